@@ -1,0 +1,61 @@
+# The vector kernels are built on simd/archsimd, which Go offers as an experiment.
+export GOEXPERIMENT := simd
+
+TOOLS   := $(CURDIR)/.tools
+VENV    := $(TOOLS)/venv
+PYTHON  := $(VENV)/bin/python
+LINTER  := $(TOOLS)/bin/golangci-lint
+ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
+
+# The packages in which goroutines share memory.
+CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/...
+
+.PHONY: build demo quick test test-long lint bench generate clean
+
+build:
+	go build -o bin/freshet ./cmd/freshet
+
+demo: build
+	bin/freshet demo
+
+quick:
+	go test -short ./...
+
+test: lint build $(ICEBERG)
+	go test ./...
+	go test -race -short $(CONCURRENT)
+	$(PYTHON) -m pytest -q tests
+
+test-long: build $(VENV)/tests.installed $(ICEBERG)
+	FRESHET_TEST_LONG=1 go test -timeout 60m ./...
+	FRESHET_TEST_LONG=1 $(PYTHON) -m pytest -q tests
+
+lint: $(LINTER) $(VENV)/tests.installed
+	$(LINTER) run
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+# For example: make bench ARGS="tsbs --hosts 100"
+bench: build $(VENV)/bench.installed
+	$(PYTHON) -m bench $(ARGS)
+
+generate: $(VENV)/tests.installed
+	$(VENV)/bin/buf generate proto --template proto/buf.gen.yaml
+	go generate ./...
+
+clean:
+	rm -rf bin $(TOOLS)
+
+$(LINTER):
+	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+$(PYTHON):
+	python3 -m venv $(VENV)
+
+$(VENV)/%.installed: %/requirements.txt | $(PYTHON)
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(ICEBERG):
+	mvn -q -B dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 -DoutputDirectory=$(@D)

@@ -1,0 +1,20 @@
+package sqlerr
+
+import (
+	"log/slog"
+	"runtime/debug"
+)
+
+// Recover, deferred at the root of a statement's goroutine, turns a panic into *err so that it
+// fails that statement alone. A panic with an *Error is a limit reached deep inside a kernel,
+// and keeps its code.
+func Recover(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case *Error:
+		*err = cause
+	default:
+		slog.Error("recovered from a panic", "cause", cause, "stack", string(debug.Stack()))
+		*err = New(Internal, "internal error: %v", cause)
+	}
+}

@@ -1,0 +1,68 @@
+package types
+
+// Physical is how values lie in memory. Kernels that move, compare or encode values branch on
+// it rather than on the kind.
+type Physical uint8
+
+// The physical classes.
+const (
+	PhysBool Physical = iota
+	PhysInt16
+	PhysInt32
+	PhysInt64
+	PhysFloat32
+	PhysFloat64
+	PhysInt128
+	PhysInterval
+	PhysBytes
+)
+
+// Physical returns the class of t's values.
+func (t Type) Physical() Physical {
+	if t.Kind == KindDecimal && t.Precision > MaxShortDecimalDigits {
+		return PhysInt128
+	}
+	return physicalOfKind[t.Kind]
+}
+
+// Width is the bytes that one value takes, or 0 where that varies.
+func (t Type) Width() int { return int(widthOfPhysical[t.Physical()]) }
+
+var physicalOfKind = [...]Physical{
+	KindNull: PhysBool, KindBool: PhysBool, KindInt16: PhysInt16, KindInt32: PhysInt32,
+	KindInt64: PhysInt64, KindFloat32: PhysFloat32, KindFloat64: PhysFloat64,
+	KindDecimal: PhysInt64, KindText: PhysBytes, KindBytes: PhysBytes, KindDate: PhysInt32,
+	KindTimestamp: PhysInt64, KindTimestampTZ: PhysInt64, KindInterval: PhysInterval,
+}
+
+var widthOfPhysical = [...]uint8{
+	PhysBool: 1, PhysInt16: 2, PhysInt32: 4, PhysInt64: 8, PhysFloat32: 4, PhysFloat64: 8,
+	PhysInt128: 16, PhysInterval: 16, PhysBytes: 0,
+}
+
+// Int128 is a two's-complement integer, laid out as Arrow's decimal128.
+type Int128 struct {
+	Lo uint64
+	Hi int64
+}
+
+// IntervalValue is PostgreSQL's interval. As there, it compares with a month as 30 days and a
+// day as 24 hours.
+type IntervalValue struct {
+	Months, Days int32
+	Micros       int64
+}
+
+// Integer is the Go types of integer-like values.
+type Integer interface{ ~int16 | ~int32 | ~int64 }
+
+// Float is the Go types of floating-point values.
+type Float interface{ ~float32 | ~float64 }
+
+// Number is the Go types that have native arithmetic and order.
+type Number interface{ Integer | Float }
+
+// Fixed is the Go types through which fixed-width values may be viewed.
+type Fixed interface {
+	Number | ~bool | ~uint8 | ~uint16 | ~uint32 | ~uint64 | Int128 | IntervalValue
+}

@@ -1,0 +1,118 @@
+// Package types names the SQL types and says how a value of each lies in memory.
+package types
+
+import "fmt"
+
+// Kind is a SQL type without its parameters. The numbers are stored in the catalog, so none is
+// ever changed or reused.
+type Kind uint8
+
+// The kinds, each with its value in memory.
+const (
+	KindNull        Kind = 0  // the type of a bare NULL; a byte that is never read
+	KindBool        Kind = 1  // bool
+	KindInt16       Kind = 2  // int16
+	KindInt32       Kind = 3  // int32
+	KindInt64       Kind = 4  // int64
+	KindFloat32     Kind = 5  // float32
+	KindFloat64     Kind = 6  // float64
+	KindDecimal     Kind = 7  // the unscaled int64 up to 18 digits, else Int128
+	KindText        Kind = 8  // UTF-8 bytes
+	KindBytes       Kind = 9  // bytes
+	KindDate        Kind = 10 // int32 days since 1970
+	KindTimestamp   Kind = 11 // int64 microseconds since 1970, or nanoseconds at precision 9
+	KindTimestampTZ Kind = 12 // as KindTimestamp, in UTC
+	KindInterval    Kind = 13 // IntervalValue
+)
+
+// Limits of NUMERIC.
+const (
+	MaxDecimalDigits      = 38
+	MaxShortDecimalDigits = 18
+)
+
+// Type is a SQL type. Two types are the same exactly when they are ==.
+type Type struct {
+	Kind Kind
+	// Precision is a decimal's digits, or a timestamp's fractional digits: 6 or 9.
+	Precision uint8
+	Scale     uint8
+	// Length is the n of VARCHAR(n), in characters, and 0 for TEXT.
+	Length int32
+}
+
+// The types that take no parameters.
+var (
+	Null            = Type{Kind: KindNull}
+	Bool            = Type{Kind: KindBool}
+	Int16           = Type{Kind: KindInt16}
+	Int32           = Type{Kind: KindInt32}
+	Int64           = Type{Kind: KindInt64}
+	Float32         = Type{Kind: KindFloat32}
+	Float64         = Type{Kind: KindFloat64}
+	Text            = Type{Kind: KindText}
+	Bytes           = Type{Kind: KindBytes}
+	Date            = Type{Kind: KindDate}
+	Timestamp       = Type{Kind: KindTimestamp, Precision: 6}
+	TimestampTZ     = Type{Kind: KindTimestampTZ, Precision: 6}
+	TimestampNano   = Type{Kind: KindTimestamp, Precision: 9}
+	TimestampTZNano = Type{Kind: KindTimestampTZ, Precision: 9}
+	Interval        = Type{Kind: KindInterval}
+	// Numeric is what a bare NUMERIC means.
+	Numeric = Decimal(MaxDecimalDigits, 9)
+)
+
+// Decimal returns NUMERIC(precision, scale).
+func Decimal(precision, scale int) Type {
+	return Type{Kind: KindDecimal, Precision: uint8(precision), Scale: uint8(scale)}
+}
+
+// IsInteger reports whether t is SMALLINT, INT or BIGINT.
+func (t Type) IsInteger() bool { return t.Kind >= KindInt16 && t.Kind <= KindInt64 }
+
+// IsFloat reports whether t is REAL or DOUBLE PRECISION.
+func (t Type) IsFloat() bool { return t.Kind == KindFloat32 || t.Kind == KindFloat64 }
+
+// IsNumber reports whether t is an integer, a float or a decimal.
+func (t Type) IsNumber() bool { return t.Kind >= KindInt16 && t.Kind <= KindDecimal }
+
+// IsTimestamp reports whether t is a timestamp, with or without a time zone.
+func (t Type) IsTimestamp() bool { return t.Kind == KindTimestamp || t.Kind == KindTimestampTZ }
+
+// TicksPerSecond is the unit of a timestamp type's values.
+func (t Type) TicksPerSecond() int64 {
+	if t.Precision == 9 {
+		return 1e9
+	}
+	return 1e6
+}
+
+var kindNames = [...]string{
+	KindNull: "unknown", KindBool: "boolean", KindInt16: "smallint", KindInt32: "integer",
+	KindInt64: "bigint", KindFloat32: "real", KindFloat64: "double precision",
+	KindDecimal: "numeric", KindText: "text", KindBytes: "bytea", KindDate: "date",
+	KindTimestamp: "timestamp", KindTimestampTZ: "timestamptz", KindInterval: "interval",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// String spells the type as SQL does.
+func (t Type) String() string {
+	switch {
+	case t.Kind == KindDecimal:
+		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
+	case t.Length > 0:
+		return fmt.Sprintf("varchar(%d)", t.Length)
+	case t.IsTimestamp() && t.Precision == 9:
+		return t.Kind.String() + "(9)"
+	}
+	return t.Kind.String()
+}
+
+// Field is a named column of a result or of incoming rows.
+type Field struct {
+	Name string
+	Type Type
+	// Key marks a column of the key by which a push query's upserts and deletes apply.
+	Key bool
+}
