@@ -1,0 +1,106 @@
+// Package statement holds what the planner hands to the warehouse: one plain record per kind
+// of statement, with names resolved, types checked and queries turned into Substrait.
+//
+// A statement is never changed once planned, so it may be cached and run concurrently. The
+// tables it names are the catalog's own records, as they stood when it was planned.
+package statement
+
+import (
+	"time"
+
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+
+	"freshet/internal/types"
+	"freshet/proto/catalogpb"
+)
+
+// The names that every server has.
+const (
+	Catalog       = "freshet"
+	DefaultSchema = "public"
+	// SystemSchema holds read-only tables that describe the server.
+	SystemSchema = "system"
+)
+
+// Statement is a pointer to one of the records of this package.
+type Statement interface{ isStatement() }
+
+// Rows is a plan and what it reads.
+type Rows struct {
+	Plan *pb.Plan
+	// Tables lists each table that the plan reads, once.
+	Tables []*catalogpb.Table
+}
+
+// Query returns rows.
+type Query struct {
+	Rows
+	// Fields are the plan's columns. They leave out a push query's _op and _cursor.
+	Fields []types.Field
+	// Emit is nil unless this is a push query.
+	Emit *Emit
+}
+
+// The columns that follow a push query's own.
+const (
+	OpName     = "_op"
+	CursorName = "_cursor"
+)
+
+// Emit is an EMIT CHANGES clause, with its defaults applied.
+type Emit struct {
+	// FromStart sends the present result before the changes.
+	FromStart bool
+	Progress  bool
+	// For is how long the subscription lasts; 0 is for ever.
+	For time.Duration
+	// Limit ends it with the step that reaches this many rows; 0 is no limit.
+	Limit int64
+	// KeyColumns lists the fields that have Key set. It is empty for a result with no visible
+	// key, and for an aggregate with no GROUP BY.
+	KeyColumns []int
+}
+
+// Explain describes a statement's plan.
+type Explain struct {
+	// Rows is the plan of the query, or of the rows that a write would touch.
+	Rows
+	// Lines is that plan as text, to be returned in one text column named ExplainColumn.
+	Lines []string
+	// Analyze asks for the plan to be run and measured. It is set only for a plain query.
+	Analyze bool
+	// Substrait asks for the plan's bytes in one binary cell, in place of Lines.
+	Substrait bool
+}
+
+// ExplainColumn names the one column of an EXPLAIN's result.
+const ExplainColumn = "plan"
+
+// Set changes a setting of the session. SET TIME ZONE has the name "timezone".
+type Set struct {
+	// Name is in lower case.
+	Name  string
+	Value string
+	// Reset restores the default; with an empty Name, of every setting.
+	Reset bool
+}
+
+// Show returns a setting of the session.
+type Show struct{ Name string }
+
+// Begin is BEGIN or START TRANSACTION.
+type Begin struct{}
+
+// Commit is COMMIT or END.
+type Commit struct{}
+
+// Rollback is ROLLBACK or ABORT.
+type Rollback struct{}
+
+func (*Query) isStatement()    {}
+func (*Explain) isStatement()  {}
+func (*Set) isStatement()      {}
+func (*Show) isStatement()     {}
+func (*Begin) isStatement()    {}
+func (*Commit) isStatement()   {}
+func (*Rollback) isStatement() {}
