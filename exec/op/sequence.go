@@ -1,0 +1,242 @@
+package op
+
+import (
+	"sync"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+)
+
+// buffersAhead is the number of batches that a worker may hold before the consumer takes one.
+// It covers a morsel of ordinary size, so workers wait only for a slow consumer.
+const buffersAhead = 32
+
+// Sequence reads a stream in order, for one consumer, while the morsels ahead are worked on by
+// other cores. A failure is reported where it lies in that order, so a consumer that stops
+// early never meets the errors of later morsels.
+type Sequence struct {
+	ctx    *Context
+	stream Stream
+	types  []types.Type
+	keep   []bool
+
+	// A stream that needs one worker is read in place, through cursor.
+	cursor  Cursor
+	morsel  int
+	reading bool
+
+	// Otherwise claims carries, in the order of the morsels, the lane in which each will arrive.
+	claims  chan *lane
+	claimed int
+	claim   sync.Mutex
+	lanes   []*lane
+	current *lane
+	lent    parcel
+	out     Batch
+	stop    chan struct{}
+	workers sync.WaitGroup
+}
+
+// lane joins one worker to the consumer. Its buffers go round between the two channels.
+type lane struct {
+	full chan parcel
+	free chan *Buffer
+	made []*Buffer
+}
+
+// parcel is the next rows of a morsel, which may be none. The last one says how the morsel ended.
+type parcel struct {
+	rows *Buffer
+	from *lane
+	last bool
+	err  error
+}
+
+// NewSequence starts to read the flagged columns of a stream. It keeps no runs, nodes or
+// weights. It must be closed before the stream is.
+func NewSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Sequence {
+	s := &Sequence{ctx: ctx, stream: stream, types: columnTypes, keep: keep}
+	workers := ctx.Workers(stream.Morsels())
+	if workers == 1 {
+		return s
+	}
+	s.stop = make(chan struct{})
+	// A claim that waits here stands for a buffer, so a send never blocks.
+	s.claims = make(chan *lane, workers*buffersAhead)
+	for range workers {
+		l := &lane{full: make(chan parcel, buffersAhead), free: make(chan *Buffer, buffersAhead)}
+		s.lanes = append(s.lanes, l)
+		s.workers.Go(func() { s.work(l) })
+	}
+	return s
+}
+
+func (s *Sequence) work(l *lane) {
+	w := worker{Sequence: s, lane: l}
+	for w.takeBuffer() {
+		morsel, ok := s.claimMorsel(l)
+		if !ok {
+			return
+		}
+		err := w.fill(morsel)
+		if w.rows == nil {
+			return
+		}
+		l.full <- parcel{rows: w.rows, from: l, last: true, err: err}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (s *Sequence) claimMorsel(l *lane) (morsel int, ok bool) {
+	s.claim.Lock()
+	defer s.claim.Unlock()
+	if s.claimed == s.stream.Morsels() {
+		return 0, false
+	}
+	s.claimed++
+	s.claims <- l
+	return s.claimed - 1, true
+}
+
+type worker struct {
+	*Sequence
+	lane   *lane
+	cursor Cursor
+	rows   *Buffer
+}
+
+// takeBuffer sets rows to an empty buffer, or to nil once the consumer has gone.
+func (w *worker) takeBuffer() bool {
+	w.rows = nil
+	if w.stopped() {
+		return false
+	}
+	if l := w.lane; len(l.free) == 0 && len(l.made) < buffersAhead {
+		l.made = append(l.made, NewBuffer(w.ctx, w.types, w.keep))
+		l.free <- l.made[len(l.made)-1]
+	}
+	select {
+	case w.rows = <-w.lane.free:
+		w.rows.Reset()
+		return true
+	case <-w.stop:
+		return false
+	}
+}
+
+func (s *Sequence) stopped() bool {
+	select {
+	case <-s.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+// fill sends a morsel's full buffers, and leaves the rest of it in rows.
+func (w *worker) fill(morsel int) (err error) {
+	defer sqlerr.Recover(&err)
+	if w.cursor == nil {
+		w.cursor = w.stream.NewCursor()
+	}
+	w.cursor.Open(morsel)
+	for !w.stopped() {
+		b, err := w.cursor.Next()
+		if b == nil || err != nil {
+			return err
+		}
+		if err := w.rows.Append(b); err != nil {
+			return err
+		}
+		if w.rows.Len >= w.ctx.BatchRows {
+			w.lane.full <- parcel{rows: w.rows, from: w.lane}
+			w.takeBuffer()
+		}
+	}
+	return nil
+}
+
+// Next returns the next rows, valid until the next call, and nil at the end.
+func (s *Sequence) Next() (*Batch, error) {
+	if err := s.ctx.Interrupted(); err != nil {
+		return nil, err
+	}
+	if s.lanes == nil {
+		return s.nextInPlace()
+	}
+	for {
+		if s.lent.err != nil {
+			return nil, s.lent.err
+		}
+		if s.lent.rows != nil {
+			s.lent.from.free <- s.lent.rows
+			s.lent = parcel{}
+		}
+		if s.current == nil {
+			if s.morsel == s.stream.Morsels() {
+				return nil, nil
+			}
+			s.current = <-s.claims
+			s.morsel++
+		}
+		s.lent = <-s.current.full
+		if s.lent.last {
+			s.current = nil
+		}
+		if s.lent.err == nil && s.lent.rows.Len > 0 {
+			s.out.Batch.Batch = s.lent.rows.Batch
+			return &s.out, nil
+		}
+	}
+}
+
+func (s *Sequence) nextInPlace() (*Batch, error) {
+	for {
+		if s.reading {
+			if b, err := s.cursor.Next(); b != nil || err != nil {
+				return b, err
+			}
+			s.reading = false
+		}
+		if s.morsel == s.stream.Morsels() {
+			return nil, nil
+		}
+		if s.cursor == nil {
+			s.cursor = s.stream.NewCursor()
+		}
+		s.cursor.Open(s.morsel)
+		s.morsel, s.reading = s.morsel+1, true
+	}
+}
+
+// Close returns when the workers have stopped.
+func (s *Sequence) Close() {
+	if s.lanes == nil {
+		return
+	}
+	close(s.stop)
+	s.workers.Wait()
+	for _, l := range s.lanes {
+		for _, buffer := range l.made {
+			buffer.Release()
+		}
+	}
+}
+
+// Deliver gives consume the batches of a Sequence, on the caller's goroutine. It does not close
+// the stream.
+func Deliver(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool, consume func(*Batch) error) error {
+	sequence := NewSequence(ctx, stream, columnTypes, keep)
+	defer sequence.Close()
+	for {
+		b, err := sequence.Next()
+		if b == nil || err != nil {
+			return err
+		}
+		if err := consume(b); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,75 @@
+package op
+
+import (
+	"slices"
+
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+)
+
+// Stored is what an operator that only reads, filters and projects one table knows of how its
+// rows are stored. Its streams are StoredStreams and their cursors StoredCursors.
+type Stored struct {
+	// Columns says where each output column comes from.
+	Columns []Origin
+	// SeriesColumns is the number of series columns that the table has, in the output or not.
+	SeriesColumns int
+	// Ordered says that scan.SeriesOrder can be asked for.
+	Ordered bool
+	// Exact says that the scan applies every filter itself, so that edges and summaries hold.
+	Exact bool
+	// Source is the table, for its definition and its estimate, which ignores filters.
+	Source scan.Source
+}
+
+// Role is what a column is to the table under it.
+type Role uint8
+
+// The roles. All but Computed and Bucket are a stored column, unchanged.
+const (
+	Computed Role = iota
+	Value
+	Series
+	Time
+	Seq
+	// Bucket is the time rounded down to Start plus a multiple of Width, in the time's ticks.
+	Bucket
+)
+
+// Origin is where an output column comes from. Several may have the same.
+type Origin struct {
+	Role Role
+	// ID is the stored column's, and for a Bucket the time column's.
+	ID           uint32
+	Width, Start int64
+}
+
+// IsSeries reports whether columns, in any order, are the table's series columns and no others,
+// so that rows have equal values in them exactly when they belong to one series.
+func (s *Stored) IsSeries(columns []int) bool {
+	distinct := make([]uint32, 0, 16)
+	for _, column := range columns {
+		origin := s.Columns[column]
+		if origin.Role != Series {
+			return false
+		}
+		if !slices.Contains(distinct, origin.ID) {
+			distinct = append(distinct, origin.ID)
+		}
+	}
+	return len(distinct) == s.SeriesColumns
+}
+
+// StoredStream is the stream of a Stored operator.
+type StoredStream interface {
+	Stream
+	// Tags returns a Series column, needed or not, as a flat vector indexed by series id.
+	Tags(column int) *vector.Vector
+}
+
+// StoredCursor is the cursor of a StoredStream.
+type StoredCursor interface {
+	Cursor
+	// OpenSeries is scan.Reader's. It needs scan.SeriesOrder, and for an edge Stored.Exact.
+	OpenSeries(series uint32, times scan.TimeRange, edge scan.Edge)
+}
