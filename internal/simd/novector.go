@@ -1,0 +1,25 @@
+package simd
+
+import "freshet/internal/types"
+
+// Without vector instructions every vector form takes an empty prefix.
+
+func supportedLevel() level { return portable }
+
+func compareVector[T types.Number]([]uint64, []T, Op, T) int               { return 0 }
+func outsideVector([]uint64, []int64, int64, uint64) int                   { return 0 }
+func selectVector([]uint32, []uint64) (words, filled int)                  { return 0, 0 }
+func sumFloatVector[T types.Float]([]T) (sum float64, done int)            { return 0, 0 }
+func sumIntVector[T types.Integer]([]T) (low uint64, high int64, done int) { return 0, 0, 0 }
+func minMaxVector[T types.Number]([]T) (lo, hi T, done int)                { return 0, 0, 0 }
+func packVector([]byte, []int64, int64, int) int                           { return 0 }
+func unpackVector([]int64, []byte, int64, int) int                         { return 0 }
+func deltasVector(_, _ []int64) int                                        { return 0 }
+func prefixSumVector([]int64, int64) int                                   { return 0 }
+func divideVector(_, _ []int64, _ int64, _ uint64, _ int, _ uint64) int    { return 0 }
+func multiplyAddVector(_ []int64, _, _ int64) int                          { return 0 }
+func unscaleVector[T types.Float]([]T, []int64, float64) int               { return 0 }
+
+func scaleVector[T types.Float](_, _ []int64, _ []T, _ float64) (done int, inexact bool) {
+	return 0, false
+}
