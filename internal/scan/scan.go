@@ -126,3 +126,16 @@ type Run struct{ Series, End uint32 }
 
 // Counters is the work that a scan did, in blocks of rows.
 type Counters struct{ Read, Skipped, Summarized int64 }
+
+// Cut removes, at commit Seq, every row then present whose time is below Before. A TRUNCATE has
+// Before set to NullTime, and takes the rows with a NULL time too.
+type Cut struct {
+	Before int64
+	Seq    uint64
+	Expiry bool
+}
+
+// Covers reports whether the cut removes a row.
+func (c Cut) Covers(time int64, seq uint64) bool {
+	return seq <= c.Seq && (time < c.Before || c.Before == NullTime)
+}
