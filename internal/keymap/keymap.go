@@ -1,0 +1,152 @@
+// Package keymap numbers the distinct values of some key columns, densely and in order of first
+// sight. It gives series their ids, and groups and join keys theirs.
+//
+// Keys are equal as package compare has it, and NULL equals NULL. A map holds no pointer per
+// key, so the collector never walks it. Any number of goroutines may Find at once; Insert needs
+// the map to itself.
+package keymap
+
+import (
+	"math"
+	"sync"
+
+	"freshet/internal/compare"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// Missing is the id that Find gives for a key that the map lacks. The tables store ids plus one,
+// so that zeroed memory reads as Missing.
+const Missing = math.MaxUint32
+
+// Map is a set of keys and their ids.
+type Map struct {
+	keys  []*vector.Vector
+	table table
+}
+
+// table finds the ids of keys. It does not keep their values in a form that can be read back.
+type table interface {
+	// resolve sets an id for each row of the call. If the call inserts, it numbers the keys that
+	// are new and lists, in added, the row that brought each.
+	resolve(c *call, ids []uint32)
+	len() int
+	footprint() int64
+}
+
+// New returns an empty map. With no columns there is one key, which every row has.
+func New(keyTypes []types.Type) *Map {
+	m := &Map{keys: make([]*vector.Vector, len(keyTypes))}
+	for i, t := range keyTypes {
+		m.keys[i] = vector.New(t)
+	}
+	if len(keyTypes) == 1 && compare.Words(keyTypes[0]) == 1 {
+		m.table = newWordTable()
+	} else {
+		m.table = newRowTable()
+	}
+	return m
+}
+
+// Len is the number of keys.
+func (m *Map) Len() int { return m.table.len() }
+
+// Keys returns the key columns, flat and indexed by id, each key as it was first seen. The map
+// owns them, and only ever appends to them.
+func (m *Map) Keys() []*vector.Vector { return m.keys }
+
+// Footprint is the memory that the map takes.
+func (m *Map) Footprint() int64 {
+	bytes := m.table.footprint()
+	for _, key := range m.keys {
+		bytes += key.Footprint()
+	}
+	return bytes
+}
+
+// Insert returns, in out's memory, an id for each selected row, adding the keys that are new.
+// The vectors have any forms; a nil sel selects the first rows rows.
+func (m *Map) Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
+	return m.resolve(keys, rows, sel, out, true)
+}
+
+// Find is Insert for a map that must not change: a key that it lacks gets Missing.
+func (m *Map) Find(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
+	return m.resolve(keys, rows, sel, out, false)
+}
+
+func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert bool) []uint32 {
+	if sel != nil {
+		rows = len(sel)
+	}
+	ids := vector.Sized(out, rows)
+	if rows == 0 {
+		return ids
+	}
+	c := calls.Get().(*call)
+	defer c.finish()
+	c.keys, c.sel, c.insert, c.added = keys, sel, insert, c.added[:0]
+	m.table.resolve(c, ids)
+	if len(c.added) > 0 {
+		for i, key := range keys {
+			m.keys[i].AppendRows(key, c.added)
+		}
+	}
+	return ids
+}
+
+// call is one Insert or Find, with its working memory.
+type call struct {
+	keys   []*vector.Vector
+	sel    []uint32
+	insert bool
+	added  []uint32
+
+	words   []int64
+	pending []uint32
+	encoder encoder
+	repeats repeats
+	hashes  [chunkRows]uint32
+	touched uint64
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func (c *call) finish() {
+	c.keys, c.sel = nil, nil
+	calls.Put(c)
+}
+
+// rowAt is the number of the ith selected row.
+func rowAt(sel []uint32, i int) uint32 {
+	if sel == nil {
+		return uint32(i)
+	}
+	return sel[i]
+}
+
+// roomIn is the most keys that a hash table holds. While it fits the cache a collision costs
+// more than the space that avoids it, so a small one is kept sparse.
+func roomIn(slots int) int {
+	const cachedSlots = 1 << 14
+	if slots < cachedSlots {
+		return slots / 8
+	}
+	return slots / 2
+}
+
+// slotsFor is the least power of two of slots that has room for some keys.
+func slotsFor(keys int) int {
+	slots := 64
+	for roomIn(slots) < keys {
+		slots *= 2
+	}
+	return slots
+}
+
+func bit(set bool) uint32 {
+	if set {
+		return 1
+	}
+	return 0
+}
