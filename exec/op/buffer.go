@@ -1,18 +1,20 @@
 package op
 
 import (
+	"slices"
+
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
-// Buffer gathers rows into flat vectors, charged to the execution's account.
+// Buffer gathers rows into vectors of its own, charged to the execution's account.
 type Buffer struct {
 	// Batch has nil for the columns that are not kept.
 	vector.Batch
 	held Reservation
 }
 
-// NewBuffer returns an empty buffer that keeps the flagged columns.
+// NewBuffer returns an empty buffer that keeps the flagged columns, flat.
 func NewBuffer(ctx *Context, columnTypes []types.Type, keep []bool) *Buffer {
 	buffer := &Buffer{held: ctx.Reserve()}
 	buffer.Cols = make([]*vector.Vector, len(columnTypes))
@@ -24,22 +26,63 @@ func NewBuffer(ctx *Context, columnTypes []types.Type, keep []bool) *Buffer {
 	return buffer
 }
 
+// NewStreamBuffer is NewBuffer for the batches of one stream. It keeps Series columns as the
+// dictionaries that they are, so it must not outlive the stream.
+func NewStreamBuffer(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Buffer {
+	buffer := NewBuffer(ctx, columnTypes, keep)
+	for i, col := range buffer.Cols {
+		if col != nil {
+			col.Dict = Tags(stream, i)
+		}
+	}
+	return buffer
+}
+
 // Append adds the rows of b that count.
 func (f *Buffer) Append(b *Batch) error {
 	for i, col := range f.Cols {
-		if col != nil {
+		switch {
+		case col == nil:
+		case col.Dict == nil:
 			b.AppendColumn(col, i)
+		case b.Sel == nil:
+			col.Codes = append(col.Codes, b.Cols[i].Codes[:b.Len]...)
+			col.Len += b.Len
+		default:
+			col.Codes = slices.Grow(col.Codes, len(b.Sel))[:col.Len+len(b.Sel)]
+			vector.Gather(col.Codes[col.Len:], b.Cols[i].Codes, b.Sel)
+			col.Len += len(b.Sel)
 		}
 	}
 	f.Len += b.Count()
 	return f.held.Resize(Footprint(f.Cols))
 }
 
+// AppendRange adds rows [lo, hi) of a buffer that was made alike.
+func (f *Buffer) AppendRange(from *Buffer, lo, hi int) error {
+	for i, col := range f.Cols {
+		switch {
+		case col == nil:
+		case col.Dict == nil:
+			col.AppendRange(from.Cols[i], lo, hi)
+		default:
+			col.Codes = append(col.Codes, from.Cols[i].Codes[lo:hi]...)
+			col.Len += hi - lo
+		}
+	}
+	f.Len += hi - lo
+	return f.held.Resize(Footprint(f.Cols))
+}
+
 // Reset empties the buffer and keeps its memory.
 func (f *Buffer) Reset() {
 	for _, col := range f.Cols {
-		if col != nil {
+		switch {
+		case col == nil:
+		case col.Dict == nil:
 			col.Reset(col.Type)
+		default:
+			col.Codes, col.Len = col.Codes[:0], 0
 		}
 	}
 	f.Len = 0

@@ -77,8 +77,8 @@ type Cursor interface {
 	Next() (*Batch, error)
 }
 
-// Batch is some rows, with columns in any form. Sel, Runs and Weights all count the Len rows
-// of the vectors, selected or not.
+// Batch is some rows, with columns in any form. Sel and Runs both count the Len rows of the
+// vectors, selected or not.
 //
 // Runs come only from a Stored operator. Nodes come only on request and never with Sel; a
 // Bucket column is then set in Cols, like the time and the series columns, and has no nodes.
@@ -86,9 +86,6 @@ type Batch struct {
 	scan.Batch
 	// Sel lists, ascending, the rows that count. It is nil when all do, and never empty.
 	Sel []uint32
-	// Weights is how many times each row is added, or taken back if negative. It is empty when
-	// each is added once, as it always is outside push queries.
-	Weights []int64
 }
 
 // Count is the number of rows that count.

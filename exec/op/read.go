@@ -78,7 +78,12 @@ type readStream struct {
 
 func (s *readStream) Morsels() int { return s.scan.Morsels() }
 
-func (s *readStream) Tags(column int) *vector.Vector { return s.scan.Tags(s.request.Columns[column]) }
+func (s *readStream) Tags(column int) *vector.Vector {
+	if s.stored.Columns[column].Role != Series {
+		return nil
+	}
+	return s.scan.Tags(s.request.Columns[column])
+}
 
 func (s *readStream) NewCursor() Cursor {
 	c := &readCursor{Reader: s.scan.NewReader(), stream: s}

@@ -52,8 +52,8 @@ type parcel struct {
 	err  error
 }
 
-// NewSequence starts to read the flagged columns of a stream. It keeps no runs, nodes or
-// weights. It must be closed before the stream is.
+// NewSequence starts to read the flagged columns of a stream. It keeps no runs or nodes.
+// It must be closed before the stream is.
 func NewSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Sequence {
 	s := &Sequence{ctx: ctx, stream: stream, types: columnTypes, keep: keep}
 	workers := ctx.Workers(stream.Morsels())
@@ -114,7 +114,7 @@ func (w *worker) takeBuffer() bool {
 		return false
 	}
 	if l := w.lane; len(l.free) == 0 && len(l.made) < buffersAhead {
-		l.made = append(l.made, NewBuffer(w.ctx, w.types, w.keep))
+		l.made = append(l.made, NewStreamBuffer(w.ctx, w.stream, w.types, w.keep))
 		l.free <- l.made[len(l.made)-1]
 	}
 	select {
@@ -185,7 +185,7 @@ func (s *Sequence) Next() (*Batch, error) {
 		if s.lent.last {
 			s.current = nil
 		}
-		if s.lent.err == nil && s.lent.rows.Len > 0 {
+		if s.lent.rows.Len > 0 {
 			s.out.Batch.Batch = s.lent.rows.Batch
 			return &s.out, nil
 		}

@@ -60,11 +60,26 @@ func (s *Stored) IsSeries(columns []int) bool {
 	return len(distinct) == s.SeriesColumns
 }
 
+// MayLackTime is false when no row's time is NULL.
+func (s *Stored) MayLackTime() bool {
+	table := s.Source.Table()
+	return !table.Column(table.TimeColumn).NotNull && s.Source.Estimate().Times.Max == scan.NullTime
+}
+
 // StoredStream is the stream of a Stored operator.
 type StoredStream interface {
 	Stream
-	// Tags returns a Series column, needed or not, as a flat vector indexed by series id.
+	// Tags returns a Series column, needed or not, as a flat vector indexed by series id, and
+	// nil for any other column. In a batch that column is a dictionary over it.
 	Tags(column int) *vector.Vector
+}
+
+// Tags is StoredStream's for any stream. One that is not stored has no Series column.
+func Tags(stream Stream, column int) *vector.Vector {
+	if stored, ok := stream.(StoredStream); ok {
+		return stored.Tags(column)
+	}
+	return nil
 }
 
 // StoredCursor is the cursor of a StoredStream.
