@@ -1,0 +1,57 @@
+// Package calendar is arithmetic on dates, times and time zones, in the proleptic Gregorian
+// calendar. Days and seconds count from 1970, and the year before 1 is 0. A function that can
+// overflow also returns whether its result is right.
+package calendar
+
+import (
+	"time"
+
+	"freshet/internal/int128"
+)
+
+// Lengths of time. A month has 30 days only where an interval has to be measured.
+const (
+	SecondsPerDay   = 86_400
+	DaysPerMonth    = 30
+	MicrosPerSecond = 1_000_000
+	MicrosPerMinute = 60 * MicrosPerSecond
+	MicrosPerHour   = 60 * MicrosPerMinute
+	MicrosPerDay    = 24 * MicrosPerHour
+)
+
+// Split divides by a positive unit, rounding down, so that the rest is never negative.
+func Split(value, unit int64) (whole, rest int64) {
+	whole, rest = value/unit, value%unit
+	return whole + rest>>63, rest + unit&(rest>>63)
+}
+
+// Join returns whole*unit + rest.
+func Join(whole, unit, rest int64) (int64, bool) {
+	sum, _ := int128.Add(int128.Mul64(whole, unit), int128.FromInt64(rest))
+	return int128.ToInt64(sum)
+}
+
+// Midnight returns the start of a day, in UTC.
+func Midnight(days int64) time.Time { return time.Unix(days*SecondsPerDay, 0).UTC() }
+
+// Days numbers a date. As in time.Date, a month or day out of range carries over.
+func Days(year, month, day int) int64 {
+	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / SecondsPerDay
+}
+
+// MonthLength returns the days in a month.
+func MonthLength(year, month int) int { return int(Days(year, month+1, 1) - Days(year, month, 1)) }
+
+// IsDate reports whether the month and the day exist.
+func IsDate(year, month, day int) bool {
+	return month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= MonthLength(year, month))
+}
+
+// AddMonths keeps the day of the month, or takes the last day of a month that is too short.
+func AddMonths(days int64, months int) int64 {
+	year, month, day := Midnight(days).Date()
+	if months += int(month); day > 28 {
+		day = min(day, MonthLength(year, months))
+	}
+	return Days(year, months, day)
+}

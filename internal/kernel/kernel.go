@@ -1,0 +1,148 @@
+// Package kernel holds the loops that casts and scalar functions share.
+//
+// A Func is a plain loop over flat or constant arguments that stops at its first failure. A
+// Runner adds the rest: NULLs, selections and dictionaries. Neither is safe for concurrent use.
+package kernel
+
+import (
+	"errors"
+	"unsafe"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// Func appends a result for each of its arguments' rows to out. It may be given the arbitrary
+// values that lie under NULLs: it may return an error for them, but must not panic.
+type Func func(out *vector.Vector, args []*vector.Vector, rows int) error
+
+// RowError is a failure that one row is to blame for.
+type RowError struct {
+	Row int
+	Err *sqlerr.Error
+}
+
+func (e *RowError) Error() string { return e.Err.Error() }
+func (e *RowError) Unwrap() error { return e.Err }
+
+// Blame attributes a SQL error to a row.
+func Blame(row int, err error) error {
+	if cause, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return &RowError{Row: row, Err: cause}
+	}
+	return err
+}
+
+// Values returns an argument's values and a mask such that row i is values[i&mask]. One loop
+// so serves flat and constant arguments alike.
+func Values[T types.Fixed](v *vector.Vector) (values []T, mask int) {
+	return vector.Values[T](v), maskOf(v)
+}
+
+func maskOf(v *vector.Vector) int {
+	if v.Const {
+		return 0
+	}
+	return -1
+}
+
+// Unary applies f to each value of the first argument.
+func Unary[A, R types.Fixed](f func(A) (R, error)) Func {
+	return func(out *vector.Vector, args []*vector.Vector, rows int) (err error) {
+		a, mask := Values[A](args[0])
+		results := vector.Extend[R](out, rows)
+		for i := range results {
+			if results[i], err = f(a[i&mask]); err != nil {
+				return Blame(i, err)
+			}
+		}
+		return nil
+	}
+}
+
+// Binary applies f to each pair of values.
+func Binary[A, B, R types.Fixed](f func(A, B) (R, error)) Func {
+	return func(out *vector.Vector, args []*vector.Vector, rows int) (err error) {
+		a, aMask := Values[A](args[0])
+		b, bMask := Values[B](args[1])
+		results := vector.Extend[R](out, rows)
+		for i := range results {
+			if results[i], err = f(a[i&aMask], b[i&bMask]); err != nil {
+				return Blame(i, err)
+			}
+		}
+		return nil
+	}
+}
+
+// Row is one row of a Func's arguments.
+type Row struct {
+	Args  []*vector.Vector
+	Index int
+}
+
+// Get returns a fixed-width argument.
+func Get[T types.Fixed](r Row, arg int) T {
+	values, mask := Values[T](r.Args[arg])
+	return values[r.Index&mask]
+}
+
+// Int returns a BIGINT argument.
+func (r Row) Int(arg int) int64 { return Get[int64](r, arg) }
+
+// Text returns a text argument without copying it. Clone it to keep it past the call.
+func (r Row) Text(arg int) string {
+	v := r.Args[arg]
+	value := v.Bytes(r.Index & maskOf(v))
+	return unsafe.String(unsafe.SliceData(value), len(value))
+}
+
+// EachRow applies f, whose result has a fixed width, to each row.
+func EachRow[R types.Fixed](f func(Row) (R, error)) Func {
+	return func(out *vector.Vector, args []*vector.Vector, rows int) (err error) {
+		results := vector.Extend[R](out, rows)
+		for i := range results {
+			if results[i], err = f(Row{args, i}); err != nil {
+				return Blame(i, err)
+			}
+		}
+		return nil
+	}
+}
+
+// MaxTextBytes limits the text that one call of a Func may build.
+const MaxTextBytes = 1 << 30
+
+// ErrTooMuchText reports a result past MaxTextBytes.
+var ErrTooMuchText = sqlerr.New(sqlerr.LimitExceeded, "a function's result passed the limit of 1 GiB of text for a batch of rows")
+
+// EachText applies f, which appends its result to the empty dst or returns nil for NULL, to
+// each row.
+func EachText(f func(dst []byte, r Row) ([]byte, error)) Func {
+	scratch := make([]byte, 0, 64)
+	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		out.Reserve(rows)
+		for i := range rows {
+			value, err := f(scratch[:0], Row{args, i})
+			switch {
+			case err != nil:
+				return Blame(i, err)
+			case value == nil:
+				out.AppendNulls(1)
+			case len(out.Data)+len(value) > MaxTextBytes:
+				return Blame(i, ErrTooMuchText)
+			default:
+				out.AppendBytes(value)
+				scratch = value
+			}
+		}
+		return nil
+	}
+}
+
+// Copy is the Func that returns its first argument.
+func Copy(out *vector.Vector, args []*vector.Vector, rows int) error {
+	out.AppendRange(args[0], 0, rows)
+	return nil
+}
