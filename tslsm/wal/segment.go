@@ -1,0 +1,58 @@
+package wal
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"freshet/internal/vfs"
+)
+
+// segment is one file of the log. Its records run from start to the next segment's start.
+type segment struct {
+	segmentHeader
+	// path is a spare's name until the segment's first records are durable.
+	path string
+	// file is nil once the next segment has begun.
+	file vfs.File
+}
+
+const segmentSuffix = ".log"
+
+// segmentName sorts as its start does.
+func segmentName(start Position) string { return fmt.Sprintf("%016x%s", start, segmentSuffix) }
+
+func parseSegmentName(name string) (start Position, ok bool) {
+	start, err := strconv.ParseUint(strings.TrimSuffix(name, segmentSuffix), 16, 64)
+	return start, err == nil && name == segmentName(start)
+}
+
+// offset is where a position lies in the file.
+func (s *segment) offset(at Position) int64 { return segmentHeaderSize + int64(at-s.start) }
+
+// holds reports whether records up to end leave room for a trailer.
+func (s *segment) holds(end Position) bool { return s.offset(end)+recordHeaderSize <= s.size }
+
+// write makes bytes durable.
+func (s *segment) write(b []byte, at Position) error {
+	if _, err := s.file.WriteAt(b, s.offset(at)); err != nil {
+		return err
+	}
+	return s.file.Sync()
+}
+
+// writeTrailer ends the segment at a position up to which it must already be durable.
+func (s *segment) writeTrailer(kind recordKind, at Position) error {
+	trailer := make([]byte, recordHeaderSize)
+	recordHeader{kind: kind, synced: at}.put(trailer, s.salt, at)
+	return s.write(trailer, at)
+}
+
+func (s *segment) close() error {
+	if s == nil || s.file == nil {
+		return nil
+	}
+	file := s.file
+	s.file = nil
+	return file.Close()
+}
