@@ -96,6 +96,14 @@ func (b *Batch) Count() int {
 	return b.Len
 }
 
+// Row returns the place in the vectors of the ith row that counts.
+func (b *Batch) Row(i int) int {
+	if b.Sel != nil {
+		return int(b.Sel[i])
+	}
+	return i
+}
+
 // AppendColumn adds the rows that count, of one column, to dst.
 func (b *Batch) AppendColumn(dst *vector.Vector, column int) {
 	if b.Sel != nil {
@@ -109,4 +117,13 @@ func (b *Batch) AppendColumn(dst *vector.Vector, column int) {
 type SortKey struct {
 	Column                 int
 	Descending, NullsFirst bool
+}
+
+// Pick returns the listed columns, or their types, in out's memory.
+func Pick[T any](out, all []T, columns []int) []T {
+	out = vector.Sized(out, len(columns))
+	for i, column := range columns {
+		out[i] = all[column]
+	}
+	return out
 }

@@ -1,0 +1,87 @@
+package window
+
+import (
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// Unbounded is an offset that reaches past the end of every partition. Sums of a few such offsets
+// do not overflow.
+const Unbounded = 1 << 40
+
+func clamp(offset int64) int { return int(min(max(offset, -Unbounded), Unbounded)) }
+
+// Call is one window function with its arguments.
+type Call struct {
+	result  types.Type
+	columns []int
+	reach   reach
+	// numbers says that a row's value is at least 1, depends only on the rows ahead of it, and is
+	// above k if k rows that are not its peers are ahead of it.
+	numbers      bool
+	newEvaluator func() evaluator
+}
+
+// reach is the rows, around a row, that must be held to answer for it.
+type reach struct {
+	back, ahead int
+	// peers adds the rows that tie with it in the window's order.
+	peers bool
+}
+
+func (r reach) union(other reach) reach {
+	return reach{max(r.back, other.back), max(r.ahead, other.ahead), r.peers || other.peers}
+}
+
+// evaluator computes one call for one cursor, which gives it a morsel's stretches in order.
+type evaluator interface {
+	// evaluate appends a value to out for each row of the stretch.
+	evaluate(out *vector.Vector, s *stretch) error
+	// footprint is its working memory.
+	footprint() int64
+}
+
+// stateless is an evaluator that needs no memory and cannot fail.
+type stateless func(out *vector.Vector, s *stretch)
+
+func (f stateless) evaluate(out *vector.Vector, s *stretch) error {
+	f(out, s)
+	return nil
+}
+
+func (f stateless) footprint() int64 { return 0 }
+
+func (f stateless) new() evaluator { return f }
+
+// stretch is the consecutive rows [lo, hi) to answer for, among those that a cursor holds. The
+// rows that they reach are held too. If a call reaches peers, a stretch splits no group of them.
+type stretch struct {
+	cols   []*vector.Vector
+	lo, hi int
+	parts  []part
+	// leadsPeers flags, if a call reaches peers, each held row that is the first of its peers.
+	leadsPeers []bool
+}
+
+// part is the rows [lo, hi) of a stretch that lie in one partition.
+type part struct {
+	lo, hi int
+	// The partition is the rows [first, end). first is negative once its first rows have been let
+	// go, and end is that of the held rows while more may come: both are then out of reach.
+	first, end int
+}
+
+// peersEnd returns the end of the group of peers that starts at row lo of a part.
+func (s *stretch) peersEnd(p part, lo int) int {
+	hi := lo + 1
+	for hi < p.hi && !s.leadsPeers[hi] {
+		hi++
+	}
+	return hi
+}
+
+func fill[T any](values []T, value T) {
+	for i := range values {
+		values[i] = value
+	}
+}

@@ -1,0 +1,171 @@
+package window
+
+import (
+	"math"
+	"sync/atomic"
+
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/vector"
+)
+
+// heapSlotsPerRow bounds a sieve's memory when k is large and partitions are small: a partition
+// gets its heap only once it has shown a row for that many slots.
+const heapSlotsPerRow = 8
+
+// canSieve reports whether only a partition's first rows are wanted, and can be told by a score.
+func (w *Window) canSieve() bool {
+	if w.first == Unbounded {
+		return false
+	}
+	if len(w.spec.Order) == 0 {
+		return !w.usesPeers()
+	}
+	return compare.Words(w.input.Types()[w.spec.Order[0].Column]) > 0
+}
+
+// sieve returns input without most of the rows that are not among their partition's first.
+func (w *Window) sieve(ctx *op.Context, input op.Stream) op.Stream {
+	stream := &sieveStream{ctx: ctx}
+	stream.StoredStream = op.Transform(input, func() op.Step {
+		return (&sieve{stream: stream, order: w.spec.Order, k: w.first, partitioner: w.newPartitioner()}).step
+	})
+	return stream
+}
+
+type sieveStream struct {
+	op.StoredStream
+	ctx *op.Context
+	// charged is the memory of all the stream's sieves.
+	charged atomic.Int64
+}
+
+func (s *sieveStream) Close() {
+	s.ctx.Memory.Charge(-s.charged.Load())
+	s.StoredStream.Close()
+}
+
+// sieve drops a row once it has seen k rows of that partition with lower scores. A score stands
+// for the first sort key, so that a lower one means an earlier row; rows that tie are all kept,
+// and left to the sort.
+type sieve struct {
+	stream      *sieveStream
+	order       []op.SortKey
+	k           int
+	partitioner *partitioner
+
+	// bars has the kth lowest score of each partition so far, or a higher one.
+	bars []int64
+	// places has the end of each partition's heap, or else minus the number of its rows so far.
+	places []int
+	// heaps holds a max-heap of the k lowest scores for each partition that has one.
+	heaps   []int64
+	charged int64
+
+	arrived int64
+	scores  []int64
+	sel     []uint32
+	out     op.Batch
+}
+
+func (s *sieve) step(b *op.Batch) (*op.Batch, error) {
+	ids := s.partitioner.identify(b)
+	scores := s.score(b)[:len(ids)]
+	// Values tend to rise as they arrive, so going from the likelier end lowers the bars soonest.
+	at, end, stride := 0, len(ids), 1
+	if len(s.order) > 0 && s.order[0].Descending {
+		at, end, stride = len(ids)-1, -1, -1
+	}
+	offered := false
+	for bars := s.bars; at != end; at += stride {
+		if id := ids[at]; int(id) >= len(bars) || scores[at] <= bars[id] {
+			s.offer(id, scores[at])
+			bars, offered = s.bars, true
+		}
+	}
+	if !offered {
+		return nil, nil
+	}
+	sel := s.sel[:0]
+	for i, id := range ids {
+		if scores[i] <= s.bars[id] {
+			sel = append(sel, uint32(i))
+		}
+	}
+	if s.sel = sel; b.Sel != nil {
+		vector.Gather(sel, b.Sel, sel)
+	}
+	return s.out.Narrow(b, sel), s.charge()
+}
+
+func (s *sieve) charge() error {
+	grown := s.partitioner.footprint() + 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps)) - s.charged
+	if err := s.stream.ctx.Memory.Grow(grown); err != nil {
+		return err
+	}
+	s.charged += grown
+	s.stream.charged.Add(grown)
+	return nil
+}
+
+// score returns one for each row of b that counts. With no order, it is the order of arrival.
+func (s *sieve) score(b *op.Batch) []int64 {
+	if len(s.order) == 0 {
+		s.scores = vector.Sized(s.scores, b.Count())
+		for i := range s.scores {
+			s.scores[i] = s.arrived
+			s.arrived++
+		}
+		return s.scores
+	}
+	key := s.order[0]
+	col := b.Cols[key.Column]
+	s.scores = compare.Ordinals(s.scores, col, b.Sel, 0)
+	scores := s.scores
+	if key.Descending {
+		for i := range scores {
+			scores[i] = ^scores[i]
+		}
+	}
+	if col.MayHaveNulls() {
+		null := int64(math.MaxInt64)
+		if key.NullsFirst {
+			null = math.MinInt64
+		}
+		for i := range scores {
+			if col.IsNull(b.Row(i)) {
+				scores[i] = null
+			}
+		}
+	}
+	return scores
+}
+
+// offer counts a score that is not above its partition's bar.
+func (s *sieve) offer(id uint32, score int64) {
+	for int(id) >= len(s.bars) {
+		s.bars, s.places = append(s.bars, math.MaxInt64), append(s.places, 0)
+	}
+	if s.places[id] <= 0 {
+		if s.places[id]--; -s.places[id]*heapSlotsPerRow < s.k {
+			return
+		}
+		for range s.k {
+			s.heaps = append(s.heaps, math.MaxInt64)
+		}
+		s.places[id] = len(s.heaps)
+	}
+	heap := s.heaps[s.places[id]-s.k : s.places[id]]
+	at := 0
+	for child := 1; child < len(heap); at, child = child, 2*child+1 {
+		if child+1 < len(heap) && heap[child+1] > heap[child] {
+			child++
+		}
+		if heap[child] <= score {
+			break
+		}
+		heap[at] = heap[child]
+	}
+	heap[at] = score
+	s.bars[id] = heap[0]
+}
