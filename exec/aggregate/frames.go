@@ -1,0 +1,123 @@
+package aggregate
+
+import (
+	"math"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
+)
+
+// Frame is the rows from Preceding before a row to Following after it, within its partition.
+// Either may be negative, for a frame that lies to one side of the row.
+type Frame struct{ Preceding, Following int }
+
+// Unbounded, in a Frame, reaches to the partition's edge.
+const Unbounded = math.MaxInt32
+
+// Scan replaces the states with one for each of rows.Len rows: that of the row's frame. Of rows
+// it reads Args, Filter, Position and Ends, which are the partitions and cover every row. The
+// cost of a row does not depend on the frame.
+//
+// A partition is cut into blocks as long as the frame. Every frame is then a suffix of one block
+// and a prefix of the next, so two running scans and a merge give it. Nothing is subtracted,
+// which would let one huge or infinite value spoil the frames after it.
+func (s *States) Scan(rows *Rows, frame Frame) error {
+	f := s.function
+	if f.family == quantiles || f.family == distincts {
+		return sqlerr.Unsupported("%s over a moving or running frame", f.Name)
+	}
+	s.Reset(rows.Len)
+	frame.Preceding = max(-rows.Len, min(frame.Preceding, rows.Len))
+	frame.Following = max(-rows.Len, min(frame.Following, rows.Len))
+	width := frame.Preceding + frame.Following + 1
+	if width <= 0 || rows.Len == 0 {
+		return nil
+	}
+	if fast, ok := s.kernel.(slider); ok && frame.Following == 0 && s.dense.skipped(rows, f) == nil {
+		s.dense.sel = nil
+		s.dense.gather(rows, f)
+		fast.slide(rows.Ends, width, &s.dense.input)
+		return nil
+	}
+	if s.frames == nil {
+		s.frames = &framer{prefixes: side{states: f.NewStates()}, suffixes: side{states: f.NewStates()}}
+	}
+	s.frames.plan(rows.Ends, frame, width)
+	each := Rows{Args: rows.Args, Len: rows.Len, Filter: rows.Filter, Position: rows.Position, Groups: s.upTo(rows.Len)}
+	s.frames.prefixes.run(s, &each)
+	s.frames.suffixes.run(s, &each)
+	return nil
+}
+
+// framer computes frames for any kernel, from its add and merge alone.
+type framer struct{ prefixes, suffixes side }
+
+// side is one of the two running scans, and the frames that take part of it.
+type side struct {
+	states     *States
+	scan, take pairs
+}
+
+// pairs is the arguments of a merge.
+type pairs struct{ groups, sources []uint32 }
+
+func (p *pairs) reset(capacity int) {
+	p.groups, p.sources = vector.Sized(p.groups, capacity)[:0], vector.Sized(p.sources, capacity)[:0]
+}
+
+func (p *pairs) add(group, source int) {
+	p.groups, p.sources = append(p.groups, uint32(group)), append(p.sources, uint32(source))
+}
+
+func (f *framer) plan(ends []uint32, frame Frame, width int) {
+	for _, p := range []*pairs{&f.prefixes.scan, &f.prefixes.take, &f.suffixes.scan, &f.suffixes.take} {
+		p.reset(int(ends[len(ends)-1]))
+	}
+	start := 0
+	for _, end := range ends {
+		f.planPartition(start, int(end), frame, width)
+		start = int(end)
+	}
+}
+
+func (f *framer) planPartition(start, end int, frame Frame, width int) {
+	for block := start; block < end; block += width {
+		last := min(block+width, end) - 1
+		for i := range last - block {
+			f.prefixes.scan.add(block+i+1, block+i)
+			f.suffixes.scan.add(last-i-1, last-i)
+		}
+	}
+	// block is the first block that starts at lo or later.
+	block := start
+	for row := start; row < end; row++ {
+		lo, hi := max(start, row-frame.Preceding), min(end-1, row+frame.Following)
+		if lo > hi {
+			continue
+		}
+		for block < lo {
+			block += width
+		}
+		if lo < block {
+			f.suffixes.take.add(row, lo)
+		}
+		if hi >= block {
+			f.prefixes.take.add(row, hi)
+		}
+	}
+}
+
+func (s *side) run(into *States, each *Rows) {
+	if len(s.take.groups) == 0 {
+		return
+	}
+	s.states.Reset(each.Len)
+	s.states.Update(each)
+	s.states.Merge(s.scan.groups, s.states, s.scan.sources)
+	into.Merge(s.take.groups, s.states, s.take.sources)
+}
+
+func (f *framer) footprint() int64 {
+	const lists = 8
+	return f.prefixes.states.Footprint() + f.suffixes.states.Footprint() + lists*footprintOf(f.prefixes.scan.groups)
+}
