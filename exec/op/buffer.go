@@ -54,7 +54,12 @@ func (f *Buffer) Append(b *Batch) error {
 			col.Len += len(b.Sel)
 		}
 	}
-	f.Len += b.Count()
+	return f.Extended(b.Count())
+}
+
+// Extended counts and charges rows that the caller has appended to every column itself.
+func (f *Buffer) Extended(rows int) error {
+	f.Len += rows
 	return f.held.Resize(Footprint(f.Cols))
 }
 
@@ -70,8 +75,7 @@ func (f *Buffer) AppendRange(from *Buffer, lo, hi int) error {
 			col.Len += hi - lo
 		}
 	}
-	f.Len += hi - lo
-	return f.held.Resize(Footprint(f.Cols))
+	return f.Extended(hi - lo)
 }
 
 // Reset empties the buffer and keeps its memory.

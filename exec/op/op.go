@@ -88,6 +88,11 @@ type Batch struct {
 	Sel []uint32
 }
 
+// Selected returns the batch of some of rows, or of all if sel is nil.
+func Selected(rows *vector.Batch, sel []uint32) *Batch {
+	return &Batch{Batch: scan.Batch{Batch: *rows}, Sel: sel}
+}
+
 // Count is the number of rows that count.
 func (b *Batch) Count() int {
 	if b.Sel != nil {

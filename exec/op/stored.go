@@ -42,6 +42,8 @@ type Origin struct {
 	// ID is the stored column's, and for a Bucket the time column's.
 	ID           uint32
 	Width, Start int64
+	// Constant holds, in its first row, the value of a Computed column that has only one.
+	Constant *vector.Vector
 }
 
 // IsSeries reports whether columns, in any order, are the table's series columns and no others,
