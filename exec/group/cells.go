@@ -1,0 +1,166 @@
+package group
+
+import (
+	"sort"
+
+	"freshet/exec/op"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// cellFinder is one worker's way from batches to the cells of a grid.
+type cellFinder struct {
+	*grid
+	// known is, by series id, its class plus one, or 0 until this worker has met it.
+	known []uint32
+	// number is floorDiv(start, width), for the bucket last met. The next is nearly always the
+	// same or the one after, which saves a division.
+	start, number int64
+
+	column        vector.Vector
+	buckets       vector.Vector
+	cells         []int64
+	ids, ends     []uint32
+	classOf       []uint32
+	met, metClass []uint32
+}
+
+func (g *grid) newFinder() *cellFinder { return &cellFinder{grid: g, start: g.phase} }
+
+// leastMeanRun is the length of run below which rows are better placed one by one.
+const leastMeanRun = 4
+
+// hasRuns reports whether ofRuns suits a batch.
+func (f *cellFinder) hasRuns(b *op.Batch) bool {
+	return len(b.Runs) > 0 && leastMeanRun*len(b.Runs) <= b.Count() && b.Nodes == nil &&
+		(f.bucket < 0 || !b.Cols[f.bucket].MayHaveNulls())
+}
+
+// ofRuns cuts the rows that count into runs of one series and bucket. It returns the cell of
+// each, and their ends as aggregate.Rows has them.
+func (f *cellFinder) ofRuns(b *op.Batch) (cells *vector.Vector, ends []uint32) {
+	f.ids = vector.Sized(f.ids, len(b.Runs))
+	for i, run := range b.Runs {
+		f.ids[i] = run.Series
+	}
+	classes, buckets := f.classesOf(f.ids), f.countedBuckets(b)
+	f.cells, f.ends = f.cells[:0], f.ends[:0]
+	lo, length := 0, 1
+	for i, run := range b.Runs {
+		hi := int(run.End)
+		if b.Sel != nil {
+			hi = lo + sort.Search(len(b.Sel)-lo, func(at int) bool { return b.Sel[lo+at] >= run.End })
+		}
+		for lo < hi {
+			cell, end := int64(classes[i]), hi
+			if buckets != nil {
+				if cell += f.numberOf(buckets[lo]) * f.classes; buckets[hi-1] != buckets[lo] {
+					length = leadingEqual(buckets[lo:hi], length)
+					end = lo + length
+				}
+			}
+			f.cells, f.ends, lo = append(f.cells, cell), append(f.ends, uint32(end)), end
+		}
+	}
+	return f.asColumn(), f.ends
+}
+
+// leadingEqual counts the values equal to the first, of ascending ones that are not all equal.
+// Rows that come at a steady rate make the last such count a good guess.
+func leadingEqual(values []int64, guess int) int {
+	if guess < len(values) && values[guess-1] == values[0] && values[guess] != values[0] {
+		return guess
+	}
+	// The bound doubles, so that a short bucket in a long run is found as quickly as a long one.
+	bound := 8
+	for bound < len(values) && values[bound] == values[0] {
+		bound *= 2
+	}
+	return sort.Search(min(bound, len(values)), func(i int) bool { return values[i] != values[0] })
+}
+
+// countedBuckets returns the bucket of each row that counts, or nil if the grid has none.
+func (f *cellFinder) countedBuckets(b *op.Batch) []int64 {
+	if f.bucket < 0 {
+		return nil
+	}
+	if b.Sel == nil {
+		return vector.Values[int64](b.Cols[f.bucket].Flat(&f.buckets))
+	}
+	f.buckets.Reset(b.Cols[f.bucket].Type)
+	b.AppendColumn(&f.buckets, f.bucket)
+	return vector.Values[int64](&f.buckets)
+}
+
+// ofRows returns a column of cells for a batch. Those of rows that do not count are arbitrary.
+func (f *cellFinder) ofRows(b *op.Batch) *vector.Vector {
+	f.cells = vector.Sized(f.cells, b.Len)
+	cells := f.cells
+	if len(f.series) == 0 {
+		clear(cells)
+	} else {
+		for row, class := range f.classesOf(b.Cols[f.series[0]].Codes[:b.Len]) {
+			cells[row] = int64(class)
+		}
+	}
+	if f.bucket < 0 {
+		return f.asColumn()
+	}
+	buckets := b.Cols[f.bucket].Flat(&f.buckets)
+	for row, start := range vector.Values[int64](buckets)[:b.Len] {
+		if len(buckets.Nulls) > 0 && buckets.Nulls[row] {
+			cells[row] += f.nullNumber() * f.classes
+		} else {
+			cells[row] += f.numberOf(start) * f.classes
+		}
+	}
+	return f.asColumn()
+}
+
+func (f *cellFinder) asColumn() *vector.Vector {
+	f.column = vector.Vector{Type: types.Int64, Len: len(f.cells), Data: vector.Cast[byte](f.cells)}
+	return &f.column
+}
+
+func (f *cellFinder) numberOf(start int64) int64 {
+	if start != f.start {
+		if start > f.start && start-f.start == f.width {
+			f.number++
+		} else {
+			f.number = floorDiv(start, f.width)
+		}
+		f.start = start
+	}
+	return f.number
+}
+
+// classesOf returns the class of each series.
+func (f *cellFinder) classesOf(series []uint32) []uint32 {
+	if len(f.series) > 0 && f.classOfTags == nil {
+		return series
+	}
+	f.classOf = vector.Sized(f.classOf, len(series))
+	if len(f.series) == 0 {
+		clear(f.classOf)
+		return f.classOf
+	}
+	if f.known == nil {
+		f.known = make([]uint32, f.classes)
+	}
+	const pending = ^uint32(0)
+	f.met = f.met[:0]
+	for i, id := range series {
+		if f.known[id] == 0 {
+			f.known[id], f.met = pending, append(f.met, id)
+		}
+		f.classOf[i] = f.known[id] - 1
+	}
+	if len(f.met) == 0 {
+		return f.classOf
+	}
+	f.metClass = f.classify(f.met, f.metClass)
+	for i, id := range f.met {
+		f.known[id] = f.metClass[i] + 1
+	}
+	return f.classesOf(series)
+}

@@ -1,0 +1,110 @@
+package group
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"freshet/exec/op"
+	"freshet/internal/keymap"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// grid stands one integer, a cell, in for the series columns and the time bucket among the keys:
+//
+//	cell = the bucket's number * classes + the series' class
+//
+// A class is a value of those series columns. If they are all that the table has it is the series
+// id; otherwise each series' tags are hashed once. Cells lie close together, so the key map
+// indexes an array by them, and a whole run of rows has one. A grid is shared by the workers.
+type grid struct {
+	// series and bucket are input columns. There may be none of the former, and -1 for the latter.
+	series []int
+	bucket int
+	// Bucket number n starts at n*width + phase.
+	width, phase int64
+
+	tags    []*vector.Vector
+	classes int64
+	// classOfTags is nil where a class is a series.
+	classOfTags *keymap.Map
+	mu          sync.Mutex
+}
+
+// newGrid returns a grid for as many of the keys as it can take, or nil, and the other keys.
+func newGrid(stored *op.Stored, stream op.Stream, keys []int) (_ *grid, others []int) {
+	if stored == nil || len(keys) == 0 {
+		return nil, keys
+	}
+	g := &grid{bucket: -1, classes: 1}
+	var tagTypes []types.Type
+	for _, key := range keys {
+		if tags := op.Tags(stream, key); tags != nil {
+			g.series, g.tags, tagTypes = append(g.series, key), append(g.tags, tags), append(tagTypes, tags.Type)
+			g.classes = max(1, int64(tags.Len))
+		}
+	}
+	if len(g.series) > 0 && !stored.IsSeries(g.series) {
+		g.classOfTags = keymap.New(tagTypes)
+	}
+	for _, key := range keys {
+		// With at most half as many classes as a bucket has ticks, no cell overflows.
+		switch origin := stored.Columns[key]; {
+		case origin.Role == op.Bucket && g.bucket < 0 && 2*g.classes <= origin.Width:
+			g.bucket, g.width = key, origin.Width
+			g.phase = origin.Start - floorDiv(origin.Start, g.width)*g.width
+		case !slices.Contains(g.series, key):
+			others = append(others, key)
+		}
+	}
+	if len(others) == len(keys) {
+		return nil, keys
+	}
+	return g, others
+}
+
+func floorDiv(a, b int64) int64 { return a/b + (a%b)>>63 }
+
+// nullNumber is the number of the NULL bucket, which is beyond every other.
+func (g *grid) nullNumber() int64 { return math.MaxInt64/g.width + 1 }
+
+// classify returns, in out's memory, the classes of some series.
+func (g *grid) classify(series, out []uint32) []uint32 {
+	keys := make([]*vector.Vector, len(g.tags))
+	for i, tags := range g.tags {
+		keys[i] = &vector.Vector{Type: tags.Type, Len: len(series), Dict: tags, Codes: series}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.classOfTags.Insert(keys, len(series), nil, out)
+}
+
+// key returns the values that some cells stand for in one of the grid's columns. They share no
+// memory with the stream.
+func (g *grid) key(column int, t types.Type, cells []int64) *vector.Vector {
+	values := vector.New(t)
+	if column == g.bucket {
+		starts, null := vector.Extend[int64](values, len(cells)), g.nullNumber()
+		for i, cell := range cells {
+			number := floorDiv(cell, g.classes)
+			if starts[i] = number*g.width + g.phase; number == null {
+				values.NullFlags()[i] = true
+			}
+		}
+		return values
+	}
+	tags, classes := g.tags, make([]uint32, len(cells))
+	if g.classOfTags != nil {
+		tags = g.classOfTags.Keys()
+	}
+	for i, cell := range cells {
+		classes[i] = uint32(cell - floorDiv(cell, g.classes)*g.classes)
+	}
+	dict := tags[slices.Index(g.series, column)]
+	if dict.Len < len(cells)/2 {
+		return &vector.Vector{Type: t, Len: len(cells), Dict: dict.Clone(), Codes: classes}
+	}
+	values.AppendRows(dict, classes)
+	return values
+}

@@ -1,0 +1,209 @@
+package group
+
+import (
+	"freshet/exec/aggregate"
+	"freshet/exec/op"
+	"freshet/internal/keymap"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// Table maps keys to groups, numbered in order of first sight, and holds the state of each
+// measure for each. With no keys there is always the one group 0. It belongs to one goroutine.
+//
+// States lie in an array per measure rather than beside the key. A loop over one array has no
+// load that waits for another, so its cache misses overlap.
+type Table struct {
+	keyColumns []int
+	// keys is nil if there are none.
+	keys     *keymap.Map
+	measures []measureStates
+	// position counts the rows that came before, for the ties of first and last.
+	position int64
+
+	picked  []*vector.Vector
+	rows    aggregate.Rows
+	rowWise []uint32
+}
+
+type measureStates struct {
+	Measure
+	states *aggregate.States
+	// seen is nil unless the measure needs each value once.
+	seen *seenValues
+}
+
+// NewTable returns an empty table for batches of the given types.
+func NewTable(input []types.Type, keys []int, measures []Measure) *Table {
+	t := newTable(op.Pick(nil, input, keys), measures)
+	t.keyColumns = keys
+	for _, m := range t.measures {
+		if m.seen != nil {
+			m.seen.counted = true
+		}
+	}
+	return t
+}
+
+// newTable returns a table that only ever takes more rows.
+func newTable(keyTypes []types.Type, measures []Measure) *Table {
+	t := &Table{measures: make([]measureStates, len(measures))}
+	if len(keyTypes) > 0 {
+		t.keys = keymap.New(keyTypes)
+	}
+	for i, m := range measures {
+		t.measures[i] = measureStates{Measure: m, states: m.Function.NewStates()}
+		if m.Distinct && !m.Function.IgnoresRepeats {
+			t.measures[i].seen = newSeenValues(m.Function.Args, t.keys != nil)
+		}
+	}
+	t.grow()
+	return t
+}
+
+// Len is the number of groups. None is ever removed.
+func (t *Table) Len() int {
+	if t.keys == nil {
+		return 1
+	}
+	return t.keys.Len()
+}
+
+// Keys returns the key columns, flat and indexed by group.
+func (t *Table) Keys() []*vector.Vector {
+	if t.keys == nil {
+		return nil
+	}
+	return t.keys.Keys()
+}
+
+// Locate returns, in out's memory, the group of each row that counts, adding those that are new.
+func (t *Table) Locate(b *op.Batch, out []uint32) []uint32 {
+	t.picked = op.Pick(t.picked, b.Cols, t.keyColumns)
+	return t.insert(t.picked, b.Len, b.Sel, out)
+}
+
+func (t *Table) insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
+	if t.keys == nil {
+		if sel != nil {
+			rows = len(sel)
+		}
+		out = vector.Sized(out, rows)
+		clear(out)
+		return out
+	}
+	out = t.keys.Insert(keys, rows, sel, out)
+	t.grow()
+	return out
+}
+
+func (t *Table) grow() {
+	for _, m := range t.measures {
+		m.states.Grow(t.Len())
+	}
+}
+
+// Update adds each row that counts to its group.
+func (t *Table) Update(b *op.Batch, groups []uint32) { t.update(b, placement{groups: groups}) }
+
+// placement is the groups of a batch's rows, as in aggregate.Rows.
+type placement struct {
+	groups, ends []uint32
+	// stored says that each run is in the table's stored order.
+	stored bool
+}
+
+func (t *Table) update(b *op.Batch, at placement) {
+	for i := range t.measures {
+		t.updateMeasure(&t.measures[i], b, at)
+	}
+	t.position += int64(b.Len)
+}
+
+func (t *Table) updateMeasure(m *measureStates, b *op.Batch, at placement) {
+	rows := t.rowsFor(m, b, at.groups)
+	rows.Ends, rows.Ordered = at.ends, at.stored && m.byStoredOrder
+	if m.seen != nil {
+		if len(at.ends) > 0 {
+			t.rowWise = aggregate.ExpandRuns(at.groups, at.ends, t.rowWise)
+			rows.Groups, rows.Ends = t.rowWise, nil
+		}
+		m.seen.keepNew(rows)
+	}
+	m.states.Update(rows)
+}
+
+func (t *Table) rowsFor(m *measureStates, b *op.Batch, groups []uint32) *aggregate.Rows {
+	t.picked = op.Pick(t.picked, b.Cols, m.Args)
+	t.rows = aggregate.Rows{Args: t.picked, Len: b.Len, Sel: b.Sel, Groups: groups, Position: t.position}
+	if m.Filter >= 0 {
+		t.rows.Filter = b.Cols[m.Filter]
+	}
+	return &t.rows
+}
+
+// Retractable reports whether every measure can take a row back. If not, a group that loses a
+// row must be cleared and given its other rows again.
+func (t *Table) Retractable() bool {
+	for _, m := range t.measures {
+		if !m.Function.Retractable {
+			return false
+		}
+	}
+	return true
+}
+
+// Retract undoes the Update of some rows. The table must be Retractable.
+func (t *Table) Retract(b *op.Batch, groups []uint32) {
+	for i := range t.measures {
+		m := &t.measures[i]
+		rows := t.rowsFor(m, b, groups)
+		if m.seen != nil {
+			m.seen.keepGone(rows)
+		}
+		m.states.Retract(rows)
+	}
+}
+
+// Clear makes the listed groups forget their rows. They keep their keys and numbers.
+func (t *Table) Clear(groups []uint32) {
+	for _, m := range t.measures {
+		m.states.Clear(groups)
+		if m.seen != nil {
+			m.seen.clear(groups)
+		}
+	}
+}
+
+// Finish appends one measure's results for the listed groups, or all if groups is nil, to dst.
+func (t *Table) Finish(measure int, dst *vector.Vector, groups []uint32) error {
+	return t.measures[measure].states.Finish(dst, groups)
+}
+
+// merge adds the rows of another table made by newTable with the same arguments.
+func (t *Table) merge(other *Table) {
+	groups := t.insert(other.Keys(), other.Len(), nil, nil)
+	for i, m := range t.measures {
+		if from := other.measures[i]; m.seen == nil {
+			m.states.Merge(groups, from.states, nil)
+		} else {
+			from.seen.each(groups, func(rows *aggregate.Rows) {
+				m.seen.keepNew(rows)
+				m.states.Update(rows)
+			})
+		}
+	}
+}
+
+// Footprint is the memory that the table takes.
+func (t *Table) Footprint() (bytes int64) {
+	if t.keys != nil {
+		bytes = t.keys.Footprint()
+	}
+	for _, m := range t.measures {
+		if bytes += m.states.Footprint(); m.seen != nil {
+			bytes += m.seen.footprint()
+		}
+	}
+	return bytes
+}
