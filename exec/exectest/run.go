@@ -2,6 +2,7 @@ package exectest
 
 import (
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -151,4 +152,53 @@ func (c *inputCursor) Next() (*op.Batch, error) {
 		}
 	}
 	return &b, nil
+}
+
+// Trials is the number of random cases to run: usual, fewer with -short, and far more in a long run.
+func Trials(usual int) uint64 {
+	switch {
+	case os.Getenv("FRESHET_TEST_LONG") != "":
+		return 30 * uint64(usual)
+	case testing.Short():
+		return uint64(usual+3) / 4
+	}
+	return uint64(usual)
+}
+
+// Thinned returns o without the rows that keep refuses, left in place but not selected. It is
+// stored, though not exactly, if o is.
+func Thinned(o op.Operator, keep func(Row) bool) op.Operator { return &thinned{o, keep} }
+
+type thinned struct {
+	op.Operator
+	keep func(Row) bool
+}
+
+func (t *thinned) Stored() *op.Stored {
+	if t.Operator.Stored() == nil {
+		return nil
+	}
+	stored := *t.Operator.Stored()
+	stored.Exact = false
+	return &stored
+}
+
+func (t *thinned) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+	need.Columns, need.Summaries = op.NeedAll(t).Columns, nil
+	input, err := t.Operator.Open(ctx, need)
+	if err != nil {
+		return nil, err
+	}
+	return op.Transform(input, func() op.Step {
+		return func(b *op.Batch) (*op.Batch, error) {
+			var sel []uint32
+			rows := Rows(&b.Batch.Batch)
+			for i := range b.Count() {
+				if t.keep(rows[b.Row(i)]) {
+					sel = append(sel, uint32(b.Row(i)))
+				}
+			}
+			return new(op.Batch).Narrow(b, sel), nil
+		}
+	}), nil
 }

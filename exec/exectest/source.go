@@ -150,6 +150,9 @@ func (r *reader) OpenSeries(series uint32, times scan.TimeRange, edge scan.Edge)
 func (r *reader) open(salt uint64, rows []storedRow) {
 	r.rng = rand.New(rand.NewPCG(r.seed, salt))
 	r.rest = cut(r.rng, rows, 1+r.rng.IntN(8))
+	if r.table.BatchRows > 0 {
+		r.rest = slices.Collect(slices.Chunk(rows, r.table.BatchRows))
+	}
 }
 
 func (r *reader) Next() (b *scan.Batch, err error) {

@@ -16,6 +16,8 @@ type Table struct {
 	Def *catalogpb.Table
 	// Summarizer, if set, makes scans answer for some rows with nodes when they may.
 	Summarizer scan.Summarizer
+	// BatchRows, unless 0, is the size of the batches that scans return, in place of a random one.
+	BatchRows int
 
 	seq    uint64
 	rows   []storedRow

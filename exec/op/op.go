@@ -27,6 +27,9 @@ type Need struct {
 	// Columns flags those that the consumer reads. The others may be nil in a batch, and are
 	// not decoded or computed.
 	Columns []bool
+	// Filters are further conditions on stored columns, named by Origin.ID. Any Stored operator
+	// applies them, in its scan.
+	Filters []scan.Filter
 	// Order may be scan.SeriesOrder if Stored.Ordered.
 	Order scan.Order
 	// Edge, with scan.SeriesOrder, needs Stored.Exact.

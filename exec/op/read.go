@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -54,6 +56,7 @@ func (r *read) Open(ctx *Context, need Need) (Stream, error) {
 	if request.Order == scan.AnyOrder {
 		request.Order, request.Edge, request.Summaries = need.Order, need.Edge, need.Summaries
 	}
+	request.Filters = append(slices.Clip(request.Filters), need.Filters...)
 	request.Columns = make([]uint32, 0, len(r.types))
 	s := &readStream{read: r, ctx: ctx, outputs: make([]int, 0, len(r.types))}
 	for i, id := range r.request.Columns {
