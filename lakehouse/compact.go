@@ -1,0 +1,139 @@
+package lakehouse
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/iceberg-go/table"
+
+	"freshet/internal/compare"
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+)
+
+const (
+	// A file below both sizes is small, and worth joining with others.
+	smallRows  = 256 << 10
+	smallBytes = 16 << 20
+	// Small files are joined this many at a time, at least.
+	minJoined = 8
+)
+
+// compact rewrites files without changing a row. The table must be at the source's commit.
+func (x *exporter) compact(ctx context.Context) error {
+	base := x.lake.current(x.shape.def.Id)
+	groups := base.filesToRewrite(x.Vacuum)
+	if len(groups) == 0 {
+		return nil
+	}
+	return x.commit(base, func(e *edit) (table.Operation, error) {
+		for _, files := range groups {
+			if err := x.rewrite(ctx, e, files); err != nil {
+				return "", err
+			}
+		}
+		return table.OpReplace, nil
+	})
+}
+
+// filesToRewrite returns groups of files, each to be read together.
+func (v *version) filesToRewrite(vacuum bool) (groups [][]dataFile) {
+	small, worn := map[partition][]dataFile{}, map[partition][]dataFile{}
+	for _, file := range v.files {
+		switch day := partitionOf(file); {
+		case file.deletes != nil && (vacuum || 3*file.deletes.Count() >= file.Count()):
+			worn[day] = append(worn[day], file)
+		case file.Count() < smallRows && file.FileSizeBytes() < smallBytes && !v.full[file.FilePath()]:
+			small[day] = append(small[day], file)
+		}
+	}
+	for day, files := range small {
+		if !vacuum {
+			files = worthJoining(files)
+		}
+		worn[day] = append(worn[day], files...)
+	}
+	if vacuum {
+		poolThinDays(worn)
+	}
+	for _, day := range slices.Sorted(maps.Keys(worn)) {
+		if files := worn[day]; len(files) > 1 || len(files) == 1 && files[0].deletes != nil {
+			groups = append(groups, files)
+		}
+	}
+	return groups
+}
+
+// worthJoining picks the smallest files, stopping before one that outweighs all the smaller. Each
+// rewrite of a row so at least doubles its file, which bounds how often it happens.
+func worthJoining(files []dataFile) []dataFile {
+	slices.SortFunc(files, func(a, b dataFile) int { return cmp.Compare(a.liveRows(), b.liveRows()) })
+	for n := len(files); n >= minJoined; n-- {
+		if files[n-1].liveRows() <= liveRows(files[:n-1]) {
+			return files[:n]
+		}
+	}
+	return nil
+}
+
+func poolThinDays(groups map[partition][]dataFile) {
+	thin := slices.DeleteFunc(slices.Collect(maps.Keys(groups)), func(day partition) bool {
+		return day == anyDay || liveRows(groups[day]) >= thinRows
+	})
+	if len(thin) > maxThinDays {
+		for _, day := range thin {
+			groups[anyDay] = append(groups[anyDay], groups[day]...)
+			delete(groups, day)
+		}
+	}
+}
+
+func liveRows(files []dataFile) (rows int64) {
+	for _, file := range files {
+		rows += file.liveRows()
+	}
+	return rows
+}
+
+// rewrite replaces files with the same rows as the source has them, which leaves out the deleted.
+func (x *exporter) rewrite(ctx context.Context, e *edit, files []dataFile) error {
+	held, times := roaring64.New(), span{math.MaxInt64, math.MinInt64}
+	timesAreBounded := true
+	for _, file := range files {
+		seqs, err := readIntegers(e.base.home, file, seqFieldID)
+		if err != nil {
+			return err
+		}
+		slices.Sort(seqs)
+		held.AddMany(vector.Cast[uint64](seqs))
+		fileTimes, _, hasNulls := x.timesOf(file)
+		times, timesAreBounded = times.union(fileTimes), timesAreBounded && !hasNulls
+		e.remove(file)
+	}
+	request := scan.Request{Columns: x.shape.columns}
+	request.Filters = within(catalogpb.SeqColumn, types.Int64, span{int64(held.Minimum()), int64(held.Maximum())})
+	if timesAreBounded {
+		request.Filters = append(request.Filters, within(x.shape.def.TimeColumn, x.shape.timeType(), times)...)
+	}
+	copied, err := x.copyRows(ctx, e, request, held)
+	if err == nil && copied != liveRows(files) {
+		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s has %d rows where table %q has %d",
+			e.base.home.path, liveRows(files), x.shape.def.Name, copied).
+			WithHint("stop the server and remove that folder, and the table will be exported again")
+	}
+	return err
+}
+
+func within(column uint32, t types.Type, s span) []scan.Filter {
+	return []scan.Filter{
+		scan.Where(column, compare.GreaterEqual, vector.Of(t, s.lo)),
+		scan.Where(column, compare.LessEqual, vector.Of(t, s.hi)),
+	}
+}

@@ -1,0 +1,147 @@
+package lakehouse
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/apache/iceberg-go"
+	"github.com/parquet-go/parquet-go"
+
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// survey is what must be known of a column before its file is begun.
+type survey struct {
+	nulls, nans int64
+	// unbounded says that the column must have no bounds. Engines sort NaN above every number,
+	// yet prune by bounds that leave it out, and so would miss it.
+	unbounded bool
+}
+
+func surveyOf(column *vector.Vector, rows []uint32) (s survey) {
+	stored, _ := column.Locate(0)
+	count := func(suspect bool, matches func(v *vector.Vector, i int) bool) (n int64) {
+		if suspect {
+			for _, row := range rows {
+				if !column.IsNull(int(row)) && matches(column.Locate(int(row))) {
+					n++
+				}
+			}
+		}
+		return n
+	}
+	if column.MayHaveNulls() {
+		s.nulls = int64(len(rows)) - count(true, func(*vector.Vector, int) bool { return true })
+	}
+	// A pass over the stored values is far cheaper than one over the rows, unless those are few.
+	few := len(rows) < stored.Len/16
+	switch column.Type.Physical() {
+	case types.PhysFloat32:
+		s.nans = count(few || hasNaN[float32](stored), isNaN[float32])
+	case types.PhysFloat64:
+		s.nans = count(few || hasNaN[float64](stored), isNaN[float64])
+	case types.PhysBytes:
+		s.unbounded = count(few || hasLongValue(stored), isLong) > 0
+	}
+	s.unbounded = s.unbounded || s.nans > 0
+	return s
+}
+
+func isNaN[T types.Float](v *vector.Vector, i int) bool {
+	return math.IsNaN(float64(vector.Values[T](v)[i]))
+}
+
+func hasNaN[T types.Float](v *vector.Vector) bool {
+	for _, x := range vector.Values[T](v) {
+		if math.IsNaN(float64(x)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isLong(v *vector.Vector, i int) bool { return v.Offsets[i+1]-v.Offsets[i] > maxBoundBytes }
+
+func hasLongValue(v *vector.Vector) bool {
+	for i := range len(v.Offsets) - 1 {
+		if isLong(v, i) {
+			return true
+		}
+	}
+	return false
+}
+
+// metrics is what a manifest records of a file, by field id, for readers to skip it by.
+type metrics struct {
+	sizes, values, nulls, nans map[int]int64
+	lower, upper               map[int][]byte
+	rowGroupOffsets            []int64
+}
+
+func metricsOf(file parquet.FileView, fields []field, surveys []survey) *metrics {
+	m := &metrics{
+		sizes: map[int]int64{}, values: map[int]int64{}, nulls: map[int]int64{}, nans: map[int]int64{},
+		lower: map[int][]byte{}, upper: map[int][]byte{},
+	}
+	rowGroups := file.Metadata().RowGroups
+	for _, group := range rowGroups {
+		m.rowGroupOffsets = append(m.rowGroupOffsets, group.FileOffset)
+	}
+	for i, f := range fields {
+		t := parquetLeaf(f.icebergType()).Type()
+		var bounds []parquet.Value
+		for _, group := range rowGroups {
+			chunk := &group.Columns[i].MetaData
+			m.sizes[f.id] += chunk.TotalCompressedSize
+			m.values[f.id] += chunk.NumValues
+			if stats := &chunk.Statistics; !surveys[i].unbounded && stats.NullCount < chunk.NumValues {
+				bounds = append(bounds, t.Kind().Value(stats.MinValue), t.Kind().Value(stats.MaxValue))
+			}
+		}
+		m.nulls[f.id] = surveys[i].nulls
+		if f.sourceType.IsFloat() {
+			m.nans[f.id] = surveys[i].nans
+		}
+		if len(bounds) > 0 {
+			m.lower[f.id] = f.bound(slices.MinFunc(bounds, t.Compare), true)
+			m.upper[f.id] = f.bound(slices.MaxFunc(bounds, t.Compare), false)
+		}
+	}
+	return m
+}
+
+// bound spells a value as Iceberg does, which is as Parquet does but for decimals and zeros.
+func (f field) bound(value parquet.Value, lower bool) []byte {
+	spelt := value.AppendBytes([]byte{})
+	switch kind := value.Kind(); {
+	case f.sourceType.Kind == types.KindDecimal:
+		if kind != parquet.FixedLenByteArray {
+			slices.Reverse(spelt)
+		}
+		for len(spelt) > 1 && int8(spelt[0]) == int8(spelt[1])>>7 {
+			spelt = spelt[1:]
+		}
+	case kind == parquet.Float && value.Float() == 0 || kind == parquet.Double && value.Double() == 0:
+		// Iceberg puts -0 below 0, and the file may hold either.
+		if clear(spelt); lower {
+			spelt[len(spelt)-1] = 0x80
+		}
+	}
+	return spelt
+}
+
+func (m *metrics) applyTo(file *iceberg.DataFileBuilder) {
+	file.ColumnSizes(m.sizes).ValueCounts(m.values).NullValueCounts(m.nulls).NaNValueCounts(m.nans).
+		LowerBoundValues(m.lower).UpperBoundValues(m.upper).SplitOffsets(m.rowGroupOffsets)
+}
+
+// spanOf returns the bounds of a 64-bit field. It has none if all its values are NULL.
+func spanOf(file iceberg.DataFile, id int) (s span, ok bool) {
+	lower, upper := file.LowerBoundValues()[id], file.UpperBoundValues()[id]
+	if len(lower) != 8 || len(upper) != 8 {
+		return span{}, false
+	}
+	return span{int64(binary.LittleEndian.Uint64(lower)), int64(binary.LittleEndian.Uint64(upper))}, true
+}
