@@ -1,0 +1,61 @@
+package order
+
+import (
+	"iter"
+
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+)
+
+// sliceGrowth is how many times wider each slice of time is than the one before, and how many
+// times the limit the first is expected to hold.
+const sliceGrowth = 8
+
+// timeSlices yields filters that divide an input into parts, each wholly before the next in
+// key's order. If key is a table's time the first parts are thin, so that the newest or oldest
+// rows are found without reading the others; otherwise the one part is the whole input. The
+// estimate only places the borders: the parts cover every row whatever it says.
+func timeSlices(stored *op.Stored, key op.SortKey, limit int) iter.Seq[[]scan.Filter] {
+	return func(yield func([]scan.Filter) bool) {
+		borders := timeBorders(stored, key, limit)
+		if len(borders) == 0 {
+			yield(nil)
+			return
+		}
+		id := stored.Columns[key.Column].ID
+		timeType := stored.Source.Table().Column(id).ValueType()
+		upTo, past := compare.LessEqual, compare.Greater
+		if key.Descending {
+			upTo, past = upTo.Mirror(), past.Mirror()
+		}
+		var rest []scan.Filter
+		for _, border := range borders {
+			if !yield(append(rest, scan.Where(id, upTo, vector.Of(timeType, border)))) {
+				return
+			}
+			rest = []scan.Filter{scan.Where(id, past, vector.Of(timeType, border))}
+		}
+		yield(rest)
+	}
+}
+
+func timeBorders(stored *op.Stored, key op.SortKey, limit int) (borders []int64) {
+	if stored == nil || stored.Columns[key.Column].Role != op.Time || stored.MayLackTime() {
+		return nil
+	}
+	estimate := stored.Source.Estimate()
+	if estimate.Rows == 0 || estimate.Times.Max <= estimate.Times.Min {
+		return nil
+	}
+	span := float64(estimate.Times.Max) - float64(estimate.Times.Min)
+	for share := sliceGrowth * float64(max(limit, 1)) / float64(estimate.Rows); share < 0.5; share *= sliceGrowth {
+		if key.Descending {
+			borders = append(borders, estimate.Times.Max-int64(share*span))
+		} else {
+			borders = append(borders, estimate.Times.Min+int64(share*span))
+		}
+	}
+	return borders
+}

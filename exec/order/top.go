@@ -1,0 +1,166 @@
+package order
+
+import (
+	"slices"
+
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// NewTop returns the operator that gives the first limit rows of its input, sorted by one or
+// more keys. Its memory grows with the limit, not with the input.
+func NewTop(input op.Operator, keys []op.SortKey, limit int64) op.Operator {
+	return &top{sort: sort{input: input, keys: keys}, limit: int(limit)}
+}
+
+type top struct {
+	sort
+	limit int
+}
+
+func (t *top) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+	read := t.inputNeed(need)
+	best := t.newLeaders(ctx, read.Columns)
+	for filters := range timeSlices(t.input.Stored(), t.keys[0], t.limit) {
+		if best.rows.Len == t.limit {
+			break
+		}
+		read.Filters = filters
+		if err := t.read(ctx, read, best); err != nil {
+			best.held.Release()
+			return nil, err
+		}
+	}
+	return op.StreamOf(ctx, t.output(&best.rows, need), nil, best.held.Release), nil
+}
+
+// read opens the input, and leaves in best the first of its rows and those already there.
+func (t *top) read(ctx *op.Context, need op.Need, best *leaders) error {
+	input, err := t.input.Open(ctx, need)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	workers := []*leaders{best}
+	for range ctx.Workers(input.Morsels()) - 1 {
+		other := t.newLeaders(ctx, need.Columns)
+		defer other.held.Release()
+		workers = append(workers, other)
+	}
+	err = op.Drain(ctx, input, func(worker, morsel int, b *op.Batch) error { return workers[worker].offer(morsel, b) })
+	if err != nil {
+		return err
+	}
+	for _, other := range workers[1:] {
+		for i, col := range other.rows.Cols {
+			if col != nil {
+				best.rows.Cols[i].AppendRange(col, 0, col.Len)
+			}
+		}
+		best.rows.Len += other.rows.Len
+		other.held.Release()
+	}
+	return best.trim()
+}
+
+// leaders is the rows that may yet be among the first, of those that one worker has seen.
+type leaders struct {
+	*top
+	// rows has the input's columns and then each row's morsel, which settles ties between
+	// workers. Rows that tie on that too are in the order they came.
+	rows       vector.Batch
+	spare      []*vector.Vector
+	directions []compare.Direction
+	// bar, once there are enough rows, is the first key of the last that counts.
+	bar *bar
+
+	sorter compare.Sorter
+	sel    []uint32
+	held   op.Reservation
+}
+
+func (t *top) newLeaders(ctx *op.Context, keep []bool) *leaders {
+	l := &leaders{top: t, directions: append(t.directions(), compare.Direction{}), held: ctx.Reserve()}
+	columnTypes := append(slices.Clone(t.Types()), types.Int64)
+	l.rows.Cols, l.spare = make([]*vector.Vector, len(columnTypes)), make([]*vector.Vector, len(columnTypes))
+	for i, columnType := range columnTypes {
+		if i == len(keep) || keep[i] {
+			l.rows.Cols[i], l.spare[i] = vector.New(columnType), vector.New(columnType)
+		}
+	}
+	return l
+}
+
+func (l *leaders) morsels() *vector.Vector { return l.rows.Cols[len(l.rows.Cols)-1] }
+
+func (l *leaders) offer(morsel int, b *op.Batch) error {
+	rows := l.contenders(b)
+	if len(rows) == 0 {
+		return nil
+	}
+	for i, col := range l.rows.Cols[:len(b.Cols)] {
+		if col != nil {
+			col.AppendRows(b.Cols[i], rows)
+		}
+	}
+	from := vector.Of(types.Int64, int64(morsel)).Repeat(0, len(rows))
+	l.morsels().AppendRange(&from, 0, len(rows))
+	l.rows.Len += len(rows)
+	if l.rows.Len/2 >= l.limit || l.bar == nil && l.rows.Len >= l.limit {
+		return l.trim()
+	}
+	return l.charge()
+}
+
+// contenders narrows a batch by its keys alone, so that few rows are ever copied.
+func (l *leaders) contenders(b *op.Batch) []uint32 {
+	first, direction := b.Cols[l.keys[0].Column], l.directions[0]
+	switch {
+	case l.bar != nil:
+		// A later row that ties on every key has lost.
+		l.sel = l.bar.ahead(first, b.Sel, l.sel, len(l.keys) > 1)
+	case b.Sel != nil:
+		l.sel = append(l.sel[:0], b.Sel...)
+	default:
+		l.sel = vector.Iota(l.sel, 0, b.Len)
+	}
+	if len(l.sel)/4 < l.limit {
+		return l.sel
+	}
+	// The worst of any limit rows is a bar. Where each row beats the one before, as when the
+	// newest are wanted of rows in time order, the batch's last rows give the best one.
+	worst := slices.MaxFunc(l.sel[len(l.sel)-l.limit:], func(a, b uint32) int {
+		return direction.Rows(first, int(a), first, int(b))
+	})
+	l.sel = newBar(first, int(worst), direction).ahead(first, l.sel, l.sel, true)
+	l.sorter.Sort(l.sel, l.keyColumns(b.Cols), l.directions)
+	return l.sel[:l.limit]
+}
+
+// trim sorts the rows and drops those past the limit.
+func (l *leaders) trim() error {
+	if err := l.charge(); err != nil {
+		return err
+	}
+	l.sel = vector.Iota(l.sel, 0, l.rows.Len)
+	l.sorter.Sort(l.sel, append(l.keyColumns(l.rows.Cols), l.morsels()), l.directions)
+	l.rows.Len = min(l.rows.Len, l.limit)
+	for i, col := range l.spare {
+		if col != nil {
+			col.Reset(col.Type)
+			col.AppendRows(l.rows.Cols[i], l.sel[:l.rows.Len])
+		}
+	}
+	l.rows.Cols, l.spare = l.spare, l.rows.Cols
+	if l.rows.Len == l.limit {
+		last := newBar(l.rows.Cols[l.keys[0].Column], l.limit-1, l.directions[0])
+		l.bar = &last
+	}
+	return l.charge()
+}
+
+func (l *leaders) charge() error {
+	return l.held.Resize(op.Footprint(l.rows.Cols) + op.Footprint(l.spare) + int64(l.rows.Len)*(4+compare.SortBytesPerRow))
+}
