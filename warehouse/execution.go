@@ -1,0 +1,137 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"freshet/exec"
+	"freshet/internal/convert"
+	"freshet/internal/memory"
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
+	"freshet/tslsm"
+)
+
+// execution is one call of Session.Execute.
+type execution struct {
+	w        *Warehouse
+	session  *Session
+	settings settings
+	now      time.Time
+	// planned starts as the prepared plan, and is replaced to suit the parameters and the catalog.
+	planned *plannedStatement
+	// params has a row for each run of the statement, as the client gave it.
+	params *vector.Batch
+}
+
+var noParams = &vector.Batch{Len: 1}
+
+func (x *execution) bind(params *vector.Batch) error {
+	if x.params = params; params == nil || len(params.Cols) == 0 {
+		x.params = noParams
+	}
+	given, wanted := len(x.params.Cols), len(x.planned.Params)
+	if explain, ok := x.planned.Statement.(*statement.Explain); given == wanted || ok && !explain.Analyze && given == 0 {
+		return nil
+	}
+	return sqlerr.New(sqlerr.UndefinedParameter, "the statement has %d parameters, but %d were given", wanted, given)
+}
+
+// replan brings the plan in line with a catalog, and with the parameters' types.
+func (x *execution) replan(tables *tslsm.Catalog) error {
+	var spelt strings.Builder
+	paramTypes := make([]types.Type, len(x.params.Cols))
+	for i, column := range x.params.Cols {
+		paramTypes[i] = column.Type
+		spelt.WriteString(column.Type.String())
+		spelt.WriteByte(';')
+	}
+	key := planKey{sql: x.planned.key.sql, paramTypes: spelt.String(), zone: x.settings.zone.String()}
+	planned, err := x.w.plan(tables, key, paramTypes, x.settings.zone, x.planned)
+	if err == nil {
+		x.planned = planned
+	}
+	return err
+}
+
+// convertParams returns a copy of the parameters in the types that the plan takes.
+func (x *execution) convertParams() (*vector.Batch, error) {
+	converted := &vector.Batch{Len: x.params.Len}
+	for i, given := range x.params.Cols {
+		value := vector.New(x.planned.Params[i])
+		if err := convert.Assign(value, given, x.settings.zone); err != nil {
+			return nil, within(err, "parameter $%d", i+1)
+		}
+		converted.Cols = append(converted.Cols, value)
+	}
+	return converted, nil
+}
+
+// env is the surroundings of one run of a plan, with one row of params.
+func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, params *vector.Batch, row int) exec.Env {
+	env := exec.Env{Source: x.w.sources(snapshot), Now: x.now, Zone: x.settings.zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
+	for _, column := range params.Cols {
+		value := column.Slice(row, row+1)
+		env.Params = append(env.Params, &value)
+	}
+	return env
+}
+
+func (x *execution) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if x.settings.timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, x.settings.timeout,
+		sqlerr.New(sqlerr.Canceled, "the statement ran for longer than statement_timeout, which is %s", x.settings.timeout))
+}
+
+// dispatch may go by the prepared plan, since a text always plans to the same one of these kinds.
+func (x *execution) dispatch(ctx context.Context) (*Result, error) {
+	switch s := x.planned.Statement.(type) {
+	case *statement.Query:
+		if s.Emit != nil {
+			return x.subscribe()
+		}
+		return x.query()
+	case *statement.Explain:
+		return x.query()
+	case *statement.Show:
+		value, err := x.settings.show(s.Name)
+		return resultOf(fieldsOf(s), vector.OfStrings(types.Text, value)), err
+	case *statement.Set:
+		return &Result{}, x.session.set(s)
+	case *statement.Begin, *statement.Commit, *statement.Rollback:
+		return &Result{}, x.session.moveBlock(s)
+	case *statement.Checkpoint, *statement.Vacuum:
+		return &Result{}, x.maintain(ctx)
+	}
+	affected, err := x.write(ctx)
+	return &Result{Affected: affected}, err
+}
+
+// within says where an error happened, and keeps its code.
+func within(err error, format string, args ...any) error {
+	return sqlerr.New(sqlerr.CodeOf(err), "%s: %w", fmt.Sprintf(format, args...), err)
+}
+
+// hasRows reports whether any row of a table passes the filters.
+func hasRows(ctx context.Context, source scan.Source, filters ...scan.Filter) (bool, error) {
+	s, err := source.Scan(ctx, scan.Request{Filters: filters})
+	if err != nil {
+		return false, err
+	}
+	defer s.Close()
+	reader := s.NewReader()
+	for morsel := range s.Morsels() {
+		reader.Open(morsel)
+		if batch, err := reader.Next(); batch != nil || err != nil {
+			return batch != nil, err
+		}
+	}
+	return false, nil
+}

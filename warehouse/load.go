@@ -1,0 +1,146 @@
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm"
+)
+
+// IfMissing is what a load does when its table does not exist.
+type IfMissing uint8
+
+// The choices for a missing table.
+const (
+	CreateIfMissing IfMissing = iota
+	FailIfMissing
+)
+
+// IfPresent is what a load does when its table exists.
+type IfPresent uint8
+
+// The choices for a table that exists.
+const (
+	FailIfPresent IfPresent = iota
+	AppendIfPresent
+	ReplaceIfPresent
+)
+
+// LoadOptions names a load's table. To append, a name may differ from the table's in case.
+type LoadOptions struct {
+	// Schema defaults to DefaultSchema.
+	Schema, Table string
+	IfMissing     IfMissing
+	IfPresent     IfPresent
+}
+
+// Load is a bulk write of any size that commits as a whole, with the creation or replacement of
+// its table. It holds no lock before Commit.
+type Load struct {
+	session *Session
+	tx      *tslsm.Tx
+	in      *intake
+	failure error
+}
+
+// BeginLoad starts a load of rows with the given fields. They are matched to columns by name and
+// converted as by assignment, and the other columns get their defaults.
+func (s *Session) BeginLoad(ctx context.Context, options LoadOptions, fields []types.Field) (*Load, error) {
+	l := &Load{session: s}
+	err := s.w.work(ctx, func(context.Context) error {
+		l.tx = s.w.store.Begin()
+		def, err := l.target(options, fields)
+		if err == nil {
+			l.in, err = s.intakeFor(def, fields)
+		}
+		return err
+	})
+	if err != nil {
+		l.Abort()
+		return nil, err
+	}
+	return l, nil
+}
+
+// target finds, creates or replaces the load's table.
+func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Table, error) {
+	name := options.Table
+	existing, err := l.session.w.findWritable(options.Schema, name)
+	switch {
+	case err != nil && (sqlerr.CodeOf(err) != sqlerr.UndefinedTable || options.IfMissing == FailIfMissing):
+		return nil, err
+	case err != nil:
+	case options.IfPresent == AppendIfPresent:
+		return existing, nil
+	case existing.Name != name:
+		// Only the exact name is taken, and only that may cost a table its rows.
+		if options.IfMissing == FailIfMissing {
+			return nil, sqlerr.New(sqlerr.UndefinedTable, "table %q does not exist", name).WithHint("did you mean %q?", existing.Name)
+		}
+	case options.IfPresent == FailIfPresent:
+		return nil, sqlerr.New(sqlerr.DuplicateTable, "table %q already exists", name)
+	default:
+		l.tx.Drop(existing)
+	}
+	def, err := planner.Define(cmp.Or(options.Schema, DefaultSchema), name, fields)
+	if err != nil {
+		return nil, err
+	}
+	return l.tx.Create(def), nil
+}
+
+func (w *Warehouse) findWritable(schema, name string) (*catalogpb.Table, error) {
+	def, err := planner.FindTable(catalog{w.store.Catalog()}, schema, name)
+	if err == nil && def.Schema == SystemSchema {
+		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
+	}
+	return def, err
+}
+
+func (s *Session) intakeFor(def *catalogpb.Table, fields []types.Field) (*intake, error) {
+	inputs, err := matchFields(def, fields)
+	if err != nil {
+		return nil, err
+	}
+	return s.w.newIntake(def, inputs, s.Zone(), time.Now())
+}
+
+// Append adds rows, which the caller may reuse when it returns. After an error only Abort is left.
+func (l *Load) Append(ctx context.Context, rows *vector.Batch) error {
+	if l.failure == nil {
+		l.failure = l.session.w.work(ctx, func(ctx context.Context) error { return l.in.append(ctx, l.tx, rows) })
+	}
+	return l.failure
+}
+
+// Commit returns the number of rows once they are durable.
+func (l *Load) Commit(ctx context.Context) (int64, error) {
+	if l.failure != nil {
+		return 0, l.failure
+	}
+	err := l.session.w.work(ctx, func(ctx context.Context) error {
+		receipt, err := l.tx.Commit(ctx)
+		if err != nil {
+			return err
+		}
+		l.session.noteWrite()
+		return receipt.Wait()
+	})
+	if err != nil {
+		return 0, err
+	}
+	return l.in.seen, nil
+}
+
+// Abort discards the load. It does nothing after Commit.
+func (l *Load) Abort() {
+	if l.tx != nil {
+		l.tx.Abort()
+	}
+}

@@ -1,0 +1,90 @@
+package warehouse
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"time"
+
+	"freshet/internal/compare"
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+	"freshet/lakehouse"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+)
+
+// maintain runs CHECKPOINT, or VACUUM, which is a checkpoint that also compacts both tiers.
+func (x *execution) maintain(ctx context.Context) error {
+	stored := x.w.store.Catalog()
+	if err := x.replan(stored); err != nil {
+		return err
+	}
+	var tables []*catalogpb.Table
+	var vacuum bool
+	switch s := x.planned.Statement.(type) {
+	case *statement.Checkpoint:
+		tables = s.Tables
+	case *statement.Vacuum:
+		tables, vacuum = s.Tables, true
+	}
+	if len(tables) == 0 {
+		tables = stored.Tables()
+	}
+	x.w.tiers.removeDropped(ctx)
+	for _, def := range tables {
+		// A table that is dropped meanwhile needs nothing more.
+		if err := x.checkpoint(ctx, def.Id, vacuum); err != nil && x.w.store.Catalog().Table(def.Id) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum bool) error {
+	if err := x.w.expire(ctx, id, x.now); err != nil {
+		return err
+	}
+	if err := x.w.store.Seal(ctx, id); err != nil {
+		return err
+	}
+	// The export comes before compaction, which can then drop the deleted rows kept for the lake.
+	err := x.w.tiers.export(ctx, id, lakehouse.Export{Vacuum: vacuum, Cores: runtime.GOMAXPROCS(0)})
+	if err != nil || !vacuum {
+		return err
+	}
+	if err := x.w.store.Compact(ctx, id); err != nil {
+		return err
+	}
+	return x.w.tiers.tidy(ctx, id)
+}
+
+// expiryPeriod lets a row outlive its retention by a tenth, within a second and a minute.
+func expiryPeriod(def *catalogpb.Table) time.Duration {
+	return max(time.Second, time.Duration(min(def.GetRetentionMicros()/10, time.Minute.Microseconds()))*time.Microsecond)
+}
+
+// expire commits the expiry of the rows that are past a table's retention, if there are any.
+func (w *Warehouse) expire(ctx context.Context, id uint64, now time.Time) error {
+	snapshot := w.store.Snapshot()
+	defer snapshot.Release()
+	def := snapshot.Catalog().Table(id)
+	if def == nil || def.RetentionMicros == nil {
+		return nil
+	}
+	timeType := def.Column(def.TimeColumn).ValueType()
+	ticksPerMicro := timeType.TicksPerSecond() / 1e6
+	before := max(now.UnixMicro()-*def.RetentionMicros, math.MinInt64/ticksPerMicro) * ticksPerMicro
+	found, err := hasRows(ctx, snapshot.Source(id), scan.Where(def.TimeColumn, compare.Less, vector.Of(timeType, before)))
+	if !found {
+		return err
+	}
+	tx := w.store.Begin()
+	defer tx.Abort()
+	tx.Expire(id, before)
+	receipt, err := tx.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	return receipt.Wait()
+}

@@ -1,0 +1,110 @@
+package warehouse
+
+import (
+	"sync"
+	"time"
+
+	"freshet/internal/types"
+	"freshet/planner"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm"
+)
+
+// planKey is what a plan depends on, besides the catalog.
+type planKey struct{ sql, paramTypes, zone string }
+
+// plannedStatement is a plan and the conditions under which it holds. It never changes.
+type plannedStatement struct {
+	*planner.Planned
+	key            planKey
+	catalogVersion uint64
+	// estimates is the rows of each table whose size the planner asked for, by id.
+	estimates map[uint64]int64
+}
+
+// The cache forgets plans at random past maxCachedPlans, and keeps no text past maxCachedText,
+// which is data more than it is a statement.
+const (
+	maxCachedPlans = 1024
+	maxCachedText  = 8 << 10
+)
+
+type planCache struct {
+	mu    sync.RWMutex
+	plans map[planKey]*plannedStatement
+}
+
+func (c *planCache) get(key planKey) *plannedStatement {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.plans[key]
+}
+
+func (c *planCache) put(p *plannedStatement) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.plans == nil {
+		c.plans = map[planKey]*plannedStatement{}
+	}
+	for key := range c.plans {
+		if len(c.plans) < maxCachedPlans {
+			break
+		}
+		delete(c.plans, key)
+	}
+	c.plans[p.key] = p
+}
+
+// plan returns a statement's plan under a catalog: known, if that is not nil and still holds,
+// or a cached one, or a new one.
+func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, zone *time.Location, known *plannedStatement) (*plannedStatement, error) {
+	if w.holds(known, key, tables) {
+		return known, nil
+	}
+	if cached := w.plans.get(key); w.holds(cached, key, tables) {
+		return cached, nil
+	}
+	p := &plannedStatement{key: key, catalogVersion: tables.Version(), estimates: map[uint64]int64{}}
+	var err error
+	p.Planned, err = planner.Plan(key.sql, catalog{tables}, planner.Options{
+		ParamTypes: paramTypes, Zone: zone, DisableRules: w.tuning.DisableRules,
+		EstimateRows: func(def *catalogpb.Table) int64 {
+			p.estimates[def.Id] = w.estimateRows(def.Id)
+			return p.estimates[def.Id]
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	switch p.Statement.(type) {
+	case *statement.Query, *statement.Insert, *statement.Update, *statement.Delete:
+		if len(key.sql) <= maxCachedText {
+			w.plans.put(p)
+		}
+	}
+	return p, nil
+}
+
+// holds reports whether a plan may be used again. One that rests on a table's size may until that
+// has doubled or halved.
+func (w *Warehouse) holds(p *plannedStatement, key planKey, tables *tslsm.Catalog) bool {
+	if p == nil || p.key != key || p.catalogVersion != tables.Version() {
+		return false
+	}
+	for id, then := range p.estimates {
+		if now := w.estimateRows(id); now > 2*then || then > 2*now {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *Warehouse) estimateRows(id uint64) int64 {
+	snapshot := w.store.Snapshot()
+	defer snapshot.Release()
+	if snapshot.Catalog().Table(id) == nil {
+		return 0
+	}
+	return snapshot.Source(id).Estimate().Rows
+}

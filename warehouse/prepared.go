@@ -1,0 +1,48 @@
+package warehouse
+
+import (
+	"slices"
+
+	"freshet/internal/types"
+	"freshet/planner/statement"
+)
+
+// Prepared is a statement as it was understood when it was prepared. It holds no resource, and
+// stays usable when tables change: each execution meets the catalog of its own time.
+type Prepared struct{ planned *plannedStatement }
+
+// SQL is the statement's text.
+func (p *Prepared) SQL() string { return p.planned.key.sql }
+
+// Fields describes the rows, _op and _cursor included. It is nil if the statement returns none.
+func (p *Prepared) Fields() []types.Field { return fieldsOf(p.planned.Statement) }
+
+// Params is the type that each parameter's context suggests.
+func (p *Prepared) Params() []types.Type { return p.planned.Params }
+
+// Writes reports whether Execute itself has an effect, on the data or on the session.
+func (p *Prepared) Writes() bool { return p.Fields() == nil }
+
+// Endless reports whether the statement is a push query.
+func (p *Prepared) Endless() bool {
+	query, ok := p.planned.Statement.(*statement.Query)
+	return ok && query.Emit != nil
+}
+
+func fieldsOf(s statement.Statement) []types.Field {
+	switch s := s.(type) {
+	case *statement.Query:
+		if s.Emit == nil {
+			return append([]types.Field{}, s.Fields...)
+		}
+		return slices.Concat(s.Fields, []types.Field{{Name: statement.OpName, Type: types.Text}, {Name: statement.CursorName, Type: types.Int64}})
+	case *statement.Explain:
+		if s.Substrait {
+			return []types.Field{{Name: statement.ExplainColumn, Type: types.Bytes}}
+		}
+		return []types.Field{{Name: statement.ExplainColumn, Type: types.Text}}
+	case *statement.Show:
+		return []types.Field{{Name: s.Name, Type: types.Text}}
+	}
+	return nil
+}

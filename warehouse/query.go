@@ -1,0 +1,76 @@
+package warehouse
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"freshet/exec"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
+	"freshet/tslsm"
+)
+
+// pin fixes what a statement that only reads will see, and plans it for that.
+func (x *execution) pin() (snapshot *tslsm.Snapshot, params *vector.Batch, err error) {
+	pinned := x.w.store.Snapshot()
+	defer func() {
+		if snapshot == nil {
+			pinned.Release()
+		}
+	}()
+	if err := x.replan(pinned.Catalog()); err != nil {
+		return nil, nil, err
+	}
+	if params, err = x.convertParams(); err != nil {
+		return nil, nil, err
+	}
+	return pinned, params, nil
+}
+
+// query returns the rows of each run in turn.
+func (x *execution) query() (*Result, error) {
+	snapshot, params, err := x.pin()
+	if err != nil {
+		return nil, err
+	}
+	rows := func(ctx context.Context, emit emitFunc) error {
+		ctx, cancel := x.withTimeout(ctx)
+		defer cancel()
+		return x.w.work(ctx, func(ctx context.Context) error {
+			account := x.w.budget.NewAccount()
+			defer account.Close()
+			for row := range params.Len {
+				if err := runQuery(ctx, x.planned.Statement, x.env(snapshot, account, params, row), emit); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return &Result{Fields: fieldsOf(x.planned.Statement), rows: rows, release: snapshot.Release}, nil
+}
+
+func runQuery(ctx context.Context, s statement.Statement, env exec.Env, emit emitFunc) error {
+	if query, ok := s.(*statement.Query); ok {
+		return exec.Run(ctx, query.Plan, env, emit)
+	}
+	cells, err := explain(ctx, s.(*statement.Explain), env)
+	if err != nil {
+		return err
+	}
+	return emit(&vector.Batch{Len: cells.Len, Cols: []*vector.Vector{cells}})
+}
+
+func explain(ctx context.Context, s *statement.Explain, env exec.Env) (*vector.Vector, error) {
+	switch {
+	case s.Substrait:
+		encoded, err := proto.Marshal(s.Plan)
+		return vector.OfStrings(types.Bytes, string(encoded)), err
+	case s.Analyze:
+		lines, err := exec.Analyze(ctx, s.Plan, env)
+		return vector.OfStrings(types.Text, lines...), err
+	}
+	return vector.OfStrings(types.Text, s.Lines...), nil
+}

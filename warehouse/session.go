@@ -1,0 +1,97 @@
+package warehouse
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
+	"freshet/planner"
+)
+
+// Session is one client's settings. It holds no resource and needs no closing.
+type Session struct {
+	w *Warehouse
+
+	mu       sync.Mutex
+	settings settings
+	block    transactionBlock
+}
+
+// NewSession returns a session with the default settings.
+func (w *Warehouse) NewSession() *Session { return &Session{w: w, settings: defaultSettings} }
+
+// Zone is the session's time zone.
+func (s *Session) Zone() *time.Location { return s.current().zone }
+
+func (s *Session) current() settings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings
+}
+
+// Prepare plans one statement and has no effects. Any session may execute the outcome.
+func (s *Session) Prepare(ctx context.Context, sql string) (prepared *Prepared, err error) {
+	err = s.w.work(ctx, func(context.Context) error {
+		planned, err := s.w.plan(s.w.store.Catalog(), planKey{sql: sql, zone: s.Zone().String()}, nil, s.Zone(), nil)
+		if err == nil {
+			prepared = &Prepared{planned}
+		}
+		return err
+	})
+	return prepared, err
+}
+
+// Execute runs a statement once for each row of params, which may have any types that convert,
+// or once if params is nil or has no columns. The caller may reuse params when it returns.
+//
+// A statement that changes anything is finished and durable when Execute returns. All rows of
+// params make one commit, unless the statement reads the table that it writes: each run must
+// then see the one before, and so is its own commit. A query or a subscription has fixed its
+// snapshot, and does its work in Result.Stream. The result must be closed.
+func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch) (result *Result, err error) {
+	run := &execution{w: s.w, session: s, settings: s.current(), planned: p.planned, now: time.Now()}
+	if err := run.bind(params); err != nil {
+		return nil, err
+	}
+	ctx, cancel := run.withTimeout(ctx)
+	defer cancel()
+	err = s.w.work(ctx, func(ctx context.Context) (err error) {
+		result, err = run.dispatch(ctx)
+		return err
+	})
+	return result, err
+}
+
+// ExecuteScript runs statements separated by semicolons, each its own commit, until one fails.
+// It returns the result of the last, with the rows affected by all of them.
+func (s *Session) ExecuteScript(ctx context.Context, sql string) (*Result, error) {
+	statements := []string{sql}
+	if strings.Contains(sql, ";") {
+		var err error
+		if statements, err = planner.Split(sql); err != nil {
+			return nil, err
+		}
+	}
+	result, affected := &Result{}, int64(0)
+	for i, text := range statements {
+		if err := result.discard(ctx); err != nil {
+			return nil, err
+		}
+		prepared, err := s.Prepare(ctx, text)
+		if err != nil {
+			return nil, err
+		}
+		if prepared.Endless() && i < len(statements)-1 {
+			return nil, sqlerr.Unsupported("EMIT CHANGES before the last statement of a script")
+		}
+		if result, err = s.Execute(ctx, prepared, nil); err != nil {
+			return nil, err
+		}
+		affected += result.Affected
+	}
+	result.Affected = affected
+	return result, nil
+}

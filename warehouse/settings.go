@@ -1,0 +1,152 @@
+package warehouse
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"freshet/internal/calendar"
+	"freshet/internal/convert"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
+)
+
+// settings is what SET changes.
+type settings struct {
+	zone        *time.Location
+	timeout     time.Duration
+	application string
+}
+
+var defaultSettings = settings{zone: time.UTC}
+
+type setting struct {
+	get func(settings) string
+	set func(*settings, string) error
+}
+
+var settingsByName = map[string]setting{
+	"timezone": {
+		get: func(s settings) string { return s.zone.String() },
+		set: func(s *settings, value string) (err error) {
+			s.zone, err = calendar.LoadZone(value)
+			return err
+		},
+	},
+	"statement_timeout": {
+		get: func(s settings) string { return strconv.FormatInt(s.timeout.Milliseconds(), 10) + "ms" },
+		set: func(s *settings, value string) (err error) {
+			s.timeout, err = parseTimeout(value)
+			return err
+		},
+	},
+	"application_name": {
+		get: func(s settings) string { return s.application },
+		set: func(s *settings, value string) error {
+			s.application = value
+			return nil
+		},
+	},
+	"search_path":     fixedSetting("search_path", DefaultSchema),
+	"client_encoding": fixedSetting("client_encoding", "UTF8"),
+}
+
+// fixedSetting is one that clients set out of habit, and that has a single value here.
+func fixedSetting(name, only string) setting {
+	return setting{
+		get: func(settings) string { return only },
+		set: func(_ *settings, value string) error {
+			if !strings.EqualFold(value, only) {
+				return sqlerr.Unsupported("a %s other than %s", name, only)
+			}
+			return nil
+		},
+	}
+}
+
+// parseTimeout takes an interval, or a bare number of milliseconds.
+func parseTimeout(value string) (time.Duration, error) {
+	text := value
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += " milliseconds"
+	}
+	parsed := vector.New(types.Interval)
+	if err := convert.Assign(parsed, vector.OfStrings(types.Text, text), time.UTC); err == nil {
+		interval := vector.Values[types.IntervalValue](parsed)[0]
+		millis := float64(interval.Days)*86400e3 + float64(interval.Micros)/1e3
+		if interval.Months == 0 && millis >= 0 && millis <= math.MaxInt32 {
+			return time.Duration(math.Ceil(millis)) * time.Millisecond, nil
+		}
+	}
+	return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%q is not a valid statement_timeout", value).
+		WithHint("give milliseconds or an interval such as '30s', up to 24 days, or 0 for none")
+}
+
+func findSetting(name string) (setting, error) {
+	found, ok := settingsByName[name]
+	if !ok {
+		return found, sqlerr.New(sqlerr.UndefinedObject, "there is no setting %q", name).
+			WithHint("the settings are %s", strings.Join(slices.Sorted(maps.Keys(settingsByName)), ", "))
+	}
+	return found, nil
+}
+
+func (s settings) show(name string) (string, error) {
+	found, err := findSetting(name)
+	if err != nil {
+		return "", err
+	}
+	return found.get(s), nil
+}
+
+func (s *Session) set(change *statement.Set) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if change.Reset && change.Name == "" {
+		s.settings = defaultSettings
+		return nil
+	}
+	found, err := findSetting(change.Name)
+	if err != nil {
+		return err
+	}
+	changed, value := s.settings, change.Value
+	if change.Reset {
+		value = found.get(defaultSettings)
+	}
+	if err := found.set(&changed, value); err != nil {
+		return err
+	}
+	s.settings = changed
+	return nil
+}
+
+// transactionBlock tracks BEGIN only so that ROLLBACK never claims to have undone a write: each
+// statement commits on its own.
+type transactionBlock struct{ open, wrote bool }
+
+func (s *Session) noteWrite() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.block.wrote = s.block.open
+}
+
+func (s *Session) moveBlock(step statement.Statement) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, begins := step.(*statement.Begin); begins {
+		s.block.open = true
+		return nil
+	}
+	wrote := s.block.wrote
+	s.block = transactionBlock{}
+	if _, rollsBack := step.(*statement.Rollback); rollsBack && wrote {
+		return sqlerr.New(sqlerr.InvalidTransaction, "ROLLBACK cannot undo the writes since BEGIN: each statement was committed when it returned")
+	}
+	return nil
+}

@@ -1,0 +1,253 @@
+package warehouse
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"freshet/internal/sqlerr"
+	"freshet/lakehouse"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm"
+)
+
+const (
+	// tieringPeriod is how often the tables are looked over for work that has come due.
+	tieringPeriod = 250 * time.Millisecond
+	tidyPeriod    = 10 * time.Minute
+	// retryPause follows a failure of a table's background work.
+	retryPause = 5 * time.Second
+
+	defaultLakeLag      = time.Minute
+	defaultKeyedLakeLag = 15 * time.Minute
+)
+
+// tiering moves each table's changes to the lake, and expires its old rows.
+type tiering struct {
+	w *Warehouse
+
+	mu     sync.Mutex
+	tables map[uint64]*tableTiers
+}
+
+// tableTiers is the progress of one table.
+type tableTiers struct {
+	// turn is held, by sending to it, to change the table in the lake.
+	turn chan struct{}
+
+	// These are under tiering.mu. behindSince is zero while the lake has every change.
+	behindSince time.Time
+	failure     error
+
+	// These belong to the background goroutine.
+	nextExpiry, nextTidy, nextRetry time.Time
+}
+
+// newTiering must come before the store's upkeep starts, which would otherwise be free to forget
+// changes that the lake has yet to see.
+func newTiering(w *Warehouse) (*tiering, error) {
+	snapshot := w.store.Snapshot()
+	defer snapshot.Release()
+	for _, id := range w.lake.Tables() {
+		exported, _ := w.lake.Exported(id)
+		if exported > snapshot.Seq() {
+			return nil, sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, snapshot.Seq()).
+				WithHint("if the data folder is an older copy, give it a new lake with --lake")
+		}
+		if snapshot.Catalog().Table(id) != nil {
+			w.store.Hold(id, exported)
+		}
+	}
+	return &tiering{w: w, tables: map[uint64]*tableTiers{}}, nil
+}
+
+func (t *tiering) table(id uint64) *tableTiers {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.tables[id] == nil {
+		t.tables[id] = &tableTiers{turn: make(chan struct{}, 1), nextTidy: time.Now().Add(tidyPeriod)}
+	}
+	return t.tables[id]
+}
+
+// status returns how long the lake has been behind a table, and why if its last export failed.
+func (t *tiering) status(id uint64) (lag time.Duration, failure string) {
+	state := t.table(id)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !state.behindSince.IsZero() {
+		lag = time.Since(state.behindSince)
+	}
+	if state.failure != nil {
+		failure = state.failure.Error()
+	}
+	return lag, failure
+}
+
+func (t *tiering) inTurn(ctx context.Context, id uint64, do func() error) error {
+	turn := t.table(id).turn
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+		return do()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// run works in the background until the warehouse closes. Noticing changes has a goroutine of its
+// own, so that one table's long export does not hide the lag of the others.
+func (t *tiering) run() {
+	t.w.running.Go(func() { t.every(t.noteChanges) })
+	t.every(func() {
+		t.removeDropped(t.w.life)
+		for _, def := range t.w.store.Catalog().Tables() {
+			t.tend(t.w.life, def)
+		}
+	})
+}
+
+func (t *tiering) every(do func()) {
+	ticker := time.NewTicker(tieringPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-t.w.life.Done():
+			return
+		}
+	}
+}
+
+func (t *tiering) isBehind(snapshot *tslsm.Snapshot, id uint64) bool {
+	exported, ok := t.w.lake.Exported(id)
+	return !ok || exported < snapshot.Seq() && snapshot.Changed(id, exported)
+}
+
+func (t *tiering) noteChanges() {
+	snapshot := t.w.store.Snapshot()
+	defer snapshot.Release()
+	for _, def := range snapshot.Catalog().Tables() {
+		state := t.table(def.Id)
+		t.mu.Lock()
+		if state.behindSince.IsZero() && t.isBehind(snapshot, def.Id) {
+			state.behindSince = time.Now().Add(-tieringPeriod)
+		}
+		t.mu.Unlock()
+	}
+}
+
+// tend does whatever is due for a table.
+func (t *tiering) tend(ctx context.Context, def *catalogpb.Table) {
+	state, now := t.table(def.Id), time.Now()
+	if now.Before(state.nextRetry) {
+		return
+	}
+	err := func() (err error) {
+		defer sqlerr.Recover(&err)
+		if def.RetentionMicros != nil && now.After(state.nextExpiry) {
+			if err := t.w.expire(ctx, def.Id, now); err != nil {
+				return err
+			}
+			state.nextExpiry = now.Add(expiryPeriod(def))
+		}
+		// The last quarter of the allowed lag is left for the export itself.
+		if lag, _ := t.status(def.Id); lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3 {
+			if err := t.export(ctx, def.Id, lakehouse.Export{}); err != nil {
+				return err
+			}
+		}
+		if now.After(state.nextTidy) {
+			state.nextTidy = now.Add(tidyPeriod)
+			return t.tidy(ctx, def.Id)
+		}
+		return nil
+	}()
+	if err != nil && ctx.Err() == nil {
+		slog.Error("background work on a table failed, and will be tried again", "table", def.Name, "error", err)
+		state.nextRetry = time.Now().Add(retryPause)
+	}
+}
+
+func lakeLagMicros(def *catalogpb.Table) int64 {
+	switch {
+	case def.LakeLagMicros != nil:
+		return *def.LakeLagMicros
+	case def.Key() != nil && !def.Stream:
+		return defaultKeyedLakeLag.Microseconds()
+	}
+	return defaultLakeLag.Microseconds()
+}
+
+// export brings a table in the lake up to the newest commit, with the options set in how.
+func (t *tiering) export(ctx context.Context, id uint64, how lakehouse.Export) error {
+	return t.inTurn(ctx, id, func() error {
+		state, started := t.table(id), time.Now()
+		err := t.exportNow(ctx, id, how)
+		snapshot := t.w.store.Snapshot()
+		defer snapshot.Release()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if ctx.Err() == nil {
+			state.failure = err
+		}
+		if err == nil {
+			if state.behindSince = (time.Time{}); snapshot.Catalog().Table(id) != nil && t.isBehind(snapshot, id) {
+				state.behindSince = started
+			}
+		}
+		return err
+	})
+}
+
+func (t *tiering) exportNow(ctx context.Context, id uint64, export lakehouse.Export) error {
+	snapshot := t.w.store.Snapshot()
+	defer snapshot.Release()
+	if snapshot.Catalog().Table(id) == nil {
+		return nil
+	}
+	exported, isExported := t.w.lake.Exported(id)
+	export.Source, export.Seq, export.Producers = snapshot.Source(id), exported, snapshot.Producers(id)
+	if t.isBehind(snapshot, id) {
+		export.Seq, export.Cuts = snapshot.Seq(), snapshot.Cuts(id, exported)
+	}
+	if !isExported {
+		t.w.store.Hold(id, export.Seq)
+	}
+	// After a failure the lake may stand at either commit, and the older hold covers both.
+	if err := t.w.lake.Export(ctx, export); err != nil {
+		return err
+	}
+	t.w.store.Hold(id, export.Seq)
+	return nil
+}
+
+func (t *tiering) tidy(ctx context.Context, id uint64) error {
+	return t.inTurn(ctx, id, func() error { return t.w.lake.Tidy(id, time.Now()) })
+}
+
+// removeDropped takes out of the lake the tables that the store no longer has. A failure is only
+// logged, since the DROP itself has committed, and the next round tries again.
+func (t *tiering) removeDropped(ctx context.Context) {
+	ids := t.w.lake.Tables()
+	t.mu.Lock()
+	for id := range t.tables {
+		ids = append(ids, id)
+	}
+	t.mu.Unlock()
+	tables := t.w.store.Catalog()
+	for _, id := range ids {
+		if tables.Table(id) != nil {
+			continue
+		}
+		if err := t.inTurn(ctx, id, func() error { return t.w.lake.Drop(id) }); err != nil {
+			slog.Error("a dropped table could not be removed from the lake", "error", err)
+			continue
+		}
+		t.mu.Lock()
+		delete(t.tables, id)
+		t.mu.Unlock()
+	}
+}

@@ -1,0 +1,147 @@
+// Package warehouse runs statements. It joins the four engines, which know nothing of each
+// other: the planner turns text into a plan, exec runs it on a snapshot of the store, writes
+// become the store's commits, and the lakehouse follows behind.
+//
+// A door opens a Session for each client. Every type here is safe for concurrent use, except
+// Load and Writer, which belong to one goroutine.
+package warehouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"path/filepath"
+	"sync"
+
+	"freshet/exec/aggregate"
+	"freshet/internal/memory"
+	"freshet/internal/sqlerr"
+	"freshet/internal/vfs"
+	"freshet/lakehouse"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm"
+)
+
+// The names that clients see.
+const (
+	CatalogName   = statement.Catalog
+	DefaultSchema = statement.DefaultSchema
+	SystemSchema  = statement.SystemSchema
+)
+
+// DefaultMemory is the memory budget when Config names none.
+const DefaultMemory = 4 << 30
+
+// Config says where a warehouse lives and what it may use.
+type Config struct {
+	// Dir holds all the data. It is created if it is missing.
+	Dir string
+	// Memory is the budget in bytes; 0 means DefaultMemory.
+	Memory int64
+	// LakeURL is a local folder, or a file: URL, for the Iceberg tables. It defaults to "lake" in Dir.
+	LakeURL string
+	Tuning  Tuning
+}
+
+// Tuning changes how work is done and never its result. Tests use it; zero means the default.
+type Tuning struct {
+	MemtableBytes int64
+	ChunkRows     int
+	BatchRows     int
+	DisableRules  bool
+}
+
+// Warehouse is an open data folder.
+type Warehouse struct {
+	tuning Tuning
+	budget *memory.Budget
+	store  *tslsm.Store
+	lake   *lakehouse.Lake
+	plans  planCache
+	rules  ruleCache
+	tiers  *tiering
+
+	// life ends, with errShutdown as its cause, when Close begins.
+	life context.Context
+	end  context.CancelCauseFunc
+	// gate orders additions to running against the end of life.
+	gate    sync.Mutex
+	running sync.WaitGroup
+	close   func() error
+}
+
+var errShutdown = sqlerr.New(sqlerr.Shutdown, "the server is shutting down")
+
+// Open recovers the warehouse in a folder, or creates one, and starts its background work.
+func Open(config Config) (*Warehouse, error) {
+	budget := memory.NewBudget(cmp.Or(config.Memory, DefaultMemory))
+	lakeDir, err := lakehouse.LocalDir(cmp.Or(config.LakeURL, filepath.Join(config.Dir, "lake")))
+	if err != nil {
+		return nil, err
+	}
+	store, err := tslsm.Open(tslsm.Options{
+		FS: vfs.OS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer,
+		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows,
+	})
+	if err != nil {
+		return nil, err
+	}
+	lake, err := lakehouse.Open(lakehouse.Options{FS: vfs.OS, Dir: lakeDir, Owner: store.ID(), Namespace: DefaultSchema, Budget: budget})
+	if err != nil {
+		store.Close()
+		return nil, err
+	}
+	w := &Warehouse{tuning: config.Tuning, budget: budget, store: store, lake: lake}
+	w.life, w.end = context.WithCancelCause(context.Background())
+	w.close = sync.OnceValue(w.shutDown)
+	if w.tiers, err = newTiering(w); err != nil {
+		w.Close()
+		return nil, err
+	}
+	store.StartUpkeep()
+	w.running.Go(w.tiers.run)
+	return w, nil
+}
+
+// Close ends running statements and subscriptions with an error, waits for them, and closes the
+// store. Later calls do nothing more.
+func (w *Warehouse) Close() error { return w.close() }
+
+func (w *Warehouse) shutDown() error {
+	w.gate.Lock()
+	w.end(errShutdown)
+	w.gate.Unlock()
+	w.running.Wait()
+	return errors.Join(w.lake.Close(), w.store.Close())
+}
+
+// work runs one call of a client: it ends early at shutdown, which waits for it, and a panic
+// fails it alone.
+func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (err error) {
+	w.gate.Lock()
+	if w.life.Err() != nil {
+		w.gate.Unlock()
+		return errShutdown
+	}
+	w.running.Add(1)
+	w.gate.Unlock()
+	defer w.running.Done()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(w.life, func() { cancel(errShutdown) })()
+	defer sqlerr.Recover(&err)
+	err = do(ctx)
+	if sqlerr.CodeOf(err) == sqlerr.Canceled && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// CatalogHandler serves the read-only Iceberg REST catalog under /v1.
+func (w *Warehouse) CatalogHandler() http.Handler { return w.lake.Handler() }
+
+// Tables lists the tables and streams, then the system tables. The records must not be changed.
+func (w *Warehouse) Tables() []*catalogpb.Table { return catalog{w.store.Catalog()}.Tables() }
