@@ -11,17 +11,20 @@ import (
 // PackedSize is the bytes that n values of width bits take.
 func PackedSize(n, width int) int { return (n*width + 7) / 8 }
 
+// vectorBytes is the size of the widest register, and so the most that a store may overrun.
+const vectorBytes = 64
+
 func lowBits(width int) uint64 { return 1<<width - 1 }
 
-// Pack appends the low width bits, 0 to 64, of each values[i]-base.
+// Pack appends the low width bits, 0 to 64, of each values[i]-base. It may overwrite dst's spare
+// capacity.
 func Pack(dst []byte, values []int64, base int64, width int) []byte {
 	if width == 0 {
 		return dst
 	}
-	const overrun = 8 // packWords stores whole words
 	start, size := len(dst), PackedSize(len(values), width)
-	dst = slices.Grow(dst, size+overrun)
-	out := dst[start : start+size+overrun]
+	dst = slices.Grow(dst, size+vectorBytes)
+	out := dst[start : start+size+vectorBytes]
 	done := packVector(out, values, base, width)
 	packWords(out[done/8*width:], values[done:], base, width)
 	return dst[:start+size]

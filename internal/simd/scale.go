@@ -16,14 +16,14 @@ const scaledLimit = 1 << 53
 func Scale[T types.Float](scaled, corrections []int64, values []T, factor float64) (exact bool) {
 	done, inexact := scaleVector(scaled, corrections, values, factor)
 	for i := done; i < len(values); i++ {
-		scaled[i], corrections[i] = ScaleOne(values[i], factor)
+		scaled[i], corrections[i] = scaleOne(values[i], factor)
 		inexact = inexact || corrections[i] != 0
 	}
 	return !inexact
 }
 
-// ScaleOne is Scale for one value.
-func ScaleOne[T types.Float](value T, factor float64) (scaled, correction int64) {
+// scaleOne is Scale for one value.
+func scaleOne[T types.Float](value T, factor float64) (scaled, correction int64) {
 	if rounded := math.RoundToEven(float64(value) * factor); math.Abs(rounded) < scaledLimit {
 		scaled = int64(rounded)
 	}

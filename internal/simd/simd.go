@@ -43,8 +43,8 @@ func Kernels() []Kernel {
 		return active.String()
 	}
 	return []Kernel{
-		{"compare", from(avx2)}, {"select", from(avx512)}, {"sum", from(avx2)},
+		{"compare", from(avx2)}, {"select", from(avx2)}, {"sum", from(avx2)},
 		{"min", from(avx2)}, {"max", from(avx2)}, {"pack", from(avx512)},
-		{"unpack", from(avx512)}, {"delta", from(avx512)}, {"scale", from(avx512)},
+		{"unpack", from(avx2)}, {"delta", from(avx512)}, {"scale", from(avx512)},
 	}
 }
