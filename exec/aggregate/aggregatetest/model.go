@@ -1,0 +1,198 @@
+// Package aggregatetest is the plain model of every aggregate, in exact arithmetic, and the
+// random values on which states are compared with it.
+package aggregatetest
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"freshet/exec/aggregate"
+	"freshet/exec/exectest"
+	"freshet/internal/types"
+)
+
+// Check fails the test unless got is the aggregate of rows, each of which holds the arguments.
+func Check(t testing.TB, f *aggregate.Function, rows []exectest.Row, got any) {
+	t.Helper()
+	want, slack := model(f, rows)
+	wantFloat, isFloat := want.(float64)
+	gotFloat, gotIsFloat := got.(float64)
+	if isFloat && gotIsFloat && math.Abs(wantFloat-gotFloat) <= slack {
+		return
+	}
+	if exectest.Compare(want, got) != 0 {
+		require.Failf(t, "wrong aggregate", "%s%v is %v, not %v, over %v", f.Name, f.Args, want, got, rows[:min(len(rows), 50)])
+	}
+}
+
+// model returns a result, and how far from it a float may be.
+func model(f *aggregate.Function, rows []exectest.Row) (result any, slack float64) {
+	if f.Name == "first" || f.Name == "last" {
+		return edge(rows, f.Name == "last"), 0
+	}
+	if len(f.Args) == 0 {
+		return int64(len(rows)), 0
+	}
+	var values []any
+	for _, row := range rows {
+		if row[0] != nil {
+			values = append(values, row[0])
+		}
+	}
+	slices.SortFunc(values, exectest.Compare)
+	switch {
+	case f.Name == "count":
+		return int64(len(values)), 0
+	case f.Name == "approx_count_distinct":
+		return int64(len(slices.CompactFunc(values, func(a, b any) bool { return exectest.Compare(a, b) == 0 }))), 0
+	case len(values) == 0:
+		return nil, 0
+	}
+	switch f.Name {
+	case "min", "bool_and":
+		return values[0], 0
+	case "max", "bool_or":
+		return values[len(values)-1], 0
+	case "sum", "avg":
+		return sum(f, values)
+	case "approx_quantile":
+		rank := max(1, int(math.Ceil(rows[0][1].(float64)*float64(len(values)))))
+		near := toFloat(values[rank-1], f.Args[0])
+		if math.IsInf(near, 0) {
+			return near, 0
+		}
+		return near, math.Abs(near) / 100
+	}
+	return spread(f, values)
+}
+
+func edge(rows []exectest.Row, last bool) any {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row exectest.Row) bool { return row[1] == nil })
+	slices.SortStableFunc(rows, func(a, b exectest.Row) int { return slices.CompareFunc(a[1:], b[1:], exectest.Compare) })
+	switch {
+	case len(rows) == 0:
+		return nil
+	case last:
+		return rows[len(rows)-1][0]
+	}
+	return rows[0][0]
+}
+
+func pow10(n uint8) *big.Rat {
+	return new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil))
+}
+
+// exact is nil for a float that is not finite.
+func exact(value any, t types.Type) *big.Rat {
+	unscaled := new(big.Int)
+	switch value := value.(type) {
+	case float64:
+		return new(big.Rat).SetFloat64(value)
+	case int64:
+		unscaled.SetInt64(value)
+	case types.Int128:
+		unscaled.Lsh(big.NewInt(value.Hi), 64).Add(unscaled, new(big.Int).SetUint64(value.Lo))
+	}
+	return new(big.Rat).SetFrac(unscaled, pow10(t.Scale).Num())
+}
+
+func toFloat(value any, t types.Type) float64 {
+	if x, ok := value.(float64); ok {
+		return x
+	}
+	return nearest(exact(value, t))
+}
+
+func nearest(x *big.Rat) float64 {
+	near, _ := x.Float64()
+	return near
+}
+
+// rounded rounds half away from zero.
+func rounded(x *big.Rat) *big.Int {
+	whole, _ := new(big.Int).SetString(x.FloatString(0), 10)
+	return whole
+}
+
+// total returns the exact sum, or nil and the float sum if some value is not finite.
+func total(values []any, t types.Type) (sum *big.Rat, notFinite float64) {
+	sum = new(big.Rat)
+	for _, value := range values {
+		if x := exact(value, t); x != nil {
+			sum.Add(sum, x)
+		} else {
+			notFinite += value.(float64)
+		}
+	}
+	if notFinite != 0 {
+		return nil, notFinite
+	}
+	return sum, 0
+}
+
+func sum(f *aggregate.Function, values []any) (result any, slack float64) {
+	n := big.NewRat(1, 1)
+	if f.Name == "avg" {
+		n.SetInt64(int64(len(values)))
+	}
+	if f.Result == types.Interval {
+		return sumIntervals(values, n), 0
+	}
+	x, notFinite := total(values, f.Args[0])
+	if x == nil {
+		return notFinite, 0
+	}
+	x.Quo(x, n)
+	switch f.Result.Kind {
+	case types.KindFloat64:
+		for _, value := range values {
+			slack += 1e-13 * math.Abs(toFloat(value, f.Args[0])) / nearest(n)
+		}
+		return nearest(x), slack
+	case types.KindInt64:
+		return x.Num().Int64(), 0
+	}
+	unscaled := rounded(x.Mul(x, pow10(f.Result.Scale)))
+	low := new(big.Int).And(unscaled, new(big.Int).SetUint64(math.MaxUint64))
+	return types.Int128{Lo: low.Uint64(), Hi: unscaled.Rsh(unscaled, 64).Int64()}, 0
+}
+
+// sumIntervals returns an interval that is equal to the result, if not spelt like it.
+func sumIntervals(values []any, n *big.Rat) types.IntervalValue {
+	var micros int64
+	for _, value := range values {
+		v := value.(types.IntervalValue)
+		micros += (30*int64(v.Months)+int64(v.Days))*86_400e6 + v.Micros
+	}
+	return types.IntervalValue{Micros: rounded(new(big.Rat).Quo(big.NewRat(micros, 1), n)).Int64()}
+}
+
+func spread(f *aggregate.Function, values []any) (result any, slack float64) {
+	freedom := len(values)
+	if strings.HasSuffix(f.Name, "_samp") {
+		freedom--
+	}
+	if freedom == 0 {
+		return nil, 0
+	}
+	mean, _ := total(values, f.Args[0])
+	if mean == nil {
+		return math.NaN(), 0
+	}
+	mean.Quo(mean, big.NewRat(int64(len(values)), 1))
+	squares := new(big.Rat)
+	for _, value := range values {
+		apart := new(big.Rat).Sub(exact(value, f.Args[0]), mean)
+		squares.Add(squares, apart.Mul(apart, apart))
+	}
+	variance := nearest(squares) / float64(freedom)
+	if strings.HasPrefix(f.Name, "stddev") {
+		variance = math.Sqrt(variance)
+	}
+	return variance, 1e-11 * variance
+}
