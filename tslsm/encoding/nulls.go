@@ -3,6 +3,7 @@ package encoding
 import (
 	"slices"
 
+	"freshet/internal/simd"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -42,25 +43,21 @@ func (e *Encoder) presentRows(v *vector.Vector) *vector.Vector {
 // readWithNulls decodes the values side by side and then moves each out to its row.
 func (d *Decoder) readWithNulls(dst *vector.Vector, rows int) {
 	d.nulls = vector.Sized(d.nulls, rows)
-	d.readIntegers(d.nulls)
-	var nulls, seen int64
-	for _, flag := range d.nulls {
-		nulls += flag
-		seen |= flag
-	}
-	if seen != 1 {
-		d.fail("the NULL flags are out of range")
-	}
-	if d.err != nil {
+	if d.readIntegers(d.nulls); d.err != nil {
 		return
 	}
-	first, present := dst.Len, rows-int(nulls)
+	if lo, hi := simd.MinMax(d.nulls); lo < 0 || hi != 1 {
+		d.fail("the NULL flags are out of range")
+		return
+	}
+	first, present := dst.Len, rows-int(simd.SumInt(d.nulls).Lo)
 	if d.readValues(dst, present); d.err != nil {
 		return
 	}
-	dst.AppendNulls(int(nulls))
+	dst.AppendNulls(rows - present)
+	flags := dst.Nulls[first:][:len(d.nulls)]
 	for i, flag := range d.nulls {
-		dst.Nulls[first+i] = flag != 0
+		flags[i] = flag != 0
 	}
 	switch dst.Type.Width() {
 	case 0:

@@ -107,7 +107,12 @@ func (l *Log) changeTail(start, end Position) error {
 		return err
 	}
 	usual := min(max(int64(start-l.opened), minSegmentSize), maxSegmentSize)
-	next, err := l.spares.newSegment(start, max(usual, segmentHeaderSize+int64(end-start)+recordHeaderSize))
+	needed := segmentHeaderSize + int64(end-start) + recordHeaderSize
+	next, err := l.spares.newSegment(start, max(usual, needed))
+	if err != nil && needed < usual && sqlerr.CodeOf(vfs.Failure(err)) == sqlerr.DiskFull {
+		// The commit that frees space, such as a DROP, must get into whatever room is left.
+		next, err = l.spares.newSegment(start, needed)
+	}
 	if err != nil {
 		return vfs.Failure(err)
 	}
