@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"math"
+	"time"
 
 	"freshet/internal/types"
 )
@@ -36,8 +37,11 @@ func FractionalInterval(months, days, micros float64) (types.IntervalValue, bool
 // Shift returns instant + sign*span. Months and then days move the wall clock, so a day may
 // have 23 or 25 hours; the time part moves the instant.
 func (z *Zone) Shift(instant, perSecond int64, span types.IntervalValue, sign int64) (int64, bool) {
-	if span.Months == 0 && span.Days == 0 {
-		return Join(span.Micros, sign*perSecond/MicrosPerSecond, instant)
+	perMicro := sign * (perSecond / MicrosPerSecond)
+	if span.Months == 0 && (span.Days == 0 || z.location == time.UTC) {
+		instant, moved := Join(sign*int64(span.Days), perSecond*SecondsPerDay, instant)
+		instant, ok := Join(span.Micros, perMicro, instant)
+		return instant, ok && moved
 	}
 	second, ticks := Split(instant, perSecond)
 	if span.Months != 0 {
@@ -50,6 +54,6 @@ func (z *Zone) Shift(instant, perSecond int64, span types.IntervalValue, sign in
 		second = wall - z.WallOffset(wall)
 	}
 	instant, moved := Join(second, perSecond, ticks)
-	instant, ok := Join(span.Micros, sign*perSecond/MicrosPerSecond, instant)
+	instant, ok := Join(span.Micros, perMicro, instant)
 	return instant, ok && moved
 }

@@ -63,3 +63,9 @@ func ParseUnit(name string) (Unit, bool) {
 
 // Length returns one of the unit. Exactly one of its parts is not zero.
 func (u Unit) Length() types.IntervalValue { return units[u].length }
+
+// String returns the unit's name in the singular.
+func (u Unit) String() string {
+	name, _, _ := strings.Cut(units[u].names, " ")
+	return name
+}

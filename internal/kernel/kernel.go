@@ -34,6 +34,14 @@ func Blame(row int, err error) error {
 	return err
 }
 
+// Cause undoes Blame, for a caller to whom a batch's row numbers mean nothing.
+func Cause(err error) error {
+	if failure, ok := errors.AsType[*RowError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
 // Values returns an argument's values and a mask such that row i is values[i&mask]. One loop
 // so serves flat and constant arguments alike.
 func Values[T types.Fixed](v *vector.Vector) (values []T, mask int) {

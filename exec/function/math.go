@@ -1,0 +1,181 @@
+package function
+
+import (
+	"math"
+	"math/rand/v2"
+	"strconv"
+
+	"freshet/internal/kernel"
+	"freshet/internal/plan"
+	"freshet/internal/sqlerr"
+)
+
+var mathematics = []*Function{
+	ofDouble("sqrt", plan.URNArithmetic, "The square root.", "sqrt(2.25)", "1.5", squareRoot),
+	ofDouble("cbrt", "", "The cube root.", "cbrt(27)", "3", total(math.Cbrt)),
+	ofDouble("exp", plan.URNArithmetic, "e to that power.", "exp(0)", "1", exponential),
+	ofDouble("ln", plan.URNLogarithmic, "The natural logarithm.", "ln(1)", "0", logarithm(math.Log)),
+	ofDouble("log10", plan.URNLogarithmic, "The logarithm to base 10.", "log10(1000)", "3", logarithm(log10)),
+	ofDouble("log2", plan.URNLogarithmic, "The logarithm to base 2.", "log2(8)", "3", logarithm(math.Log2)),
+	{
+		Name: "log", Description: "The logarithm to base 10, or to the base given first.", Example: "log(2, 64)", Gives: "6",
+		overloads: []overload{uniform(float8, 1, kernel.Unary(logarithm(log10))), uniform(float8, 2, kernel.Binary(logToBase))},
+	},
+	{
+		Name: "power", Aliases: []string{"^", "pow"}, Description: "The first raised to the second.",
+		Example: "2 ^ 10", Gives: "1024", urn: plan.URNArithmetic,
+		overloads: []overload{uniform(float8, 2, kernel.Binary(power))},
+	},
+	ofDouble("sign", plan.URNArithmetic, "-1, 0 or 1.", "sign(-8.4)", "-1", total(signOf)),
+	ofDouble("sin", plan.URNArithmetic, "The sine of radians.", "sin(0)", "0", partial(math.Sin)),
+	ofDouble("cos", plan.URNArithmetic, "The cosine of radians.", "cos(0)", "1", partial(math.Cos)),
+	ofDouble("tan", plan.URNArithmetic, "The tangent of radians.", "tan(0)", "0", partial(math.Tan)),
+	ofDouble("asin", plan.URNArithmetic, "The inverse sine.", "asin(0)", "0", partial(math.Asin)),
+	ofDouble("acos", plan.URNArithmetic, "The inverse cosine.", "acos(1)", "0", partial(math.Acos)),
+	ofDouble("atan", plan.URNArithmetic, "The inverse tangent.", "atan(0)", "0", total(math.Atan)),
+	{
+		Name: "atan2", Description: "The angle of the point (x, y), given y first.", Example: "degrees(atan2(1, 0))", Gives: "90", urn: plan.URNArithmetic,
+		overloads: []overload{uniform(float8, 2, kernel.Binary(func(y, x float64) (float64, error) { return math.Atan2(y, x), nil }))},
+	},
+	ofDouble("sinh", plan.URNArithmetic, "The hyperbolic sine.", "sinh(0)", "0", total(math.Sinh)),
+	ofDouble("cosh", plan.URNArithmetic, "The hyperbolic cosine.", "cosh(0)", "1", total(math.Cosh)),
+	ofDouble("tanh", plan.URNArithmetic, "The hyperbolic tangent.", "tanh(0)", "0", total(math.Tanh)),
+	ofDouble("degrees", plan.URNArithmetic, "Radians as degrees.", "degrees(pi())", "180",
+		func(x float64) (float64, error) { return checkFinite(x/radiansPerDegree, x) }),
+	ofDouble("radians", plan.URNArithmetic, "Degrees as radians.", "radians(180)", "3.141592653589793",
+		total(func(x float64) float64 { return x * radiansPerDegree })),
+	{
+		Name: "pi", Description: "The ratio of a circle to its diameter.", Example: "pi()", Gives: "3.141592653589793",
+		overloads: []overload{uniform(float8, 0, kernel.EachRow(func(kernel.Row) (float64, error) { return math.Pi, nil }))},
+	},
+	{
+		Name: "random", Description: "A new number from 0 up to 1 for each row.", Example: "random()", volatile: true,
+		overloads: []overload{uniform(float8, 0, kernel.EachRow(func(kernel.Row) (float64, error) { return rand.Float64(), nil }))},
+	},
+	floatTest("is_nan", "isnan", "Whether a float is NaN.", "isnan('NaN')", math.IsNaN),
+	floatTest("is_finite", "isfinite", "Whether a float is neither NaN nor infinite.", "isfinite(1.5)", isFinite[float64]),
+}
+
+const radiansPerDegree = math.Pi / 180
+
+type doubleFunc = func(float64) (float64, error)
+
+func ofDouble(name, urn, description, example, gives string, f doubleFunc) *Function {
+	return &Function{
+		Name: name, Description: description, Example: example, Gives: gives, urn: urn,
+		overloads: []overload{uniform(float8, 1, kernel.Unary(f))},
+	}
+}
+
+func floatTest(name, alias, description, example string, test func(float64) bool) *Function {
+	return &Function{
+		Name: name, Aliases: []string{alias}, Description: description, Example: example, Gives: "t", urn: plan.URNComparison,
+		overloads: []overload{takes(float8).gives(boolean, shared(kernel.Unary(func(x float64) (bool, error) { return test(x), nil })))},
+	}
+}
+
+// total wraps a function that is defined everywhere.
+func total(f func(float64) float64) doubleFunc {
+	return func(x float64) (float64, error) { return f(x), nil }
+}
+
+var errOutOfDomain = sqlerr.New(sqlerr.OutOfRange, "input is out of range")
+
+// partial wraps a function that gives NaN where it is not defined.
+func partial(f func(float64) float64) doubleFunc {
+	return func(x float64) (float64, error) {
+		result := f(x)
+		if math.IsNaN(result) && !math.IsNaN(x) {
+			return 0, errOutOfDomain
+		}
+		return result, nil
+	}
+}
+
+func checkFinite(result, input float64) (float64, error) {
+	if !isFinite(result) && isFinite(input) {
+		return 0, errOverflow
+	}
+	return result, nil
+}
+
+func signOf(x float64) float64 {
+	switch {
+	case x > 0:
+		return 1
+	case x < 0:
+		return -1
+	}
+	return 0
+}
+
+func squareRoot(x float64) (float64, error) {
+	if x < 0 {
+		return 0, sqlerr.New(sqlerr.InvalidPower, "cannot take square root of a negative number")
+	}
+	return math.Sqrt(x), nil
+}
+
+func exponential(x float64) (float64, error) {
+	result := math.Exp(x)
+	if result == 0 && isFinite(x) {
+		return 0, errUnderflow
+	}
+	return checkFinite(result, x)
+}
+
+func logarithm(f func(float64) float64) doubleFunc {
+	return func(x float64) (float64, error) {
+		if x <= 0 {
+			return 0, sqlerr.New(sqlerr.InvalidLogarithm, "cannot take logarithm of %s", strconv.FormatFloat(x, 'g', -1, 64))
+		}
+		return f(x), nil
+	}
+}
+
+// snapped returns the whole number near a logarithm if x is exactly that power of base. Without
+// it, floor(log10(1000)) would be 2.
+func snapped(logarithm, base, x float64) float64 {
+	if whole := math.Round(logarithm); math.Abs(whole-logarithm) < 1e-12 && raise(base, whole) == x {
+		return whole
+	}
+	return logarithm
+}
+
+// raise is math.Pow, made exact for powers of ten.
+func raise(x, y float64) float64 {
+	if x == 10 && y == math.Trunc(y) && math.Abs(y) < 400 {
+		power, _ := strconv.ParseFloat("1e"+strconv.Itoa(int(y)), 64)
+		return power
+	}
+	return math.Pow(x, y)
+}
+
+func log10(x float64) float64 { return snapped(math.Log10(x), 10, x) }
+
+func logToBase(base, x float64) (float64, error) {
+	switch lowest := min(base, x); {
+	case lowest <= 0:
+		return logarithm(math.Log)(lowest)
+	case base == 1:
+		return 0, errDivisionByZero
+	}
+	return snapped(math.Log(x)/math.Log(base), base, x), nil
+}
+
+func power(x, y float64) (float64, error) {
+	switch {
+	case x == 0 && y < 0:
+		return 0, sqlerr.New(sqlerr.InvalidPower, "zero raised to a negative power is undefined")
+	case x < 0 && y != math.Trunc(y) && !math.IsNaN(y):
+		return 0, sqlerr.New(sqlerr.InvalidPower, "a negative number raised to a non-integer power yields a complex result")
+	}
+	result := x * x
+	if y != 2 {
+		result = raise(x, y)
+	}
+	if result == 0 || !isFinite(result) {
+		return result, checkProduct(result, x, y)
+	}
+	return result, nil
+}
