@@ -102,12 +102,12 @@ type call struct {
 	insert bool
 	added  []uint32
 
-	words   []int64
-	pending []uint32
-	encoder encoder
-	repeats repeats
-	hashes  [chunkRows]uint32
-	touched uint64
+	words        []int64
+	pending      []uint32
+	encoder      encoder
+	repeats      repeats
+	rows, hashes [chunkRows]uint32
+	touched      uint64
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}

@@ -1,10 +1,8 @@
 package keymap
 
 import (
-	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
-	"slices"
 
 	"freshet/internal/vector"
 )
@@ -12,12 +10,6 @@ import (
 // chunkRows is the number of keys that are encoded and looked up together, within the first
 // level of cache.
 const chunkRows = 256
-
-// A record is a key's id and its length, 4 bytes each, then the encoded key, then padding.
-const (
-	recordHeader = 8
-	recordAlign  = 8
-)
 
 // touchedBytes is the size from which a table is taken to have left the cache.
 const touchedBytes = 1 << 19
@@ -28,20 +20,20 @@ type rowTable struct {
 	count int
 	seed  maphash.Seed
 	// slots is probed linearly from the top bits of a hash. One in use holds that hash above its
-	// record's place, counted in recordAlign bytes from 1, so growing reads no record.
+	// record's place, so growing reads no record.
 	slots   []uint64
 	shift   int
-	records []byte
+	records records
 }
 
 func newRowTable() *rowTable {
-	t := &rowTable{seed: maphash.MakeSeed()}
+	t := &rowTable{seed: maphash.MakeSeed(), records: newRecords()}
 	t.grow()
 	return t
 }
 
 func (t *rowTable) len() int         { return t.count }
-func (t *rowTable) footprint() int64 { return int64(8*len(t.slots) + cap(t.records)) }
+func (t *rowTable) footprint() int64 { return int64(8*len(t.slots) + t.records.bytes) }
 
 func (t *rowTable) resolve(c *call, ids []uint32) {
 	r := &c.repeats
@@ -55,38 +47,46 @@ func (t *rowTable) resolve(c *call, ids []uint32) {
 }
 
 func (t *rowTable) resolveRows(c *call, sel, ids []uint32) {
+	c.encoder.bind(c.keys)
+	defer c.encoder.unbind()
 	for lo := 0; lo < len(ids); lo += chunkRows {
-		n := min(chunkRows, len(ids)-lo)
-		c.encoder.encode(c.keys, sel, lo, lo+n)
-		hashes := c.hashes[:n]
+		hi := min(lo+chunkRows, len(ids))
+		var rows []uint32
+		if sel == nil {
+			rows = vector.Iota(c.rows[:], lo, hi)
+		} else {
+			rows = sel[lo:hi]
+		}
+		c.encoder.encode(rows)
+		hashes := c.hashes[:len(rows)]
 		for i := range hashes {
 			hashes[i] = uint32(maphash.Bytes(t.seed, c.encoder.key(i)))
 		}
 		if t.footprint() > touchedBytes {
-			c.touched = t.touch(hashes)
+			c.touched = t.touch(hashes, recordHeader+len(c.encoder.key(0))-1)
 		}
 		for i, hash := range hashes {
 			key := c.encoder.key(i)
 			id, slot := t.find(hash, key)
 			if id == Missing && c.insert {
 				id = t.add(slot, hash, key)
-				c.added = append(c.added, rowAt(sel, lo+i))
+				c.added = append(c.added, rows[i])
 			}
 			ids[lo+i] = id
 		}
 	}
 }
 
-// touch reads the first slot and record of each hash. These loads do not wait for one another,
-// so their cache misses overlap, as those of the lookups would not.
-func (t *rowTable) touch(hashes []uint32) (sum uint64) {
+// touch reads the first slot of each hash, and its record's first and likely last byte. These
+// loads do not wait for one another, so their cache misses overlap, as the lookups' would not.
+func (t *rowTable) touch(hashes []uint32, last int) (sum uint64) {
 	for _, hash := range hashes {
 		sum += t.slots[hash>>(t.shift&31)]
 	}
 	for _, hash := range hashes {
 		slot := t.slots[hash>>(t.shift&31)]
-		place := (uint32(slot) - 1) & -bit(uint32(slot>>32) == hash && slot != 0)
-		sum += uint64(t.records[int(place)*recordAlign])
+		record := t.records.at(uint32(slot) & -bit(uint32(slot>>32) == hash))
+		sum += uint64(record[0]) + uint64(record[min(last, len(record)-1)])
 	}
 	return sum
 }
@@ -95,10 +95,8 @@ func (t *rowTable) touch(hashes []uint32) (sum uint64) {
 func (t *rowTable) find(hash uint32, key []byte) (id uint32, slot int) {
 	for slot = int(hash >> (t.shift & 31)); t.slots[slot] != 0; slot = (slot + 1) & (len(t.slots) - 1) {
 		if entry := t.slots[slot]; uint32(entry>>32) == hash {
-			record := t.records[int(uint32(entry)-1)*recordAlign:]
-			header := binary.LittleEndian.Uint64(record)
-			if string(record[recordHeader:recordHeader+header>>32]) == string(key) {
-				return uint32(header), slot
+			if id, stored := t.records.get(uint32(entry)); string(stored) == string(key) {
+				return id, slot
 			}
 		}
 	}
@@ -106,14 +104,8 @@ func (t *rowTable) find(hash uint32, key []byte) (id uint32, slot int) {
 }
 
 func (t *rowTable) add(slot int, hash uint32, key []byte) (id uint32) {
-	at, size := len(t.records), (recordHeader+len(key)+recordAlign-1)&^(recordAlign-1)
-	if at+size > cap(t.records) {
-		t.records = slices.Grow(t.records, max(size, at))
-	}
-	id, t.records = uint32(t.count), t.records[:at+size]
-	binary.LittleEndian.PutUint64(t.records[at:], uint64(len(key))<<32|uint64(id))
-	copy(t.records[at+recordHeader:], key)
-	t.slots[slot] = uint64(hash)<<32 | uint64(at/recordAlign+1)
+	id = uint32(t.count)
+	t.slots[slot] = uint64(hash)<<32 | uint64(t.records.add(id, key))
 	if t.count++; t.count > roomIn(len(t.slots)) {
 		t.grow()
 	}

@@ -65,7 +65,7 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 	if !c.insert {
 		return
 	}
-	absent := c.absent(ids)
+	absent := c.placesOf(Missing, ids)
 	for _, i := range absent {
 		if !isNull(int(i)) {
 			t.least, t.greatest = min(t.least, words[i]), max(t.greatest, words[i])
@@ -90,13 +90,13 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 	}
 }
 
-// absent lists the places in ids that are Missing.
-func (c *call) absent(ids []uint32) []uint32 {
+// placesOf lists the places in ids that hold a mark.
+func (c *call) placesOf(mark uint32, ids []uint32) []uint32 {
 	c.pending = vector.Sized(c.pending, len(ids))
 	places, n := c.pending, uint32(0)
 	for i, id := range ids {
 		places[n] = uint32(i)
-		n += bit(id == Missing)
+		n += bit(id == mark)
 	}
 	return places[:n]
 }
@@ -115,14 +115,14 @@ func (t *wordTable) findDirect(words []int64, ids []uint32) {
 // findHashed looks at every key's first slot without a branch, so that the cache misses overlap,
 // and then follows up the keys that met another there.
 func (t *wordTable) findHashed(c *call, words []int64, ids []uint32) {
-	c.pending = vector.Sized(c.pending, len(ids))
-	slots, seed, shift, collided, n := t.slots, t.seed, t.shift, c.pending, uint32(0)
+	const collided = Missing - 1
+	slots, seed, shift := t.slots, t.seed, t.shift
 	for i, word := range words[:len(ids)] {
 		slot := slots[home(word, seed, shift)]
-		ids[i], collided[n] = slot.idPlusOne-1, uint32(i)
-		n += bit(slot.key != word) & bit(slot.idPlusOne != 0)
+		other := -(bit(slot.key != word) & bit(slot.idPlusOne != 0))
+		ids[i] = (slot.idPlusOne | other) - 1
 	}
-	for _, i := range collided[:n] {
+	for _, i := range c.placesOf(collided, ids) {
 		ids[i] = t.slotOf(words[i]).idPlusOne - 1
 	}
 }

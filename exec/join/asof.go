@@ -1,0 +1,107 @@
+package join
+
+import (
+	"math"
+
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/sqlerr"
+	"freshet/proto/planpb"
+)
+
+// NewAsof returns the join that gives each left row the right row with equal keys that is
+// nearest in time on one side. Of right rows with equal times, looking back takes the one
+// written last, and looking forward the one written first.
+//
+// A right input that is stored by those keys and that time is read in place, only where the
+// left rows lead; see asof_stored.go. Any other is held and sorted in memory; see asof_held.go.
+func NewAsof(left, right op.Operator, spec *planpb.AsofJoin) op.Operator {
+	a := &asofJoin{
+		inputs:   inputs{left: left, right: right, leftKeys: ints(spec.LeftKeys), rightKeys: ints(spec.RightKeys)},
+		leftTime: int(spec.LeftTime), rightTime: int(spec.RightTime),
+	}
+	if spec.KeepUnmatched {
+		a.kind = Left
+	}
+	if spec.RightSeq != nil {
+		a.tieBreaks = []int{int(*spec.RightSeq)}
+	}
+	c := spec.Comparison
+	a.forward = c == planpb.AsofJoin_LESS_EQUAL || c == planpb.AsofJoin_LESS
+	a.tiesAfter = c == planpb.AsofJoin_GREATER || c == planpb.AsofJoin_LESS_EQUAL
+	return a
+}
+
+func ints(values []uint32) []int {
+	converted := make([]int, len(values))
+	for i, value := range values {
+		converted[i] = int(value)
+	}
+	return converted
+}
+
+type asofJoin struct {
+	inputs
+	nearness
+	leftTime, rightTime int
+	// tieBreaks is the right input's _seq, if it has one.
+	tieBreaks []int
+}
+
+// nearness reduces the four comparisons to one search. A left time cuts its key's right rows,
+// in order, into those before it and those after; the match is the row on one side of the cut.
+type nearness struct {
+	// forward takes the first row after the cut, rather than the last before.
+	forward bool
+	// tiesAfter puts the rows that have the left time itself after the cut.
+	tiesAfter bool
+}
+
+// lastBefore returns the greatest time that lies before a left time's cut, if any can.
+func (n nearness) lastBefore(time int64) (int64, bool) {
+	return time - int64(bit(n.tiesAfter)), !n.tiesAfter || time != math.MinInt64
+}
+
+func (a *asofJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+	if t := a.left.Types()[a.leftTime]; compare.Words(t) != 1 {
+		return nil, sqlerr.Unsupported("an ASOF join ordered by %s", t)
+	}
+	if a.rightIsOrdered() {
+		if joined, err := a.openStored(ctx, need); joined != nil || err != nil {
+			return joined, err
+		}
+	}
+	return a.openHeld(ctx, need)
+}
+
+// countUpTo counts the ascending times that are at most bound.
+func countUpTo(times []int64, bound int64) int {
+	if len(times) == 0 {
+		return 0
+	}
+	at := 0
+	for n := len(times); n > 1; n -= n / 2 {
+		at += n / 2 & -bit(times[at+n/2] <= bound)
+	}
+	return at + bit(times[at] <= bound)
+}
+
+// nearRows is how many times are compared at once when the answer is expected close by.
+const nearRows = 8
+
+// advance is countUpTo for a caller that knows the count to be at least from, and expects it to
+// be little more.
+func advance(times []int64, from int, bound int64) int {
+	for stride := nearRows; from+stride <= len(times); from, stride = from+stride, 2*stride {
+		if times[from+stride-1] <= bound {
+			continue
+		}
+		if stride > nearRows {
+			return from + countUpTo(times[from:from+stride-1], bound)
+		}
+		near := (*[nearRows]int64)(times[from:])
+		return from + bit(near[0] <= bound) + bit(near[1] <= bound) + bit(near[2] <= bound) + bit(near[3] <= bound) +
+			bit(near[4] <= bound) + bit(near[5] <= bound) + bit(near[6] <= bound)
+	}
+	return from + countUpTo(times[from:], bound)
+}

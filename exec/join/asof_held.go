@@ -1,0 +1,118 @@
+package join
+
+import (
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/vector"
+)
+
+// history is a right input in memory, each key's rows in order of time.
+type history struct {
+	table
+	// times has the ordinal of each of table.rows' times.
+	times []int64
+}
+
+func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
+	leftNeed, rightNeed := a.needs(need.Columns)
+	leftNeed.Add(a.leftTime)
+	rightNeed.Add(a.rightTime)
+	rightNeed.Add(a.tieBreaks...)
+	right := new(history)
+	var left op.Stream
+	err := right.build(ctx, a, rightNeed)
+	if err == nil {
+		left, err = a.left.Open(ctx, leftNeed)
+	}
+	if err != nil {
+		right.release()
+		return nil, err
+	}
+	return &stream{left: left, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
+		return &heldCursor{Cursor: left, join: a, right: right, out: a.newOutput(need.Columns)}
+	}}, nil
+}
+
+// sortedKeysPerTask keeps tasks few enough to be cheap and many enough to share out.
+const sortedKeysPerTask = 16
+
+func (h *history) build(ctx *op.Context, a *asofJoin, need op.Need) error {
+	rows, ids, err := h.table.build(ctx, &a.inputs, need, a.rightTime)
+	if err != nil {
+		return err
+	}
+	h.group(rows, ids)
+	working := ctx.Reserve()
+	defer working.Release()
+	if err := working.Resize(int64(len(ids)) * compare.SortBytesPerRow); err != nil {
+		return err
+	}
+	h.times = make([]int64, len(ids))
+	order := op.Pick(nil, h.Cols, append([]int{a.rightTime}, a.tieBreaks...))
+	tasks := (h.keys.Len() + sortedKeysPerTask - 1) / sortedKeysPerTask
+	sorters := make([]compare.Sorter, ctx.Workers(tasks))
+	return op.Parallel(ctx, tasks, func(worker, task int) error {
+		for id := task * sortedKeysPerTask; id < min(h.keys.Len(), (task+1)*sortedKeysPerTask); id++ {
+			lo, hi := h.starts[id], h.starts[id+1]
+			sorters[worker].Sort(h.rows[lo:hi], order, nil)
+			compare.Ordinals(h.times[lo:hi], order[0], h.rows[lo:hi], 0)
+		}
+		return nil
+	})
+}
+
+// hintedKeys is the number of keys whose last cut a cursor remembers.
+const hintedKeys = 1 << 12
+
+type heldCursor struct {
+	op.Cursor
+	join  *asofJoin
+	right *history
+	out   *output
+	// hints holds recent cuts, by the low bits of their key's id. Left rows mostly come in order
+	// of time, so the next cut is close after the last. A hint is checked before it is used.
+	hints [hintedKeys]uint32
+
+	keys         []*vector.Vector
+	times        []int64
+	matches, all []uint32
+}
+
+func (c *heldCursor) Next() (*op.Batch, error) {
+	return nextJoined(c.Cursor, func(left *op.Batch) (*op.Batch, error) {
+		c.keys = op.Pick(c.keys, left.Cols, c.join.leftKeys)
+		c.matches = c.right.keys.Find(c.keys, left.Len, left.Sel, c.matches)
+		times := left.Cols[c.join.leftTime]
+		if times.MayHaveNulls() {
+			for i, row := range selectedRows(&c.all, left) {
+				if times.IsNull(int(row)) {
+					c.matches[i] = unmatched
+				}
+			}
+		}
+		for i, time := range compare.ViewOrdinals(&c.times, times, left.Sel) {
+			if id := c.matches[i]; id != unmatched {
+				c.matches[i] = c.nearest(id, time)
+			}
+		}
+		return c.out.extend(left, &c.right.rightRows, c.matches), nil
+	})
+}
+
+func (c *heldCursor) nearest(id uint32, time int64) (row uint32) {
+	lo, hi := int(c.right.starts[id]), int(c.right.starts[id+1])
+	times, cut := c.right.times[:hi], lo
+	if bound, ok := c.join.lastBefore(time); ok {
+		hint := &c.hints[id%hintedKeys]
+		if at := int(*hint); lo < at && at <= hi && times[at-1] <= bound {
+			cut = advance(times, at, bound)
+		} else {
+			cut += countUpTo(times[lo:], bound)
+		}
+		*hint = uint32(cut)
+	}
+	if at := cut - bit(!c.join.forward); lo <= at && at < hi {
+		return c.right.rows[at]
+	}
+	return unmatched
+}
