@@ -95,15 +95,20 @@ func (f *Buffer) Reset() {
 // Release gives the buffer's memory back to the account.
 func (f *Buffer) Release() { f.held.Release() }
 
-// Collect opens an operator and returns the needed columns of all its rows, in order.
-func Collect(ctx *Context, input Operator, need Need) (*Buffer, error) {
+// AppendAll opens an operator and adds the needed columns of all its rows, in order.
+func (f *Buffer) AppendAll(ctx *Context, input Operator, need Need) error {
 	stream, err := input.Open(ctx, need)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer stream.Close()
+	return Deliver(ctx, stream, input.Types(), need.Columns, f.Append)
+}
+
+// Collect returns a new buffer with the needed columns of all an operator's rows, in order.
+func Collect(ctx *Context, input Operator, need Need) (*Buffer, error) {
 	all := NewBuffer(ctx, input.Types(), need.Columns)
-	if err := Deliver(ctx, stream, input.Types(), need.Columns, all.Append); err != nil {
+	if err := all.AppendAll(ctx, input, need); err != nil {
 		all.Release()
 		return nil, err
 	}

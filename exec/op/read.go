@@ -21,6 +21,7 @@ func NewRead(source scan.Source, request scan.Request, done func(scan.Counters))
 		Ordered:       table.Layout == catalogpb.Layout_LAYOUT_TIME && request.Order == scan.AnyOrder,
 		Exact:         true,
 		Source:        source,
+		Filters:       request.Filters,
 	}
 	for i, id := range request.Columns {
 		r.types[i] = table.Column(id).ValueType()

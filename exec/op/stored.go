@@ -3,6 +3,7 @@ package op
 import (
 	"slices"
 
+	"freshet/internal/compare"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 )
@@ -20,6 +21,8 @@ type Stored struct {
 	Exact bool
 	// Source is the table, for its definition and its estimate, which ignores filters.
 	Source scan.Source
+	// Filters are the conditions that the scan applies.
+	Filters []scan.Filter
 }
 
 // Role is what a column is to the table under it.
@@ -62,10 +65,28 @@ func (s *Stored) IsSeries(columns []int) bool {
 	return len(distinct) == s.SeriesColumns
 }
 
+// Times covers the time of every row that passes the filters.
+func (s *Stored) Times() scan.TimeRange {
+	times, column := s.Source.Estimate().Times, s.Source.Table().TimeColumn
+	for _, filter := range s.Filters {
+		if filter.Column != column || filter.Op == compare.IsNull {
+			continue
+		}
+		times.Max = min(times.Max, scan.NullTime-1)
+		switch filter.Op {
+		case compare.Less, compare.LessEqual:
+			times.Max = min(times.Max, vector.Values[int64](filter.Operands)[0])
+		case compare.Greater, compare.GreaterEqual:
+			times.Min = max(times.Min, vector.Values[int64](filter.Operands)[0])
+		}
+	}
+	return times
+}
+
 // MayLackTime is false when no row's time is NULL.
 func (s *Stored) MayLackTime() bool {
 	table := s.Source.Table()
-	return !table.Column(table.TimeColumn).NotNull && s.Source.Estimate().Times.Max == scan.NullTime
+	return !table.Column(table.TimeColumn).NotNull && s.Times().Max == scan.NullTime
 }
 
 // StoredStream is the stream of a Stored operator.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"freshet/exec/op"
+	"freshet/exec/order"
 	"freshet/internal/compare"
 	"freshet/internal/keymap"
 	"freshet/internal/scan"
@@ -73,8 +74,17 @@ func (a *arranged) gather(w *Window, need op.Need) error {
 	if err != nil || len(ids) == 0 {
 		return err
 	}
-	a.group(ids)
-	return nil
+	if slices.Min(ids) < slices.Max(ids) {
+		a.group(ids)
+		return nil
+	}
+	// One partition is one morsel, so it is sorted here, by every core.
+	if err := a.working.Resize(4 * int64(len(ids))); err != nil {
+		return err
+	}
+	a.order, err = order.Rows(a.ctx, a.sortCols, a.directions, len(ids))
+	a.starts, a.morsels, a.sortCols = []uint32{0, uint32(len(ids))}, []int{0, 1}, nil
+	return err
 }
 
 // group orders the rows by partition with a stable counting sort, and cuts the morsels.
