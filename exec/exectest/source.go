@@ -30,12 +30,7 @@ func (s *source) Estimate() scan.Estimate {
 	return estimate
 }
 
-func (s *source) time(row storedRow) int64 {
-	if time, ok := row.value(s.table.Def.TimeColumn).(int64); ok {
-		return time
-	}
-	return scan.NullTime
-}
+func (s *source) time(row storedRow) int64 { return s.table.time(row) }
 
 func (r storedRow) value(id uint32) any {
 	if id == catalogpb.SeqColumn {
@@ -58,7 +53,7 @@ func (s *source) Scan(_ context.Context, request scan.Request) (scan.Scan, error
 	}
 	for _, row := range s.rows {
 		now, then := row.presentAt(s.seq), row.presentAt(request.After)
-		if now != then && then == request.Deleted && !slices.ContainsFunc(request.Filters, row.fails) {
+		if now != then && then == request.Deleted && !row.expired && !slices.ContainsFunc(request.Filters, row.fails) {
 			sc.matches = append(sc.matches, row)
 		}
 	}

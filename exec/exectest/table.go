@@ -35,6 +35,8 @@ type storedRow struct {
 	values           Row
 	series           uint32
 	added, deletedAt uint64
+	// expired rows are gone without having been deleted.
+	expired bool
 }
 
 func (r storedRow) presentAt(seq uint64) bool {
@@ -79,6 +81,25 @@ func (t *Table) Delete(matches func(Row) bool) {
 			t.rows[i].deletedAt = t.seq
 		}
 	}
+}
+
+// Cut commits a truncation or an expiry of the rows whose time is below before.
+func (t *Table) Cut(before int64, expiry bool) scan.Cut {
+	t.seq++
+	cut := scan.Cut{Before: before, Seq: t.seq, Expiry: expiry}
+	for i, row := range t.rows {
+		if row.deletedAt == 0 && cut.Covers(t.time(row), row.added) {
+			t.rows[i].deletedAt, t.rows[i].expired = t.seq, expiry
+		}
+	}
+	return cut
+}
+
+func (t *Table) time(row storedRow) int64 {
+	if time, ok := row.value(t.Def.TimeColumn).(int64); ok {
+		return time
+	}
+	return scan.NullTime
 }
 
 // Seq names the last commit.

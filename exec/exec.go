@@ -1,0 +1,52 @@
+// Package exec runs a Substrait plan over sources of rows, once with Run or continuously with
+// NewFeed. It turns each relation into an operator (see package op), and holds those that keep
+// no state: filter, project and limit. The rest are in its sub-packages.
+//
+// Operators are built anew for each execution, when parameters are known and fold into constants,
+// so building must stay cheap. A plan is only read, and may be run concurrently.
+package exec
+
+import (
+	"context"
+	"time"
+
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+
+	"freshet/exec/op"
+	"freshet/internal/memory"
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
+)
+
+// Env is what one execution of a plan depends on.
+type Env struct {
+	// Source finds a table that the plan names.
+	Source func(schema, name string) (scan.Source, error)
+	// Params holds a vector of one row for each parameter.
+	Params []*vector.Vector
+	Now    time.Time
+	Zone   *time.Location
+	Memory *memory.Account
+	// BatchRows, unless 0, replaces the usual size of a batch.
+	BatchRows int
+}
+
+func (e *Env) context(ctx context.Context) *op.Context {
+	execution := op.NewContext(ctx, e.Memory)
+	if e.BatchRows > 0 {
+		execution.BatchRows = e.BatchRows
+	}
+	return execution
+}
+
+// Run gives emit a plan's rows, in order, on the caller's goroutine. A batch is never empty, has
+// columns of any form, and is valid until emit returns.
+func Run(ctx context.Context, plan *pb.Plan, env Env, emit func(*vector.Batch) error) (err error) {
+	defer sqlerr.Recover(&err)
+	root, err := newBuilder(plan, &env).root(plan)
+	if err != nil {
+		return err
+	}
+	return op.Emit(env.context(ctx), root.Operator, emit)
+}
