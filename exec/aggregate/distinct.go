@@ -6,6 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"freshet/internal/compare"
 	"freshet/internal/plan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -42,6 +43,7 @@ func resolveDistinct(args []types.Type) *Function {
 type distinct struct {
 	tallies
 	hashes []uint64
+	words  []int64
 }
 
 const holdsRegisters = math.MaxUint32
@@ -58,21 +60,23 @@ func (k *distinct) registersOf(g uint32) []uint8 {
 	return vector.Cast[uint8](k.slots(g))
 }
 
-func (k *distinct) addHash(g uint32, hash uint64) {
-	if !k.isDense(g) {
-		if k.tallies.add(g, hash); k.tables[g].used >= mostHashes {
+// addHashes passes over zeros, which are the free slots of a set.
+func (k *distinct) addHashes(g uint32, hashes []uint64) {
+	for ; len(hashes) > 0 && !k.isDense(g); hashes = hashes[1:] {
+		if hashes[0] == 0 {
+			continue
+		}
+		if k.tallies.add(g, hashes[0]); k.tables[g].used >= mostHashes {
 			k.registersOf(g)
 		}
+	}
+	if len(hashes) == 0 {
 		return
 	}
-	register := &vector.Cast[uint8](k.slots(g))[hash%registers]
-	*register = max(*register, uint8(hashBits-registerBits+1-bits.Len64(hash>>registerBits)))
-}
-
-func (k *distinct) addHashes(g uint32, slots []uint64) {
-	for _, hash := range slots {
+	ranks := (*[registers]uint8)(vector.Cast[uint8](k.slots(g)))
+	for _, hash := range hashes {
 		if hash != 0 {
-			k.addHash(g, hash)
+			ranks[hash%registers] = max(ranks[hash%registers], uint8(hashBits-registerBits+1-bits.Len64(hash>>registerBits)))
 		}
 	}
 }
@@ -85,32 +89,49 @@ func (k *distinct) addRegisters(g uint32, others []uint8) {
 }
 
 func (k *distinct) add(groups []uint32, in *input) {
-	k.hashes = hashValues(in.args[0], k.hashes)
+	hashes := k.hash(in.args[0])
 	for i, g := range groups {
-		k.addHash(g, max(1, k.hashes[i]>>(64-hashBits)))
+		k.addHashes(g, hashes[i:i+1])
 	}
 }
 
-// hashValues gives equal values equal hashes. They are stored, so they change only with Version.
-func hashValues(v *vector.Vector, out []uint64) []uint64 {
-	out = vector.Sized(out, v.Len)
-	width := v.Type.Width()
-	hashWord := func(word int64) uint64 { return xxh3.Hash(vector.Cast[byte]([]int64{word})) }
-	for i := range out {
-		switch v.Type.Physical() {
-		case types.PhysBytes:
-			out[i] = xxh3.Hash(v.Bytes(i))
-		case types.PhysFloat32:
-			out[i] = hashWord(floatRank(float64(vector.Values[float32](v)[i])))
-		case types.PhysFloat64:
-			out[i] = hashWord(floatRank(vector.Values[float64](v)[i]))
-		case types.PhysInterval:
-			out[i] = xxh3.Hash(vector.Cast[byte]([]types.Int128{span(vector.Values[types.IntervalValue](v)[i])}))
-		default:
-			out[i] = xxh3.Hash(v.Data[i*width:][:width])
+func (k *distinct) addRuns(groups, ends []uint32, in *input) {
+	hashes, start := k.hash(in.args[0]), uint32(0)
+	for run, end := range ends {
+		k.addHashes(groups[run], hashes[start:end])
+		start = end
+	}
+}
+
+// hash gives equal values equal hashes, none of them 0. They are stored, so they change only
+// with Version.
+func (k *distinct) hash(v *vector.Vector) []uint64 {
+	k.hashes = vector.Sized(k.hashes, v.Len)
+	hashes := k.hashes
+	clear(hashes)
+	if v.Type.Width() == 0 {
+		for i := range hashes {
+			hashes[i] = xxh3.Hash(v.Bytes(i))
 		}
 	}
-	return out
+	for word := range compare.Words(v.Type) {
+		k.words = compare.Ordinals(k.words, v, nil, word)
+		for i, ordinal := range k.words {
+			hashes[i] = scramble(hashes[i] ^ uint64(ordinal))
+		}
+	}
+	for i, hash := range hashes {
+		hashes[i] = max(1, hash>>(64-hashBits))
+	}
+	return hashes
+}
+
+// scramble is a step of the SplitMix64 generator.
+func scramble(x uint64) uint64 {
+	x += goldenRatio
+	x = (x ^ x>>30) * 0xBF58476D1CE4E5B9
+	x = (x ^ x>>27) * 0x94D049BB133111EB
+	return x ^ x>>31
 }
 
 func (k *distinct) merge(groups []uint32, from kernel, sources []uint32) {

@@ -1,12 +1,13 @@
 package aggregate
 
 import (
-	"math"
-
+	"freshet/internal/compare"
 	"freshet/internal/plan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
+
+const edgeUsage = "(value, time), where time is a timestamp, a date or a number of at most 18 digits"
 
 // resolveEdge resolves first and last: the value, NULL or not, of the row with the least or
 // greatest time. Rows with no time do not count. A third argument breaks ties.
@@ -16,14 +17,7 @@ func resolveEdge(pick Pick) func([]types.Type) *Function {
 			return nil
 		}
 		value, time := settle(args[0], types.Text), settle(args[1], types.TimestampTZ)
-		switch {
-		case time.IsInteger():
-			time = types.Int64
-		case time == types.Date:
-			time = types.Timestamp
-		case time.IsFloat():
-			time = types.Float64
-		case time.Physical() != types.PhysInt64:
+		if compare.Words(time) != 1 {
 			return nil
 		}
 		return &Function{
@@ -64,14 +58,7 @@ func (k *edge) claim(g uint32, time, tie int64) bool {
 }
 
 func (k *edge) stampsOf(in *input) (times, ties []int64) {
-	times = vector.Values[int64](in.args[1])
-	if in.args[1].Type == types.Float64 {
-		k.times = vector.Sized(k.times, len(times))
-		for i, x := range vector.Values[float64](in.args[1]) {
-			k.times[i] = floatRank(x)
-		}
-		times = k.times
-	}
+	times = compare.ViewOrdinals(&k.times, in.args[1], nil)
 	if len(in.args) == 3 && len(in.args[2].Nulls) == 0 {
 		return times, vector.Values[int64](in.args[2])
 	}
@@ -84,18 +71,6 @@ func (k *edge) stampsOf(in *input) (times, ties []int64) {
 		}
 	}
 	return times, k.ties
-}
-
-// floatRank maps floats to integers that have their SQL order and equality.
-func floatRank(x float64) int64 {
-	if math.IsNaN(x) {
-		return math.MaxInt64
-	}
-	magnitude := int64(math.Float64bits(math.Abs(x)))
-	if x < 0 {
-		return -magnitude
-	}
-	return magnitude
 }
 
 func (k *edge) add(groups []uint32, in *input) {

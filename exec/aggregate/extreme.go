@@ -81,9 +81,13 @@ func (b *best[T]) offer(x T, greatest bool) {
 	if greatest {
 		low, high = high, low
 	}
-	if low < high || high != high || !b.seen { //nolint:gocritic,staticcheck // Only NaN differs from itself.
+	if low < high || isNaN(high) || !b.seen {
 		*b = best[T]{x, true}
 	}
+}
+
+func isNaN[T types.Number](x T) bool {
+	return x != x //nolint:gocritic,staticcheck // Only NaN differs from itself, and integers pay nothing.
 }
 
 // numberExtreme is min or max of a type that has a native order.
@@ -100,17 +104,50 @@ func (k *numberExtreme[T]) add(groups []uint32, in *input) {
 }
 
 func (k *numberExtreme[T]) addRuns(groups, ends []uint32, in *input) {
-	values, start, greatest := vector.Values[T](in.args[0]), uint32(0), k.greatest
+	states, values, start := k.states, vector.Values[T](in.args[0]), uint32(0)
 	for run, end := range ends {
-		switch s, part := &k.states[groups[run]], values[start:end]; {
-		case len(part) < shortRun:
-			for _, x := range part {
-				s.offer(x, greatest)
+		part := values[start:end]
+		x := part[0]
+		// The built-in min and max take no branch, which a short run would often mispredict.
+		switch {
+		case k.greatest && len(part) < shortRun:
+			for _, next := range part[1:] {
+				x = max(x, next)
 			}
-		case greatest:
-			s.offer(simd.Max(part), true)
+		case k.greatest:
+			x = simd.Max(part)
+		case len(part) < shortRun:
+			for _, next := range part[1:] {
+				x = min(x, next)
+			}
+			if isNaN(x) {
+				x = simd.Min(part)
+			}
 		default:
-			s.offer(simd.Min(part), false)
+			x = simd.Min(part)
+		}
+		states[groups[run]].offer(x, k.greatest)
+		start = end
+	}
+}
+
+// slide gives each row of a block the prefix of that block and the suffix of the one before.
+func (k *numberExtreme[T]) slide(ends []uint32, width int, in *input) {
+	start, greatest := uint32(0), k.greatest
+	for _, end := range ends {
+		states, values := k.states[start:end], vector.Values[T](in.args[0])[start:end]
+		for block := 0; block < len(values); block += width {
+			var prefix, suffix best[T]
+			out := states[block:min(block+width, len(values))]
+			for i := range out {
+				prefix.offer(values[block+i], greatest)
+				out[i] = prefix
+			}
+			for i := width - 2; i >= 0 && block > 0; i-- {
+				if suffix.offer(values[block-width+i+1], greatest); i < len(out) {
+					out[i].offer(suffix.value, greatest)
+				}
+			}
 		}
 		start = end
 	}

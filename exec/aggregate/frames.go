@@ -65,8 +65,18 @@ func (p *pairs) reset(capacity int) {
 	p.groups, p.sources = vector.Sized(p.groups, capacity)[:0], vector.Sized(p.sources, capacity)[:0]
 }
 
-func (p *pairs) add(group, source int) {
-	p.groups, p.sources = append(p.groups, uint32(group)), append(p.sources, uint32(source))
+// add appends n pairs, whose group and source move by their steps from one to the next.
+func (p *pairs) add(n, group, groupStep, source, sourceStep int) {
+	if n <= 0 {
+		return
+	}
+	at := len(p.groups)
+	p.groups, p.sources = p.groups[:at+n], p.sources[:at+n]
+	groups, sources := p.groups[at:], p.sources[at:][:n]
+	for i := range groups {
+		groups[i], sources[i] = uint32(group), uint32(source)
+		group, source = group+groupStep, source+sourceStep
+	}
 }
 
 func (f *framer) plan(ends []uint32, frame Frame, width int) {
@@ -81,28 +91,22 @@ func (f *framer) plan(ends []uint32, frame Frame, width int) {
 }
 
 func (f *framer) planPartition(start, end int, frame Frame, width int) {
+	// take gives source row i to the row i+shift, for those i in [lo, hi) that have such a row.
+	take := func(s *side, lo, hi, shift int) {
+		lo, hi = max(lo, start-shift), min(hi, end-shift)
+		s.take.add(hi-lo, lo+shift, 1, lo, 1)
+	}
 	for block := start; block < end; block += width {
 		last := min(block+width, end) - 1
-		for i := range last - block {
-			f.prefixes.scan.add(block+i+1, block+i)
-			f.suffixes.scan.add(last-i-1, last-i)
-		}
-	}
-	// block is the first block that starts at lo or later.
-	block := start
-	for row := start; row < end; row++ {
-		lo, hi := max(start, row-frame.Preceding), min(end-1, row+frame.Following)
-		if lo > hi {
-			continue
-		}
-		for block < lo {
-			block += width
-		}
-		if lo < block {
-			f.suffixes.take.add(row, lo)
-		}
-		if hi >= block {
-			f.prefixes.take.add(row, hi)
+		f.prefixes.scan.add(last-block, block+1, 1, block, 1)
+		f.suffixes.scan.add(last-block, last-1, -1, last, -1)
+		// A frame that starts where a block does is all prefix.
+		take(&f.prefixes, block, last+1, -frame.Following)
+		take(&f.suffixes, block+1, last+1, frame.Preceding)
+		if last == end-1 {
+			// Frames that pass the partition's end have the last prefix, if they reach back to its start.
+			lo, hi := max(start, end-frame.Following), min(end, block+frame.Preceding+1)
+			f.prefixes.take.add(hi-lo, lo, 1, last, 0)
 		}
 	}
 }

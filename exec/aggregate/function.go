@@ -81,8 +81,8 @@ var registry = map[string]definition{
 	"var_pop":               {"(number)", resolveSpread(spreadForm{})},
 	"stddev_samp":           {"(number)", resolveSpread(spreadForm{sample: true, root: true})},
 	"stddev_pop":            {"(number)", resolveSpread(spreadForm{root: true})},
-	"first":                 {"(value, time or number)", resolveEdge(First)},
-	"last":                  {"(value, time or number)", resolveEdge(Last)},
+	"first":                 {edgeUsage, resolveEdge(First)},
+	"last":                  {edgeUsage, resolveEdge(Last)},
 	"approx_quantile":       {"(number, fraction)", resolveQuantile},
 	"approx_count_distinct": {"(value)", resolveDistinct},
 }

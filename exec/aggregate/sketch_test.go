@@ -1,12 +1,14 @@
 package aggregate_test
 
 import (
+	"hash/crc32"
 	"math"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"freshet/exec/aggregate"
 	"freshet/exec/exectest"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -65,4 +67,19 @@ func TestDamagedSketchesAreErrors(t *testing.T) {
 		err := states.Absorb([]uint32{0}, []*vector.Vector{vector.OfStrings(types.Bytes, encoded)})
 		require.Equal(t, sqlerr.Corrupt, sqlerr.CodeOf(err), "%q", encoded)
 	}
+}
+
+func TestHashesOfStoredSketchesDoNotChange(t *testing.T) {
+	var encoded []byte
+	for _, value := range []*vector.Vector{
+		vector.Of(types.Bool, true), vector.Of(types.Int32, int32(-7)), vector.Of(types.Float32, float32(-1.5)),
+		vector.Of(types.Float64, -1.5), vector.Of(types.Numeric, types.Int128{Lo: 3, Hi: -2}),
+		vector.Of(types.Interval, types.IntervalValue{Months: 1, Days: 2, Micros: 3}), vector.OfStrings(types.Text, "host_1"),
+	} {
+		f := resolve(t, "approx_count_distinct", value.Type)
+		fields := exectest.Batch(f.Fields, nil).Cols
+		stateOf(f, value).Encode(fields, nil)
+		encoded = append(encoded, fields[0].Bytes(0)...)
+	}
+	require.Equal(t, map[int]uint32{1: 0x1312499e}[aggregate.Version], crc32.ChecksumIEEE(encoded), "raise Version with any change")
 }

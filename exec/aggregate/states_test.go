@@ -162,7 +162,7 @@ func TestScanGivesEachRowItsFrame(t *testing.T) {
 	forEachFunction(t, func(t *testing.T, rng *rand.Rand, f *aggregate.Function) {
 		states := f.NewStates()
 		reach := func() int { return []int{0, 0, 0, 1, 2, 4, 7, -1, -3, aggregate.Unbounded}[rng.IntN(10)] }
-		for range 2 {
+		for range 6 {
 			rows := randomArgs(rng, f, 1+rng.IntN(24))
 			in := &aggregate.Rows{Args: exectest.Batch(f.Args, rows).Cols, Len: len(rows)}
 			for end := 0; end < len(rows); in.Ends = append(in.Ends, uint32(end)) {

@@ -24,7 +24,11 @@ type tally struct {
 	size, used uint32
 }
 
-const leastTallySize = 4
+const (
+	leastTallySize = 4
+	// goldenRatio, as a multiplier, spreads neighbouring keys evenly.
+	goldenRatio = 0x9E3779B97F4A7C15
+)
 
 func (t *tallies) grow(n int)       { t.tables = grown(t.tables, n) }
 func (t *tallies) reset()           { t.tables, t.words = t.tables[:0], t.words[:0] }
@@ -54,7 +58,6 @@ func (t *tallies) add(g uint32, entry uint64) {
 		t.addAll(g, t.move(g, max(leastTallySize, 2*table.size)))
 	}
 	slots, key := t.slots(g), entry>>t.countBits
-	const goldenRatio = 0x9E3779B97F4A7C15
 	for at, _ := bits.Mul64(key*goldenRatio, uint64(len(slots))); ; at = (at + 1) & uint64(len(slots)-1) {
 		if held := slots[at]; held == 0 {
 			slots[at] = entry

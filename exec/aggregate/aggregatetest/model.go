@@ -25,6 +25,14 @@ func Check(t testing.TB, f *aggregate.Function, rows []exectest.Row, got any) {
 	if isFloat && gotIsFloat && math.Abs(wantFloat-gotFloat) <= slack {
 		return
 	}
+	if mean, ok := got.(types.IntervalValue); ok && f.Name == "avg" {
+		// Half a microsecond goes by the sign of the microseconds, not of the whole.
+		below, above := mean, mean
+		below.Micros, above.Micros = mean.Micros-1, mean.Micros+1
+		if exectest.Compare(below, want) <= 0 && exectest.Compare(want, above) <= 0 {
+			return
+		}
+	}
 	if exectest.Compare(want, got) != 0 {
 		require.Failf(t, "wrong aggregate", "%s%v is %v, not %v, over %v", f.Name, f.Args, want, got, rows[:min(len(rows), 50)])
 	}
