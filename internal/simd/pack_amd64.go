@@ -2,11 +2,21 @@
 
 package simd
 
-import "simd/archsimd"
+import (
+	"simd/archsimd"
+	"unsafe"
+)
 
 // Eight fields take exactly width bytes, so every group of eight is moved by the same shifts and
 // permutations. A vector shift by the lane's whole width gives zero, which spares the fields that
 // lie within one word a case of their own.
+
+// groupsAt checks once that a vector fits at the start of each of n groups, and returns the first.
+// Slicing for each group instead would cost as much as moving it.
+func groupsAt(packed []byte, n, width int) unsafe.Pointer {
+	_ = packed[(n-1)*width+vectorBytes-1]
+	return unsafe.Pointer(&packed[0])
+}
 
 // packVector stores a whole vector for each group, and the next group overwrites the excess.
 func packVector(out []byte, values []int64, base int64, width int) int {
@@ -29,11 +39,12 @@ func packVector(out []byte, values []int64, base int64, width int) int {
 	bases, mask := archsimd.BroadcastUint64x8(uint64(base)), archsimd.BroadcastUint64x8(lowBits(width))
 
 	in := viewAs[[8]uint64](values)
+	first := groupsAt(out, len(in), width)
 	for i := range in {
 		fields := archsimd.LoadUint64x8(&in[i]).Sub(bases).And(mask)
 		sums := runningSums(fields.ShiftLeft(shifts), upOne, upTwo, upFour)
 		carried := zeros.ConcatPermute(fields.ShiftRight(spillShifts).Sub(sums), lastBefore)
-		sums.Permute(last).Add(carried).AsUint8x64().Store((*[vectorBytes]byte)(out[i*width:]))
+		sums.Permute(last).Add(carried).AsUint8x64().Store((*[64]byte)(unsafe.Add(first, i*width)))
 	}
 	archsimd.ClearAVXUpperBits()
 	return 8 * len(in)
@@ -71,8 +82,9 @@ func unpackAVX512(out [][8]int64, packed []byte, base int64, width int) {
 	word, shifts := starts.ShiftAllRight(6), starts.And(archsimd.BroadcastUint64x8(63))
 	nextWord, nextShifts := word.Add(archsimd.BroadcastUint64x8(1)), archsimd.BroadcastUint64x8(64).Sub(shifts)
 	bases, mask := archsimd.BroadcastInt64x8(base), archsimd.BroadcastUint64x8(lowBits(width))
+	first := groupsAt(packed, len(out), width)
 	for i := range out {
-		words := archsimd.LoadUint8x64((*[64]byte)(packed[i*width:])).AsUint64x8()
+		words := archsimd.LoadUint8x64((*[64]byte)(unsafe.Add(first, i*width))).AsUint64x8()
 		fields := words.Permute(word).ShiftRight(shifts).Or(words.Permute(nextWord).ShiftLeft(nextShifts))
 		fields.And(mask).AsInt64x8().Add(bases).Store(&out[i])
 	}
@@ -85,8 +97,9 @@ func unpackAVX2(out [][8]int64, packed []byte, base int64, width int) {
 	word, shifts := starts.ShiftAllRight(5), starts.And(archsimd.BroadcastUint32x8(31))
 	nextWord, nextShifts := word.Add(archsimd.BroadcastUint32x8(1)), archsimd.BroadcastUint32x8(32).Sub(shifts)
 	bases, mask := archsimd.BroadcastInt64x4(base), archsimd.BroadcastUint32x8(uint32(lowBits(width)))
+	first := groupsAt(packed, len(out), width)
 	for i := range out {
-		words := archsimd.LoadUint8x32((*[32]byte)(packed[i*width:])).AsUint32x8()
+		words := archsimd.LoadUint8x32((*[32]byte)(unsafe.Add(first, i*width))).AsUint32x8()
 		fields := words.Permute(word).ShiftRight(shifts).Or(words.Permute(nextWord).ShiftLeft(nextShifts)).And(mask)
 		fields.GetLo().ExtendToUint64().AsInt64x4().Add(bases).Store((*[4]int64)(out[i][:4]))
 		fields.GetHi().ExtendToUint64().AsInt64x4().Add(bases).Store((*[4]int64)(out[i][4:]))

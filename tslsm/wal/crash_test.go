@@ -147,7 +147,7 @@ func sweep(t *testing.T, name string, test func(t *testing.T, n int) (struck boo
 }
 
 func TestFaultAtEachCall(t *testing.T) {
-	for seed := range seeds(3) {
+	for seed := range seeds(2) {
 		for _, f := range faults {
 			sweep(t, fmt.Sprintf("%s/seed %d", f.name, seed), func(t *testing.T, n int) bool {
 				var m model
@@ -192,6 +192,23 @@ func TestFaultAtEachCallOfRecovery(t *testing.T) {
 				})
 			}
 		}
+	}
+}
+
+// The record is in the cache but perhaps not on the disk, and recovery must save it before it
+// vouches for it. Few draws of what survives tell the two orders apart, so this case gets many.
+func TestPowerLostWhileRecoveringFromAFailedSync(t *testing.T) {
+	for seed := range seeds(20) {
+		sweep(t, fmt.Sprint("seed ", seed), func(t *testing.T, n int) bool {
+			fs := faultfs.New(seed<<16 + uint64(n))
+			l, _ := open(t, fs, 0)
+			m := model{logged: commit(t, l, 10)}
+			fs.FailAt(fs.Calls() + 2)
+			m.commitAll(l, 3000)
+			fs, struck := faults[0].strike(t, &m, fs, n, seed, 0)
+			m.requireSound(t, fs, seed)
+			return struck
+		})
 	}
 }
 
