@@ -1,7 +1,7 @@
 package group
 
 import (
-	"sort"
+	"slices"
 
 	"freshet/exec/op"
 	"freshet/internal/types"
@@ -13,9 +13,10 @@ type cellFinder struct {
 	*grid
 	// known is, by series id, its class plus one, or 0 until this worker has met it.
 	known []uint32
-	// number is floorDiv(start, width), for the bucket last met. The next is nearly always the
-	// same or the one after, which saves a division.
+	// number is floorDiv(start, width), for the bucket last looked up.
 	start, number int64
+	// length is the rows in the last whole bucket of a series.
+	length int
 
 	column        vector.Vector
 	buckets       vector.Vector
@@ -25,7 +26,7 @@ type cellFinder struct {
 	met, metClass []uint32
 }
 
-func (g *grid) newFinder() *cellFinder { return &cellFinder{grid: g, start: g.phase} }
+func (g *grid) newFinder() *cellFinder { return &cellFinder{grid: g, start: g.phase, length: 1} }
 
 // leastMeanRun is the length of run below which rows are better placed one by one.
 const leastMeanRun = 4
@@ -44,39 +45,63 @@ func (f *cellFinder) ofRuns(b *op.Batch) (cells *vector.Vector, ends []uint32) {
 		f.ids[i] = run.Series
 	}
 	classes, buckets := f.classesOf(f.ids), f.countedBuckets(b)
-	f.cells, f.ends = f.cells[:0], f.ends[:0]
-	lo, length := 0, 1
+	f.cells, f.ends = vector.Sized(f.cells, b.Count()), vector.Sized(f.ends, b.Count())
+	runs, lo := 0, 0
 	for i, run := range b.Runs {
 		hi := int(run.End)
 		if b.Sel != nil {
-			hi = lo + sort.Search(len(b.Sel)-lo, func(at int) bool { return b.Sel[lo+at] >= run.End })
+			passed, _ := slices.BinarySearch(b.Sel[lo:], run.End)
+			hi = lo + passed
 		}
-		for lo < hi {
-			cell, end := int64(classes[i]), hi
-			if buckets != nil {
-				if cell += f.numberOf(buckets[lo]) * f.classes; buckets[hi-1] != buckets[lo] {
-					length = leadingEqual(buckets[lo:hi], length)
-					end = lo + length
-				}
+		switch {
+		case lo == hi:
+		case buckets == nil:
+			f.cells[runs], f.ends[runs] = int64(classes[i]), uint32(hi)
+			runs++
+		default:
+			runs += f.cutByBucket(f.cells[runs:], f.ends[runs:], int64(classes[i]), buckets[:hi], lo)
+		}
+		lo = hi
+	}
+	f.cells = f.cells[:runs]
+	return f.asColumn(), f.ends[:runs]
+}
+
+// cutByBucket makes runs of one series' rows, from lo to the end of buckets, and counts them.
+func (f *cellFinder) cutByBucket(cells []int64, ends []uint32, class int64, buckets []int64, lo int) (runs int) {
+	start, last := buckets[lo], buckets[len(buckets)-1]
+	cell, length := class+f.numberOf(start)*f.classes, f.length
+	for ; start != last; runs++ {
+		// Rows that come at a steady rate fill every bucket alike.
+		end := lo + length
+		if end >= len(buckets) || buckets[end-1] != start || buckets[end] == start {
+			if end = lo + leadingEqual(buckets[lo:]); runs > 0 {
+				length = end - lo
 			}
-			f.cells, f.ends, lo = append(f.cells, cell), append(f.ends, uint32(end)), end
+		}
+		cells[runs], ends[runs], lo = cell, uint32(end), end
+		if start += f.width; buckets[lo] == start {
+			cell += f.classes
+		} else {
+			start = buckets[lo]
+			cell = class + f.numberOf(start)*f.classes
 		}
 	}
-	return f.asColumn(), f.ends
+	cells[runs], ends[runs], f.length = cell, uint32(len(buckets)), length
+	return runs + 1
 }
 
 // leadingEqual counts the values equal to the first, of ascending ones that are not all equal.
-// Rows that come at a steady rate make the last such count a good guess.
-func leadingEqual(values []int64, guess int) int {
-	if guess < len(values) && values[guess-1] == values[0] && values[guess] != values[0] {
-		return guess
+func leadingEqual(values []int64) int {
+	const stride = 16
+	n := 1
+	for n+stride < len(values) && values[n+stride] == values[0] {
+		n += stride
 	}
-	// The bound doubles, so that a short bucket in a long run is found as quickly as a long one.
-	bound := 8
-	for bound < len(values) && values[bound] == values[0] {
-		bound *= 2
+	for values[n] == values[0] {
+		n++
 	}
-	return sort.Search(min(bound, len(values)), func(i int) bool { return values[i] != values[0] })
+	return n
 }
 
 // countedBuckets returns the bucket of each row that counts, or nil if the grid has none.
@@ -124,12 +149,7 @@ func (f *cellFinder) asColumn() *vector.Vector {
 
 func (f *cellFinder) numberOf(start int64) int64 {
 	if start != f.start {
-		if start > f.start && start-f.start == f.width {
-			f.number++
-		} else {
-			f.number = floorDiv(start, f.width)
-		}
-		f.start = start
+		f.start, f.number = start, floorDiv(start, f.width)
 	}
 	return f.number
 }
