@@ -36,12 +36,14 @@ type Feed struct {
 func NewFeed(plan *pb.Plan, keyColumns []int, env Env) (_ *Feed, err error) {
 	defer sqlerr.Recover(&err)
 	f := &Feed{env: env}
-	b := newBuilder(plan, &env)
-	b.flow, f.env.Source = &f.flow, nil
+	b := newBuilder(plan, &f.env)
+	b.flow = &f.flow
 	root, err := b.root(plan)
 	if err != nil {
 		return nil, err
 	}
+	// The feed outlives the snapshot that this would keep in memory.
+	f.env.Source = nil
 	for _, column := range keyColumns {
 		if err := checkColumn(column, len(root.Types())); err != nil {
 			return nil, err

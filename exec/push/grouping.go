@@ -116,7 +116,7 @@ func (g *grouping) fill(ctx *op.Context) error {
 		g.held.Release()
 	}
 	g.table, g.held = group.NewTable(g.input.Types(), g.keys, g.measures), ctx.Reserve()
-	g.sizes, g.marks, g.live = make([]int64, g.table.Len()), make([]mark, g.table.Len()), 0
+	g.sizes, g.marks, g.touched, g.live = make([]int64, g.table.Len()), make([]mark, g.table.Len()), nil, 0
 	return g.read(ctx, present, func(b *op.Batch, ids []uint32) error {
 		g.add(b, ids)
 		return nil

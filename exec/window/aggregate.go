@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"freshet/exec/aggregate"
 	"freshet/internal/vector"
 )
@@ -111,7 +113,7 @@ func (f *ownFrames) evaluate(out *vector.Vector, s *stretch) error {
 	if f.behind != nil {
 		f.carry(first)
 	}
-	if !f.frame.peers {
+	if !f.frame.peers || !slices.Contains(s.leadsPeers[s.lo:s.hi], false) {
 		return f.states.FinishRange(out, s.lo-lo, s.hi-lo)
 	}
 	// A frame that ends at a row's last peer is that peer's own, and so for one that starts at its first.

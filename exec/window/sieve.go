@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"freshet/exec/op"
@@ -76,21 +77,16 @@ func (s *sieve) step(b *op.Batch) (*op.Batch, error) {
 	if len(s.order) > 0 && s.order[0].Descending {
 		at, end, stride = len(ids)-1, -1, -1
 	}
-	offered := false
+	sel := s.sel[:0]
 	for bars := s.bars; at != end; at += stride {
 		if id := ids[at]; int(id) >= len(bars) || scores[at] <= bars[id] {
 			s.offer(id, scores[at])
-			bars, offered = s.bars, true
+			bars, sel = s.bars, append(sel, uint32(at))
 		}
 	}
-	if !offered {
-		return nil, nil
-	}
-	sel := s.sel[:0]
-	for i, id := range ids {
-		if scores[i] <= s.bars[id] {
-			sel = append(sel, uint32(i))
-		}
+	sel = slices.DeleteFunc(sel, func(i uint32) bool { return scores[i] > s.bars[ids[i]] })
+	if stride < 0 {
+		slices.Reverse(sel)
 	}
 	if s.sel = sel; b.Sel != nil {
 		vector.Gather(sel, b.Sel, sel)
