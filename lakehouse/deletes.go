@@ -27,6 +27,12 @@ var deleteFields = []field{
 	{id: positionFieldID, name: "pos", required: true, source: 1, sourceType: types.Int64},
 }
 
+// targetOf returns the path of the data file that a delete file applies to. Its bounds say it,
+// since iceberg-go does not write referenced_data_file in version 2.
+func targetOf(deletes iceberg.DataFile) string {
+	return string(deletes.LowerBoundValues()[pathFieldID])
+}
+
 // removals is the rows of the lake that its source no longer has.
 type removals struct {
 	// seqs is the rows deleted or overwritten, and days the partitions that may hold them.
@@ -174,7 +180,7 @@ func (x *exporter) recordDeletes(ctx context.Context, e *edit, file dataFile, de
 	if err != nil {
 		return err
 	}
-	e.added = append(e.added, builder.ReferencedDataFile(file.FilePath()).Build())
+	e.added = append(e.added, builder.Build())
 	if file.deletes != nil {
 		e.removed[file.deletes.FilePath()] = true
 	}

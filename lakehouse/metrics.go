@@ -20,57 +20,36 @@ type survey struct {
 	unbounded bool
 }
 
-func surveyOf(column *vector.Vector, rows []uint32) (s survey) {
-	stored, _ := column.Locate(0)
-	count := func(suspect bool, matches func(v *vector.Vector, i int) bool) (n int64) {
-		if suspect {
-			for _, row := range rows {
-				if !column.IsNull(int(row)) && matches(column.Locate(int(row))) {
-					n++
-				}
+func (f field) survey(column *vector.Vector, rows []uint32) (s survey) {
+	if column.MayHaveNulls() {
+		for _, row := range rows {
+			if column.IsNull(int(row)) {
+				s.nulls++
 			}
 		}
-		return n
 	}
-	if column.MayHaveNulls() {
-		s.nulls = int64(len(rows)) - count(true, func(*vector.Vector, int) bool { return true })
-	}
-	// A pass over the stored values is far cheaper than one over the rows, unless those are few.
-	few := len(rows) < stored.Len/16
-	switch column.Type.Physical() {
+	switch stored, _ := column.Locate(0); column.Type.Physical() {
 	case types.PhysFloat32:
-		s.nans = count(few || hasNaN[float32](stored), isNaN[float32])
+		values := vector.Values[float32](stored)
+		s.nans = countRows(column, rows, func(i int) bool { return math.IsNaN(float64(values[i])) })
 	case types.PhysFloat64:
-		s.nans = count(few || hasNaN[float64](stored), isNaN[float64])
+		values := vector.Values[float64](stored)
+		s.nans = countRows(column, rows, func(i int) bool { return math.IsNaN(values[i]) })
 	case types.PhysBytes:
-		s.unbounded = count(few || hasLongValue(stored), isLong) > 0
+		s.unbounded = f.id != pathFieldID && countRows(column, rows, func(i int) bool { return len(stored.Bytes(i)) > maxBoundBytes }) > 0
 	}
 	s.unbounded = s.unbounded || s.nans > 0
 	return s
 }
 
-func isNaN[T types.Float](v *vector.Vector, i int) bool {
-	return math.IsNaN(float64(vector.Values[T](v)[i]))
-}
-
-func hasNaN[T types.Float](v *vector.Vector) bool {
-	for _, x := range vector.Values[T](v) {
-		if math.IsNaN(float64(x)) {
-			return true
+// countRows counts the rows, not NULL, whose stored value matches.
+func countRows(column *vector.Vector, rows []uint32, matches func(stored int) bool) (count int64) {
+	for _, row := range rows {
+		if _, at := column.Locate(int(row)); matches(at) && !column.IsNull(int(row)) {
+			count++
 		}
 	}
-	return false
-}
-
-func isLong(v *vector.Vector, i int) bool { return v.Offsets[i+1]-v.Offsets[i] > maxBoundBytes }
-
-func hasLongValue(v *vector.Vector) bool {
-	for i := range len(v.Offsets) - 1 {
-		if isLong(v, i) {
-			return true
-		}
-	}
-	return false
+	return count
 }
 
 // metrics is what a manifest records of a file, by field id, for readers to skip it by.

@@ -51,7 +51,7 @@ func (p parquetFile) write(ctx context.Context, out io.Writer) (*metrics, error)
 		parquet.WriteBufferSize(0),
 	}
 	for i, f := range p.fields {
-		surveys[i] = surveyOf(p.columns[f.source], p.rows)
+		surveys[i] = f.survey(p.columns[f.source], p.rows)
 		root.add(f.name, f.parquetNode(surveys[i].nulls > 0))
 		if surveys[i].unbounded {
 			options = append(options, parquet.SkipPageBounds(f.name))

@@ -120,8 +120,8 @@ func (v *version) index() (err error) {
 		for _, entry := range m.entries {
 			if file := entry.DataFile(); file.ContentType() == iceberg.EntryContentData {
 				v.files = append(v.files, dataFile{DataFile: file})
-			} else if target := file.ReferencedDataFile(); target != nil {
-				deletes[*target] = file
+			} else if target := targetOf(file); target != "" {
+				deletes[target] = file
 			} else {
 				return fmt.Errorf("%s was not written by Freshet", file.FilePath())
 			}
