@@ -45,7 +45,7 @@ func benchmarkRun(b *testing.B, table *exectest.Table, rel *pb.Rel) {
 // BenchmarkSmallQuery is the fixed cost of building and running a plan.
 func BenchmarkSmallQuery(b *testing.B) {
 	condition := call("and", call("equal", col(colTag), literal(types.Text, "0")), call("gte", col(colTime), literal(types.Timestamp, int64(0))))
-	buckets := compute(read(condition, colTime, colLevel), 2, minuteOf(0), col(1))
+	buckets := compute(read(condition, colTime, colLevel), 2, minuteOfTime(), col(1))
 	benchmarkRun(b, seriesTable(b, 360, 1), orderBy(groupBy(buckets, []int{0}, measure("max", 1)), false, 0))
 }
 

@@ -61,7 +61,7 @@ func numberedByTag(column int) *pb.Rel {
 }
 
 func newestMinutes(condition *pb.Expression, descending bool, count int64) *pb.Rel {
-	groups := groupBy(compute(read(condition), width, minuteOf(colTime), col(colLevel)), []int{0}, measure("max", 1))
+	groups := groupBy(compute(read(condition), width, minuteOfTime(), col(colLevel)), []int{0}, measure("max", 1))
 	return fetch(orderBy(compute(groups, 2, col(1), col(0)), descending, 1), bigint(0), bigint(count))
 }
 
@@ -125,7 +125,7 @@ func queries() map[string]query {
 			model: func([]row) []row { return []row{{int64(0)}} },
 		},
 		"buckets by series": {
-			rel: groupBy(compute(read(nil), width, col(colTag), minuteOf(colTime), col(colLevel)), []int{0, 1}, measure("count"), measure("sum", 2)),
+			rel: groupBy(compute(read(nil), width, col(colTag), minuteOfTime(), col(colLevel)), []int{0, 1}, measure("count"), measure("sum", 2)),
 			model: func(rows []row) []row {
 				return mapGroups(rows, func(r row) row { return append(byTag(r), byMinute(r)...) }, func(g []row) row {
 					return row{int64(len(g)), exectest.Aggregate("sum", g, colLevel)}

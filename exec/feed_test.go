@@ -128,7 +128,7 @@ func pushQueries() map[string]pushQuery {
 			return mapRows(sumsOf(rows), func(r row) row { return r[1:2] })
 		}}, nil},
 		"groups that are rebuilt": {query{
-			rel: groupBy(compute(read(nil), width, append(cols(0, 1, 2, 3, 4, 5), minuteOf(colTime))...), []int{colTag, width}, rebuilt...),
+			rel: groupBy(compute(read(nil), width, append(cols(0, 1, 2, 3, 4, 5), minuteOfTime())...), []int{colTag, width}, rebuilt...),
 			model: func(rows []row) []row {
 				return mapGroups(rows, func(r row) row { return append(byTag(r), byMinute(r)...) }, aggregatesOf)
 			},

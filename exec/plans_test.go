@@ -134,8 +134,8 @@ func call(name string, args ...*pb.Expression) *pb.Expression {
 	}}}
 }
 
-func minuteOf(column int) *pb.Expression {
-	return call("time_bucket", literal(types.Interval, types.IntervalValue{Micros: minute}), col(column))
+func minuteOfTime() *pb.Expression {
+	return call("time_bucket", literal(types.Interval, types.IntervalValue{Micros: minute}), col(colTime))
 }
 
 func floorMinute(time any) any {

@@ -83,8 +83,8 @@ type Cursor interface {
 // Batch is some rows, with columns in any form. Sel and Runs both count the Len rows of the
 // vectors, selected or not.
 //
-// Runs come only from a Stored operator. Nodes come only on request and never with Sel; a
-// Bucket column is then set in Cols, like the time and the series columns, and has no nodes.
+// Runs come only from a Stored operator. Nodes come only on request and never with Sel; a Bucket
+// or Period column is then set in Cols, like the time and the series columns, and has no nodes.
 type Batch struct {
 	scan.Batch
 	// Sel lists, ascending, the rows that count. It is nil when all do, and never empty.

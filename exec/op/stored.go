@@ -28,7 +28,7 @@ type Stored struct {
 // Role is what a column is to the table under it.
 type Role uint8
 
-// The roles. All but Computed and Bucket are a stored column, unchanged.
+// The roles. All but Computed, Bucket and Period are a stored column, unchanged.
 const (
 	Computed Role = iota
 	Value
@@ -37,12 +37,14 @@ const (
 	Seq
 	// Bucket is the time rounded down to Start plus a multiple of Width, in the time's ticks.
 	Bucket
+	// Period depends on the time alone, and is the same throughout each step of Width from Start.
+	Period
 )
 
 // Origin is where an output column comes from. Several may have the same.
 type Origin struct {
 	Role Role
-	// ID is the stored column's, and for a Bucket the time column's.
+	// ID is the stored column's, and for a Bucket or Period the time column's.
 	ID           uint32
 	Width, Start int64
 	// Constant holds, in its first row, the value of a Computed column that has only one.

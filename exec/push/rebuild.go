@@ -55,7 +55,7 @@ func (g *grouping) rebuildStale(ctx *op.Context) error {
 func (g *grouping) narrowing(stored *op.Stored, groups []uint32) (filters []scan.Filter) {
 	for i, key := range g.table.Keys() {
 		origin := stored.Columns[g.keys[i]]
-		if origin.Role == op.Computed {
+		if origin.Role == op.Computed || origin.Role == op.Period {
 			continue
 		}
 		values := vector.New(key.Type)

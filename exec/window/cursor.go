@@ -187,7 +187,8 @@ func (c *cursor) hold(b *op.Batch) error {
 // while more rows may come, so the row before them is still held.
 func (c *cursor) markPeers(from int, starts []int) {
 	rows := c.held.Len
-	leads := append(c.stretch.leadsPeers, make([]bool, rows-from)...)
+	c.stretch.leadsPeers = append(c.stretch.leadsPeers, make([]bool, rows-from)...)
+	leads := c.stretch.leadsPeers
 	for _, start := range starts {
 		leads[start] = true
 	}
@@ -209,7 +210,6 @@ func (c *cursor) markPeers(from int, starts []int) {
 			break
 		}
 	}
-	c.stretch.leadsPeers = leads
 }
 
 func (c *cursor) answer(lo, hi int) error {

@@ -51,7 +51,7 @@ func (w *Window) Types() []types.Type { return w.types }
 // Stored is op.Operator's.
 func (w *Window) Stored() *op.Stored { return nil }
 
-// KeepFirst, before Open, says that the consumer drops every row whose value in an output column
+// KeepFirst says, before Open, that the consumer drops every row whose value in an output column
 // is above k. If that column numbers the rows, the window may then leave such rows out.
 func (w *Window) KeepFirst(column int, k int64) {
 	call := column - len(w.input.Types())
