@@ -1,0 +1,107 @@
+package bind
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/exec/aggregate"
+	"freshet/exec/function"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/logical"
+	"freshet/planner/lookup"
+	"freshet/planner/parse"
+)
+
+// unbuiltCalls are written like functions, but would each need an operator of their own.
+var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend", "time_bucket_gapfill", "locf", "interpolate", "generate_series", "unnest"}
+
+func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
+	if !b.only(node, "funcname", "args", "agg_filter", "over", "agg_star", "agg_distinct", "funcformat") {
+		return failed()
+	}
+	names, at := parse.Names(node.Funcname), node.Location
+	name := strings.TrimPrefix(strings.Join(names, "."), "pg_catalog.")
+	_, isWindow := windowFunctions[name]
+	isAggregate := aggregate.Is(name)
+	switch {
+	case slices.Contains(unbuiltCalls, name):
+		return b.refuse(at, "the function %s", name)
+	case node.AggStar && name != "count":
+		return b.failf(at, sqlerr.UndefinedFunction, "function %s(*) does not exist", name)
+	case node.Over != nil && (isWindow || isAggregate):
+		return b.windowCall(node, name, in)
+	case isWindow:
+		return b.failf(at, sqlerr.Windowing, "the window function %s needs OVER", name)
+	case isAggregate:
+		return b.aggregateCall(node, name, in)
+	case node.Over != nil || node.AggDistinct || node.AggFilter != nil:
+		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT or FILTER", name), name))
+	}
+	args := b.exprs(node.Args, in)
+	if b.err != nil {
+		return failed()
+	}
+	e := b.apply(name, at, args...)
+	if sqlerr.CodeOf(b.err) == sqlerr.UndefinedFunction && !slices.Contains(function.Names(), name) {
+		b.err = parse.ErrorAt(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", name), name))
+	}
+	return e
+}
+
+func suggestFunction(err *sqlerr.Error, name string) error {
+	known := slices.Concat(aggregate.Names(), slices.Sorted(maps.Keys(windowFunctions)), function.Names())
+	if slices.Contains(known, name) {
+		return err
+	}
+	return lookup.Suggest(err, name, known)
+}
+
+// apply calls a scalar function or an operator.
+func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logical.Expr {
+	for i, arg := range args {
+		// Another use of a parameter may have settled it since this one was bound.
+		if isOpen(arg) && arg.Op == logical.OpParam {
+			args[i] = located(logical.Param(arg.Param, b.params[arg.Param]), arg.Location)
+		}
+	}
+	resolved, err := function.Resolve(name, logical.Types(args))
+	if !b.ok(location, err) {
+		return failed()
+	}
+	for i, arg := range args {
+		if isQuoted(arg) && resolved.Args[i].Kind == types.KindDecimal {
+			args[i] = b.quotedNumber(arg)
+			return b.apply(name, location, args...)
+		}
+	}
+	if resolved.Volatility == function.Volatile {
+		b.volatileCalls++
+	}
+	args = b.coerceEach(args, resolved.Args)
+	if b.err != nil {
+		return failed()
+	}
+	constants := make([]*vector.Vector, len(args))
+	for i, arg := range args {
+		constants[i] = arg.Value
+	}
+	return logical.Cast(located(logical.Call(resolved, args...), location), resolved.TightResult(constants))
+}
+
+func valueFunctionName(node *pg.SQLValueFunction) string {
+	return strings.ToLower(strings.TrimPrefix(node.Op.String(), "SVFOP_"))
+}
+
+func (b *Binder) valueFunction(node *pg.SQLValueFunction) *logical.Expr {
+	name := valueFunctionName(node)
+	switch node.Op {
+	case pg.SQLValueFunctionOp_SVFOP_CURRENT_DATE, pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP, pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP:
+		return b.apply(name, node.Location)
+	}
+	return b.refuse(node.Location, "%s", strings.ToUpper(strings.Replace(name, "_n", " with a precision", 1)))
+}

@@ -1,0 +1,156 @@
+package bind
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/internal/convert"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/planner/logical"
+	"freshet/planner/parse"
+)
+
+// context is where an expression stands.
+type context struct {
+	scope scope
+	// clause names the place in errors.
+	clause string
+	// grouping and windows collect aggregate and window calls. Each is nil where those are not allowed.
+	grouping *grouping
+	windows  *windows
+}
+
+func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
+	if !b.spend(1) {
+		return failed()
+	}
+	switch n := node.Node.(type) {
+	case *pg.Node_ColumnRef:
+		return b.columnRef(n.ColumnRef, in.scope)
+	case *pg.Node_AConst:
+		return located(b.literal(n.AConst), n.AConst.Location)
+	case *pg.Node_ParamRef:
+		index := int(n.ParamRef.Number) - 1
+		return located(logical.Param(index, b.params[index]), n.ParamRef.Location)
+	case *pg.Node_AExpr:
+		return b.operator(n.AExpr, in)
+	case *pg.Node_BoolExpr:
+		return b.logic(n.BoolExpr, in)
+	case *pg.Node_FuncCall:
+		return b.call(n.FuncCall, in)
+	case *pg.Node_TypeCast:
+		return b.cast(n.TypeCast, in)
+	case *pg.Node_CaseExpr:
+		return b.caseExpr(n.CaseExpr, in)
+	case *pg.Node_NullTest:
+		return b.apply(nullTests[n.NullTest.Nulltesttype], n.NullTest.Location, b.expr(n.NullTest.Arg, in))
+	case *pg.Node_BooleanTest:
+		return b.apply(booleanTests[n.BooleanTest.Booltesttype], n.BooleanTest.Location, b.boolean(b.expr(n.BooleanTest.Arg, in), "IS"))
+	case *pg.Node_CoalesceExpr:
+		return b.apply("coalesce", n.CoalesceExpr.Location, b.unify(b.exprs(n.CoalesceExpr.Args, in), "COALESCE")...)
+	case *pg.Node_MinMaxExpr:
+		name := extremes[n.MinMaxExpr.Op]
+		return b.apply(name, n.MinMaxExpr.Location, b.unify(b.exprs(n.MinMaxExpr.Args, in), name)...)
+	case *pg.Node_SqlvalueFunction:
+		return b.valueFunction(n.SqlvalueFunction)
+	}
+	return b.fail(parse.NoLocation, parse.Refuse(node))
+}
+
+// The functions behind SQL's special syntax.
+var (
+	nullTests    = map[pg.NullTestType]string{pg.NullTestType_IS_NULL: "is_null", pg.NullTestType_IS_NOT_NULL: "is_not_null"}
+	booleanTests = map[pg.BoolTestType]string{
+		pg.BoolTestType_IS_TRUE: "is_true", pg.BoolTestType_IS_NOT_TRUE: "is_not_true",
+		pg.BoolTestType_IS_FALSE: "is_false", pg.BoolTestType_IS_NOT_FALSE: "is_not_false",
+		pg.BoolTestType_IS_UNKNOWN: "is_null", pg.BoolTestType_IS_NOT_UNKNOWN: "is_not_null",
+	}
+	extremes    = map[pg.MinMaxOp]string{pg.MinMaxOp_IS_GREATEST: "greatest", pg.MinMaxOp_IS_LEAST: "least"}
+	connectives = map[pg.BoolExprType]string{pg.BoolExprType_AND_EXPR: "and", pg.BoolExprType_OR_EXPR: "or", pg.BoolExprType_NOT_EXPR: "not"}
+)
+
+func (b *Binder) exprs(nodes []*pg.Node, in context) []*logical.Expr {
+	bound := make([]*logical.Expr, len(nodes))
+	for i, node := range nodes {
+		bound[i] = b.expr(node, in)
+	}
+	return bound
+}
+
+func (b *Binder) condition(node *pg.Node, in context) *logical.Expr {
+	return b.boolean(b.expr(node, in), in.clause)
+}
+
+func (b *Binder) boolean(e *logical.Expr, user string) *logical.Expr {
+	if !isOpen(e) && e.Type != types.Bool {
+		return b.failf(e.Location, sqlerr.DatatypeMismatch, "%s needs a boolean, not %s", user, e.Type)
+	}
+	return b.coerce(e, types.Bool)
+}
+
+func (b *Binder) logic(node *pg.BoolExpr, in context) *logical.Expr {
+	name, args := connectives[node.Boolop], b.exprs(node.Args, in)
+	for i, arg := range args {
+		args[i] = b.boolean(arg, strings.ToUpper(name))
+	}
+	return b.apply(name, node.Location, args...)
+}
+
+func (b *Binder) cast(node *pg.TypeCast, in context) *logical.Expr {
+	if text := node.Arg.GetAConst().GetSval(); text != nil && lastName(node.TypeName.Names) == "interval" && len(node.TypeName.Typmods) > 0 {
+		return b.intervalOfField(text.Sval, node.TypeName)
+	}
+	t, err := Type(node.TypeName)
+	e := b.expr(node.Arg, in)
+	if !b.ok(node.Location, err) {
+		return failed()
+	}
+	switch {
+	case isQuoted(e):
+		return b.read(e, t, true)
+	case e.Op == logical.OpParam && b.given[e.Param].Kind == types.KindText:
+		e = b.settle(e)
+	case !isOpen(e):
+		b.ok(node.Location, convert.Check(e.Type, t))
+	}
+	return b.coerce(e, t)
+}
+
+func (b *Binder) caseExpr(node *pg.CaseExpr, in context) *logical.Expr {
+	var subject *logical.Expr
+	if node.Arg != nil {
+		subject = b.repeated(b.settle(b.expr(node.Arg, in)), len(node.Args)-1, "CASE")
+	}
+	var conditions, results []*logical.Expr
+	for _, item := range node.Args {
+		when := item.GetCaseWhen()
+		condition := b.expr(when.Expr, in)
+		if subject != nil {
+			condition = b.apply("=", when.Location, subject, condition)
+		}
+		conditions, results = append(conditions, b.boolean(condition, "WHEN")), append(results, b.expr(when.Result, in))
+	}
+	otherwise := logical.Null(types.Null)
+	if node.Defresult != nil {
+		otherwise = b.expr(node.Defresult, in)
+	}
+	results = b.unify(append(results, otherwise), "CASE")
+	var args []*logical.Expr
+	for i, condition := range conditions {
+		args = append(args, condition, results[i])
+	}
+	return located(logical.Case(append(args, results[len(conditions)])...), node.Location)
+}
+
+// repeated returns e, which the plan will evaluate some more times than the statement has it.
+func (b *Binder) repeated(e *logical.Expr, more int, user string) *logical.Expr {
+	if more > 0 && e.IsVolatile() {
+		return b.fail(e.Location, sqlerr.Unsupported("a volatile function as the subject of %s", user).WithHint("compute it in a subquery"))
+	}
+	if !b.spend(more * e.Size) {
+		return failed()
+	}
+	return e
+}

@@ -1,0 +1,115 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/internal/sqlerr"
+	"freshet/planner/logical"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+)
+
+// relation is rows, and the names of their columns.
+type relation struct {
+	node  logical.Node
+	scope scope
+}
+
+// oneRow is what a query without FROM reads.
+func oneRow() relation { return relation{node: &logical.Values{Rows: 1}} }
+
+func (b *Binder) from(items []*pg.Node) relation {
+	if len(items) == 0 {
+		return oneRow()
+	}
+	all := b.fromItem(items[0])
+	for _, item := range items[1:] {
+		next := b.fromItem(item)
+		if b.err != nil {
+			break
+		}
+		all = relation{&logical.Join{Binary: logical.Binary{Left: all.node, Right: next.node}}, b.beside(all.scope, next.scope)}
+	}
+	return all
+}
+
+// beside joins the scopes of two items, whose tables must have different names.
+func (b *Binder) beside(left, right scope) scope {
+	leftTables := left.tables()
+	for _, table := range right.tables() {
+		if slices.Contains(leftTables, table) {
+			b.fail(parse.NoLocation, sqlerr.New(sqlerr.DuplicateTable, "FROM has two tables called %q", table).WithHint("give one an alias"))
+		}
+	}
+	return slices.Concat(left, right)
+}
+
+func (b *Binder) fromItem(item *pg.Node) relation {
+	if join := item.GetJoinExpr(); join != nil {
+		return b.join(join)
+	}
+	if b.relations++; b.relations > maxRelations {
+		b.failf(parse.NoLocation, sqlerr.TooComplex, "a statement may read at most %d tables and subqueries", maxRelations)
+	}
+	switch node := item.Node.(type) {
+	case *pg.Node_RangeVar:
+		return b.named(node.RangeVar)
+	case *pg.Node_RangeSubselect:
+		if sub := node.RangeSubselect; b.only(sub, "subquery", "alias") {
+			return b.aliased(b.query(sub.Subquery.GetSelectStmt(), nil), sub.Alias)
+		}
+	default:
+		b.fail(parse.NoLocation, parse.Refuse(item))
+	}
+	return oneRow()
+}
+
+func (b *Binder) named(name *pg.RangeVar) relation {
+	if with := b.findWith(name); with != nil {
+		return b.aliased(b.useWith(with, name.Location), name.Alias)
+	}
+	table, err := b.Table(name)
+	if !b.ok(name.Location, err) {
+		return oneRow()
+	}
+	return b.scan(table, name.Alias)
+}
+
+func (b *Binder) scan(table *catalogpb.Table, alias *pg.Alias) relation {
+	scan := logical.NewScan(table, cmp.Or(alias.GetAliasname(), table.Name))
+	columns := scan.All
+	if table.Schema == statement.SystemSchema {
+		columns = columns[:len(table.Columns)]
+	}
+	out := relation{scan, make(scope, len(columns))}
+	for i, column := range columns {
+		out.scope[i] = entry{schema: table.Schema, table: table.Name, name: column.Name, column: column, hidden: column.Def.Hidden}
+	}
+	return b.aliased(out, alias)
+}
+
+// aliased renames a relation, and its first columns if the alias lists any.
+func (b *Binder) aliased(r relation, alias *pg.Alias) relation {
+	if alias == nil {
+		return r
+	}
+	names := parse.Names(alias.Colnames)
+	for i := range r.scope {
+		e := &r.scope[i]
+		e.schema, e.table = "", alias.Aliasname
+		if len(names) > 0 && !e.hidden {
+			e.name, names = names[0], names[1:]
+			if e.column.Def == nil {
+				e.column.Name = e.name
+			}
+		}
+	}
+	if len(names) > 0 {
+		b.failf(parse.NoLocation, sqlerr.InvalidColumnRef, "%q has fewer columns than the %d names given for them", alias.Aliasname, len(alias.Colnames))
+	}
+	return r
+}

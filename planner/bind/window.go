@@ -1,0 +1,177 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/exec/aggregate"
+	"freshet/internal/plan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/planner/logical"
+)
+
+const windowURN = plan.URNArithmetic
+
+// windowFunction describes a function that only a window can call.
+type windowFunction struct {
+	// args has a letter per argument: v for a value of the result's type, n for a count of rows.
+	args     string
+	optional int
+	// result is set where there is no v.
+	result types.Type
+	// framed says that it looks at its frame; seesPeers, that rows which tie get one answer.
+	framed, seesPeers bool
+}
+
+var windowFunctions = map[string]windowFunction{
+	"row_number":   {result: types.Int64},
+	"rank":         {result: types.Int64, seesPeers: true},
+	"dense_rank":   {result: types.Int64, seesPeers: true},
+	"percent_rank": {result: types.Float64, seesPeers: true},
+	"cume_dist":    {result: types.Float64, seesPeers: true},
+	"ntile":        {args: "n", result: types.Int64},
+	"lag":          {args: "vnv", optional: 2},
+	"lead":         {args: "vnv", optional: 2},
+	"first_value":  {args: "v", framed: true},
+	"last_value":   {args: "v", framed: true},
+	"nth_value":    {args: "vn", framed: true},
+}
+
+// windows is a block's WINDOW clause and its window calls.
+type windows struct {
+	named map[string]*pg.WindowDef
+	calls []*windowCall
+}
+
+type windowCall struct {
+	logical.WindowCall
+	// aggregate is nil for one of windowFunctions.
+	aggregate        *aggregate.Function
+	partition, order []ordering
+}
+
+func (c *windowCall) same(other *windowCall) bool {
+	sameOrdering := func(a, b ordering) bool {
+		return a.descending == b.descending && a.nullsFirst == b.nullsFirst && (*a.value).Same(*b.value)
+	}
+	return c.Name == other.Name && c.Frame == other.Frame && slices.EqualFunc(c.Args, other.Args, (*logical.Expr).Same) &&
+		slices.EqualFunc(c.partition, other.partition, sameOrdering) && slices.EqualFunc(c.order, other.order, sameOrdering)
+}
+
+// places returns what the call needs as columns.
+func (c *windowCall) places() []**logical.Expr {
+	places := valuesOf(slices.Concat(c.partition, c.order))
+	for i := range c.Args {
+		if c.aggregate != nil || windowFunctions[c.Name].args[i] == 'v' {
+			places = append(places, &c.Args[i])
+		}
+	}
+	return places
+}
+
+func (w *windows) places() (places []**logical.Expr) {
+	for _, call := range w.calls {
+		places = append(places, call.places()...)
+	}
+	return places
+}
+
+func (b *Binder) windowCall(node *pg.FuncCall, name string, in context) *logical.Expr {
+	switch {
+	case in.windows == nil:
+		return b.failf(node.Location, sqlerr.Windowing, "window functions are not allowed in %s", in.clause)
+	case node.AggDistinct:
+		return b.refuse(node.Location, "DISTINCT in a window function")
+	case node.AggFilter != nil:
+		return b.refuse(node.Location, "FILTER on a window function")
+	}
+	inside := context{scope: in.scope, clause: "a window or its function's arguments", grouping: in.grouping}
+	bindKey := func(key *pg.Node) **logical.Expr { return new(b.settle(b.expr(key, inside))) }
+	definition := b.completeWindow(node.Over, in.windows.named)
+	call := &windowCall{order: b.orderings(definition.OrderClause, bindKey)}
+	for _, key := range definition.PartitionClause {
+		call.partition = append(call.partition, ordering{value: bindKey(key)})
+	}
+	call.Frame = b.frame(definition)
+	if function, ok := windowFunctions[name]; ok {
+		b.builtinWindowCall(call, node, name, function, inside)
+	} else if call.aggregate, call.Args = b.resolveAggregate(node, name, inside); b.err == nil {
+		call.Name, call.URN, call.Result = call.aggregate.Name, call.aggregate.URN, &logical.Column{Type: call.aggregate.Result}
+	}
+	if !b.fits(len(in.windows.calls)+1, "window calls") {
+		return failed()
+	}
+	if at := slices.IndexFunc(in.windows.calls, call.same); at >= 0 {
+		call = in.windows.calls[at]
+	} else {
+		in.windows.calls = append(in.windows.calls, call)
+	}
+	return located(logical.Ref(call.Result), node.Location)
+}
+
+func (b *Binder) builtinWindowCall(call *windowCall, node *pg.FuncCall, name string, function windowFunction, in context) {
+	if most := len(function.args); len(node.Args) > most || len(node.Args) < most-function.optional {
+		b.failf(node.Location, sqlerr.UndefinedFunction, "the window function %s does not take %d arguments", name, len(node.Args))
+		return
+	}
+	call.Name, call.URN, call.Args = name, windowURN, b.exprs(node.Args, in)
+	var values []*logical.Expr
+	for i, arg := range call.Args {
+		if function.args[i] == 'v' {
+			values = append(values, arg)
+		} else if !arg.IsFixed() || !isOpen(arg) && !arg.Type.IsInteger() {
+			b.failf(arg.Location, sqlerr.DatatypeMismatch, "argument %d of %s must be an integer that is the same for every row", i+1, name)
+		}
+	}
+	if call.Result = (&logical.Column{Type: function.result}); len(values) > 0 {
+		call.Result.Type = b.commonType(values, name)
+	}
+	for i, arg := range call.Args {
+		if function.args[i] == 'v' {
+			call.Args[i] = b.coerce(arg, call.Result.Type)
+		} else {
+			call.Args[i] = b.coerce(arg, types.Int64)
+		}
+	}
+	// The first row of a frame that starts with the partition does not depend on where it ends,
+	// and a frame of rows lets equal times go by write order.
+	if name == "first_value" && call.Frame.Range && call.Frame.Start.Unbounded {
+		call.Frame.Range = false
+	}
+	if !function.framed {
+		call.Frame = logical.WholePartition
+	}
+}
+
+// computeWindows adds a Window for each partitioning and order that the block's calls use.
+func (b *Binder) computeWindows(q *block) {
+	if b.err != nil || len(q.windows.calls) == 0 {
+		return
+	}
+	for _, call := range q.windows.calls {
+		if call.aggregate != nil {
+			call.aggregate, call.Args = b.breakTies(call.aggregate, call.Args, q.node)
+		}
+	}
+	q.materialize(q.windows.places()...)
+	var nodes []*logical.Window
+	for _, call := range q.windows.calls {
+		partition := unique(q.materialize(valuesOf(call.partition)...))
+		order := q.orderWithin(partition, call.order)
+		if !call.Frame.Range && !windowFunctions[call.Name].seesPeers {
+			order = withWriteOrder(order, q.node)
+		}
+		at := slices.IndexFunc(nodes, func(node *logical.Window) bool {
+			return slices.Equal(node.Partition, partition) && slices.Equal(node.Order, order)
+		})
+		if at < 0 {
+			at, nodes = len(nodes), append(nodes, &logical.Window{Partition: partition, Order: order})
+		}
+		nodes[at].Calls = append(nodes[at].Calls, call.WindowCall)
+	}
+	for _, node := range nodes {
+		node.Input, q.node = q.node, node
+	}
+}

@@ -1,0 +1,169 @@
+package define
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/planner/lookup"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+)
+
+// draft is a table's record while a statement makes or changes it.
+type draft struct {
+	definer
+	def *catalogpb.Table
+	// old is nil while the table is being created.
+	old *catalogpb.Table
+	// needsEmpty is that of statement.AlterTable.
+	needsEmpty error
+}
+
+func newTable(name *pg.RangeVar) (*catalogpb.Table, error) {
+	schema, err := lookup.Schema(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case schema == statement.SystemSchema:
+		return nil, parse.ErrorAt(name.Location, sqlerr.New(sqlerr.ReservedName, "the schema system is read-only"))
+	}
+	return &catalogpb.Table{Schema: schema, Name: name.Relname}, checkName("table", name.Relname)
+}
+
+// longestName keeps names fit for messages, headers and the lake's metadata.
+const longestName = 1024
+
+func checkName(noun, name string) error {
+	if name == "" || len(name) > longestName || !utf8.ValidString(name) || strings.ContainsRune(name, 0) {
+		return sqlerr.New(sqlerr.InvalidDefinition, "%.60q cannot name a %s: a name is 1 to %d bytes of UTF-8 text", name, noun, longestName)
+	}
+	return nil
+}
+
+// FromFields returns the table that CREATE TABLE would make for some fields. One with no type is text.
+func FromFields(schema, name string, fields []types.Field) (*catalogpb.Table, error) {
+	def, err := newTable(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
+	if err != nil {
+		return nil, err
+	}
+	d := &draft{def: def}
+	for _, field := range fields {
+		if field.Type == types.Null {
+			field.Type = types.Text
+		}
+		if _, err := d.addColumn(field.Name, field.Type); err != nil {
+			return nil, err
+		}
+	}
+	return def, d.lay()
+}
+
+func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {
+	if err := parse.Only(node, "relation", "table_elts", "options", "oncommit", "if_not_exists"); err != nil {
+		return nil, err
+	}
+	if node.Relation.Relpersistence != "p" || node.Oncommit != pg.OnCommitAction_ONCOMMIT_NOOP {
+		return nil, sqlerr.Unsupported("a temporary or unlogged table")
+	}
+	def, err := newTable(node.Relation)
+	if err != nil {
+		return nil, err
+	}
+	def.Stream = d.source.Stream
+	table := &draft{definer: d, def: def}
+	// A constraint may name a column that is declared after it, so the columns come first.
+	for _, element := range node.TableElts {
+		if element.GetConstraint() == nil {
+			if err := table.declareColumn(element); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := each(node.TableElts, table.constrainElement); err != nil {
+		return nil, err
+	}
+	if err := table.setOptions(node.Options); err != nil {
+		return nil, err
+	}
+	if err := table.lay(); err != nil {
+		return nil, err
+	}
+	return &statement.CreateTable{Def: def, IfNotExists: node.IfNotExists}, nil
+}
+
+// lay settles how a new table is stored: its time column, its layout and its series.
+func (d *draft) lay() error {
+	def := d.def
+	if len(def.Columns) == 0 {
+		return sqlerr.New(sqlerr.InvalidDefinition, "a table needs at least one column")
+	}
+	if err := d.settleTime(); err != nil {
+		return err
+	}
+	if key := def.Key(); key != nil {
+		def.Indexes = slices.Insert(slices.DeleteFunc(def.Indexes, func(index *catalogpb.Index) bool { return index == key }), 0, key)
+		switch holdsTime := slices.Contains(key.Columns, def.TimeColumn); {
+		case holdsTime && len(def.SeriesColumns) == 0:
+			def.SeriesColumns = slices.DeleteFunc(slices.Clone(key.Columns), func(id uint32) bool { return id == def.TimeColumn })
+		case !holdsTime && !def.Stream:
+			def.Layout = catalogpb.Layout_LAYOUT_KEY
+		}
+	}
+	return d.validate()
+}
+
+func (d *draft) timestamps() []*catalogpb.Column {
+	return slices.DeleteFunc(slices.Clone(d.def.Columns), func(column *catalogpb.Column) bool {
+		return column.Hidden || !column.ValueType().IsTimestamp()
+	})
+}
+
+func (d *draft) settleTime() error {
+	def := d.def
+	if def.TimeColumn != 0 {
+		return nil
+	}
+	if timestamps := d.timestamps(); len(timestamps) == 1 {
+		def.TimeColumn = timestamps[0].Id
+		return nil
+	}
+	arrival, err := d.addColumn(catalogpb.ArrivalName, types.TimestampTZ)
+	if err != nil {
+		return sqlerr.New(sqlerr.ReservedName, "a table with no time column of its own keeps arrival time in %q, so no other column may have that name", catalogpb.ArrivalName).
+			WithHint("name the time column with WITH (time = '...')")
+	}
+	arrival.Hidden, arrival.NotNull, def.TimeColumn = true, true, arrival.Id
+	return nil
+}
+
+// validate checks the rules that tie a table's parts together.
+func (d *draft) validate() error {
+	def := d.def
+	switch {
+	case def.IsSeries(def.TimeColumn):
+		return sqlerr.New(sqlerr.InvalidDefinition, "the time column %q cannot also be a series column", def.Column(def.TimeColumn).Name)
+	case def.ReplaceOnConflict && def.Key() == nil:
+		return sqlerr.New(sqlerr.InvalidDefinition, "on_conflict = 'replace' needs a PRIMARY KEY or a UNIQUE constraint")
+	case def.VersionColumn != 0 && !def.ReplaceOnConflict:
+		return sqlerr.New(sqlerr.InvalidDefinition, "the option version needs on_conflict = 'replace'")
+	case def.RetentionMicros != nil && def.Column(def.TimeColumn).Hidden && len(d.timestamps()) > 1:
+		return sqlerr.New(sqlerr.InvalidDefinition, "with several timestamp columns, retention needs the option time to say which one counts")
+	}
+	for _, column := range def.Columns {
+		// The lake keeps the nanoseconds of a column under this name.
+		if base, ok := strings.CutSuffix(column.Name, "__ns"); ok && d.isNanoseconds(base) {
+			return sqlerr.New(sqlerr.ReservedName, "the column name %q is reserved for the nanoseconds of %q", column.Name, base)
+		}
+	}
+	return nil
+}
+
+func (d *draft) isNanoseconds(name string) bool {
+	return slices.ContainsFunc(d.timestamps(), func(column *catalogpb.Column) bool { return column.Name == name && column.ValueType().Precision == 9 })
+}

@@ -1,0 +1,349 @@
+package logical
+
+import (
+	"slices"
+
+	"freshet/exec/aggregate"
+	"freshet/proto/catalogpb"
+	"freshet/proto/planpb"
+)
+
+// Unary is the part that nodes with one input share.
+type Unary struct{ Input Node }
+
+// Inputs implements Node.
+func (u *Unary) Inputs() []*Node { return []*Node{&u.Input} }
+
+// Columns implements Node for those that pass their input's columns on.
+func (u *Unary) Columns() []*Column { return u.Input.Columns() }
+
+// Exprs implements Node for those that have no expression.
+func (*Unary) Exprs() []**Expr { return nil }
+
+// Reads implements Node for those that use columns only in expressions.
+func (*Unary) Reads() []*Column { return nil }
+
+// Binary is the part that joins share.
+type Binary struct{ Left, Right Node }
+
+// Inputs implements Node.
+func (b *Binary) Inputs() []*Node { return []*Node{&b.Left, &b.Right} }
+
+// Columns implements Node.
+func (b *Binary) Columns() []*Column { return slices.Concat(b.Left.Columns(), b.Right.Columns()) }
+
+type leaf struct{}
+
+func (leaf) Inputs() []*Node  { return nil }
+func (leaf) Reads() []*Column { return nil }
+
+// Scan reads a table.
+type Scan struct {
+	leaf
+	Table *catalogpb.Table
+	// Alias is the name by which the query knows the table.
+	Alias string
+	// All has each column of Table in order, then _seq. Output is some of them, in that order.
+	All, Output []*Column
+	// Conditions may use any of All.
+	Conditions []*Expr
+	// Index, unless nil, narrows the read.
+	Index *catalogpb.Index
+}
+
+// NewScan reads every row and column of a table.
+func NewScan(table *catalogpb.Table, alias string) *Scan {
+	columns := make([]Column, len(table.Columns)+1)
+	scan := &Scan{Table: table, Alias: alias, All: make([]*Column, len(columns))}
+	for i := range columns {
+		def := table.Column(catalogpb.SeqColumn)
+		if i < len(table.Columns) {
+			def = table.Columns[i]
+		}
+		columns[i] = Column{Name: def.Name, Type: def.ValueType(), Scan: scan, Def: def}
+		scan.All[i] = &columns[i]
+	}
+	scan.Output = scan.All
+	return scan
+}
+
+// Seq returns the table's _seq.
+func (s *Scan) Seq() *Column { return s.All[len(s.All)-1] }
+
+// Key returns the columns that tell the table's rows apart, or nil. UNIQUE alone does not, as it
+// lets NULLs repeat.
+func (s *Scan) Key() []*Column {
+	var key []*Column
+	for _, id := range s.Table.Key().GetColumns() {
+		column := s.All[s.Table.Position(id)]
+		if !column.Def.NotNull {
+			return nil
+		}
+		key = append(key, column)
+	}
+	return key
+}
+
+// Columns implements Node.
+func (s *Scan) Columns() []*Column { return s.Output }
+
+// Exprs implements Node.
+func (s *Scan) Exprs() []**Expr { return places(s.Conditions) }
+
+// Values is rows written in the statement.
+type Values struct {
+	leaf
+	Output []*Column
+	// Cells holds Rows rows, one after the other.
+	Cells []*Expr
+	Rows  int
+}
+
+// Columns implements Node.
+func (v *Values) Columns() []*Column { return v.Output }
+
+// Exprs implements Node.
+func (v *Values) Exprs() []**Expr { return places(v.Cells) }
+
+// Filter keeps the rows for which every condition is true. Each condition sees only the rows
+// that passed those before it.
+type Filter struct {
+	Unary
+	Conditions []*Expr
+}
+
+// Where filters input, if there is any condition.
+func Where(input Node, conditions []*Expr) Node {
+	if len(conditions) == 0 {
+		return input
+	}
+	return &Filter{Unary{input}, conditions}
+}
+
+// Exprs implements Node.
+func (f *Filter) Exprs() []**Expr { return places(f.Conditions) }
+
+// Compute adds columns to its input's.
+type Compute struct {
+	Unary
+	// Added[i] holds the value of Values[i], which reads only the input.
+	Added  []*Column
+	Values []*Expr
+}
+
+// Column returns a column that holds e, adding one unless there is one already.
+func (c *Compute) Column(e *Expr) *Column {
+	if e.Op == OpColumn {
+		return e.Column
+	}
+	if column := c.Holding(e); column != nil {
+		return column
+	}
+	column := &Column{Type: e.Type}
+	c.Added, c.Values = append(c.Added, column), append(c.Values, e)
+	return column
+}
+
+// Holding returns the added column that holds e, or nil.
+func (c *Compute) Holding(e *Expr) *Column {
+	if at := slices.IndexFunc(c.Values, e.Same); at >= 0 {
+		return c.Added[at]
+	}
+	return nil
+}
+
+// Over puts c on top of input, unless it adds nothing.
+func (c *Compute) Over(input Node) Node {
+	if len(c.Added) == 0 {
+		return input
+	}
+	c.Input = input
+	return c
+}
+
+// Columns implements Node.
+func (c *Compute) Columns() []*Column { return slices.Concat(c.Input.Columns(), c.Added) }
+
+// Exprs implements Node.
+func (c *Compute) Exprs() []**Expr { return places(c.Values) }
+
+// Aggregate gives a row per value of Keys, or one row if there are none.
+type Aggregate struct {
+	Unary
+	// Keys are columns of the input, and keep their identity in the output.
+	Keys     []*Column
+	Measures []Measure
+	// Distinct says that it stands for SELECT DISTINCT and not for GROUP BY.
+	Distinct bool
+}
+
+// Measure is a call of an aggregate function.
+type Measure struct {
+	Result   *Column
+	Function *aggregate.Function
+	Args     []*Column
+	Distinct bool
+	// Filter, unless nil, is true in the rows that count.
+	Filter *Column
+}
+
+// Columns implements Node.
+func (a *Aggregate) Columns() []*Column {
+	columns := slices.Clone(a.Keys)
+	for _, measure := range a.Measures {
+		columns = append(columns, measure.Result)
+	}
+	return columns
+}
+
+// Reads implements Node.
+func (a *Aggregate) Reads() []*Column {
+	columns := slices.Clone(a.Keys)
+	for _, measure := range a.Measures {
+		if columns = append(columns, measure.Args...); measure.Filter != nil {
+			columns = append(columns, measure.Filter)
+		}
+	}
+	return columns
+}
+
+// SortKey orders rows by one column.
+type SortKey struct {
+	Column                 *Column
+	Descending, NullsFirst bool
+}
+
+// Sort orders rows.
+type Sort struct {
+	Unary
+	Keys []SortKey
+}
+
+// Reads implements Node.
+func (s *Sort) Reads() []*Column { return sortColumns(s.Keys) }
+
+func sortColumns(keys []SortKey) []*Column {
+	columns := make([]*Column, len(keys))
+	for i, key := range keys {
+		columns[i] = key.Column
+	}
+	return columns
+}
+
+// Limit skips Offset rows and keeps Count. Each is nil, or a BIGINT that reads no column.
+type Limit struct {
+	Unary
+	Offset, Count *Expr
+}
+
+// Exprs implements Node.
+func (l *Limit) Exprs() []**Expr {
+	return slices.DeleteFunc([]**Expr{&l.Offset, &l.Count}, func(place **Expr) bool { return *place == nil })
+}
+
+// Window adds the results of window functions that share a partitioning and an order.
+type Window struct {
+	Unary
+	Partition []*Column
+	Order     []SortKey
+	Calls     []WindowCall
+}
+
+// WindowCall is a call of a window function, or of an aggregate over a frame.
+type WindowCall struct {
+	Result    *Column
+	Name, URN string
+	// Args are plain columns, but for a count of rows, which reads none.
+	Args  []*Expr
+	Frame Frame
+}
+
+// Frame is the rows around the current one that a window function sees.
+type Frame struct {
+	// Range takes the current row together with its peers.
+	Range      bool
+	Start, End Bound
+}
+
+// WholePartition is also the frame of the functions that take none.
+var WholePartition = Frame{Start: Bound{Unbounded: true}, End: Bound{Unbounded: true}}
+
+// Bound is an end of a frame. Offset counts rows from the current one, and is negative before it.
+type Bound struct {
+	Unbounded bool
+	Offset    int64
+}
+
+// Columns implements Node.
+func (w *Window) Columns() []*Column {
+	columns := slices.Clone(w.Input.Columns())
+	for _, call := range w.Calls {
+		columns = append(columns, call.Result)
+	}
+	return columns
+}
+
+// Exprs implements Node.
+func (w *Window) Exprs() []**Expr {
+	var all []**Expr
+	for _, call := range w.Calls {
+		all = append(all, places(call.Args)...)
+	}
+	return all
+}
+
+// Reads implements Node.
+func (w *Window) Reads() []*Column { return append(sortColumns(w.Order), w.Partition...) }
+
+// JoinKind says what becomes of a left row.
+type JoinKind uint8
+
+// The kinds of join. A right join is a left join with its sides swapped.
+const (
+	InnerJoin JoinKind = iota
+	LeftJoin
+)
+
+// Join pairs the rows for which every condition is true. The right side is the one held in memory.
+type Join struct {
+	Binary
+	Kind       JoinKind
+	Conditions []*Expr
+}
+
+// Exprs implements Node.
+func (j *Join) Exprs() []**Expr { return places(j.Conditions) }
+
+// Reads implements Node.
+func (*Join) Reads() []*Column { return nil }
+
+// AsofJoin pairs each left row with the right row of equal keys that is nearest in time.
+type AsofJoin struct {
+	Binary
+	Kind                JoinKind
+	LeftKeys, RightKeys []*Column
+	LeftTime, RightTime *Column
+	Comparison          planpb.AsofJoin_Comparison
+	// RightSeq, unless nil, settles equal times.
+	RightSeq *Column
+}
+
+// Exprs implements Node.
+func (*AsofJoin) Exprs() []**Expr { return nil }
+
+// Reads implements Node.
+func (j *AsofJoin) Reads() []*Column {
+	columns := slices.Concat(j.LeftKeys, j.RightKeys, []*Column{j.LeftTime, j.RightTime})
+	if j.RightSeq != nil {
+		columns = append(columns, j.RightSeq)
+	}
+	return columns
+}
+
+func places(exprs []*Expr) []**Expr {
+	all := make([]**Expr, len(exprs))
+	for i := range exprs {
+		all[i] = &exprs[i]
+	}
+	return all
+}

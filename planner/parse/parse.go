@@ -1,0 +1,183 @@
+// Package parse reads SQL text with PostgreSQL's own grammar.
+//
+// One pass over the tokens comes first. It bounds the depth of the tree, because the C parser
+// would overflow its stack, and it rewrites what Freshet adds to the language into text that the
+// grammar accepts. Locations in the tree are therefore byte offsets into the rewritten text.
+// Errors made with ErrorAt carry such a location until Statement.Locate turns it into a
+// character of what the user wrote.
+package parse
+
+import (
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"github.com/pganalyze/pg_query_go/v6/parser"
+
+	"freshet/internal/sqlerr"
+)
+
+// Limits on one statement.
+const (
+	MaxBytes  = 16 << 20
+	MaxDepth  = 1000
+	MaxParams = 65535
+)
+
+// Statement is a parse tree, and the clauses that the tree cannot hold.
+type Statement struct {
+	// Node is nil if the text holds no statement.
+	Node *pg.Node
+	// Stream says that TABLE was written as STREAM.
+	Stream bool
+	// Checkpoint says that the VACUUM in Node was written as CHECKPOINT, which takes the same
+	// list of tables.
+	Checkpoint bool
+	// Emit is nil unless the statement ends with EMIT CHANGES.
+	Emit *Emit
+	// Asof holds the joins written as ASOF JOIN.
+	Asof map[*pg.JoinExpr]bool
+	// Params is the highest parameter number.
+	Params int
+
+	tokens tokens
+	edits  edits
+	// longNames maps stand-ins to the names that the grammar would have cut short.
+	longNames map[string]string
+}
+
+// Parse reads one statement.
+func Parse(sql string) (*Statement, error) {
+	if len(sql) > MaxBytes {
+		return nil, sqlerr.New(sqlerr.LimitExceeded, "the statement is longer than the limit of %d MiB", MaxBytes>>20).
+			WithHint("send rows as parameters or by bulk ingest")
+	}
+	scanned, err := scan(sql)
+	if err != nil {
+		return nil, err
+	}
+	statements := scanned.statements()
+	switch {
+	case len(statements) == 0:
+		return &Statement{}, nil
+	case len(statements) > 1:
+		return nil, statements[1].errorAt(0, sqlerr.New(sqlerr.Syntax, "expected one statement, found %d", len(statements)))
+	}
+	s := &Statement{tokens: statements[0]}
+	if err := s.rewrite(); err != nil {
+		return nil, err
+	}
+	rewritten := s.edits.apply(sql)
+	tree, err := pg.Parse(rewritten)
+	if err != nil {
+		return nil, s.grammarError(err, rewritten)
+	}
+	if len(tree.Stmts) != 1 {
+		return nil, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES must follow a query")
+	}
+	s.Node = tree.Stmts[0].Stmt
+	s.restore()
+	return s, nil
+}
+
+// Split cuts a script into its statements, leaving out empty ones.
+func Split(script string) ([]string, error) {
+	scanned, err := scan(script)
+	if err != nil {
+		return nil, err
+	}
+	var texts []string
+	for _, statement := range scanned.statements() {
+		texts = append(texts, script[statement.list[0].Start:statement.list[len(statement.list)-1].End])
+	}
+	return texts, nil
+}
+
+// Expression reads an expression that ExpressionSQL wrote.
+func Expression(sql string) (*Statement, error) {
+	s, err := Parse("SELECT " + sql)
+	if err != nil {
+		return nil, err
+	}
+	s.Node = s.Node.GetSelectStmt().GetTargetList()[0].GetResTarget().GetVal()
+	return s, nil
+}
+
+// ExpressionSQL spells an expression.
+func ExpressionSQL(expression *pg.Node) (string, error) {
+	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(expression, 0)}, Op: pg.SetOperation_SETOP_NONE}
+	sql, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
+	return strings.TrimPrefix(sql, "SELECT "), err
+}
+
+// NoLocation is the location of what has no place in the text.
+const NoLocation = -1
+
+// ErrorAt blames a location of the tree for err, unless it blames one already.
+func ErrorAt(location int32, err error) error {
+	if known, ok := errors.AsType[*sqlerr.Error](err); ok {
+		return known.At(int(location) + 1)
+	}
+	return err
+}
+
+// Locate turns the location that ErrorAt gave err into a character of the original text.
+func (s *Statement) Locate(err error) error {
+	known, ok := errors.AsType[*sqlerr.Error](err)
+	if !ok || known.Position == 0 {
+		return err
+	}
+	located := *known
+	located.Position = s.tokens.character(s.edits.original(known.Position - 1))
+	return &located
+}
+
+// Quoted reports whether a name is written only in double quotes, and so must match exactly.
+// The tree does not say. It reads every token, so ask only once an exact match has failed.
+func (s *Statement) Quoted(name string) bool {
+	quoted := false
+	for i := range s.tokens.list {
+		if s.tokens.identifier(i) == name {
+			if quoted = s.tokens.text(i)[0] == '"'; !quoted {
+				return false
+			}
+		}
+	}
+	return quoted
+}
+
+// Command names the kind of statement by its leading keywords, as in "CREATE VIEW".
+func (s *Statement) Command() string {
+	words := []string{s.tokens.text(0)}
+	for i := 1; s.tokens.is(i-1, "create", "alter", "drop", "or", "replace", "materialized", "continuous", "refresh", "temp", "temporary", "foreign"); i++ {
+		words = append(words, s.tokens.text(i))
+	}
+	return strings.ToUpper(strings.TrimSpace(strings.Join(words, " ")))
+}
+
+// grammarError blames the user's own word, which the grammar may have seen rewritten.
+func (s *Statement) grammarError(err error, rewritten string) error {
+	failure, ok := errors.AsType[*parser.Error](err)
+	if !ok {
+		return err
+	}
+	if failure.Cursorpos == 0 {
+		return sqlerr.New(sqlerr.Syntax, "%s", failure.Message)
+	}
+	offset := s.edits.original(byteOffset(rewritten, failure.Cursorpos))
+	if strings.HasPrefix(failure.Message, "syntax error at") {
+		return s.tokens.unexpected(s.tokens.covering(offset))
+	}
+	return sqlerr.New(sqlerr.Syntax, "%s", failure.Message).At(s.tokens.character(offset))
+}
+
+// byteOffset returns where a character, counted from 1, starts.
+func byteOffset(text string, character int) int {
+	offset := 0
+	for ; character > 1 && offset < len(text); character-- {
+		_, size := utf8.DecodeRuneInString(text[offset:])
+		offset += size
+	}
+	return offset
+}

@@ -1,0 +1,214 @@
+package parse
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/internal/sqlerr"
+)
+
+const (
+	// asofMark goes first in an ASOF join's condition, since a join has no location by which
+	// to find it in the tree.
+	asofMark = "<asof>"
+	// longestName is the bytes of a name that the grammar keeps.
+	longestName = 63
+)
+
+// rewriter is the state of the token pass.
+type rewriter struct {
+	*Statement
+	gauge depthGauge
+	// asofLevels has the nesting level of each ASOF join whose ON or USING is still to come.
+	asofLevels []int
+	// marks counts the parameters written as ?.
+	marks int
+}
+
+// rewrite is the token pass. It fills in s.edits, and what the edits take out of the text.
+func (s *Statement) rewrite() error {
+	t := s.tokens
+	if first := t.list[0].Start; first > 0 {
+		s.edits = append(s.edits, edit{0, first, ""})
+	}
+	if err := s.rewriteCommand(); err != nil {
+		return err
+	}
+	r := rewriter{Statement: s}
+	for i := 0; i < len(t.list) && s.Emit == nil; i++ {
+		if err := r.gauge.step(t, i); err != nil {
+			return err
+		}
+		if err := r.rewriteToken(i); err != nil {
+			return err
+		}
+	}
+	if len(r.asofLevels) > 0 {
+		return sqlerr.New(sqlerr.Syntax, "ASOF JOIN needs ON or USING")
+	}
+	return nil
+}
+
+func (s *Statement) replace(first, last int, text string) {
+	s.edits = append(s.edits, edit{s.tokens.list[first].Start, s.tokens.list[last].End, text})
+}
+
+func (s *Statement) rewriteCommand() error {
+	t := s.tokens
+	onObject := t.is(0, "create", "drop", "alter")
+	switch {
+	case onObject && t.is(1, "stream"):
+		s.Stream = true
+		s.replace(1, 1, "TABLE")
+	case t.is(0, "checkpoint"):
+		s.Checkpoint = true
+		s.replace(0, 0, "VACUUM")
+	case onObject && t.is(1, "source", "sink", "token", "continuous"), t.is(0, "activate", "deactivate", "describe"):
+		return t.errorAt(0, sqlerr.Unsupported("%s", s.Command()))
+	}
+	return nil
+}
+
+func (r *rewriter) rewriteToken(i int) error {
+	t := r.tokens
+	switch t.kind(i) {
+	case pg.Token_Op:
+		return r.numberMarks(i)
+	case pg.Token_PARAM:
+		return r.noteParam(i)
+	case pg.Token_ON, pg.Token_USING:
+		r.markAsof(i)
+	case pg.Token_ICONST, pg.Token_FCONST:
+		if t.kind(i-1) == pg.Token_INTERVAL && t.isUnit(i+1) {
+			r.replace(i, i+1, "'"+t.text(i)+" "+t.text(i+1)+"'")
+		}
+	case pg.Token_UIDENT:
+		return t.errorAt(i, sqlerr.Unsupported(`a name written as U&"..."`))
+	case pg.Token_IDENT:
+		return r.rewriteWord(i)
+	}
+	return nil
+}
+
+func (r *rewriter) rewriteWord(i int) error {
+	t := r.tokens
+	switch {
+	case len(t.text(i)) > longestName:
+		if r.longNames == nil {
+			r.longNames = map[string]string{}
+		}
+		standIn := "<long name " + strconv.Itoa(i) + ">"
+		r.longNames[standIn] = t.identifier(i)
+		r.replace(i, i, `"`+standIn+`"`)
+	case !t.startsClause(i):
+	case t.is(i, "asof") && t.is(i+1, "join", "left", "inner", "right", "full"):
+		r.Asof = map[*pg.JoinExpr]bool{}
+		r.asofLevels = append(r.asofLevels, len(r.gauge.outer))
+		r.replace(i, i, "")
+	case t.is(i, "emit") && t.is(i+1, "changes"):
+		if len(r.gauge.outer) > 0 {
+			return t.errorAt(i, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES must end the whole statement"))
+		}
+		r.replace(i, len(t.list)-1, "")
+		return r.readEmit(i)
+	case t.is(i, "watermark", "delay", "allowedlateness", "idle", "tolerance") && t.endsOperand(i-1) && t.startsDuration(i+1):
+		return t.errorAt(i, sqlerr.Unsupported("%s", strings.ToUpper(t.text(i))))
+	}
+	return nil
+}
+
+func (r *rewriter) markAsof(i int) {
+	last := len(r.asofLevels) - 1
+	if last < 0 || r.asofLevels[last] != len(r.gauge.outer) || r.tokens.kind(i-1) == dot {
+		return
+	}
+	r.asofLevels = r.asofLevels[:last]
+	if r.tokens.kind(i) == pg.Token_ON {
+		// OR binds loosest, so the condition stays whole wherever it ends.
+		r.replace(i, i, `ON "`+asofMark+`" OR `)
+	} else if r.tokens.kind(i+1) == openParen {
+		r.replace(i, i+1, `USING ("`+asofMark+`",`)
+	}
+}
+
+// numberMarks turns each ? into $n. The scanner takes ? for part of an operator, as in "x=?".
+func (r *rewriter) numberMarks(i int) error {
+	t := r.tokens
+	text := t.text(i)
+	if !strings.Contains(text, "?") || t.isJSONOperator(i) {
+		return nil
+	}
+	if r.Params > r.marks {
+		return r.mixedParams(i)
+	}
+	for at := range len(text) {
+		if text[at] == '?' {
+			r.marks++
+			start := t.list[i].Start + int32(at)
+			r.edits = append(r.edits, edit{start, start + 1, " $" + strconv.Itoa(r.marks) + " "})
+		}
+	}
+	return r.countParam(i, r.marks)
+}
+
+// isJSONOperator reports whether a token that holds ? stands between two operands.
+func (t tokens) isJSONOperator(i int) bool {
+	if !t.is(i, "?", "?|", "?&") {
+		return false
+	}
+	if t.isKeyword(i - 1) {
+		return t.kind(i+1) == pg.Token_SCONST
+	}
+	return t.endsOperand(i-1) && (t.text(i+1) == "?" ||
+		slices.Contains([]pg.Token{pg.Token_SCONST, pg.Token_IDENT, pg.Token_PARAM, pg.Token_ARRAY, openParen}, t.kind(i+1)))
+}
+
+func (r *rewriter) noteParam(i int) error {
+	if r.marks > 0 {
+		return r.mixedParams(i)
+	}
+	number, err := strconv.Atoi(r.tokens.text(i)[1:])
+	if err != nil || number == 0 {
+		return r.tokens.errorAt(i, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter %.30s", r.tokens.text(i)))
+	}
+	return r.countParam(i, number)
+}
+
+func (r *rewriter) countParam(i, number int) error {
+	if number > MaxParams {
+		return r.tokens.errorAt(i, sqlerr.New(sqlerr.LimitExceeded, "a statement may have at most %d parameters", MaxParams))
+	}
+	r.Params = max(r.Params, number)
+	return nil
+}
+
+func (r *rewriter) mixedParams(i int) error {
+	return r.tokens.errorAt(i, sqlerr.New(sqlerr.Syntax, "parameters must be written all as ? or all as $n"))
+}
+
+// restore takes the token pass's marks out of the tree.
+func (s *Statement) restore() {
+	if s.Asof != nil {
+		Each(s.Node, func(join *pg.JoinExpr) {
+			if terms := join.Quals.GetBoolExpr(); len(terms.GetArgs()) > 1 && isAsofMark(terms.Args[0].GetColumnRef().GetFields()) {
+				s.Asof[join] = true
+				if terms.Args = terms.Args[1:]; len(terms.Args) == 1 {
+					join.Quals = terms.Args[0]
+				}
+			} else if len(join.UsingClause) > 1 && isAsofMark(join.UsingClause) {
+				s.Asof[join] = true
+				join.UsingClause = join.UsingClause[1:]
+			}
+		})
+	}
+	if s.longNames != nil {
+		replaceStrings(s.Node, s.longNames)
+	}
+}
+
+func isAsofMark(names []*pg.Node) bool {
+	return len(names) > 0 && names[0].GetString_().GetSval() == asofMark
+}

@@ -1,0 +1,108 @@
+// Package planner turns SQL text into statements whose queries are optimized Substrait plans.
+//
+// A statement goes through its sub-packages in turn: parse reads the text; bind resolves names
+// and types into a tree of the package logical; optimize rewrites that tree; and substrait
+// writes it out, or explain prints it. DDL goes from parse to define, which makes catalog records.
+//
+// The planner reads no data and keeps no state, so its functions are safe for concurrent use.
+package planner
+
+import (
+	"cmp"
+	"time"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/planner/bind"
+	"freshet/planner/define"
+	"freshet/planner/logical"
+	"freshet/planner/lookup"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
+	"freshet/planner/substrait"
+	"freshet/proto/catalogpb"
+)
+
+// Catalog is the tables that a statement may name, those of the schema system included.
+type Catalog = lookup.Catalog
+
+// Options are what a plan depends on besides its text and the catalog.
+type Options struct {
+	// ParamTypes are the types of the values that a client has bound. It may be short.
+	// types.Null, and text, leave a parameter to be inferred from its context.
+	ParamTypes []types.Type
+	// Zone is the session's time zone; nil is UTC.
+	Zone *time.Location
+	// EstimateRows gives the rough size of a table, by which joins are ordered. Without it a
+	// table with the time layout is taken to be larger than one with the key layout.
+	EstimateRows func(*catalogpb.Table) int64
+	// DisableRules skips the optimizer.
+	DisableRules bool
+}
+
+// Planned is a statement ready to run.
+type Planned struct {
+	Statement statement.Statement
+	// Params has the type in which each parameter's value must be given.
+	Params []types.Type
+	// UsedEstimates says that the plan, though always right, may get slow as its tables grow.
+	UsedEstimates bool
+}
+
+// Split cuts a script into its statements, leaving out empty ones.
+func Split(script string) ([]string, error) { return parse.Split(script) }
+
+// Plan plans one statement.
+func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err error) {
+	defer sqlerr.Recover(&err)
+	source, err := parse.Parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	options.Zone = cmp.Or(options.Zone, time.UTC)
+	p := &planning{Options: options, source: source, binder: bind.New(source, catalog, options.ParamTypes, options.Zone)}
+	result, err := p.statement(source.Node)
+	if err != nil {
+		return nil, source.Locate(err)
+	}
+	return &Planned{Statement: result, Params: p.binder.Params(), UsedEstimates: p.usedEstimates}, nil
+}
+
+// Define returns the table that CREATE TABLE would make for some fields.
+func Define(schema, name string, fields []types.Field) (*catalogpb.Table, error) {
+	return define.FromFields(schema, name, fields)
+}
+
+// RowRules plans a table's DEFAULT and CHECK expressions.
+func RowRules(table *catalogpb.Table, zone *time.Location) (*statement.RowRules, error) {
+	var writer substrait.Writer
+	rules := new(statement.RowRules)
+	for _, column := range table.Columns {
+		var value *logical.Expr
+		if column.DefaultSql != "" {
+			var err error
+			if value, err = bind.StoredDefault(column, zone); err != nil {
+				return nil, err
+			}
+		}
+		rules.Defaults = append(rules.Defaults, writer.Expr(value, nil))
+	}
+	scan := logical.NewScan(table, table.Name)
+	for _, check := range table.Checks {
+		condition, err := bind.StoredCheck(check, scan, zone)
+		if err != nil {
+			return nil, err
+		}
+		rules.Checks = append(rules.Checks, writer.Expr(condition, scan.All))
+	}
+	rules.Functions = writer.Functions()
+	return rules, nil
+}
+
+// FindTable resolves a name that a client gave outside SQL: exactly, or else as the one table
+// whose name differs only in case. An empty schema is the default one.
+func FindTable(catalog Catalog, schema, name string) (*catalogpb.Table, error) {
+	return lookup.Resolver{Catalog: catalog}.Table(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
+}

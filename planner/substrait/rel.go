@@ -1,0 +1,206 @@
+package substrait
+
+import (
+	"fmt"
+	"strconv"
+
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+	"github.com/substrait-io/substrait-protobuf/go/substraitpb/extensions"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
+	"freshet/internal/plan"
+	"freshet/planner/logical"
+	"freshet/proto/planpb"
+)
+
+func (w *Writer) rel(node logical.Node) *pb.Rel {
+	out := new(pb.Rel)
+	switch node := node.(type) {
+	case *logical.Scan:
+		out.RelType = &pb.Rel_Read{Read: w.scan(node)}
+	case *logical.Values:
+		out.RelType = &pb.Rel_Read{Read: w.values(node)}
+	case *logical.Filter:
+		out.RelType = &pb.Rel_Filter{Filter: &pb.FilterRel{Input: w.rel(node.Input), Condition: w.Expr(logical.And(node.Conditions...), node.Columns())}}
+	case *logical.Compute:
+		out.RelType = &pb.Rel_Project{Project: &pb.ProjectRel{Input: w.rel(node.Input), Expressions: w.exprs(node.Values, node.Input.Columns())}}
+	case *logical.Aggregate:
+		out.RelType = &pb.Rel_Aggregate{Aggregate: w.aggregate(node)}
+	case *logical.Sort:
+		out.RelType = &pb.Rel_Sort{Sort: &pb.SortRel{Input: w.rel(node.Input), Sorts: sortFields(node.Keys, node.Columns())}}
+	case *logical.Limit:
+		out.RelType = &pb.Rel_Fetch{Fetch: w.fetch(node)}
+	case *logical.Window:
+		out.RelType = &pb.Rel_Window{Window: w.window(node)}
+	case *logical.Join:
+		return w.join(node)
+	case *logical.AsofJoin:
+		out.RelType = &pb.Rel_ExtensionMulti{ExtensionMulti: w.asofJoin(node)}
+	default:
+		panic(fmt.Sprintf("%T has no Substrait form", node))
+	}
+	return out
+}
+
+func schema(columns []*logical.Column) *pb.NamedStruct {
+	named := &pb.NamedStruct{
+		Names:  make([]string, len(columns)),
+		Struct: &pb.Type_Struct{Types: make([]*pb.Type, len(columns)), Nullability: pb.Type_NULLABILITY_REQUIRED},
+	}
+	for i, column := range columns {
+		if named.Names[i], named.Struct.Types[i] = column.Name, plan.Type(column.Type); column.Name == "" {
+			named.Names[i] = "column" + strconv.Itoa(i+1)
+		}
+	}
+	return named
+}
+
+func (w *Writer) scan(scan *logical.Scan) *pb.ReadRel {
+	mask := new(pb.Expression_MaskExpression_StructSelect)
+	for _, at := range positions[int32](scan.Output, scan.All) {
+		mask.StructItems = append(mask.StructItems, &pb.Expression_MaskExpression_StructItem{Field: at})
+	}
+	read := &pb.ReadRel{
+		ReadType:   &pb.ReadRel_NamedTable_{NamedTable: &pb.ReadRel_NamedTable{Names: []string{scan.Table.Schema, scan.Table.Name}}},
+		BaseSchema: schema(scan.All),
+		Projection: &pb.Expression_MaskExpression{Select: mask, MaintainSingularStruct: true},
+	}
+	if len(scan.Conditions) > 0 {
+		read.Filter = w.Expr(logical.And(scan.Conditions...), scan.All)
+	}
+	if scan.Index != nil {
+		read.AdvancedExtension = &extensions.AdvancedExtension{Optimization: []*anypb.Any{pack(&planpb.IndexChoice{IndexId: scan.Index.Id})}}
+	}
+	return read
+}
+
+func (w *Writer) values(values *logical.Values) *pb.ReadRel {
+	cells, width := w.exprs(values.Cells, nil), len(values.Output)
+	rows := make([]*pb.Expression_Nested_Struct, values.Rows)
+	for i := range rows {
+		rows[i] = &pb.Expression_Nested_Struct{Fields: cells[i*width : (i+1)*width]}
+	}
+	return &pb.ReadRel{ReadType: &pb.ReadRel_VirtualTable_{VirtualTable: &pb.ReadRel_VirtualTable{Expressions: rows}}, BaseSchema: schema(values.Output)}
+}
+
+func (w *Writer) aggregate(node *logical.Aggregate) *pb.AggregateRel {
+	input := node.Input.Columns()
+	out := &pb.AggregateRel{Input: w.rel(node.Input), GroupingExpressions: fields(node.Keys, input)}
+	out.Groupings = []*pb.AggregateRel_Grouping{{ExpressionReferences: positions[uint32](node.Keys, node.Keys)}}
+	for _, measure := range node.Measures {
+		written := &pb.AggregateRel_Measure{Measure: &pb.AggregateFunction{
+			FunctionReference: w.extensions.Anchor(measure.Function.URN, measure.Function.Name),
+			Arguments:         arguments(fields(measure.Args, input)),
+			OutputType:        plan.Type(measure.Result.Type),
+			Phase:             pb.AggregationPhase_AGGREGATION_PHASE_INITIAL_TO_RESULT,
+			Invocation:        pb.AggregateFunction_AGGREGATION_INVOCATION_ALL,
+		}}
+		if measure.Distinct {
+			written.Measure.Invocation = pb.AggregateFunction_AGGREGATION_INVOCATION_DISTINCT
+		}
+		if measure.Filter != nil {
+			written.Filter = field(measure.Filter, input)
+		}
+		out.Measures = append(out.Measures, written)
+	}
+	return out
+}
+
+func sortFields(keys []logical.SortKey, input []*logical.Column) []*pb.SortField {
+	written := make([]*pb.SortField, len(keys))
+	for i, key := range keys {
+		direction := pb.SortField_SORT_DIRECTION_ASC_NULLS_LAST
+		switch {
+		case key.Descending && key.NullsFirst:
+			direction = pb.SortField_SORT_DIRECTION_DESC_NULLS_FIRST
+		case key.Descending:
+			direction = pb.SortField_SORT_DIRECTION_DESC_NULLS_LAST
+		case key.NullsFirst:
+			direction = pb.SortField_SORT_DIRECTION_ASC_NULLS_FIRST
+		}
+		written[i] = &pb.SortField{Expr: field(key.Column, input), SortKind: &pb.SortField_Direction{Direction: direction}}
+	}
+	return written
+}
+
+func (w *Writer) fetch(limit *logical.Limit) *pb.FetchRel {
+	out := &pb.FetchRel{Input: w.rel(limit.Input)}
+	if limit.Offset != nil {
+		out.OffsetMode = &pb.FetchRel_OffsetExpr{OffsetExpr: w.Expr(limit.Offset, nil)}
+	}
+	if limit.Count != nil {
+		out.CountMode = &pb.FetchRel_CountExpr{CountExpr: w.Expr(limit.Count, nil)}
+	}
+	return out
+}
+
+func (w *Writer) window(node *logical.Window) *pb.ConsistentPartitionWindowRel {
+	input := node.Input.Columns()
+	out := &pb.ConsistentPartitionWindowRel{Input: w.rel(node.Input), PartitionExpressions: fields(node.Partition, input), Sorts: sortFields(node.Order, input)}
+	for _, call := range node.Calls {
+		written := &pb.ConsistentPartitionWindowRel_WindowRelFunction{
+			FunctionReference: w.extensions.Anchor(call.URN, call.Name),
+			Arguments:         arguments(w.exprs(call.Args, input)),
+			OutputType:        plan.Type(call.Result.Type),
+			Phase:             pb.AggregationPhase_AGGREGATION_PHASE_INITIAL_TO_RESULT,
+			Invocation:        pb.AggregateFunction_AGGREGATION_INVOCATION_ALL,
+			LowerBound:        bound(call.Frame.Start),
+			UpperBound:        bound(call.Frame.End),
+			BoundsType:        pb.Expression_WindowFunction_BOUNDS_TYPE_ROWS,
+		}
+		if call.Frame.Range {
+			written.BoundsType = pb.Expression_WindowFunction_BOUNDS_TYPE_RANGE
+		}
+		out.WindowFunctions = append(out.WindowFunctions, written)
+	}
+	return out
+}
+
+func bound(b logical.Bound) *pb.Expression_WindowFunction_Bound {
+	out := new(pb.Expression_WindowFunction_Bound)
+	switch {
+	case b.Unbounded:
+		out.Kind = &pb.Expression_WindowFunction_Bound_Unbounded_{Unbounded: &pb.Expression_WindowFunction_Bound_Unbounded{}}
+	case b.Offset < 0:
+		out.Kind = &pb.Expression_WindowFunction_Bound_Preceding_{Preceding: &pb.Expression_WindowFunction_Bound_Preceding{Offset: -b.Offset}}
+	case b.Offset > 0:
+		out.Kind = &pb.Expression_WindowFunction_Bound_Following_{Following: &pb.Expression_WindowFunction_Bound_Following{Offset: b.Offset}}
+	default:
+		out.Kind = &pb.Expression_WindowFunction_Bound_CurrentRow_{CurrentRow: &pb.Expression_WindowFunction_Bound_CurrentRow{}}
+	}
+	return out
+}
+
+var joinTypes = [...]pb.JoinRel_JoinType{logical.InnerJoin: pb.JoinRel_JOIN_TYPE_INNER, logical.LeftJoin: pb.JoinRel_JOIN_TYPE_LEFT}
+
+func (w *Writer) join(join *logical.Join) *pb.Rel {
+	left, right := w.rel(join.Left), w.rel(join.Right)
+	if join.Kind == logical.InnerJoin && len(join.Conditions) == 0 {
+		return &pb.Rel{RelType: &pb.Rel_Cross{Cross: &pb.CrossRel{Left: left, Right: right}}}
+	}
+	condition := w.Expr(logical.And(join.Conditions...), join.Columns())
+	return &pb.Rel{RelType: &pb.Rel_Join{Join: &pb.JoinRel{Left: left, Right: right, Type: joinTypes[join.Kind], Expression: condition}}}
+}
+
+func (w *Writer) asofJoin(join *logical.AsofJoin) *pb.ExtensionMultiRel {
+	left, right := join.Left.Columns(), join.Right.Columns()
+	detail := &planpb.AsofJoin{
+		LeftKeys: positions[uint32](join.LeftKeys, left), RightKeys: positions[uint32](join.RightKeys, right),
+		LeftTime: uint32(position(join.LeftTime, left)), RightTime: uint32(position(join.RightTime, right)),
+		Comparison: join.Comparison, KeepUnmatched: join.Kind == logical.LeftJoin,
+	}
+	if join.RightSeq != nil {
+		detail.RightSeq = new(uint32(position(join.RightSeq, right)))
+	}
+	return &pb.ExtensionMultiRel{Inputs: []*pb.Rel{w.rel(join.Left), w.rel(join.Right)}, Detail: pack(detail)}
+}
+
+// pack takes messages of numbers alone, which always marshal.
+func pack(message proto.Message) *anypb.Any {
+	packed, err := anypb.New(message)
+	if err != nil {
+		panic(err)
+	}
+	return packed
+}
