@@ -18,7 +18,7 @@ func reportPerRow(b *testing.B, rows int) {
 
 func BenchmarkUpdate(b *testing.B) {
 	rng := exectest.Rand(b, 1)
-	values, _ := hourlyWalks(rng, 12, 2)
+	values, _ := hourlyWalks(rng, 12)
 	args := []*vector.Vector{values, new(vector.Of(types.Float64, 0.5).Repeat(0, values.Len))}
 	for _, name := range []string{"avg", "max", "stddev", "approx_quantile", "approx_count_distinct"} {
 		f, err := aggregate.Resolve(name, []types.Type{types.Float64})
@@ -45,7 +45,7 @@ func BenchmarkUpdate(b *testing.B) {
 }
 
 func BenchmarkMovingFrame(b *testing.B) {
-	values, _ := hourlyWalks(exectest.Rand(b, 1), 12, 2)
+	values, _ := hourlyWalks(exectest.Rand(b, 1), 12)
 	rows := &aggregate.Rows{Args: []*vector.Vector{values}, Len: values.Len, Ends: []uint32{uint32(values.Len)}}
 	for _, name := range []string{"avg", "max", "stddev"} {
 		b.Run(name, func(b *testing.B) {
@@ -61,7 +61,7 @@ func BenchmarkMovingFrame(b *testing.B) {
 }
 
 func BenchmarkSummarize(b *testing.B) {
-	values, spans := hourlyWalks(exectest.Rand(b, 1), 240, 2)
+	values, spans := hourlyWalks(exectest.Rand(b, 1), 240)
 	column := columnOf(types.Float64)
 	for b.Loop() {
 		require.NoError(b, aggregate.Summarizer.Summarize(column, noNodes(column), values, spans))

@@ -87,7 +87,7 @@ func (b *best[T]) offer(x T, greatest bool) {
 }
 
 func isNaN[T types.Number](x T) bool {
-	return x != x //nolint:gocritic,staticcheck // Only NaN differs from itself, and integers pay nothing.
+	return x != x //nolint:gocritic // Only NaN differs from itself, and integers pay nothing.
 }
 
 // numberExtreme is min or max of a type that has a native order.

@@ -11,7 +11,7 @@ import (
 // Either may be negative, for a frame that lies to one side of the row.
 type Frame struct{ Preceding, Following int }
 
-// Unbounded, in a Frame, reaches to the partition's edge.
+// Unbounded makes a Frame reach to the partition's edge.
 const Unbounded = math.MaxInt32
 
 // Scan replaces the states with one for each of rows.Len rows: that of the row's frame. Of rows

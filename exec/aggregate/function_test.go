@@ -126,3 +126,18 @@ func TestAHugeValueDoesNotOutliveItsFrames(t *testing.T) {
 	require.NoError(t, states.Scan(rows, aggregate.Frame{Preceding: 1}))
 	require.Equal(t, []any{1e300, math.Inf(1), math.Inf(1), 3.0, 5.0, 7.0}, finish(t, f, states))
 }
+
+func TestStatesReportTheirMemory(t *testing.T) {
+	const groups = 50_000
+	for _, valueType := range []types.Type{types.Float64, types.Text} {
+		for _, f := range aggregatetest.Functions(valueType) {
+			states := f.NewStates()
+			states.Grow(groups)
+			require.GreaterOrEqual(t, states.Footprint(), int64(8*groups), f.Name)
+			out := vector.New(f.Result)
+			require.NoError(t, states.FinishRange(out, groups-2, groups))
+			require.Equal(t, 2, out.Len)
+			aggregatetest.Check(t, f, nil, exectest.Value(out, 1))
+		}
+	}
+}

@@ -40,6 +40,17 @@ type denseRows struct {
 	vectors                           []vector.Vector
 }
 
+func (d *denseRows) footprint() int64 {
+	bytes := footprintOf(d.skip)
+	for _, list := range [...][]uint32{d.keptSel, d.keptGroups, d.keptEnds, d.at, d.expanded} {
+		bytes += footprintOf(list)
+	}
+	for i := range d.vectors {
+		bytes += d.vectors[i].Footprint()
+	}
+	return bytes
+}
+
 // strictArgs returns the arguments in which a NULL makes a row not count.
 func (f *Function) strictArgs(args []*vector.Vector) []*vector.Vector {
 	if f.Pick == First || f.Pick == Last {

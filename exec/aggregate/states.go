@@ -109,7 +109,7 @@ func (s *States) Absorb(groups []uint32, fields []*vector.Vector) error {
 
 // Footprint is the memory that the states take.
 func (s *States) Footprint() int64 {
-	bytes := s.kernel.footprint() + 4*int64(cap(s.counted))
+	bytes := s.kernel.footprint() + s.dense.footprint() + footprintOf(s.counted)
 	if s.spare != nil {
 		bytes += s.spare.Footprint()
 	}

@@ -77,9 +77,9 @@ func TestNodesOfNodesAnswerForTheirRows(t *testing.T) {
 	})
 }
 
-// hourlyWalks is random walks in [0, 100] with so many decimals, and a span for each 360 values.
-func hourlyWalks(rng *rand.Rand, hours, decimals int) (*vector.Vector, []scan.Span) {
-	values, unit, x := vector.New(types.Float64), math.Pow10(decimals), 50.0
+// hourlyWalks is random walks in [0, 100] with two decimals, and a span for each 360 values.
+func hourlyWalks(rng *rand.Rand, hours int) (*vector.Vector, []scan.Span) {
+	values, unit, x := vector.New(types.Float64), 100.0, 50.0
 	var spans []scan.Span
 	for range hours {
 		spans = append(spans, scan.Span{Lo: uint32(values.Len), Hi: uint32(values.Len + 360)})
@@ -92,7 +92,7 @@ func hourlyWalks(rng *rand.Rand, hours, decimals int) (*vector.Vector, []scan.Sp
 }
 
 func TestNodesOverShortDecimalsHoldShortDecimals(t *testing.T) {
-	values, spans := hourlyWalks(exectest.Rand(t, 1), 500, 2)
+	values, spans := hourlyWalks(exectest.Rand(t, 1), 500)
 	column := columnOf(types.Float64)
 	fields := noNodes(column)
 	require.NoError(t, aggregate.Summarizer.Summarize(column, fields, values, spans))

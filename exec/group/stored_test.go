@@ -93,8 +93,9 @@ func (r *readings) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	step := func(b *op.Batch) (*op.Batch, error) { return r.extend(*b, need.Columns), nil }
-	return readingsStream{op.Transform(stream, func() op.Step { return step })}, nil
+	return readingsStream{op.Transform(stream, func() op.Step {
+		return func(b *op.Batch) (*op.Batch, error) { return r.extend(*b, need.Columns), nil }
+	})}, nil
 }
 
 func (r *readings) extend(b op.Batch, needed []bool) *op.Batch {

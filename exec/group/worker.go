@@ -1,6 +1,8 @@
 package group
 
 import (
+	"slices"
+
 	"freshet/exec/aggregate"
 	"freshet/exec/op"
 	"freshet/internal/scan"
@@ -17,10 +19,9 @@ type worker struct {
 	finder *cellFinder
 	morsel int
 
-	keys     []*vector.Vector
-	groups   []uint32
-	whole    [1]uint32
-	supplied op.Batch
+	keys   []*vector.Vector
+	groups []uint32
+	whole  [1]uint32
 	// timeless lists the series whose last row has no time.
 	timeless []uint32
 }
@@ -65,13 +66,12 @@ func (w *worker) withConstants(b *op.Batch) *op.Batch {
 	if len(w.constants) == 0 {
 		return b
 	}
-	cols := append(w.supplied.Cols[:0], b.Cols...)
+	supplied := *b
+	supplied.Cols = slices.Clone(b.Cols)
 	for _, column := range w.constants {
-		cols[column] = new(w.input.Stored().Columns[column].Constant.Repeat(0, b.Len))
+		supplied.Cols[column] = new(w.input.Stored().Columns[column].Constant.Repeat(0, b.Len))
 	}
-	w.supplied = *b
-	w.supplied.Cols = cols
-	return &w.supplied
+	return &supplied
 }
 
 func (w *worker) place(b *op.Batch) placement {
