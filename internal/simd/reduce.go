@@ -59,7 +59,7 @@ func widen[T types.Number](lo, hi T, values []T) (T, T) {
 }
 
 func isNaN[T types.Number](v T) bool {
-	return v != v //nolint:gocritic,staticcheck // Only NaN differs from itself, and integers pay nothing.
+	return v != v //nolint:gocritic // Only NaN differs from itself, and integers pay nothing.
 }
 
 // Min returns MinMax's lo.

@@ -14,7 +14,7 @@ import (
 // Text and bytes are one of
 //
 //	plainText      | integers: lengths | the bytes
-//	compressedText | integers: lengths | size | the bytes as an S2 block
+//	compressedText | integers: lengths | size | the bytes as a Snappy block
 //	codedText      | entry count | entries, plain or compressed | integers: codes
 const (
 	plainText = iota
@@ -94,7 +94,7 @@ func (e *Encoder) appendListedText(dst []byte, v *vector.Vector) []byte {
 	head, text := len(dst), v.Data[v.Offsets[0]:v.Offsets[v.Len]]
 	dst = e.appendIntegers(append(dst, plainText), lengths)
 	if !e.quick && len(text) >= minCompressedBytes {
-		e.compressed = s2.Encode(e.compressed[:cap(e.compressed)], text)
+		e.compressed = s2.EncodeSnappy(e.compressed[:cap(e.compressed)], text)
 		if len(e.compressed) < len(text)-len(text)/8 {
 			dst[head], text = compressedText, e.compressed
 			dst = binary.AppendUvarint(dst, uint64(len(text)))
