@@ -100,15 +100,31 @@ func Expression(sql string) (*Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Node = s.Node.GetSelectStmt().GetTargetList()[0].GetResTarget().GetVal()
+	s.Node = *firstTarget(s.Node)
 	return s, nil
 }
 
-// ExpressionSQL spells an expression.
+// ExpressionSQL spells an expression, and fails unless Expression can read it back.
 func ExpressionSQL(expression *pg.Node) (string, error) {
-	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(expression, 0)}, Op: pg.SetOperation_SETOP_NONE}
-	sql, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
-	return strings.TrimPrefix(sql, "SELECT "), err
+	// The printer takes only whole statements, stamped with the grammar's version.
+	tree, err := pg.Parse("SELECT 1")
+	if err != nil {
+		return "", err
+	}
+	*firstTarget(tree.Stmts[0].Stmt) = expression
+	sql, err := pg.Deparse(tree)
+	if err != nil {
+		return "", sqlerr.Unsupported("storing this expression (%v)", err)
+	}
+	sql = strings.TrimPrefix(sql, "SELECT ")
+	if _, err := Expression(sql); err != nil {
+		return "", sqlerr.New(sqlerr.CodeOf(err), "cannot store the expression: %v", err)
+	}
+	return sql, nil
+}
+
+func firstTarget(query *pg.Node) **pg.Node {
+	return &query.GetSelectStmt().TargetList[0].GetResTarget().Val
 }
 
 // NoLocation is the location of what has no place in the text.
