@@ -7,8 +7,6 @@ import (
 	"freshet/internal/vector"
 )
 
-const edgeUsage = "(value, time), where time is a timestamp, a date or a number of at most 18 digits"
-
 // resolveEdge resolves first and last: the value, NULL or not, of the row with the least or
 // greatest time. Rows with no time do not count. A third argument breaks ties.
 func resolveEdge(pick Pick) func([]types.Type) *Function {

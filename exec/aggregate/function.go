@@ -64,27 +64,27 @@ const (
 const Version = 1
 
 type definition struct {
-	// usage is shown when the arguments do not fit.
-	usage   string
-	resolve func(args []types.Type) *Function
+	// resolve returns nil if the arguments do not fit.
+	resolve            func(args []types.Type) *Function
+	usage, description string
 }
 
 var registry = map[string]definition{
-	"count":                 {"(*) or (value)", resolveCount},
-	"sum":                   {"(number or interval)", resolveSum(false)},
-	"avg":                   {"(number or interval)", resolveSum(true)},
-	"min":                   {"(value)", resolveExtreme(Least)},
-	"max":                   {"(value)", resolveExtreme(Greatest)},
-	"bool_and":              {"(boolean)", resolveLogical(Least)},
-	"bool_or":               {"(boolean)", resolveLogical(Greatest)},
-	"var_samp":              {"(number)", resolveSpread(spreadForm{sample: true})},
-	"var_pop":               {"(number)", resolveSpread(spreadForm{})},
-	"stddev_samp":           {"(number)", resolveSpread(spreadForm{sample: true, root: true})},
-	"stddev_pop":            {"(number)", resolveSpread(spreadForm{root: true})},
-	"first":                 {edgeUsage, resolveEdge(First)},
-	"last":                  {edgeUsage, resolveEdge(Last)},
-	"approx_quantile":       {"(number, fraction)", resolveQuantile},
-	"approx_count_distinct": {"(value)", resolveDistinct},
+	"count":                 {resolveCount, "(*) or (value)", "Counts the rows, or the values that are not NULL."},
+	"sum":                   {resolveSum(false), "(number or interval)", "Adds the values, exactly unless they are floats."},
+	"avg":                   {resolveSum(true), "(number or interval)", "The mean."},
+	"min":                   {resolveExtreme(Least), "(value)", "The least value."},
+	"max":                   {resolveExtreme(Greatest), "(value)", "The greatest value."},
+	"bool_and":              {resolveLogical(Least), "(boolean)", "Whether every value is true."},
+	"bool_or":               {resolveLogical(Greatest), "(boolean)", "Whether some value is true."},
+	"var_samp":              {resolveSpread(spreadForm{sample: true}), "(number)", "The sample variance."},
+	"var_pop":               {resolveSpread(spreadForm{}), "(number)", "The population variance."},
+	"stddev_samp":           {resolveSpread(spreadForm{sample: true, root: true}), "(number)", "The sample standard deviation."},
+	"stddev_pop":            {resolveSpread(spreadForm{root: true}), "(number)", "The population standard deviation."},
+	"first":                 {resolveEdge(First), "(value, time)", "The value of the earliest row, and on a tie of the one written first."},
+	"last":                  {resolveEdge(Last), "(value, time)", "The value of the latest row, and on a tie of the one written last."},
+	"approx_quantile":       {resolveQuantile, "(number, fraction)", "A quantile, within 1% of a true value."},
+	"approx_count_distinct": {resolveDistinct, "(value)", "The number of distinct values, with a standard error of 0.8%."},
 }
 
 var aliases = map[string]string{"variance": "var_samp", "stddev": "stddev_samp", "every": "bool_and"}
@@ -107,6 +107,15 @@ func Names() []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(registry)), maps.Keys(aliases))
 	slices.Sort(names)
 	return names
+}
+
+// Describe returns the arguments that one of Names takes, and what it computes. An alias has no
+// description.
+func Describe(name string) (usage, description string) {
+	if target, ok := aliases[name]; ok {
+		return registry[target].usage, ""
+	}
+	return registry[name].usage, registry[name].description
 }
 
 // Resolve finds the aggregate that takes arguments of the given types. types.Null stands for an

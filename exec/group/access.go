@@ -75,10 +75,13 @@ func chooseSummaries(stored *op.Stored, keys []int, measures []Measure) *scan.Su
 	request := new(scan.SummaryRequest)
 	for _, key := range keys {
 		origin := stored.Columns[key]
-		bucket := scan.SummaryRequest{Width: origin.Width, Origin: origin.Start}
-		if origin.Role == op.Bucket && (request.Width == 0 || *request == bucket) {
-			*request = bucket
-		} else if origin.Role != op.Series {
+		switch steps := (scan.SummaryRequest{Width: origin.Width, Origin: origin.Start}); {
+		case origin.Role == op.Series:
+		case origin.Role != op.Bucket && origin.Role != op.Period:
+			return nil
+		case request.Width == 0 || divides(steps, *request):
+			*request = steps
+		case !divides(*request, steps):
 			return nil
 		}
 	}
@@ -88,6 +91,11 @@ func chooseSummaries(stored *op.Stored, keys []int, measures []Measure) *scan.Su
 		}
 	}
 	return request
+}
+
+// divides reports whether each of fine's buckets lies within one of coarse's.
+func divides(fine, coarse scan.SummaryRequest) bool {
+	return coarse.Width%fine.Width == 0 && (coarse.Origin-fine.Origin)%fine.Width == 0
 }
 
 func (m Measure) takesNodes(stored *op.Stored) bool {

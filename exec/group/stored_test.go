@@ -27,6 +27,7 @@ const (
 	seq
 	bucket
 	fraction
+	period
 )
 
 // readings is a stored table under a projection, and perhaps a filter on wanted.
@@ -59,17 +60,25 @@ func (r *readings) bucketOf(time any) any {
 	return time.(int64) - ((time.(int64)-r.start)%r.width+r.width)%r.width
 }
 
+// periodOf changes at some of the borders of every other bucket.
+func (r *readings) periodOf(time any) any {
+	if time == nil {
+		return nil
+	}
+	return (r.bucketOf(time).(int64) - r.start) / r.width >> 1 / 2
+}
+
 func (r *readings) rows() (rows []exectest.Row) {
 	for _, row := range r.table.Rows() {
 		if !r.filtered || row[wanted] == true {
-			rows = append(rows, append(slices.Clone(row), r.bucketOf(row[ts]), 0.75))
+			rows = append(rows, append(slices.Clone(row), r.bucketOf(row[ts]), 0.75, r.periodOf(row[ts])))
 		}
 	}
 	return rows
 }
 
 func (r *readings) Types() []types.Type {
-	return append(slices.Clone(r.Operator.Types()), types.Timestamp, types.Float64)
+	return append(slices.Clone(r.Operator.Types()), types.Timestamp, types.Float64, types.Int64)
 }
 
 func (r *readings) Stored() *op.Stored {
@@ -77,14 +86,15 @@ func (r *readings) Stored() *op.Stored {
 	stored.Exact = !r.filtered
 	stored.Columns = append(slices.Clone(stored.Columns),
 		op.Origin{Role: op.Bucket, ID: r.table.Def.TimeColumn, Width: r.width, Start: r.start},
-		op.Origin{Constant: vector.Of(types.Float64, 0.75)})
+		op.Origin{Constant: vector.Of(types.Float64, 0.75)},
+		op.Origin{Role: op.Period, ID: r.table.Def.TimeColumn, Width: 2 * r.width, Start: r.start})
 	return &stored
 }
 
 func (r *readings) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	below := need
 	below.Columns = slices.Clone(need.Columns[:bucket])
-	below.Columns[ts] = need.Columns[ts] || need.Columns[bucket]
+	below.Columns[ts] = need.Columns[ts] || need.Columns[bucket] || need.Columns[period]
 	below.Columns[wanted] = need.Columns[wanted] || r.filtered
 	if need.Columns[fraction] {
 		below.Summaries = nil
@@ -99,14 +109,14 @@ func (r *readings) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 }
 
 func (r *readings) extend(b op.Batch, needed []bool) *op.Batch {
-	b.Cols = append(slices.Clone(b.Cols), nil, nil)
+	b.Cols = append(slices.Clone(b.Cols), nil, nil, nil)
 	if b.Nodes != nil {
-		b.Nodes = append(slices.Clone(b.Nodes), nil, nil)
+		b.Nodes = append(slices.Clone(b.Nodes), nil, nil, nil)
 	}
 	if needed[fraction] {
 		b.Cols[fraction] = new(vector.Of(types.Float64, 0.75).Repeat(0, b.Len))
 	}
-	var starts []any
+	var starts, periods []any
 	for row := range b.Len {
 		if r.filtered && exectest.Value(b.Cols[wanted], row) == true {
 			b.Sel = append(b.Sel, uint32(row))
@@ -114,7 +124,11 @@ func (r *readings) extend(b op.Batch, needed []bool) *op.Batch {
 		if needed[bucket] {
 			starts = append(starts, r.bucketOf(exectest.Value(b.Cols[ts], row)))
 		}
+		if needed[period] {
+			periods = append(periods, r.periodOf(exectest.Value(b.Cols[ts], row)))
+		}
 	}
+	b.Cols[period] = exectest.Vector(types.Int64, periods...)
 	if b.Cols[bucket] = exectest.Vector(types.Timestamp, starts...); r.filtered && b.Sel == nil {
 		return nil
 	}
@@ -133,6 +147,7 @@ func (s readingsStream) Tags(column int) *vector.Vector {
 func TestStoredGroupsAgreeWithTheModel(t *testing.T) {
 	keyLists := [][]int{
 		nil, {host}, {rack, host}, {host, host}, {bucket}, {bucket, host}, {host, bucket, rack}, {bucket, bucket}, {wanted, rack, bucket}, {ts},
+		{period}, {host, period}, {period, bucket},
 	}
 	forSeeds(t, 800, func(t *testing.T, rng *rand.Rand) {
 		r := newReadings(rng, aggregatetest.Types[rng.IntN(len(aggregatetest.Types))], []int{0, 8, 200, 200}[rng.IntN(4)])
@@ -178,6 +193,7 @@ func TestTheCheapestReadIsAskedFor(t *testing.T) {
 		"totals":          {nil, []group.Measure{of("count"), of("stddev", val)}, []read{whole}},
 		"bars":            {[]int{host, bucket}, []group.Measure{of("first", val, ts, seq), of("max", val), of("sum", val)}, []read{buckets}},
 		"sketches":        {[]int{rack}, []group.Measure{of("approx_quantile", val, fraction), of("approx_count_distinct", val)}, []read{whole}},
+		"two grains":      {[]int{period, bucket}, []group.Measure{of("avg", val)}, []read{buckets}},
 		"by value":        {[]int{wanted}, []group.Measure{of("count")}, []read{{}}},
 		"distinct values": {nil, []group.Measure{distinctly(of("sum", val))}, []read{{}}},
 	} {
