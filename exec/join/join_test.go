@@ -2,6 +2,7 @@ package join
 
 import (
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -16,6 +17,12 @@ import (
 )
 
 func forSeeds(t *testing.T, seeds uint64, check func(t *testing.T, rng *rand.Rand)) {
+	switch {
+	case os.Getenv("FRESHET_TEST_LONG") != "":
+		seeds *= 15
+	case testing.Short():
+		seeds /= 4
+	}
 	for seed := range seeds {
 		t.Run("", func(t *testing.T) { check(t, exectest.Rand(t, seed)) })
 	}

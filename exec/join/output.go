@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"freshet/exec/op"
+	"freshet/internal/simd"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -68,7 +69,7 @@ func (o *output) pick(first int, cols []*vector.Vector, rows []uint32) {
 func (o *output) extend(left *op.Batch, right *rightRows, matches []uint32) *op.Batch {
 	cols, sel := right.Cols, left.Sel
 	switch {
-	case slices.Max(matches) != unmatched:
+	case simd.Min(vector.Cast[int32](matches)) >= 0: // Read as signed, unmatched is -1.
 	case o.kind == Left:
 		cols = right.padded
 		for i, match := range matches {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -11,14 +12,22 @@ import (
 
 	"freshet/exec/exectest"
 	"freshet/exec/op"
+	"freshet/internal/compare"
 	"freshet/internal/compare/comparetest"
 	"freshet/internal/memory"
+	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
 func forSeeds(t *testing.T, seeds uint64, check func(t *testing.T, rng *rand.Rand)) {
+	switch {
+	case os.Getenv("FRESHET_TEST_LONG") != "":
+		seeds *= 15
+	case testing.Short():
+		seeds /= 4
+	}
 	for seed := range seeds {
 		t.Run("", func(t *testing.T) { check(t, exectest.Rand(t, seed)) })
 	}
@@ -122,6 +131,11 @@ func TestNewestRowsAreFoundWithoutReadingTheRest(t *testing.T) {
 		_, returned := table.TakeWork()
 		require.Less(t, returned, 100)
 	}
+	earlier := exectest.Read(table.Source(rng), scan.Where(1, compare.Less, vector.Of(types.Timestamp, int64(9000))))
+	got := exectest.Run(t, exectest.Context(t, rng), NewTop(earlier, []op.SortKey{{Column: 0, Descending: true}}, 1))
+	require.Equal(t, table.Rows()[8999:9000], got)
+	_, returned := table.TakeWork()
+	require.Less(t, returned, 100)
 }
 
 func ascending(count int) op.Operator {

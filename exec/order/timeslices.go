@@ -45,17 +45,19 @@ func timeBorders(stored *op.Stored, key op.SortKey, limit int) (borders []int64)
 	if stored == nil || stored.Columns[key.Column].Role != op.Time || stored.MayLackTime() {
 		return nil
 	}
-	estimate := stored.Source.Estimate()
-	if estimate.Rows == 0 || estimate.Times.Max <= estimate.Times.Min {
+	estimate, times := stored.Source.Estimate(), stored.Times()
+	if estimate.Rows == 0 || times.Max <= times.Min {
 		return nil
 	}
-	span := float64(estimate.Times.Max) - float64(estimate.Times.Min)
-	for share := sliceGrowth * float64(max(limit, 1)) / float64(estimate.Rows); share < 0.5; share *= sliceGrowth {
+	ticksPerRow := span(estimate.Times) / float64(estimate.Rows)
+	for width := sliceGrowth * float64(max(limit, 1)) * ticksPerRow; width < span(times)/2; width *= sliceGrowth {
 		if key.Descending {
-			borders = append(borders, estimate.Times.Max-int64(share*span))
+			borders = append(borders, times.Max-int64(width))
 		} else {
-			borders = append(borders, estimate.Times.Min+int64(share*span))
+			borders = append(borders, times.Min+int64(width))
 		}
 	}
 	return borders
 }
+
+func span(times scan.TimeRange) float64 { return max(1, float64(times.Max)-float64(times.Min)) }

@@ -73,7 +73,7 @@ func storedNumbers[T types.Number](a *vector.Vector, i int, b *vector.Vector, j 
 
 // Numbers returns -1, 0 or 1 as a is below, equal to or above b, without a branch.
 func Numbers[T types.Number](a, b T) int {
-	return bit(a > b) - bit(a < b) + bit(a != a) - bit(b != b) //nolint:gocritic,staticcheck // Only NaN differs from itself.
+	return bit(a > b) - bit(a < b) + bit(a != a) - bit(b != b) //nolint:gocritic // Only NaN differs from itself.
 }
 
 func bit(set bool) int {

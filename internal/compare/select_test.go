@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -73,9 +72,6 @@ func TestColumnsKeepsThePassingRows(t *testing.T) {
 		sel, want := comparetest.Selection(rng, rows)
 		want = slices.DeleteFunc(want, func(row uint32) bool { return !holds(op, a.Ranks[row], b.Ranks[row]) })
 		require.Equal(t, want, Columns(op, a.Vector, b.Vector, sel, aliasOrNil(rng, sel)))
-		for row := range rows {
-			require.True(t, Rows(a.Vector, row, b.Vector, 0) == cmp.Compare(a.Ranks[row], b.Ranks[0]))
-		}
 	})
 }
 

@@ -49,6 +49,19 @@ func (o orderedColumns) compare(a, b uint32) int {
 	return 0
 }
 
+func TestRowsFollowTheirDirection(t *testing.T) {
+	forSeeds(t, 500, func(rng *rand.Rand, first types.Type) {
+		const count = 30
+		o := randomOrderedColumns(rng, first, count)
+		o.columns = o.columns[:1]
+		v, direction := o.columns[0].Vector, directionAt(o.directions, 0)
+		for pair := range count * count {
+			a, b := pair/count, pair%count
+			require.True(t, direction.Rows(v, a, v, b) == o.compare(uint32(a), uint32(b)))
+		}
+	})
+}
+
 func TestSortIsStable(t *testing.T) {
 	var sorter Sorter
 	forSeeds(t, 1500, func(rng *rand.Rand, first types.Type) {

@@ -19,6 +19,13 @@ import (
 // so that zeroed memory reads as Missing.
 const Missing = math.MaxUint32
 
+// chunkRows is the number of keys that are hashed and looked up together, within the first
+// level of cache.
+const chunkRows = 256
+
+// touchedBytes is the size from which a table is taken to have left the cache.
+const touchedBytes = 1 << 19
+
 // Map is a set of keys and their ids.
 type Map struct {
 	keys  []*vector.Vector
@@ -65,7 +72,8 @@ func (m *Map) Footprint() int64 {
 }
 
 // Insert returns, in out's memory, an id for each selected row, adding the keys that are new.
-// The vectors have any forms; a nil sel selects the first rows rows.
+// The vectors have any forms; a nil sel selects the first rows rows. Past 2 GiB of text in one
+// column it panics as a vector does, and the map must not be used again.
 func (m *Map) Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
 	return m.resolve(keys, rows, sel, out, true)
 }
@@ -125,11 +133,13 @@ func rowAt(sel []uint32, i int) uint32 {
 	return sel[i]
 }
 
-// roomIn is the most keys that a hash table holds. While it fits the cache a collision costs
-// more than the space that avoids it, so a small one is kept sparse.
+// sparseSlots is the largest hash table that is kept nearly empty. While one fits the cache, a
+// collision costs more than the space that avoids it.
+const sparseSlots = 1 << 14
+
+// roomIn is the most keys that a hash table holds.
 func roomIn(slots int) int {
-	const cachedSlots = 1 << 14
-	if slots < cachedSlots {
+	if slots <= sparseSlots {
 		return slots / 8
 	}
 	return slots / 2

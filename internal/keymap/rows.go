@@ -7,13 +7,6 @@ import (
 	"freshet/internal/vector"
 )
 
-// chunkRows is the number of keys that are encoded and looked up together, within the first
-// level of cache.
-const chunkRows = 256
-
-// touchedBytes is the size from which a table is taken to have left the cache.
-const touchedBytes = 1 << 19
-
 // rowTable holds keys of any columns, each encoded as one string of bytes, so that it is hashed
 // once and compared once.
 type rowTable struct {

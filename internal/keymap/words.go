@@ -26,12 +26,16 @@ type wordTable struct {
 	direct []uint32
 	base   int64
 
-	// slots is probed linearly. The key lies in its slot, so a lookup misses the cache once.
+	// slots is probed linearly. Past sparseSlots a search starts at the head of a cache line, whose
+	// keys are compared without a branch, so nearly every one misses once and mispredicts nothing.
 	slots []wordSlot
-	shift int
+	homes uint32
 	seed  uint64
 	room  int
 }
+
+// lineSlots is the number of slots in a cache line.
+const lineSlots = 4
 
 type wordSlot struct {
 	key       int64
@@ -48,10 +52,13 @@ func (t *wordTable) footprint() int64 { return int64(4*len(t.direct) + 16*len(t.
 func (t *wordTable) resolve(c *call, ids []uint32) {
 	key := c.keys[0]
 	words := compare.ViewOrdinals(&c.words, key, c.sel)[:len(ids)]
-	if t.slots == nil {
+	switch {
+	case t.slots == nil:
 		t.findDirect(words, ids)
-	} else {
-		t.findHashed(c, words, ids)
+	case len(t.slots) <= sparseSlots:
+		t.findSparse(words, ids)
+	default:
+		t.findInLines(c, words, ids)
 	}
 	nullable := key.MayHaveNulls()
 	isNull := func(i int) bool { return nullable && key.IsNull(int(rowAt(c.sel, i))) }
@@ -65,7 +72,7 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 	if !c.insert {
 		return
 	}
-	absent := c.placesOf(Missing, ids)
+	absent := c.absent(ids)
 	for _, i := range absent {
 		if !isNull(int(i)) {
 			t.least, t.greatest = min(t.least, words[i]), max(t.greatest, words[i])
@@ -74,7 +81,7 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 	if t.least <= t.greatest && !t.fits(len(absent)) {
 		t.rebuild(len(absent))
 	}
-	for _, i := range absent {
+	for done, i := range absent {
 		if isNull(int(i)) {
 			t.nullID = min(t.nullID, uint32(t.count))
 			ids[i] = t.nullID
@@ -84,19 +91,19 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 		if ids[i] == uint32(t.count) {
 			c.added = append(c.added, rowAt(c.sel, int(i)))
 			if t.count++; t.slots != nil && t.count > t.room {
-				t.rebuild(0)
+				t.rebuild(len(absent) - done - 1)
 			}
 		}
 	}
 }
 
-// placesOf lists the places in ids that hold a mark.
-func (c *call) placesOf(mark uint32, ids []uint32) []uint32 {
+// absent lists the places in ids that are Missing.
+func (c *call) absent(ids []uint32) []uint32 {
 	c.pending = vector.Sized(c.pending, len(ids))
 	places, n := c.pending, uint32(0)
 	for i, id := range ids {
 		places[n] = uint32(i)
-		n += bit(id == mark)
+		n += bit(id == Missing)
 	}
 	return places[:n]
 }
@@ -112,30 +119,52 @@ func (t *wordTable) findDirect(words []int64, ids []uint32) {
 	}
 }
 
-// findHashed looks at every key's first slot without a branch, so that the cache misses overlap,
-// and then follows up the keys that met another there.
-func (t *wordTable) findHashed(c *call, words []int64, ids []uint32) {
-	const collided = Missing - 1
-	slots, seed, shift := t.slots, t.seed, t.shift
+func (t *wordTable) findSparse(words []int64, ids []uint32) {
 	for i, word := range words[:len(ids)] {
-		slot := slots[home(word, seed, shift)]
-		other := -(bit(slot.key != word) & bit(slot.idPlusOne != 0))
-		ids[i] = (slot.idPlusOne | other) - 1
-	}
-	for _, i := range c.placesOf(collided, ids) {
-		ids[i] = t.slotOf(words[i]).idPlusOne - 1
+		ids[i] = t.slotFrom(t.home(word), word).idPlusOne - 1
 	}
 }
 
-func home(word int64, seed uint64, shift int) uint64 {
+func (t *wordTable) findInLines(c *call, words []int64, ids []uint32) {
+	slots := t.slots
+	for lo := 0; lo < len(ids); lo += chunkRows {
+		ids := ids[lo:min(lo+chunkRows, len(ids))]
+		words := words[lo:][:len(ids)]
+		for i, word := range words {
+			ids[i] = t.home(word)
+		}
+		if t.footprint() > touchedBytes {
+			// These loads wait for nothing, so their cache misses overlap.
+			var sum uint64
+			for _, at := range ids {
+				sum += uint64(slots[at].key)
+			}
+			c.touched = sum
+		}
+		for i, word := range words {
+			line := (*[lineSlots]wordSlot)(slots[ids[i]:])
+			idPlusOne := line[0].holds(word) | line[1].holds(word) | line[2].holds(word) | line[3].holds(word)
+			if bit(idPlusOne == 0)&bit(line[lineSlots-1].idPlusOne != 0) != 0 {
+				idPlusOne = t.slotFrom(ids[i], word).idPlusOne
+			}
+			ids[i] = idPlusOne - 1
+		}
+	}
+}
+
+// holds returns idPlusOne if the slot has a key, and otherwise 0.
+func (s *wordSlot) holds(word int64) uint32 { return s.idPlusOne & -bit(s.key == word) }
+
+// home is the slot at which the search for a key starts.
+func (t *wordTable) home(word int64) uint32 {
 	const golden = 0x9e3779b97f4a7c15
-	hi, lo := bits.Mul64(uint64(word)^seed, golden)
-	return (hi ^ lo) * golden >> (shift & 63)
+	hi, lo := bits.Mul64(uint64(word)^t.seed, golden)
+	return uint32((hi^lo)*golden>>32) & t.homes
 }
 
-// slotOf returns the slot that holds a key, or the empty one where it belongs.
-func (t *wordTable) slotOf(word int64) *wordSlot {
-	for at := home(word, t.seed, t.shift); ; at = (at + 1) & uint64(len(t.slots)-1) {
+// slotFrom returns the slot that holds a key, or the empty one where it belongs.
+func (t *wordTable) slotFrom(home uint32, word int64) *wordSlot {
+	for at := home; ; at = (at + 1) & uint32(len(t.slots)-1) {
 		if slot := &t.slots[at]; slot.key == word || slot.idPlusOne == 0 {
 			return slot
 		}
@@ -148,7 +177,7 @@ func (t *wordTable) put(word int64, id uint32) uint32 {
 	if t.slots == nil {
 		idPlusOne = &t.direct[word-t.base]
 	} else {
-		slot := t.slotOf(word)
+		slot := t.slotFrom(t.home(word), word)
 		slot.key, idPlusOne = word, &slot.idPlusOne
 	}
 	if *idPlusOne == 0 {
@@ -178,9 +207,12 @@ func (t *wordTable) rebuild(more int) {
 		span := t.greatest - t.least + 1
 		t.slots, t.direct, t.base = nil, make([]uint32, 2*span), t.least-span/2
 	} else {
-		slots := slotsFor(t.count + 1)
-		t.direct, t.slots, t.shift = nil, make([]wordSlot, slots), 64-bits.Len(uint(slots-1))
-		t.room = roomIn(slots)
+		// Those to come may all be the same, so they are believed only so far.
+		slots := slotsFor(t.count + 1 + min(more, 7*t.count))
+		t.direct, t.slots, t.room, t.homes = nil, make([]wordSlot, slots), roomIn(slots), uint32(slots-1)
+		if slots > sparseSlots {
+			t.homes &^= lineSlots - 1
+		}
 	}
 	for at, idPlusOne := range old.direct {
 		if idPlusOne != 0 {
