@@ -1,0 +1,112 @@
+package arrowconv
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"freshet/internal/vector"
+)
+
+// MessageBytes is the size at which rows are sent. A record batch stays under twice this, and so
+// under the 4 MiB that some clients accept, unless one row alone is larger.
+const MessageBytes = 1 << 20
+
+// Encoder gathers vectors of any form and size into record batches.
+type Encoder struct {
+	// Dictionaries, if set before the first Add, lets a result that fills more than one batch send
+	// its repetitive text columns as dictionaries. The batches then have a schema of their own.
+	Dictionaries bool
+
+	schema  *arrow.Schema
+	send    func(arrow.RecordBatch) error
+	columns []pendingColumn
+	rows    int
+	started bool
+}
+
+// NewEncoder takes a schema made by Schema. A record batch is valid during the call to send.
+func NewEncoder(schema *arrow.Schema, send func(arrow.RecordBatch) error) *Encoder {
+	return &Encoder{schema: schema, send: send, columns: make([]pendingColumn, schema.NumFields())}
+}
+
+// Add copies rows, and sends the batches that they fill.
+func (e *Encoder) Add(rows *vector.Batch) error {
+	for lo := 0; lo < rows.Len; {
+		hi := min(rows.Len, lo+MessageBytes/16)
+		for hi-lo > 1 && plainBytes(rows, lo, hi) > MessageBytes {
+			hi = (lo + hi) / 2
+		}
+		pending := 0
+		for i, v := range rows.Cols {
+			pending += e.columns[i].add(v, lo, hi)
+		}
+		e.rows += hi - lo
+		lo = hi
+		if pending < MessageBytes {
+			continue
+		}
+		if e.Dictionaries && !e.started {
+			e.chooseDictionaries()
+		}
+		if err := e.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// plainBytes is the size of rows [lo, hi) with their text written out.
+func plainBytes(rows *vector.Batch, lo, hi int) (size int) {
+	for _, v := range rows.Cols {
+		size += (hi - lo) * arrowWidth(v.Type)
+		switch {
+		case v.Type.Width() > 0:
+		case v.Const:
+			size += (hi - lo) * len(v.Bytes(0))
+		case v.Dict != nil:
+			offsets := v.Dict.Offsets
+			for _, code := range v.Codes[lo:hi] {
+				size += int(offsets[code+1] - offsets[code])
+			}
+		default:
+			size += int(v.Offsets[hi] - v.Offsets[lo])
+		}
+	}
+	return size
+}
+
+func (e *Encoder) chooseDictionaries() {
+	fields := slices.Clone(e.schema.Fields())
+	for i := range e.columns {
+		if e.columns[i].tryDictionary() {
+			fields[i].Type = textDictionaryType
+		}
+	}
+	metadata := e.schema.Metadata()
+	e.schema = arrow.NewSchema(fields, &metadata)
+}
+
+// Flush sends the rows that are waiting. The first call sends a batch even if there are none,
+// because a stream's schema travels with its first batch.
+func (e *Encoder) Flush() error {
+	if e.rows == 0 && e.started {
+		return nil
+	}
+	arrays := make([]arrow.Array, len(e.columns))
+	for i := range e.columns {
+		field := e.schema.Field(i)
+		data, err := e.columns[i].wrap(field)
+		if err != nil {
+			return err
+		}
+		arrays[i] = array.MakeFromData(data)
+	}
+	err := e.send(array.NewRecordBatch(e.schema, arrays, int64(e.rows)))
+	for i := range e.columns {
+		e.columns[i].clear()
+	}
+	e.rows, e.started = 0, true
+	return err
+}
