@@ -1,0 +1,120 @@
+package flightsql
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	flightsqlspec "github.com/apache/arrow-go/v18/arrow/flight/flightsql"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/anypb"
+
+	"freshet/internal/sqlerr"
+	"freshet/warehouse"
+)
+
+type action struct {
+	name, description string
+	run               func(ctx context.Context, body []byte) (reply proto.Message, err error)
+}
+
+var actions = []action{
+	{flightsqlspec.CreatePreparedStatementActionType, "Plans a statement and returns its handle.", createPrepared},
+	{flightsqlspec.ClosePreparedStatementActionType, "Frees the values bound to a statement.", closePrepared},
+	{flight.GetSessionOptionsActionType, "Returns the current catalog and schema.", getSessionOptions},
+	{flight.SetSessionOptionsActionType, "Confirms the current catalog and schema.", setSessionOptions},
+	{flight.CloseSessionActionType, "Frees the connection's prepared statements.", closeSession},
+}
+
+// ListActions lists what DoAction takes.
+func (s *service) ListActions(_ *flight.Empty, stream flight.FlightService_ListActionsServer) error {
+	for _, a := range actions {
+		if err := stream.Send(&flight.ActionType{Type: a.name, Description: a.description}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DoAction runs one of actions.
+func (s *service) DoAction(request *flight.Action, stream flight.FlightService_DoActionServer) error {
+	for _, a := range actions {
+		if a.name != request.Type {
+			continue
+		}
+		reply, err := a.run(stream.Context(), request.Body)
+		if err != nil {
+			return err
+		}
+		body, err := proto.Marshal(reply)
+		if err != nil {
+			return err
+		}
+		return stream.Send(&flight.Result{Body: body})
+	}
+	return sqlerr.Unsupported("the action %q", request.Type)
+}
+
+func unpackAs[Request proto.Message](body []byte) (request Request, err error) {
+	message, err := unpack(body)
+	if err != nil {
+		return request, err
+	}
+	request, ok := message.(Request)
+	if !ok {
+		return request, unsupported(message)
+	}
+	return request, nil
+}
+
+func createPrepared(ctx context.Context, body []byte) (proto.Message, error) {
+	request, err := unpackAs[*pb.ActionCreatePreparedStatementRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := connectionOf(ctx).prepare(ctx, request.Query)
+	if err != nil {
+		return nil, err
+	}
+	return anypb.New(reply)
+}
+
+func closePrepared(ctx context.Context, body []byte) (proto.Message, error) {
+	request, err := unpackAs[*pb.ActionClosePreparedStatementRequest](body)
+	if err == nil {
+		connectionOf(ctx).forget(request.PreparedStatementHandle)
+	}
+	return nil, err
+}
+
+// sessionOptions are the options that drivers ask about. Each has one possible value.
+var sessionOptions = map[string]string{"catalog": warehouse.CatalogName, "schema": warehouse.DefaultSchema}
+
+func getSessionOptions(context.Context, []byte) (proto.Message, error) {
+	reply := &pb.GetSessionOptionsResult{SessionOptions: map[string]*pb.SessionOptionValue{}}
+	for name, value := range sessionOptions {
+		reply.SessionOptions[name] = &pb.SessionOptionValue{OptionValue: &pb.SessionOptionValue_StringValue{StringValue: value}}
+	}
+	return reply, nil
+}
+
+func setSessionOptions(_ context.Context, body []byte) (proto.Message, error) {
+	var request pb.SetSessionOptionsRequest
+	if err := proto.Unmarshal(body, &request); err != nil {
+		return nil, badRequest("the request is not a SetSessionOptionsRequest: %w", err)
+	}
+	reply := &pb.SetSessionOptionsResult{Errors: map[string]*pb.SetSessionOptionsResult_Error{}}
+	for name, value := range request.SessionOptions {
+		if only, ok := sessionOptions[name]; !ok {
+			reply.Errors[name] = &pb.SetSessionOptionsResult_Error{Value: pb.SetSessionOptionsResult_INVALID_NAME}
+		} else if value.GetOptionValue() != nil && value.GetStringValue() != only {
+			reply.Errors[name] = &pb.SetSessionOptionsResult_Error{Value: pb.SetSessionOptionsResult_INVALID_VALUE}
+		}
+	}
+	return reply, nil
+}
+
+func closeSession(ctx context.Context, _ []byte) (proto.Message, error) {
+	connectionOf(ctx).prepared.Purge()
+	return &pb.CloseSessionResult{Status: pb.CloseSessionResult_CLOSED}, nil
+}

@@ -1,0 +1,136 @@
+package flightsql
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"google.golang.org/grpc/encoding"
+	protocodec "google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+)
+
+// The fields of FlightData that hold an IPC message.
+const (
+	headerField protowire.Number = 2
+	bodyField   protowire.Number = 1000
+)
+
+// codec is protobuf, except that the body of a FlightData is copied once, between gRPC's frames
+// and a pooled buffer.
+type codec struct{ encoding.CodecV2 }
+
+func newCodec() codec { return codec{encoding.GetCodecV2(protocodec.Name)} }
+
+func (c codec) Marshal(message any) (mem.BufferSlice, error) {
+	if payload, ok := message.(*outgoing); ok {
+		return payload.marshal()
+	}
+	return c.CodecV2.Marshal(message)
+}
+
+func (c codec) Unmarshal(frames mem.BufferSlice, message any) error {
+	if data, ok := message.(*incoming); ok {
+		data.err = data.unmarshal(frames)
+		return nil
+	}
+	return c.CodecV2.Unmarshal(frames, message)
+}
+
+// outgoing is sent as a FlightData.
+type outgoing struct{ ipc.Payload }
+
+type byteCounter int
+
+func (n *byteCounter) Write(p []byte) (int, error) {
+	*n += byteCounter(len(p))
+	return len(p), nil
+}
+
+func (o *outgoing) marshal() (mem.BufferSlice, error) {
+	header := o.Meta()
+	defer header.Release()
+	var bodyBytes byteCounter
+	if err := o.SerializeBody(&bodyBytes); err != nil {
+		return nil, err
+	}
+	const tagsAndLengths = 4 * binary.MaxVarintLen32
+	buffer := buffers.Get(tagsAndLengths + header.Len() + int(bodyBytes))
+	wire := protowire.AppendTag((*buffer)[:0], headerField, protowire.BytesType)
+	wire = protowire.AppendBytes(wire, header.Bytes())
+	wire = protowire.AppendTag(wire, bodyField, protowire.BytesType)
+	message := bytes.NewBuffer(protowire.AppendVarint(wire, uint64(bodyBytes)))
+	err := o.SerializeBody(message)
+	*buffer = message.Bytes()
+	return mem.BufferSlice{mem.NewBuffer(buffer, buffers)}, err
+}
+
+// incoming receives one FlightData after another. Each DataBody is valid until the next.
+type incoming struct {
+	flight.FlightData
+	// err is kept from gRPC, which would end the call as an internal error.
+	err         error
+	body        *[]byte
+	otherFields []byte
+}
+
+func (in *incoming) unmarshal(frames mem.BufferSlice) error {
+	in.release()
+	wire := frames.Reader()
+	defer wire.Close()
+	in.otherFields = in.otherFields[:0]
+	for wire.Remaining() > 0 {
+		if err := in.readField(wire); err != nil {
+			return err
+		}
+	}
+	if err := proto.Unmarshal(in.otherFields, &in.FlightData); err != nil {
+		return err
+	}
+	if in.body != nil {
+		in.DataBody = *in.body
+	}
+	return nil
+}
+
+func (in *incoming) readField(wire *mem.Reader) error {
+	tag, err := binary.ReadUvarint(wire)
+	if err != nil {
+		return err
+	}
+	field, wireType := protowire.DecodeTag(tag)
+	if wireType != protowire.BytesType {
+		// FlightData has no such field today. Protobuf knows how to skip one.
+		rest, err := io.ReadAll(wire)
+		in.otherFields = append(protowire.AppendVarint(in.otherFields, tag), rest...)
+		return err
+	}
+	length, err := binary.ReadUvarint(wire)
+	if err != nil || length > uint64(wire.Remaining()) {
+		return io.ErrUnexpectedEOF
+	}
+	var value []byte
+	if field == bodyField {
+		in.release()
+		in.body = buffers.Get(int(length))
+		value = *in.body
+	} else {
+		fields := protowire.AppendVarint(protowire.AppendVarint(in.otherFields, tag), length)
+		in.otherFields = slices.Grow(fields, int(length))[:len(fields)+int(length)]
+		value = in.otherFields[len(fields):]
+	}
+	_, err = io.ReadFull(wire, value)
+	return err
+}
+
+func (in *incoming) release() {
+	if in.body != nil {
+		buffers.Put(in.body)
+		in.body, in.DataBody = nil, nil
+	}
+}

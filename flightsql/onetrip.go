@@ -1,0 +1,109 @@
+package flightsql
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/grpc"
+
+	"freshet/internal/arrowconv"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/warehouse"
+)
+
+// Query is the ticket of a one-trip DoGet, as JSON.
+type Query struct {
+	SQL string `json:"sql"`
+	// Params holds a string, a number, a boolean or null for each parameter.
+	Params []any `json:"params,omitempty"`
+}
+
+// AffectedMetadata is the key, on the schema of a one-trip result with no columns, of the number
+// of rows that the statement wrote or deleted.
+const AffectedMetadata = "freshet.affected"
+
+func isJSON(ticket []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(ticket), []byte("{")) }
+
+// decodeJSON refuses unknown keys, since a misspelt one would be accepted and ignored.
+func decodeJSON(text []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); err != io.EOF {
+		return badRequest("text follows the object")
+	}
+	return nil
+}
+
+func runOneTrip(ticket []byte, stream grpc.ServerStream) error {
+	const form = `write {"sql": "...", "params": [...]}`
+	var query Query
+	if err := decodeJSON(ticket, &query); err != nil {
+		return badRequest("the ticket is not a query: %w", err).WithHint(form)
+	}
+	if query.SQL == "" {
+		return badRequest("the ticket has no SQL").WithHint(form)
+	}
+	session := connectionOf(stream.Context()).session
+	result, err := query.execute(stream.Context(), session)
+	if err != nil {
+		return err
+	}
+	schema := arrowconv.Schema(result.Fields, session.Zone())
+	if result.Fields == nil {
+		affected := arrow.NewMetadata([]string{AffectedMetadata}, []string{strconv.FormatInt(result.Affected, 10)})
+		schema = arrow.NewSchema(nil, &affected)
+	}
+	return delivery{result: result, schema: schema, dictionaries: true}.sendTo(stream)
+}
+
+func (q Query) execute(ctx context.Context, session *warehouse.Session) (*warehouse.Result, error) {
+	if len(q.Params) == 0 {
+		return session.ExecuteScript(ctx, q.SQL)
+	}
+	prepared, err := session.Prepare(ctx, q.SQL)
+	if err != nil {
+		return nil, err
+	}
+	params := &vector.Batch{Len: 1, Cols: make([]*vector.Vector, len(q.Params))}
+	for i, value := range q.Params {
+		exact := i < len(prepared.Params()) && prepared.Params()[i].Kind == types.KindDecimal
+		if params.Cols[i] = parameterOf(value, exact); params.Cols[i] == nil {
+			return nil, sqlerr.Unsupported("a JSON array or object as parameter %d", i+1)
+		}
+	}
+	return session.Execute(ctx, prepared, params)
+}
+
+// parameterOf returns nil for a value that is not a scalar. A number that a double would round is
+// passed as its digits where the statement is exact.
+func parameterOf(value any, exact bool) *vector.Vector {
+	switch value := value.(type) {
+	case nil:
+		null := vector.New(types.Null)
+		null.AppendNulls(1)
+		return null
+	case bool:
+		return vector.Of(types.Bool, value)
+	case string:
+		return vector.OfStrings(types.Text, value)
+	case json.Number:
+		if whole, err := value.Int64(); err == nil {
+			return vector.Of(types.Int64, whole)
+		}
+		if float, err := value.Float64(); err == nil && !exact {
+			return vector.Of(types.Float64, float)
+		}
+		return vector.OfStrings(types.Text, value.String())
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package flightsql
+
+import (
+	"context"
+	"math/rand/v2"
+
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+	"google.golang.org/protobuf/proto"
+
+	"freshet/internal/vector"
+	"freshet/proto/ticketpb"
+	"freshet/warehouse"
+)
+
+// boundStatement is a prepared statement and the values last bound to it, if any.
+type boundStatement struct {
+	id       uint64
+	prepared *warehouse.Prepared
+	params   *vector.Batch
+}
+
+func (c *connection) prepare(ctx context.Context, sql string) (*pb.ActionCreatePreparedStatementResult, error) {
+	prepared, err := c.session.Prepare(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	id := rand.Uint64()
+	c.prepared.Add(id, boundStatement{id: id, prepared: prepared})
+	fields := prepared.Fields()
+	reply := &pb.ActionCreatePreparedStatementResult{
+		ParameterSchema: serialize(parameterSchema(prepared.Params())),
+		IsUpdate:        new(fields == nil),
+	}
+	if fields != nil {
+		// JDBC takes a statement with no dataset schema for an update.
+		reply.DatasetSchema = serialize(resultSchema(fields, c.session.Zone()))
+	}
+	reply.PreparedStatementHandle, err = proto.Marshal(&ticketpb.Handle{Id: id, Sql: sql})
+	return reply, err
+}
+
+// statement prepares the handle's text again if this connection does not remember it.
+func (c *connection) statement(ctx context.Context, packedHandle []byte) (boundStatement, error) {
+	var handle ticketpb.Handle
+	if proto.Unmarshal(packedHandle, &handle) != nil || handle.Id == 0 {
+		return boundStatement{}, badRequest("the handle does not name a prepared statement")
+	}
+	if statement, ok := c.prepared.Get(handle.Id); ok {
+		return statement, nil
+	}
+	prepared, err := c.session.Prepare(ctx, handle.Sql)
+	if err != nil {
+		return boundStatement{}, err
+	}
+	statement := boundStatement{id: handle.Id, prepared: prepared}
+	c.prepared.Add(handle.Id, statement)
+	return statement, nil
+}
+
+// forget accepts any handle: ADBC fails its next statement if closing the last one fails.
+func (c *connection) forget(packedHandle []byte) {
+	var handle ticketpb.Handle
+	if proto.Unmarshal(packedHandle, &handle) == nil {
+		c.prepared.Remove(handle.Id)
+	}
+}
+
+func (c *connection) bind(ctx context.Context, handle []byte, values *upload) error {
+	statement, err := c.statement(ctx, handle)
+	if err != nil {
+		return err
+	}
+	if statement.params, err = values.parameters(); err != nil {
+		return err
+	}
+	c.prepared.Add(statement.id, statement)
+	return nil
+}
+
+func (c *connection) executeBound(ctx context.Context, handle []byte) (*warehouse.Result, error) {
+	statement, err := c.statement(ctx, handle)
+	if err != nil {
+		return nil, err
+	}
+	return c.session.Execute(ctx, statement.prepared, statement.params)
+}
+
+func (c *connection) executeWith(ctx context.Context, handle []byte, values *upload) (*warehouse.Result, error) {
+	statement, err := c.statement(ctx, handle)
+	if err != nil {
+		return nil, err
+	}
+	params, err := values.parameters()
+	if err != nil {
+		return nil, err
+	}
+	return c.session.Execute(ctx, statement.prepared, params)
+}

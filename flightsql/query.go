@@ -1,0 +1,115 @@
+package flightsql
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
+
+	"freshet/proto/ticketpb"
+	"freshet/warehouse"
+)
+
+// unknownCount is FlightInfo's way to give no total.
+const unknownCount = -1
+
+// GetFlightInfo finishes a statement that changes anything, since a client need not fetch its
+// result. Of a query or a subscription it fixes the snapshot, and leaves the work to DoGet, the
+// call that clients can cancel.
+func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
+	command, err := unpack(descriptor.Cmd)
+	if err != nil {
+		return nil, err
+	}
+	conn := connectionOf(ctx)
+	var result *warehouse.Result
+	switch command := command.(type) {
+	case *pb.CommandStatementQuery:
+		result, err = conn.session.ExecuteScript(ctx, command.Query)
+	case *pb.CommandPreparedStatementQuery:
+		result, err = conn.executeBound(ctx, command.PreparedStatementHandle)
+	default:
+		listing, err := s.listingFor(ctx, command)
+		if err != nil {
+			return nil, err
+		}
+		return flightInfo(descriptor, listing.schema, descriptor.Cmd, unknownCount), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	d, ticket, count := noRows(), new(ticketpb.Result), result.Affected
+	if result.Fields != nil {
+		d, count = delivery{result: result, schema: resultSchema(result.Fields, conn.session.Zone())}, unknownCount
+		if ticket.Id, err = s.results.add(d); err != nil {
+			return nil, err
+		}
+	}
+	packed, err := pack(ticket)
+	return flightInfo(descriptor, d.schema, packed, count), err
+}
+
+// flightInfo names no location, so the client fetches from wherever it reached this server.
+func flightInfo(descriptor *flight.FlightDescriptor, schema *arrow.Schema, ticket []byte, rows int64) *flight.FlightInfo {
+	return &flight.FlightInfo{
+		FlightDescriptor: descriptor,
+		Schema:           serialize(schema),
+		Endpoint:         []*flight.FlightEndpoint{{Ticket: &flight.Ticket{Ticket: ticket}}},
+		TotalRecords:     rows,
+		TotalBytes:       unknownCount,
+		Ordered:          true,
+	}
+}
+
+// GetSchema describes a result without running anything.
+func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.SchemaResult, error) {
+	command, err := unpack(descriptor.Cmd)
+	if err != nil {
+		return nil, err
+	}
+	conn := connectionOf(ctx)
+	var statement boundStatement
+	switch command := command.(type) {
+	case *pb.CommandStatementQuery:
+		statement.prepared, err = conn.session.Prepare(ctx, command.Query)
+	case *pb.CommandPreparedStatementQuery:
+		statement, err = conn.statement(ctx, command.PreparedStatementHandle)
+	default:
+		listing, err := s.listingFor(ctx, command)
+		if err != nil {
+			return nil, err
+		}
+		return &flight.SchemaResult{Schema: serialize(listing.schema)}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &flight.SchemaResult{Schema: serialize(resultSchema(statement.prepared.Fields(), conn.session.Zone()))}, nil
+}
+
+// DoGet sends the rows of a ticket: one from GetFlightInfo, or a query written as JSON.
+func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
+	if isJSON(ticket.Ticket) {
+		return runOneTrip(ticket.Ticket, stream)
+	}
+	command, err := unpack(ticket.Ticket)
+	if err != nil {
+		return err
+	}
+	if started, ok := command.(*ticketpb.Result); ok {
+		d := noRows()
+		if started.Id != "" {
+			if d, err = s.results.take(started.Id); err != nil {
+				return err
+			}
+		}
+		return d.sendTo(stream)
+	}
+	listing, err := s.listingFor(stream.Context(), command)
+	if err != nil {
+		return err
+	}
+	return recordWriter(stream).Write(listing.record())
+}

@@ -1,0 +1,94 @@
+// Package flightsql is the Arrow Flight door: Flight SQL for stock drivers, and two plain Flight
+// calls for speed, the one-trip DoGet and the endless DoPut.
+//
+// It implements the Flight service itself rather than through arrow-go's Flight SQL server, which
+// copies each batch twice, trusts what it receives and hands results over a channel.
+package flightsql
+
+import (
+	"context"
+	"crypto/rand"
+	"net"
+	"runtime"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+
+	"freshet/internal/arrowconv"
+	"freshet/warehouse"
+)
+
+// Transport settings.
+const (
+	// Fixed windows spare small calls the pings by which gRPC would size them.
+	streamWindow     = 8 << 20
+	connectionWindow = 2 * streamWindow
+	socketBuffer     = 256 << 10
+	pingInterval     = 30 * time.Second
+	// shutdownGrace is how long calls have to deliver their last status.
+	shutdownGrace = time.Second
+)
+
+// Server answers Flight calls from one warehouse.
+type Server struct {
+	grpc    *grpc.Server
+	results *waitingResults
+}
+
+// service is the Flight calls. They return the warehouse's errors, which the interceptors translate.
+type service struct {
+	flight.BaseFlightServer
+	warehouse *warehouse.Warehouse
+	version   string
+	results   *waitingResults
+}
+
+// NewServer returns a server that reports the given version of Freshet to clients.
+func NewServer(w *warehouse.Warehouse, version string) *Server {
+	s := &Server{results: newWaitingResults(), grpc: grpc.NewServer(
+		grpc.ForceServerCodecV2(newCodec()),
+		experimental.BufferPool(buffers),
+		grpc.MaxRecvMsgSize(arrowconv.MaxBatchBytes),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(connectionWindow),
+		grpc.ReadBufferSize(socketBuffer),
+		grpc.WriteBufferSize(socketBuffer),
+		// A worker's stack has already grown to what planning needs.
+		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0))),
+		grpc.WaitForHandlers(true),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
+		grpc.StatsHandler(connections{w}),
+		grpc.UnaryInterceptor(interceptUnary),
+		grpc.StreamInterceptor(interceptStream),
+	)}
+	flight.RegisterFlightServiceServer(s.grpc, &service{warehouse: w, version: version, results: s.results})
+	return s
+}
+
+// Serve accepts connections until Close, and then returns nil.
+func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+
+// Close gives running calls a moment to end, and then cuts them off. Closing the warehouse at the
+// same time lets subscribers learn why.
+func (s *Server) Close() {
+	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	go func() {
+		s.grpc.GracefulStop()
+		cancel()
+	}()
+	<-grace.Done()
+	s.grpc.Stop()
+	s.results.closeAll()
+}
+
+// Handshake admits everyone, as a server with no users is open. Clients that log in fail without
+// a token, and Java finds one only among the headers.
+func (s *service) Handshake(stream flight.FlightService_HandshakeServer) error {
+	return stream.SendHeader(metadata.Pairs("authorization", "Bearer "+rand.Text()))
+}

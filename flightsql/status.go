@@ -1,0 +1,78 @@
+package flightsql
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"freshet/internal/sqlerr"
+)
+
+// SQLStateTrailer is the trailer that holds a failed call's SQLSTATE.
+const SQLStateTrailer = "sqlstate"
+
+// maxStatusBytes keeps an escaped message under the 8 KiB of trailers past which gRPC's C++ client
+// reports an error of its own instead.
+const maxStatusBytes = 2000
+
+// statusCodes is looked up by SQLSTATE and then by its class. The rest are the caller's mistakes.
+// That includes what is not supported, because ADBC hides Unimplemented and tries another way.
+var statusCodes = map[sqlerr.Code]codes.Code{
+	sqlerr.UndefinedTable:     codes.NotFound,
+	sqlerr.UndefinedSchema:    codes.NotFound,
+	sqlerr.UndefinedStatement: codes.NotFound,
+	sqlerr.DuplicateTable:     codes.AlreadyExists,
+	sqlerr.DuplicateObject:    codes.AlreadyExists,
+	sqlerr.UniqueViolation:    codes.AlreadyExists,
+	sqlerr.ConcurrentChange:   codes.Aborted,
+	sqlerr.Canceled:           codes.Canceled,
+	sqlerr.Shutdown:           codes.Unavailable,
+	sqlerr.Corrupt:            codes.DataLoss,
+	"53":                      codes.ResourceExhausted,
+	"55":                      codes.FailedPrecondition,
+	"58":                      codes.Internal,
+	"XX":                      codes.Internal,
+}
+
+func interceptUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+	defer translate(ctx, &err)
+	defer sqlerr.Recover(&err)
+	return handler(ctx, request)
+}
+
+func interceptStream(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
+	defer translate(stream.Context(), &err)
+	defer sqlerr.Recover(&err)
+	return handler(server, stream)
+}
+
+// translate turns *err into a gRPC status, unless gRPC itself raised it.
+func translate(ctx context.Context, err *error) {
+	_, ours := errors.AsType[*sqlerr.Error](*err)
+	if _, isStatus := status.FromError(*err); isStatus && !ours {
+		return
+	}
+	state := sqlerr.CodeOf(*err)
+	code, ok := statusCodes[state]
+	if !ok {
+		if code, ok = statusCodes[sqlerr.Code(state.Class())]; !ok {
+			code = codes.InvalidArgument
+		}
+	}
+	message := (*err).Error()
+	if len(message) > maxStatusBytes {
+		message = message[:maxStatusBytes/2] + " ... " + message[len(message)-maxStatusBytes/2:]
+	}
+	// Setting a trailer fails only when the client is gone.
+	_ = grpc.SetTrailer(ctx, metadata.Pairs(SQLStateTrailer, string(state)))
+	*err = status.Error(code, strings.ToValidUTF8(message, "\uFFFD"))
+}
+
+func badRequest(format string, args ...any) *sqlerr.Error {
+	return sqlerr.New(sqlerr.ProtocolViolation, format, args...)
+}
