@@ -100,19 +100,17 @@ func (c *csvColumn) settle() error {
 	if c.values == 0 || len(c.candidates) == 0 {
 		return nil
 	}
-	fitting := slices.DeleteFunc(slices.Clone(c.candidates), func(k *candidate) bool { return k.misfits > 0 })
 	best := slices.MaxFunc(c.candidates, func(a, b *candidate) int { return a.fits - b.fits })
+	rival := slices.IndexFunc(c.candidates, func(k *candidate) bool { return k != best && k.fits == best.fits })
+	mixed := best.misfits > 0 && !c.declared
 	switch {
-	case len(fitting) > 1 && c.ambiguous.line > 0 && !best.presumed:
+	case !mixed && rival >= 0 && c.ambiguous.line > 0 && !best.presumed:
 		return fmt.Errorf("line %d, column %q: %q is ambiguous; pass %s or %s",
-			c.ambiguous.line, c.Name, c.ambiguous.text, fitting[0].flag, fitting[1].flag)
-	case len(fitting) == 0 && c.declared:
-		// What no spelling reads is left to SQL's own rules, whose error names the value.
-		c.spelling = best.spelling
-	case len(fitting) == 0 && 2*best.fits > c.values:
+			c.ambiguous.line, c.Name, c.ambiguous.text, best.flag, c.candidates[rival].flag)
+	case mixed && 2*best.fits > c.values:
 		return fmt.Errorf("line %d, column %q: %.60q is not a %s like most of the column; mend it, name it with --null, or pass --text %q",
 			best.firstMisfit.line, c.Name, best.firstMisfit.text, best.noun, c.Name)
-	case len(fitting) == 0, !c.declared && best.needs.leadingZero:
+	case mixed, !c.declared && best.needs.leadingZero:
 		c.Type = types.Text
 	default:
 		if c.spelling = best.spelling; !c.declared {
@@ -122,7 +120,8 @@ func (c *csvColumn) settle() error {
 	return nil
 }
 
-// respell returns a cell as SQL reads it.
+// respell returns a cell as SQL reads it. One that the spelling cannot read is left to SQL's own
+// rules, whose error names the value.
 func (c *csvColumn) respell(cell string) (text string, null bool) {
 	if c.Type.Kind == types.KindText {
 		return cell, c.isNull(cell)

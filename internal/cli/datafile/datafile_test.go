@@ -148,6 +148,9 @@ func TestTheTableDecidesTypes(t *testing.T) {
 	_, err = load(t, table, Options{}, "n\n1\n\n70000\n")
 	require.ErrorContains(t, err, `0.csv: line 4, column "n"`)
 	require.ErrorContains(t, err, "70000")
+
+	_, err = load(t, []types.Field{{Name: "day", Type: types.Date}}, Options{}, "day\n01/02/2024\nepoch\n")
+	require.ErrorContains(t, err, "ambiguous")
 }
 
 func TestSeveralFiles(t *testing.T) {

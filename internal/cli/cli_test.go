@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyLoopbackIsLoopback(t *testing.T) {
+	for host, want := range map[string]bool{
+		"127.0.0.1": true, "127.8.9.1": true, "::1": true, "localhost": true, "LocalHost": true,
+		"": false, "0.0.0.0": false, "::": false, "192.0.2.1": false, "localhost.example": false, "127.0.0.1.example": false,
+	} {
+		require.Equal(t, want, isLoopback(host), host)
+	}
+}
+
+func TestServeRefusesBadFlagsBeforeItCreatesAnything(t *testing.T) {
+	for _, c := range []struct{ flag, value, message string }{
+		{"--listen", "nowhere.invalid:0", "--listen nowhere.invalid:0 is not a loopback address"},
+		{"--http", "nowhere.invalid:0", "--http nowhere.invalid:0 is not a loopback address"},
+		{"--listen", "8815", "write it as 127.0.0.1:PORT"},
+		{"--memory", "4", `--memory "4" is not a size of at least 32 MiB`},
+		{"--memory", "lots", `--memory "lots" is not a size`},
+	} {
+		data := filepath.Join(t.TempDir(), "data")
+		var output strings.Builder
+		args := []string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", c.flag, c.value}
+		require.Equal(t, 1, Run(args, nil, &output, &output))
+		require.Contains(t, output.String(), c.message)
+		require.NoDirExists(t, data)
+	}
+}
+
+func TestShellWaitsForTheEndOfAStatement(t *testing.T) {
+	for script, want := range map[string]bool{
+		"SELECT 1;": true, "SELECT 1; -- done": true, "SELEC 1;": true, "SELECT ';';": true,
+		"SELECT 1": false, "SELECT ';": false, "SELECT 1 -- not yet;": false, "SELECT 1; SELECT": false,
+	} {
+		require.Equal(t, want, isComplete(script), script)
+	}
+}

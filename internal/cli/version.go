@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"freshet/internal/simd"
+)
+
+// version is what the Go tool recorded of the commit that this binary was built from.
+func version() string {
+	build, _ := debug.ReadBuildInfo()
+	return build.Main.Version
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version, and the vector instructions in use",
+		Args:  cobra.NoArgs,
+		Run: func(command *cobra.Command, _ []string) {
+			out := command.OutOrStdout()
+			fmt.Fprintf(out, "freshet %s, %s, %s/%s\nkernels:\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			for _, kernel := range simd.Kernels() {
+				fmt.Fprintf(out, "  %-12s %s\n", kernel.Name, kernel.Variant)
+			}
+		},
+	}
+}
