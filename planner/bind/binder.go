@@ -25,10 +25,10 @@ import (
 
 // Limits on one statement, counting a WITH query each time it is used.
 const (
-	// MaxColumns bounds a table, a select list and the calls of one query.
+	// MaxColumns bounds a table's columns, and each list of a query: its columns, calls, keys and conditions.
 	MaxColumns   = 4096
 	maxRelations = 256
-	maxExprNodes = 4 << 20
+	maxExprNodes = 2_000_000
 )
 
 // Binder binds the parts of one statement.

@@ -73,11 +73,14 @@ func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logi
 	if !b.ok(location, err) {
 		return failed()
 	}
+	retyped := false
 	for i, arg := range args {
 		if isQuoted(arg) && resolved.Args[i].Kind == types.KindDecimal {
-			args[i] = b.quotedNumber(arg)
-			return b.apply(name, location, args...)
+			args[i], retyped = b.quotedNumber(arg), true
 		}
+	}
+	if retyped {
+		return b.apply(name, location, args...)
 	}
 	if resolved.Volatility == function.Volatile {
 		b.volatileCalls++

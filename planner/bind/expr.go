@@ -83,6 +83,13 @@ func (b *Binder) condition(node *pg.Node, in context) *logical.Expr {
 	return b.boolean(b.expr(node, in), in.clause)
 }
 
+// conjuncts binds a condition, and splits it at AND.
+func (b *Binder) conjuncts(node *pg.Node, in context) []*logical.Expr {
+	conditions := b.condition(node, in).Conjuncts(nil)
+	b.fits(len(conditions), "conditions joined by AND")
+	return conditions
+}
+
 func (b *Binder) boolean(e *logical.Expr, user string) *logical.Expr {
 	if !isOpen(e) && e.Type != types.Bool {
 		return b.failf(e.Location, sqlerr.DatatypeMismatch, "%s needs a boolean, not %s", user, e.Type)

@@ -128,16 +128,14 @@ func (b *Binder) aggregate(q *block) {
 		node.Measures = append(node.Measures, b.measure(call, &compute, q.node))
 	}
 	places := slices.Concat(q.targetPlaces(), valuesOf(q.order), valuesOf(q.distinctOn), q.windows.places())
-	if q.having != nil {
-		places = append(places, &q.having)
+	for i := range q.having {
+		places = append(places, &q.having[i])
 	}
 	for _, place := range places {
 		*place = r.rewrite(*place)
 	}
 	node.Input, node.Keys = compute.Over(q.node), r.keys
-	if q.node = node; q.having != nil {
-		q.node = logical.Where(node, q.having.Conjuncts(nil))
-	}
+	q.node = logical.Where(node, q.having)
 }
 
 func (b *Binder) measure(call aggregateCall, compute *logical.Compute, input logical.Node) logical.Measure {

@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
@@ -26,7 +27,7 @@ func (b *Binder) join(node *pg.JoinExpr) relation {
 	both := b.beside(left.scope, right.scope)
 	join := &logical.Join{Binary: logical.Binary{Left: left.node, Right: right.node}}
 	if node.Quals != nil {
-		join.Conditions = b.condition(node.Quals, context{scope: both, clause: "ON"}).Conjuncts(nil)
+		join.Conditions = b.conjuncts(node.Quals, context{scope: both, clause: "ON"})
 	} else {
 		join.Conditions, both = b.using(node, both[:len(left.scope)], both[len(left.scope):])
 	}
@@ -98,6 +99,7 @@ func (b *Binder) asofJoin(join *logical.Join) logical.Node {
 			b.fail(condition.Location, sqlerr.Unsupported("an ASOF JOIN condition that does not compare one side with the other").
 				WithHint("filter in WHERE, or in a subquery"))
 		case condition.Calls("equal"):
+			l, r = asStored(l, r)
 			out.LeftKeys, out.RightKeys = append(out.LeftKeys, left.Column(l)), append(out.RightKeys, right.Column(r))
 		case out.LeftTime != nil:
 			b.failf(condition.Location, sqlerr.Syntax, "ASOF JOIN takes only one inequality")
@@ -113,4 +115,13 @@ func (b *Binder) asofJoin(join *logical.Join) logical.Node {
 	}
 	out.Left, out.Right = left.Over(join.Left), right.Over(join.Right)
 	return out
+}
+
+// asStored undoes the casts to text that comparing two VARCHAR(n) adds. A join can use the
+// stored order only on the series columns themselves.
+func asStored(left, right *logical.Expr) (l, r *logical.Expr) {
+	if l, r = left.Unwidened(), right.Unwidened(); l.Type == r.Type && convert.Relabels(l.Type, left.Type) {
+		return l, r
+	}
+	return left, right
 }

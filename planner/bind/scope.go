@@ -120,8 +120,24 @@ func (b *Binder) columnRef(ref *pg.ColumnRef, s scope) *logical.Expr {
 	return located(logical.Ref(found.column), ref.Location)
 }
 
+// exactly finds [table.]name where it is spelt just so and is not ambiguous, as nearly every
+// name is, without the copies that the full search makes.
+func (s scope) exactly(names []string) (found entry, ok bool) {
+	matches := 0
+	for _, e := range s {
+		if e.name == names[len(names)-1] && (len(names) == 1 && !e.merged || len(names) == 2 && e.table == names[0]) {
+			found = e
+			matches++
+		}
+	}
+	return found, matches == 1
+}
+
 func (b *Binder) entryOf(ref *pg.ColumnRef, s scope) entry {
 	names := parse.Names(ref.Fields)
+	if found, ok := s.exactly(names); ok {
+		return found
+	}
 	found, _ := b.find(b.qualified(s, names[:len(names)-1], ref.Location), names[len(names)-1], ref.Location)
 	return found
 }

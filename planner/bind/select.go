@@ -30,7 +30,7 @@ func (b *Binder) Query(node *pg.SelectStmt) (*logical.Plan, error) {
 type block struct {
 	relation
 	targets    []target
-	having     *logical.Expr
+	having     []*logical.Expr
 	order      []ordering
 	distinctOn []ordering
 	grouping   grouping
@@ -70,11 +70,11 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	b.selectList(q, node.TargetList, into)
 	b.groupBy(q, node.GroupClause)
 	if node.HavingClause != nil {
-		q.having = b.condition(node.HavingClause, context{scope: q.scope, clause: "HAVING", grouping: &q.grouping})
+		q.having = b.conjuncts(node.HavingClause, context{scope: q.scope, clause: "HAVING", grouping: &q.grouping})
 	}
 	q.order = b.orderBy(q, node.SortClause)
 	distinct := len(node.DistinctClause) == 1 && node.DistinctClause[0].GetNode() == nil
-	if !distinct {
+	if !distinct && b.fits(len(node.DistinctClause), "DISTINCT ON keys") {
 		for _, key := range node.DistinctClause {
 			q.distinctOn = append(q.distinctOn, ordering{value: b.outputValue(q, key, "DISTINCT ON")})
 		}
@@ -98,7 +98,7 @@ func (b *Binder) where(input relation, condition *pg.Node) logical.Node {
 	if condition == nil {
 		return input.node
 	}
-	return logical.Where(input.node, b.condition(condition, context{scope: input.scope, clause: "WHERE"}).Conjuncts(nil))
+	return logical.Where(input.node, b.conjuncts(condition, context{scope: input.scope, clause: "WHERE"}))
 }
 
 // context is where the select list, ORDER BY and DISTINCT ON are bound.

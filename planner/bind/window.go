@@ -100,7 +100,7 @@ func (b *Binder) windowCall(node *pg.FuncCall, name string, in context) *logical
 	} else if call.aggregate, call.Args = b.resolveAggregate(node, name, inside); b.err == nil {
 		call.Name, call.URN, call.Result = call.aggregate.Name, call.aggregate.URN, &logical.Column{Type: call.aggregate.Result}
 	}
-	if !b.fits(len(in.windows.calls)+1, "window calls") {
+	if !b.fits(len(in.windows.calls)+1, "window calls") || !b.fits(len(call.partition), "PARTITION BY keys") {
 		return failed()
 	}
 	if at := slices.IndexFunc(in.windows.calls, call.same); at >= 0 {

@@ -20,10 +20,14 @@ import (
 
 // Limits on one statement.
 const (
-	MaxBytes  = 16 << 20
+	MaxBytes  = 8 << 20
+	MaxTokens = 1_000_000
 	MaxDepth  = 1000
 	MaxParams = 65535
 )
+
+var errTooLong = sqlerr.New(sqlerr.LimitExceeded, "the statement is longer than the limit of %d MiB and %d tokens", MaxBytes>>20, MaxTokens).
+	WithHint("send rows as parameters or by bulk ingest")
 
 // Statement is a parse tree, and the clauses that the tree cannot hold.
 type Statement struct {
@@ -45,13 +49,14 @@ type Statement struct {
 	edits  edits
 	// longNames maps stand-ins to the names that the grammar would have cut short.
 	longNames map[string]string
+	// unquoted has each name in the text, once Quoted has needed them.
+	unquoted map[string]bool
 }
 
 // Parse reads one statement.
 func Parse(sql string) (*Statement, error) {
 	if len(sql) > MaxBytes {
-		return nil, sqlerr.New(sqlerr.LimitExceeded, "the statement is longer than the limit of %d MiB", MaxBytes>>20).
-			WithHint("send rows as parameters or by bulk ingest")
+		return nil, errTooLong
 	}
 	scanned, err := scan(sql)
 	if err != nil {
@@ -61,6 +66,8 @@ func Parse(sql string) (*Statement, error) {
 	switch {
 	case len(statements) == 0:
 		return &Statement{}, nil
+	case len(scanned.list) > MaxTokens:
+		return nil, errTooLong
 	case len(statements) > 1:
 		return nil, statements[1].errorAt(0, sqlerr.New(sqlerr.Syntax, "expected one statement, found %d", len(statements)))
 	}
@@ -150,17 +157,18 @@ func (s *Statement) Locate(err error) error {
 }
 
 // Quoted reports whether a name is written only in double quotes, and so must match exactly.
-// The tree does not say. It reads every token, so ask only once an exact match has failed.
+// The tree does not say.
 func (s *Statement) Quoted(name string) bool {
-	quoted := false
-	for i := range s.tokens.list {
-		if s.tokens.identifier(i) == name {
-			if quoted = s.tokens.text(i)[0] == '"'; !quoted {
-				return false
+	if s.unquoted == nil {
+		s.unquoted = map[string]bool{}
+		for i := range s.tokens.list {
+			if written := s.tokens.identifier(i); written != "" {
+				s.unquoted[written] = s.unquoted[written] || s.tokens.text(i)[0] != '"'
 			}
 		}
 	}
-	return quoted
+	unquoted, written := s.unquoted[name]
+	return written && !unquoted
 }
 
 // Command names the kind of statement by its leading keywords, as in "CREATE VIEW".

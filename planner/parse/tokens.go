@@ -39,8 +39,7 @@ func scan(sql string) (tokens, error) {
 			return t, sqlerr.New(sqlerr.InvalidEncoding, "invalid byte 0x%02x in the statement, which must be UTF-8 text", sql[offset]).At(t.character(offset))
 		}
 	}
-	// An editor's byte order mark would scan as part of the first word. A comment cannot stand
-	// in for its three bytes, but blanks can.
+	// An editor's byte order mark would scan as part of the first word. Three blanks keep the offsets.
 	if rest, marked := strings.CutPrefix(sql, "\uFEFF"); marked {
 		sql = "   " + rest
 	}
