@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
@@ -130,6 +131,16 @@ func queries() map[string]query {
 				return mapGroups(rows, func(r row) row { return append(byTag(r), byMinute(r)...) }, func(g []row) row {
 					return row{int64(len(g)), exectest.Aggregate("sum", g, colLevel)}
 				})
+			},
+		},
+		"months": {
+			rel: groupBy(compute(read(nil), width, call("date_trunc", literal(types.Text, "month"), col(colTime))), []int{0}, measure("count")),
+			model: func(rows []row) []row {
+				month := func(r row) row {
+					year, month, _ := time.UnixMicro(r[colTime].(int64)).UTC().Date()
+					return row{time.Date(year, month, 1, 0, 0, 0, 0, time.UTC).UnixMicro()}
+				}
+				return mapGroups(rows, month, func(g []row) row { return row{int64(len(g))} })
 			},
 		},
 		"a page of a sort": {
@@ -274,6 +285,9 @@ func TestStorageIsAskedForNoMoreThanIsNeeded(t *testing.T) {
 
 	request, _ = work(queries()["buckets by series"].rel)
 	require.Equal(t, minute, request.Summaries.Width)
+
+	request, _ = work(queries()["months"].rel)
+	require.Equal(t, 24*60*minute, request.Summaries.Width)
 
 	_, returned = work(queries()["the newest row of each series"].rel)
 	require.Equal(t, 6, returned)

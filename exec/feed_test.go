@@ -133,6 +133,7 @@ func pushQueries() map[string]pushQuery {
 				return mapGroups(rows, func(r row) row { return append(byTag(r), byMinute(r)...) }, aggregatesOf)
 			},
 		}, []int{0, 1}},
+		"months":      {queries()["months"], []int{0}},
 		"no GROUP BY": {query{rel: groupBy(read(nil), nil, rebuilt...), model: func(rows []row) []row { return []row{aggregatesOf(rows)} }}, []int{}},
 		"HAVING with no GROUP BY": {query{
 			rel: where(groupBy(compute(read(nil), width, col(colID), busy), nil, filtered), call("lt", col(0), bigint(9))),

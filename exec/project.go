@@ -90,12 +90,29 @@ func (p *project) trace(input *op.Stored) {
 	for i, out := range p.outputs {
 		if out.computed == nil {
 			p.stored.Columns[i] = input.Columns[out.column]
-		} else if value, ok := out.computed.Constant(); ok {
-			p.stored.Columns[i].Constant = value
-		} else if column, width, start, ok := out.computed.Bucket(); ok && input.Columns[column].Role == op.Time {
-			p.stored.Columns[i] = op.Origin{Role: op.Bucket, ID: input.Columns[column].ID, Width: width, Start: start}
+		} else {
+			p.stored.Columns[i] = originOf(out.computed, input)
 		}
 	}
+}
+
+func originOf(e *expr.Expr, input *op.Stored) op.Origin {
+	if value, ok := e.Constant(); ok {
+		return op.Origin{Constant: value}
+	}
+	columns := e.Columns()
+	if len(columns) != 1 || input.Columns[columns[0]].Role != op.Time {
+		return op.Origin{}
+	}
+	id := input.Columns[columns[0]].ID
+	if _, width, start, ok := e.Bucket(); ok {
+		return op.Origin{Role: op.Bucket, ID: id, Width: width, Start: start}
+	}
+	times := input.Times()
+	if _, width, start, ok := e.Period(times.Min, times.Max); ok {
+		return op.Origin{Role: op.Period, ID: id, Width: width, Start: start}
+	}
+	return op.Origin{}
 }
 
 func (p *project) Types() []types.Type { return p.types }

@@ -99,7 +99,8 @@ type StoredStream interface {
 	Tags(column int) *vector.Vector
 }
 
-// Tags is StoredStream's for any stream. One that is not stored has no Series column.
+// Tags is StoredStream's for any stream. One that is not stored may have the method too, if it
+// passes Series columns on as they are.
 func Tags(stream Stream, column int) *vector.Vector {
 	if stored, ok := stream.(StoredStream); ok {
 		return stored.Tags(column)

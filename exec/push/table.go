@@ -41,7 +41,9 @@ func (t *table) moveTo(sources Sources, after uint64) (err error) {
 }
 
 func (t *table) Table() *catalogpb.Table { return t.def }
-func (t *table) Estimate() scan.Estimate { return t.source.Estimate() }
+
+// Estimate rules out no time, since the operators are built once and serve every later commit.
+func (t *table) Estimate() scan.Estimate { return scan.Estimate{Times: scan.AllTime} }
 
 func (t *table) Scan(ctx context.Context, request scan.Request) (scan.Scan, error) {
 	if view := t.flow.view; view != present {

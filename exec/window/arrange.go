@@ -1,43 +1,27 @@
 package window
 
 import (
-	"math"
 	"slices"
 
 	"freshet/exec/op"
 	"freshet/exec/order"
-	"freshet/internal/compare"
-	"freshet/internal/keymap"
-	"freshet/internal/scan"
-	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
 
 // batchesPerMorsel is the least that a morsel of arranged rows holds, the last one aside.
 const batchesPerMorsel = 8
 
-// arranged is a stream of partitions made from rows that came in any order. Opening it groups the
-// rows by partition; each partition is sorted later, by the cursor that reads it.
+// arranged is a stream of partitions made from rows that came in any order, all of which it holds.
 type arranged struct {
+	*gathered
 	ctx   *op.Context
 	input op.Stream
-	rows  *op.Buffer
-	// order lists the rows of partition i at [starts[i], starts[i+1]).
-	order, starts []uint32
 	// morsels has the first partition of each morsel, and then the number of partitions.
 	morsels []int
-
-	sortCols   []*vector.Vector
-	directions []compare.Direction
-	working    op.Reservation
 }
 
+// arrange needs the partition's and the order's columns among those needed.
 func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
-	need.Columns = slices.Clone(need.Columns)
-	need.Add(w.spec.Partition...)
-	for _, key := range w.spec.Order {
-		need.Add(key.Column)
-	}
 	input, err := w.input.Open(ctx, need)
 	if err != nil {
 		return nil, err
@@ -45,11 +29,7 @@ func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if w.canSieve() {
 		input = w.sieve(ctx, input)
 	}
-	a := &arranged{ctx: ctx, input: input, rows: op.NewStreamBuffer(ctx, input, w.input.Types(), need.Columns), working: ctx.Reserve()}
-	for _, key := range w.spec.Order {
-		a.sortCols = append(a.sortCols, a.rows.Cols[key.Column])
-		a.directions = append(a.directions, compare.Direction{Descending: key.Descending, NullsFirst: key.NullsFirst})
-	}
+	a := &arranged{gathered: w.newGathered(ctx, input, need), ctx: ctx, input: input}
 	if err := a.gather(w, need); err != nil {
 		a.Close()
 		return nil, err
@@ -61,15 +41,8 @@ func (a *arranged) gather(w *Window, need op.Need) error {
 	partitioner := w.newPartitioner()
 	var ids []uint32
 	err := op.Deliver(a.ctx, a.input, w.input.Types(), need.Columns, func(b *op.Batch) error {
-		if ids = append(ids, partitioner.identify(b)...); len(ids) > math.MaxInt32 {
-			return sqlerr.New(sqlerr.LimitExceeded, "a window that must be sorted passed the limit of %d rows", math.MaxInt32)
-		}
-		// A row costs its id, its place in the order, and the sorter's memory.
-		perRow := int64(4 + 4 + compare.SortBytesPerRow)
-		if err := a.working.Resize(partitioner.footprint() + perRow*int64(len(ids))); err != nil {
-			return err
-		}
-		return a.rows.Append(b)
+		ids = append(ids, partitioner.identify(b)...)
+		return a.add(b, partitioner.footprint()+4*int64(cap(ids)))
 	})
 	if err != nil || len(ids) == 0 {
 		return err
@@ -114,106 +87,16 @@ func (a *arranged) group(ids []uint32) {
 
 func (a *arranged) Morsels() int                   { return max(0, len(a.morsels)-1) }
 func (a *arranged) Tags(column int) *vector.Vector { return op.Tags(a.input, column) }
-
-func (a *arranged) NewCursor() op.Cursor {
-	c := &arrangedCursor{arranged: a, views: make([]vector.Vector, len(a.rows.Cols))}
-	c.out.Cols = make([]*vector.Vector, len(a.rows.Cols))
-	return c
-}
+func (a *arranged) NewCursor() op.Cursor           { return &arrangedCursor{a.newReader(a.ctx), a.morsels} }
 
 func (a *arranged) Close() {
-	a.rows.Release()
-	a.working.Release()
+	a.release()
 	a.input.Close()
 }
 
 type arrangedCursor struct {
-	*arranged
-	sorter compare.Sorter
-	// The rows [at, end) of the order are left, and the first is in partition.
-	at, end, partition uint32
-	views              []vector.Vector
-	out                op.Batch
+	*gatheredReader
+	morsels []int
 }
 
-func (c *arrangedCursor) Open(morsel int) {
-	c.partition = uint32(c.morsels[morsel])
-	c.at, c.end = c.starts[c.partition], c.starts[c.morsels[morsel+1]]
-}
-
-func (c *arrangedCursor) Next() (*op.Batch, error) {
-	lo, hi := c.at, min(c.end, c.at+uint32(c.ctx.BatchRows))
-	if lo == hi {
-		return nil, nil
-	}
-	c.out.Runs = c.out.Runs[:0]
-	for c.at < hi {
-		first, end := c.starts[c.partition], c.starts[c.partition+1]
-		if c.at == first && end-first > 1 {
-			c.sorter.Sort(c.order[first:end], c.sortCols, c.directions)
-		}
-		c.at = min(end, hi)
-		if first < end {
-			c.out.Runs = append(c.out.Runs, scan.Run{Series: c.partition, End: c.at - lo})
-		}
-		if c.at == end {
-			c.partition++
-		}
-	}
-	rows := c.order[lo:hi]
-	for i, col := range c.rows.Cols {
-		if col == nil {
-			continue
-		}
-		// As a dictionary over the gathered rows, a column moves only once: into the window's cursor.
-		view := &c.views[i]
-		if col.Dict == nil {
-			view.Dict, view.Codes = col, rows
-		} else {
-			view.Dict, view.Codes = col.Dict, vector.Sized(view.Codes, len(rows))
-			vector.Gather(view.Codes, col.Codes, rows)
-		}
-		view.Type, view.Len, c.out.Cols[i] = col.Type, len(rows), view
-	}
-	c.out.Len = len(rows)
-	return &c.out, nil
-}
-
-// partitioner gives small ids to the partitions of the rows that one goroutine sees.
-type partitioner struct {
-	columns []int
-	// keys is nil when the ids are those of series.
-	keys *keymap.Map
-	cols []*vector.Vector
-	ids  []uint32
-}
-
-func (w *Window) newPartitioner() *partitioner {
-	p := &partitioner{columns: w.spec.Partition}
-	if len(p.columns) == 0 || !w.partitionsAreSeries() {
-		p.keys = keymap.New(op.Pick(nil, w.input.Types(), p.columns))
-	}
-	return p
-}
-
-// identify returns an id for each row of b that counts.
-func (p *partitioner) identify(b *op.Batch) []uint32 {
-	switch {
-	case p.keys != nil:
-		p.cols = op.Pick(p.cols, b.Cols, p.columns)
-		p.ids = p.keys.Insert(p.cols, b.Len, b.Sel, p.ids)
-	case b.Sel == nil:
-		return b.Cols[p.columns[0]].Codes[:b.Len]
-	default:
-		p.ids = vector.Sized(p.ids, len(b.Sel))
-		vector.Gather(p.ids, b.Cols[p.columns[0]].Codes, b.Sel)
-	}
-	return p.ids
-}
-
-func (p *partitioner) footprint() int64 {
-	if p.keys == nil {
-		return 0
-	}
-	return p.keys.Footprint()
-}
+func (c *arrangedCursor) Open(morsel int) { c.seek(c.morsels[morsel], c.morsels[morsel+1]) }

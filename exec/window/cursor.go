@@ -17,9 +17,9 @@ type cursor struct {
 	ended  bool
 
 	held, spare *op.Buffer
-	// starts has the first row of each partition that has held rows. The last is partition id.
-	starts    []int
-	partition uint32
+	// starts has the first row of each partition that has held rows.
+	starts  []int
+	changes partitionChanges
 	// lastPeers is the first row of the last group of peers.
 	lastPeers int
 	differing []uint32
@@ -65,6 +65,7 @@ func (c *cursor) release() {
 func (c *cursor) Open(morsel int) {
 	c.input.Open(morsel)
 	c.held.Reset()
+	c.changes = partitionChanges{}
 	c.ended, c.starts, c.lastPeers, c.sent = false, c.starts[:0], 0, 0
 	c.stretch.lo, c.stretch.hi, c.stretch.leadsPeers = 0, 0, c.stretch.leadsPeers[:0]
 }
@@ -163,16 +164,8 @@ func (c *cursor) letGo() error {
 
 func (c *cursor) hold(b *op.Batch) error {
 	oldRows, oldPartitions := c.held.Len, len(c.starts)
-	lo := 0
-	for _, run := range b.Runs {
-		hi := int(run.End)
-		if b.Sel != nil {
-			hi, _ = slices.BinarySearch(b.Sel, run.End)
-		}
-		if lo < hi && (len(c.starts) == 0 || run.Series != c.partition) {
-			c.starts, c.partition = append(c.starts, oldRows+lo), run.Series
-		}
-		lo = hi
+	for row := range c.changes.in(b) {
+		c.starts = append(c.starts, oldRows+row)
 	}
 	if err := c.held.Append(b); err != nil {
 		return err

@@ -3,7 +3,6 @@ package window
 import (
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"freshet/exec/op"
 	"freshet/internal/compare"
@@ -27,30 +26,19 @@ func (w *Window) canSieve() bool {
 
 // sieve returns input without most of the rows that are not among their partition's first.
 func (w *Window) sieve(ctx *op.Context, input op.Stream) op.Stream {
-	stream := &sieveStream{ctx: ctx}
-	stream.StoredStream = op.Transform(input, func() op.Step {
-		return (&sieve{stream: stream, order: w.spec.Order, k: w.first, partitioner: w.newPartitioner()}).step
+	stream := &closing{}
+	stream.Stream = op.Transform(input, func() op.Step {
+		s := &sieve{order: w.spec.Order, k: w.first, partitioner: w.newPartitioner(), held: ctx.Reserve()}
+		stream.onClose(s.held.Release)
+		return s.step
 	})
 	return stream
-}
-
-type sieveStream struct {
-	op.StoredStream
-	ctx *op.Context
-	// charged is the memory of all the stream's sieves.
-	charged atomic.Int64
-}
-
-func (s *sieveStream) Close() {
-	s.ctx.Memory.Charge(-s.charged.Load())
-	s.StoredStream.Close()
 }
 
 // sieve drops a row once it has seen k rows of that partition with lower scores. A score stands
 // for the first sort key, so that a lower one means an earlier row; rows that tie are all kept,
 // and left to the sort.
 type sieve struct {
-	stream      *sieveStream
 	order       []op.SortKey
 	k           int
 	partitioner *partitioner
@@ -60,8 +48,8 @@ type sieve struct {
 	// places has the end of each partition's heap, or else minus the number of its rows so far.
 	places []int
 	// heaps holds a max-heap of the k lowest scores for each partition that has one.
-	heaps   []int64
-	charged int64
+	heaps []int64
+	held  op.Reservation
 
 	arrived int64
 	scores  []int64
@@ -91,17 +79,7 @@ func (s *sieve) step(b *op.Batch) (*op.Batch, error) {
 	if s.sel = sel; b.Sel != nil {
 		vector.Gather(sel, b.Sel, sel)
 	}
-	return s.out.Narrow(b, sel), s.charge()
-}
-
-func (s *sieve) charge() error {
-	grown := s.partitioner.footprint() + 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps)) - s.charged
-	if err := s.stream.ctx.Memory.Grow(grown); err != nil {
-		return err
-	}
-	s.charged += grown
-	s.stream.charged.Add(grown)
-	return nil
+	return s.out.Narrow(b, sel), s.held.Resize(s.partitioner.footprint() + 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps)))
 }
 
 // score returns one for each row of b that counts. With no order, it is the order of arrival.

@@ -1,18 +1,19 @@
 // Package window computes window functions.
 //
 // Rows reach the functions a partition at a time and in order: straight from a table whose stored
-// order is the window's, and otherwise after being gathered and sorted (arrange.go). Each cursor
-// holds only the rows that its functions can still reach (cursor.go), so a moving average over a
-// series of any length takes the memory of a few batches.
+// order is the window's; sorted a few series at a time if only the partitioning is (resort.go);
+// and otherwise after all have been gathered (arrange.go). Each cursor holds only the rows that
+// its functions can still reach (cursor.go), so a moving average over a series of any length
+// takes the memory of a few batches.
 package window
 
 import (
 	"slices"
-	"sync"
 
 	"freshet/exec/op"
 	"freshet/internal/scan"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // Spec is some calls over one partitioning and order. Columns are the input's.
@@ -88,18 +89,29 @@ func (w *Window) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 // openPartitions returns a stream of whole, ordered partitions, whose runs say where they change.
 func (w *Window) openPartitions(ctx *op.Context, need op.Need) (op.Stream, error) {
 	descending, stored := w.storedDirection()
-	edge := stored && w.first == 1 && w.input.Stored().Exact && !w.usesPeers()
-	if !edge && (!stored || descending) {
-		return w.arrange(ctx, need)
-	}
-	need.Order = scan.SeriesOrder
 	switch {
-	case edge && descending:
-		need.Edge = scan.LastRow
-	case edge:
-		need.Edge = scan.FirstRow
+	case stored && w.first == 1 && w.input.Stored().Exact && !w.usesPeers():
+		need.Order, need.Edge = scan.SeriesOrder, scan.FirstRow
+		if descending {
+			need.Edge = scan.LastRow
+		}
+		return w.input.Open(ctx, need)
+	case stored && !descending:
+		need.Order = scan.SeriesOrder
+		return w.input.Open(ctx, need)
 	}
-	return w.input.Open(ctx, need)
+	need.Columns = slices.Clone(need.Columns)
+	for _, key := range w.spec.Order {
+		need.Add(key.Column)
+	}
+	// A sieve leaves so few rows that it pays to read them in the fastest order, and a table of one
+	// series is better sorted by every core.
+	if len(w.spec.Partition) > 0 && w.partitionsAreSeries() && w.input.Stored().Ordered && !w.canSieve() {
+		need.Order = scan.SeriesOrder
+		return w.resort(ctx, need)
+	}
+	need.Add(w.spec.Partition...)
+	return w.arrange(ctx, need)
 }
 
 func (w *Window) usesPeers() bool {
@@ -133,28 +145,24 @@ func (w *Window) storedDirection() (descending, ok bool) {
 
 // stream is an opened window. It embeds the stream of partitions, and has the same morsels.
 type stream struct {
-	op.Stream
+	closing
 	*Window
 	ctx *op.Context
 	// need is the output columns asked for, and held the input columns that those take.
 	need, held op.Need
 	reach      reach
+}
 
-	mu      sync.Mutex
-	cursors []*cursor
+// Tags lets series columns stay dictionaries above the window.
+func (s *stream) Tags(column int) *vector.Vector {
+	if column >= len(s.held.Columns) {
+		return nil
+	}
+	return s.closing.Tags(column)
 }
 
 func (s *stream) NewCursor() op.Cursor {
 	c := newCursor(s)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cursors = append(s.cursors, c)
+	s.onClose(c.release)
 	return c
-}
-
-func (s *stream) Close() {
-	for _, c := range s.cursors {
-		c.release()
-	}
-	s.Stream.Close()
 }
