@@ -103,18 +103,36 @@ func (e *Expr) Predicate() (column int, p compare.Predicate, ok bool) {
 // Bucket reports whether the expression rounds a column down to start plus a multiple of width,
 // in that column's ticks.
 func (e *Expr) Bucket() (column int, width, start int64, ok bool) {
+	if column, buckets, ok := e.buckets(); ok {
+		width, start, ok = buckets.Grid()
+		return column, width, start, ok
+	}
+	return 0, 0, 0, false
+}
+
+// Period is for buckets that are no grid, such as months and the days of a time zone. It finds a
+// grid within whose steps the result never changes, while the column is in [from, to].
+func (e *Expr) Period(from, to int64) (column int, width, start int64, ok bool) {
+	if column, buckets, ok := e.buckets(); ok {
+		width, ok = buckets.Step(from, to)
+		return column, width, 0, ok
+	}
+	return 0, 0, 0, false
+}
+
+func (e *Expr) buckets() (column int, buckets function.Buckets, ok bool) {
 	if e.kind != callKind {
-		return 0, 0, 0, false
+		return 0, buckets, false
 	}
 	constants := make([]*vector.Vector, len(e.args))
 	for i, arg := range e.args {
 		constants[i] = arg.value
 	}
-	input, width, start, ok := e.function.Grid(constants, e.zone)
+	input, buckets, ok := e.function.Buckets(constants, e.zone)
 	if !ok || e.args[input].kind != fieldKind {
-		return 0, 0, 0, false
+		return 0, buckets, false
 	}
-	return e.args[input].column, width, start, true
+	return e.args[input].column, buckets, true
 }
 
 func (e *Expr) calls(name string) bool { return e.kind == callKind && e.function.Name == name }

@@ -108,8 +108,9 @@ func onIntegers(arity int, of16, of32, of64 kernel.Func) []overload {
 	return []overload{uniform(smallint, arity, of16), uniform(integer, arity, of32), uniform(bigint, arity, of64)}
 }
 
+// onFloats computes a real that meets another kind of number as a double.
 func onFloats(arity int, of32, of64 kernel.Func) []overload {
-	return []overload{uniform(float8, arity, of64), uniform(float4, arity, of32)}
+	return []overload{uniform(float8, arity, of64), uniform(float4, arity, of32).exactly()}
 }
 
 func unchanged(params ...param) (overloads []overload) {

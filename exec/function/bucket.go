@@ -10,7 +10,7 @@ import (
 	"freshet/internal/vector"
 )
 
-var buckets = []*Function{
+var bucketFunctions = []*Function{
 	{
 		Name: "time_bucket",
 		Description: "The start of the bucket that holds a time. Buckets count from Monday 2000-01-03, or for months from January 2000, " +
@@ -43,7 +43,7 @@ var buckets = []*Function{
 // bucketInput is the argument that every function of this file rounds down.
 const bucketInput = 1
 
-func bucketedBy(read func(call, kernel.Row) (bucketing, error), signatures ...signature) (overloads []overload) {
+func bucketedBy(read func(call, kernel.Row) (Buckets, error), signatures ...signature) (overloads []overload) {
 	build := func(c call) kernel.Func {
 		return configured(bucketInput, func(settings kernel.Row) (kernel.Func, error) {
 			b, err := read(c, settings)
@@ -58,26 +58,26 @@ func bucketedBy(read func(call, kernel.Row) (bucketing, error), signatures ...si
 	return overloads
 }
 
-// Grid reports whether the call rounds one argument down to start plus a multiple of width, in
-// that argument's ticks. It takes the arguments that are constants, and nil for the others.
-func (r *Resolved) Grid(constants []*vector.Vector, zone *time.Location) (input int, width, start int64, ok bool) {
+// Buckets describes a call that rounds one argument down, in the same way for every row. It takes
+// the arguments that are constants, and nil for the others.
+func (r *Resolved) Buckets(constants []*vector.Vector, zone *time.Location) (input int, buckets Buckets, ok bool) {
 	if r.overload.bucketing == nil || r.Result == types.Date {
-		return 0, 0, 0, false
+		return 0, buckets, false
 	}
 	for i, constant := range constants {
 		if i != bucketInput && (constant == nil || constant.IsNull(0)) {
-			return 0, 0, 0, false
+			return 0, buckets, false
 		}
 	}
-	b, err := r.overload.bucketing(call{Resolved: r, location: zone}, kernel.Row{Args: constants})
-	return bucketInput, b.width, b.start, err == nil && b.isGrid()
+	buckets, err := r.overload.bucketing(call{Resolved: r, location: zone}, kernel.Row{Args: constants})
+	return bucketInput, buckets, err == nil
 }
 
 var errBucketWidth = sqlerr.New(sqlerr.InvalidParameterValue, "a bucket's width must be greater than zero")
 
-func readTimeBucket(c call, r kernel.Row) (bucketing, error) {
+func readTimeBucket(c call, r kernel.Row) (Buckets, error) {
 	if c.Result == types.Int64 {
-		b := bucketing{width: r.Int(0)}
+		b := Buckets{width: r.Int(0)}
 		if b.width <= 0 {
 			return b, errBucketWidth
 		}
@@ -101,24 +101,24 @@ func readTimeBucket(c call, r kernel.Row) (bucketing, error) {
 			spec.origin, err = checkTimestamp(calendar.NewZone(spec.location).ToWall(r.Int(i), spec.perSecond))
 		}
 		if err != nil {
-			return bucketing{}, err
+			return Buckets{}, err
 		}
 	}
 	if c.Result == types.Date && spec.width.Micros%calendar.MicrosPerDay != 0 {
-		return bucketing{}, sqlerr.New(sqlerr.InvalidParameterValue, "a bucket of dates must be whole days")
+		return Buckets{}, sqlerr.New(sqlerr.InvalidParameterValue, "a bucket of dates must be whole days")
 	}
 	return spec.prepare()
 }
 
-func readDateBin(c call, r kernel.Row) (bucketing, error) {
+func readDateBin(c call, r kernel.Row) (Buckets, error) {
 	width := kernel.Get[types.IntervalValue](r, 0)
 	if width.Months != 0 {
-		return bucketing{}, sqlerr.Unsupported("date_bin with months or years").WithHint("use time_bucket")
+		return Buckets{}, sqlerr.Unsupported("date_bin with months or years").WithHint("use time_bucket")
 	}
 	return bucketSpec{width: width, origin: r.Int(2), perSecond: c.Result.TicksPerSecond()}.prepare()
 }
 
-func readDateTrunc(c call, r kernel.Row) (b bucketing, err error) {
+func readDateTrunc(c call, r kernel.Row) (b Buckets, err error) {
 	unit, ok := calendar.ParseUnit(r.Text(0))
 	if !ok {
 		return b, unknownUnit(r.Text(0), c.Result)

@@ -18,9 +18,9 @@ type bucketSpec struct {
 	location          *time.Location
 }
 
-// bucketing rounds a wall clock down to start plus a multiple of width, which both count months
+// Buckets rounds a wall clock down to start plus a multiple of width, which both count months
 // or both count ticks.
-type bucketing struct {
+type Buckets struct {
 	width, start int64
 	inMonths     bool
 	// offset is taken off before rounding and put back after, where it cannot be part of start.
@@ -29,8 +29,8 @@ type bucketing struct {
 	location  *time.Location
 }
 
-func (s bucketSpec) prepare() (bucketing, error) {
-	b := bucketing{inMonths: s.width.Months != 0, offset: s.offset, perSecond: s.perSecond, location: s.location}
+func (s bucketSpec) prepare() (Buckets, error) {
+	b := Buckets{inMonths: s.width.Months != 0, offset: s.offset, perSecond: s.perSecond, location: s.location}
 	utc, origin, ok := calendar.NewZone(time.UTC), s.origin, true
 	switch {
 	case b.inMonths && (s.width.Days != 0 || s.width.Micros != 0):
@@ -53,21 +53,37 @@ func (s bucketSpec) prepare() (bucketing, error) {
 	return b, nil
 }
 
-func (b *bucketing) isGrid() bool {
-	return !b.inMonths && b.offset == types.IntervalValue{} && calendar.IsUTC(b.location)
+// Grid reports whether the buckets begin at start plus each multiple of width, in the input's ticks.
+func (b *Buckets) Grid() (width, start int64, ok bool) {
+	return b.width, b.start, !b.inMonths && b.offset == types.IntervalValue{} && calendar.IsUTC(b.location)
 }
 
-func (b *bucketing) monthOf(wall int64) int64 {
+// Step returns a width such that, from one time to another, buckets begin only at its multiples.
+// It is a day for months in UTC, and mostly an hour for days in a time zone.
+func (b *Buckets) Step(from, to int64) (width int64, ok bool) {
+	if _, _, isGrid := b.Grid(); isGrid {
+		return calendar.GCD(b.width, b.start), true
+	}
+	seconds, ok := calendar.NewZone(b.location).Grain(from/b.perSecond-1, to/b.perSecond+1)
+	width = seconds * b.perSecond
+	width = calendar.GCD(width, b.offset.Micros%calendar.MicrosPerDay*(b.perSecond/calendar.MicrosPerSecond))
+	if !b.inMonths {
+		width = calendar.GCD(calendar.GCD(width, b.width), b.start)
+	}
+	return width, ok
+}
+
+func (b *Buckets) monthOf(wall int64) int64 {
 	days, _ := calendar.Split(wall, b.perSecond*calendar.SecondsPerDay)
 	year, month, _ := calendar.Midnight(days).Date()
 	return int64(year)*12 + int64(month) - 1
 }
 
-func (b *bucketing) startOfMonth(month int64) (int64, bool) {
+func (b *Buckets) startOfMonth(month int64) (int64, bool) {
 	return calendar.Join(calendar.Days(0, int(month)+1, 1), b.perSecond*calendar.SecondsPerDay, 0)
 }
 
-func (b *bucketing) floor(value int64) (int64, bool) {
+func (b *Buckets) floor(value int64) (int64, bool) {
 	_, past := calendar.Split(value, b.width)
 	past -= b.start
 	floor := value - past - b.width&(past>>63)
@@ -75,7 +91,7 @@ func (b *bucketing) floor(value int64) (int64, bool) {
 }
 
 // span returns the first and last tick of the bucket that holds a wall clock, offset aside.
-func (b *bucketing) span(wall int64) (first, last int64, ok bool) {
+func (b *Buckets) span(wall int64) (first, last int64, ok bool) {
 	if !b.inMonths {
 		first, ok = b.floor(wall)
 		return first, max(wall, first+(b.width-1)), ok
@@ -88,7 +104,7 @@ func (b *bucketing) span(wall int64) (first, last int64, ok bool) {
 	return first, math.MaxInt64, ok
 }
 
-func (b *bucketing) kernel(t types.Type) kernel.Func {
+func (b *Buckets) kernel(t types.Type) kernel.Func {
 	if t == types.Date {
 		round := b.rounder()
 		return kernel.Unary(func(days int32) (int32, error) {
@@ -106,7 +122,7 @@ func (b *bucketing) kernel(t types.Type) kernel.Func {
 }
 
 // roundRuns divides once for each run of rows in one bucket, as times mostly come in order.
-func (b *bucketing) roundRuns(out *vector.Vector, args []*vector.Vector, rows int) error {
+func (b *Buckets) roundRuns(out *vector.Vector, args []*vector.Vector, rows int) error {
 	values, mask := kernel.Values[int64](args[0])
 	results := vector.Extend[int64](out, rows)
 	for i := 0; i < len(results); {
@@ -122,7 +138,7 @@ func (b *bucketing) roundRuns(out *vector.Vector, args []*vector.Vector, rows in
 }
 
 // rounder returns the general rounding, with an offset and a time zone.
-func (b *bucketing) rounder() func(instant int64) (int64, bool) {
+func (b *Buckets) rounder() func(instant int64) (int64, bool) {
 	utc, zone := calendar.NewZone(time.UTC), calendar.NewZone(b.location)
 	splitsRepeats := !b.inMonths && b.width < b.perSecond*calendar.SecondsPerDay
 	// The last bucket: its span of shifted wall clocks, and the instants at which it starts.

@@ -62,7 +62,7 @@ var groups = []Group{
 	{"Arithmetic", arithmetic},
 	{"Rounding", rounding},
 	{"Mathematics", mathematics},
-	{"Dates and times", slices.Concat(buckets, times)},
+	{"Dates and times", slices.Concat(bucketFunctions, times)},
 	{"Text", texts},
 	{"Patterns", patterns},
 }

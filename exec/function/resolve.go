@@ -61,8 +61,7 @@ func (o *overload) cost(args []types.Type) (cost int, ok bool) {
 		case arg.Kind == wanted.Kind:
 		case arg.Kind == types.KindNull:
 			cost += guessCost(p, args)
-		case p == float4 || !convert.Allowed(arg, wanted, convert.Implicit):
-			// A real that meets another kind of number is computed as a double.
+		case o.exact, !convert.Allowed(arg, wanted, convert.Implicit):
 			return 0, false
 		default:
 			cost += widening * (convert.Rank(wanted.Kind) - convert.Rank(arg.Kind))

@@ -38,13 +38,14 @@ func (p param) isWildcard() bool { return p >= compared }
 type overload struct {
 	params   []param
 	variadic bool // the last parameter repeats
+	exact    bool // no argument is widened to fit
 	result   param
 	// derive gives a numeric result's precision and scale. Without it they are the first argument's.
 	derive func(args []types.Type) (types.Type, error)
 	build  builder
 	urn    string // where it is not the function's
 	// bucketing is set where the function rounds its second argument down by the others.
-	bucketing func(call, kernel.Row) (bucketing, error)
+	bucketing func(call, kernel.Row) (Buckets, error)
 }
 
 // builder makes a kernel for one goroutine.
@@ -64,6 +65,11 @@ func (s signature) gives(result param, build builder) overload {
 
 func (o overload) repeating() overload {
 	o.variadic = true
+	return o
+}
+
+func (o overload) exactly() overload {
+	o.exact = true
 	return o
 }
 

@@ -28,7 +28,7 @@ var times = []*Function{
 	{
 		Name: "timezone", Description: "The wall clock in a zone at an instant, or the instant at which it shows a timestamp.",
 		Example: "timestamptz '2024-07-01 12:00Z' AT TIME ZONE 'Europe/Berlin'", Gives: "2024-07-01 14:00:00",
-		overloads: []overload{takes(text, timestamptz).gives(timestamp, atTimeZone), takes(text, timestamp).gives(timestamptz, atTimeZone)},
+		overloads: []overload{takes(text, timestamptz).gives(timestamp, atTimeZone), takes(text, timestamp).gives(timestamptz, atTimeZone).exactly()},
 	},
 	{
 		Name: "date", Description: "The day of a timestamp.", Example: "date(timestamp '2024-03-01 10:20')", Gives: "2024-03-01", readsZone: true,

@@ -31,6 +31,14 @@ func Join(whole, unit, rest int64) (int64, bool) {
 	return int128.ToInt64(sum)
 }
 
+// GCD returns the greatest common divisor of a positive a and any b.
+func GCD(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return max(a, -a)
+}
+
 // Midnight returns the start of a day, in UTC.
 func Midnight(days int64) time.Time { return time.Unix(days*SecondsPerDay, 0).UTC() }
 

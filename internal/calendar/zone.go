@@ -73,6 +73,21 @@ func (z *Zone) lookUp(second int64) {
 	}
 }
 
+// Grain returns the most seconds that divide a day, and every offset and instant of change from
+// one second to another. It gives up on a span of many centuries.
+func (z *Zone) Grain(from, to int64) (int64, bool) {
+	const mostChanges = 2000
+	grain := int64(SecondsPerDay)
+	for range mostChanges {
+		if grain = GCD(grain, z.Offset(from)); z.until > to {
+			return grain, true
+		}
+		// Where a rule stands in for listed changes, Go ends a leap year's last span a day early.
+		grain, from = GCD(grain, z.until), max(z.until, from+3600)
+	}
+	return 0, false
+}
+
 // Reached returns the first and the last instant at which the wall clock reaches a second. They
 // differ in a repeated hour. For a skipped second, both are the instant of the jump.
 func (z *Zone) Reached(wall int64) (first, last int64) {

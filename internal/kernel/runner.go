@@ -23,7 +23,7 @@ type Runner struct {
 
 	out, view, gathered vector.Vector
 	args                []*vector.Vector
-	scratch             []vector.Vector
+	scratch, constants  []vector.Vector
 	live, null          []uint32
 	merger              Merger
 }
@@ -42,7 +42,7 @@ func (r *Runner) Run(args []*vector.Vector, rows int, sel []uint32) (*vector.Vec
 		return &r.view, nil
 	}
 	r.args = append(r.args[:0], args...)
-	r.scratch = vector.Sized(r.scratch, len(args))
+	r.scratch, r.constants = vector.Sized(r.scratch, len(args)), vector.Sized(r.constants, len(args))
 
 	varying, last := 0, 0
 	for i, arg := range args {
@@ -96,10 +96,21 @@ func (r *Runner) worthRunningAll(args []*vector.Vector, rows, selected int) bool
 	return selected == rows && (r.SeesNulls || !slices.ContainsFunc(args, (*vector.Vector).MayHaveNulls))
 }
 
+// call gives the constants among r.args the length of the others, and runs the Func.
+func (r *Runner) call(out *vector.Vector, rows int) error {
+	for i, arg := range r.args {
+		if arg.Const && arg.Len != rows {
+			r.constants[i] = arg.Repeat(0, rows)
+			r.args[i] = &r.constants[i]
+		}
+	}
+	out.Reset(r.Result)
+	return r.Func(out, r.args, rows)
+}
+
 // runAll runs the Func on every stored value of r.args.
 func (r *Runner) runAll(rows int) error {
-	r.out.Reset(r.Result)
-	if err := r.Func(&r.out, r.args, rows); err != nil || r.SeesNulls {
+	if err := r.call(&r.out, rows); err != nil || r.SeesNulls {
 		return err
 	}
 	for _, arg := range r.args {
@@ -128,9 +139,8 @@ func (r *Runner) runLive(args []*vector.Vector, rows int, sel []uint32) error {
 			r.args[i].AppendRows(arg, r.live)
 		}
 	}
-	r.gathered.Reset(r.Result)
 	if len(r.live) > 0 {
-		if err := r.Func(&r.gathered, r.args, len(r.live)); err != nil {
+		if err := r.call(&r.gathered, len(r.live)); err != nil {
 			if failure, ok := errors.AsType[*RowError](err); ok {
 				return Blame(int(r.live[failure.Row]), err)
 			}
