@@ -102,7 +102,7 @@ func (u *upload) parameters() (*vector.Batch, error) {
 	} else if err != nil || reader.Schema().NumFields() == 0 {
 		return nil, err
 	}
-	all := new(vector.Batch)
+	all, size := new(vector.Batch), 0
 	for range reader.Schema().NumFields() {
 		all.Cols = append(all.Cols, vector.New(types.Null))
 	}
@@ -117,6 +117,10 @@ func (u *upload) parameters() (*vector.Batch, error) {
 		if err != nil {
 			return nil, err
 		}
+		if size += arrowconv.PlainBytes(rows, 0, rows.Len); size > arrowconv.MaxBatchBytes {
+			return nil, sqlerr.New(sqlerr.LimitExceeded, "the bound values are over the limit of %d MiB", arrowconv.MaxBatchBytes>>20).
+				WithHint("use bulk ingest")
+		}
 		if err := appendParameters(all, rows); err != nil {
 			return nil, err
 		}
@@ -124,7 +128,6 @@ func (u *upload) parameters() (*vector.Batch, error) {
 }
 
 func appendParameters(all, rows *vector.Batch) error {
-	size := 0
 	for i, column := range all.Cols {
 		if all.Len == 0 {
 			column.Reset(rows.Cols[i].Type)
@@ -132,10 +135,6 @@ func appendParameters(all, rows *vector.Batch) error {
 			return sqlerr.New(sqlerr.DatatypeMismatch, "parameter %d is bound as both %s and %s", i+1, column.Type, rows.Cols[i].Type)
 		}
 		column.AppendRange(rows.Cols[i], 0, rows.Len)
-		if size += len(column.Data) + 4*len(column.Offsets); size > arrowconv.MaxBatchBytes {
-			return sqlerr.New(sqlerr.LimitExceeded, "the bound values are over the limit of %d MiB", arrowconv.MaxBatchBytes>>20).
-				WithHint("use bulk ingest")
-		}
 	}
 	all.Len += rows.Len
 	return nil

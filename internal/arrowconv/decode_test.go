@@ -140,11 +140,19 @@ func TestDecompressionIsBounded(t *testing.T) {
 	require.Equal(t, sqlerr.LimitExceeded, sqlerr.CodeOf(err), err)
 }
 
+func TestViewColumnsNeedTheirBufferCounts(t *testing.T) {
+	views := arrayOf(t, arrow.BinaryTypes.StringView, `["a"]`)
+	stream := wireOf(t, []arrow.RecordBatch{recordOf(views, views)})
+	stream[1] = wireOf(t, []arrow.RecordBatch{recordOf(views)})[1]
+	_, err := stream.read()
+	require.ErrorContains(t, err, "the header of a message is damaged")
+}
+
 // Whatever is damaged, the outcome is either rows that can be read or an error that blames the input.
 func TestDamagedStreams(t *testing.T) {
 	trials := 4000
 	if os.Getenv("FRESHET_TEST_LONG") != "" {
-		trials = 400_000
+		trials = 1_000_000
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	var intact []wire

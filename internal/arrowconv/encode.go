@@ -35,7 +35,7 @@ func NewEncoder(schema *arrow.Schema, send func(arrow.RecordBatch) error) *Encod
 func (e *Encoder) Add(rows *vector.Batch) error {
 	for lo := 0; lo < rows.Len; {
 		hi := min(rows.Len, lo+MessageBytes/16)
-		for hi-lo > 1 && plainBytes(rows, lo, hi) > MessageBytes {
+		for hi-lo > 1 && PlainBytes(rows, lo, hi) > MessageBytes {
 			hi = (lo + hi) / 2
 		}
 		pending := 0
@@ -57,8 +57,8 @@ func (e *Encoder) Add(rows *vector.Batch) error {
 	return nil
 }
 
-// plainBytes is the size of rows [lo, hi) with their text written out.
-func plainBytes(rows *vector.Batch, lo, hi int) (size int) {
+// PlainBytes is the size in Arrow of rows [lo, hi), with their text written out.
+func PlainBytes(rows *vector.Batch, lo, hi int) (size int) {
 	for _, v := range rows.Cols {
 		size += (hi - lo) * arrowWidth(v.Type)
 		switch {

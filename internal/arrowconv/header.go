@@ -7,44 +7,62 @@ import (
 
 // The slots of the tables in Arrow's Message.fbs and Schema.fbs that hold or lead to a list.
 const (
-	messageKind, messageHeader, messageMetadata = 1, 2, 4
-	schemaFields, schemaMetadata                = 1, 2
-	fieldName, fieldKind, fieldType             = 0, 2, 3
-	fieldChildren, fieldMetadata                = 5, 6
-	pairKey, pairValue                          = 0, 1
-	dictionaryData                              = 1
-	batchViewBufferCounts                       = 4
+	messageKind, messageHeader, messageMetadata   = 1, 2, 4
+	schemaFields, schemaMetadata                  = 1, 2
+	fieldName, fieldKind, fieldType               = 0, 2, 3
+	fieldDictionary, fieldChildren, fieldMetadata = 4, 5, 6
+	pairKey, pairValue                            = 0, 1
+	dictionaryID, dictionaryData                  = 0, 1
+	batchViewBufferCounts                         = 4
 	// Both a timestamp's zone and a union's type ids.
 	typeList = 1
 
-	kindTimestamp, kindUnion = 10, 14
+	kindTimestamp, kindUnion, kindBinaryView, kindTextView = 10, 14, 23, 24
 )
 
 const maxTypeDepth = 32
 
-// checkHeader makes an IPC message safe to hand to arrow-go, which allocates and recurses by the
-// lengths that it finds there: a damaged one would end the process rather than the call. Every
-// list is charged against the header's size, which the lists of an honest header cannot exceed by
-// much, even where they share their parts.
-func checkHeader(header []byte) (kind ipc.MessageType, err error) {
+// headerGuard makes the messages of one stream safe to hand to arrow-go, which allocates and
+// recurses by the lengths that it finds in them: a damaged one would end the process rather than
+// the call. Every list is charged against its header's size, which the lists of an honest header
+// cannot exceed by much, even where they share their parts.
+type headerGuard struct {
+	allowance int
+	// views counts the schema's view columns by the kind of batch that holds their values.
+	views map[batchKind]int
+}
+
+// batchKind is the zero value for record batches.
+type batchKind struct {
+	dictionary bool
+	id         int64
+}
+
+// kindOf takes a DictionaryEncoding or a DictionaryBatch, which both start with the id.
+func kindOf(dictionary table) batchKind {
+	return batchKind{true, dictionary.GetInt64Slot(vtableOffset(dictionaryID), 0)}
+}
+
+func (g *headerGuard) check(header []byte) (kind ipc.MessageType, err error) {
 	defer func() {
 		if recover() != nil {
 			err = malformed("the header of a message is damaged")
 		}
 	}()
 	const sharing = 16
-	walk := headerWalk{allowance: sharing * len(header)}
+	g.allowance = sharing * len(header)
 	message := table{flatbuffers.Table{Bytes: header, Pos: flatbuffers.GetUOffsetT(header)}}
-	walk.metadata(message, messageMetadata)
+	g.metadata(message, messageMetadata)
 	kind = ipc.MessageType(message.byteAt(messageKind))
 	switch content := message.child(messageHeader); kind {
 	case ipc.MessageSchema:
-		walk.metadata(content, schemaMetadata)
-		walk.fields(content, schemaFields, 0)
+		g.views = map[batchKind]int{}
+		g.metadata(content, schemaMetadata)
+		g.fields(content, schemaFields, batchKind{}, 0)
 	case ipc.MessageDictionaryBatch:
-		walk.batch(content.child(dictionaryData))
+		g.batch(content.child(dictionaryData), kindOf(content))
 	case ipc.MessageRecordBatch:
-		walk.batch(content)
+		g.batch(content, batchKind{})
 	}
 	return kind, nil
 }
@@ -52,11 +70,13 @@ func checkHeader(header []byte) (kind ipc.MessageType, err error) {
 // table panics, as flatbuffers does, on an offset outside the header.
 type table struct{ flatbuffers.Table }
 
+func vtableOffset(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*slot) }
+
 func (t table) slot(number int) flatbuffers.UOffsetT {
-	return flatbuffers.UOffsetT(t.Offset(flatbuffers.VOffsetT(4 + 2*number)))
+	return flatbuffers.UOffsetT(t.Offset(vtableOffset(number)))
 }
 
-func (t table) byteAt(slot int) byte { return t.GetByteSlot(flatbuffers.VOffsetT(4+2*slot), 0) }
+func (t table) byteAt(slot int) byte { return t.GetByteSlot(vtableOffset(slot), 0) }
 
 func (t table) follow(at flatbuffers.UOffsetT) table {
 	return table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(at)}}
@@ -73,52 +93,62 @@ func (t table) element(slot, index int) table {
 	return t.follow(t.Vector(t.slot(slot)) + flatbuffers.UOffsetT(4*index))
 }
 
-type headerWalk struct{ allowance int }
-
-func (w *headerWalk) charge(bytes int) {
-	if w.allowance -= bytes; bytes < 0 || w.allowance < 0 {
+func (g *headerGuard) charge(bytes int) {
+	if g.allowance -= bytes; bytes < 0 || g.allowance < 0 {
 		panic("the lists are longer than the header")
 	}
 }
 
 // list charges for a list or a string, and returns its length.
-func (w *headerWalk) list(t table, slot, elementBytes int) int {
+func (g *headerGuard) list(t table, slot, elementBytes int) int {
 	if t.slot(slot) == 0 {
 		return 0
 	}
 	length := t.VectorLen(t.slot(slot))
-	w.charge(length * elementBytes)
+	g.charge(length * elementBytes)
 	return length
 }
 
 // tableBytes is about what an element of a list of tables takes in a header.
 const tableBytes = 32
 
-func (w *headerWalk) metadata(t table, slot int) {
-	for i := range w.list(t, slot, tableBytes) {
+func (g *headerGuard) metadata(t table, slot int) {
+	for i := range g.list(t, slot, tableBytes) {
 		pair := t.element(slot, i)
-		w.list(pair, pairKey, 1)
-		w.list(pair, pairValue, 1)
+		g.list(pair, pairKey, 1)
+		g.list(pair, pairValue, 1)
 	}
 }
 
-func (w *headerWalk) fields(t table, slot, depth int) {
+func (g *headerGuard) fields(t table, slot int, parent batchKind, depth int) {
 	if depth > maxTypeDepth {
 		panic("the types nest too deeply")
 	}
-	for i := range w.list(t, slot, tableBytes) {
-		field := t.element(slot, i)
-		w.list(field, fieldName, 1)
-		w.metadata(field, fieldMetadata)
-		if kind := field.byteAt(fieldKind); kind == kindTimestamp || kind == kindUnion {
-			w.list(field.child(fieldType), typeList, 1)
+	for i := range g.list(t, slot, tableBytes) {
+		field, holder := t.element(slot, i), parent
+		g.list(field, fieldName, 1)
+		g.metadata(field, fieldMetadata)
+		if field.slot(fieldDictionary) != 0 {
+			holder = kindOf(field.child(fieldDictionary))
+			g.views[holder] = 0 // Columns may share a dictionary.
 		}
-		w.fields(field, fieldChildren, depth+1)
+		switch field.byteAt(fieldKind) {
+		case kindTimestamp, kindUnion:
+			g.list(field.child(fieldType), typeList, 1)
+		case kindBinaryView, kindTextView:
+			g.views[holder]++
+		}
+		g.fields(field, fieldChildren, holder, depth+1)
 	}
 }
 
-func (w *headerWalk) batch(t table) {
-	for i := range w.list(t, batchViewBufferCounts, 8) {
-		w.charge(int(t.GetInt64(t.Vector(t.slot(batchViewBufferCounts)) + flatbuffers.UOffsetT(8*i))))
+// batch charges for the number of buffers that each view column claims.
+func (g *headerGuard) batch(t table, kind batchKind) {
+	counts := g.list(t, batchViewBufferCounts, 8)
+	if counts < g.views[kind] {
+		panic("a view column has no count of buffers")
+	}
+	for i := range counts {
+		g.charge(int(t.GetInt64(t.Vector(t.slot(batchViewBufferCounts)) + flatbuffers.UOffsetT(8*i))))
 	}
 }

@@ -60,6 +60,7 @@ func (r *Reader) explain(err error) error {
 type checkedMessages struct {
 	memory.Allocator
 	source    MessageSource
+	guard     headerGuard
 	allocated int
 	err       error
 }
@@ -70,7 +71,7 @@ func (m *checkedMessages) Message() (*ipc.Message, error) {
 		return nil, m.err
 	}
 	var kind ipc.MessageType
-	if kind, m.err = checkHeader(header); m.err != nil {
+	if kind, m.err = m.guard.check(header); m.err != nil {
 		return nil, m.err
 	}
 	if kind == ipc.MessageDictionaryBatch {
