@@ -28,6 +28,17 @@ type Estimate struct {
 	Times TimeRange
 }
 
+// Plus returns the size of both together.
+func (e Estimate) Plus(other Estimate) Estimate {
+	if e.Rows == 0 {
+		return other
+	}
+	if other.Rows > 0 {
+		e.Times = TimeRange{min(e.Times.Min, other.Times.Min), max(e.Times.Max, other.Times.Max)}
+	}
+	return Estimate{e.Rows + other.Rows, e.Times}
+}
+
 // TimeRange is the times from Min to Max inclusive, in the time column's unit.
 type TimeRange struct{ Min, Max int64 }
 

@@ -25,8 +25,10 @@ func TypeOf(t types.Type) *Type {
 }
 
 // ValueType returns the column's type.
-func (c *Column) ValueType() types.Type {
-	t := c.Type
+func (c *Column) ValueType() types.Type { return c.Type.Value() }
+
+// Value returns the type that t records.
+func (t *Type) Value() types.Type {
 	return types.Type{Kind: types.Kind(t.Kind), Precision: uint8(t.Precision), Scale: uint8(t.Scale), Length: t.Length}
 }
 

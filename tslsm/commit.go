@@ -1,0 +1,207 @@
+package tslsm
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"freshet/internal/sqlerr"
+	"freshet/proto/storepb"
+	"freshet/tslsm/wal"
+)
+
+// Receipt stands for a commit that is on its way to the disk.
+type Receipt struct {
+	// Seq names the commit. For one that stored nothing, it is the newest before it.
+	Seq uint64
+	// Duplicate says that the producer had committed the batch before.
+	Duplicate bool
+
+	store *Store
+	end   wal.Position
+}
+
+// Wait returns when the commit, and every earlier one, is durable and visible. If it fails, the
+// commit is whole or absent once the store is opened again. Any goroutine may call it.
+func (r Receipt) Wait() error {
+	if err := r.store.log.Wait(r.end); err != nil {
+		return err
+	}
+	r.store.publish()
+	return nil
+}
+
+// Commit checks and logs the changes, and ends the transaction. It returns before the sync, so
+// that the next commit can share it.
+func (tx *Tx) Commit(ctx context.Context) (Receipt, error) {
+	defer tx.Abort()
+	if tx.ended {
+		return Receipt{}, sqlerr.New(sqlerr.Internal, "the transaction has ended")
+	}
+	if err := cmp.Or(tx.err, tx.store.disk.err()); err != nil {
+		return Receipt{}, err
+	}
+	tx.changes = slices.DeleteFunc(tx.changes, (*change).isEmpty)
+	slices.SortFunc(tx.changes, func(a, b *change) int { return cmp.Compare(a.table.id, b.table.id) })
+	packer := packers.Get().(*packer)
+	defer packer.recycle()
+	commit := &storepb.Commit{WallMicros: tx.now.UnixMicro()}
+	for _, c := range tx.changes {
+		if err := c.finishStaging(ctx); err != nil {
+			return Receipt{}, err
+		}
+		commit.Changes = append(commit.Changes, c.record(packer))
+	}
+	for i, c := range tx.changes {
+		if err := tx.lock(ctx, c.table); err != nil {
+			return Receipt{}, err
+		}
+		if duplicate, err := c.check(ctx); duplicate || err != nil {
+			return tx.store.emptyReceipt(duplicate), err
+		}
+		commit.Changes[i].Series = c.newSeries(packer)
+	}
+	if len(tx.changes) == 0 {
+		return tx.store.emptyReceipt(false), nil
+	}
+	record, err := proto.MarshalOptions{}.MarshalAppend(packer.record[:0], commit)
+	if err != nil {
+		return Receipt{}, err
+	}
+	packer.record = record
+	return tx.store.commit(tx.changes, record)
+}
+
+func (c *change) isEmpty() bool {
+	return !c.drop && !c.readsRows() && c.stagedRows == 0 && c.claim == nil
+}
+
+func (s *Store) emptyReceipt(duplicate bool) Receipt {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return Receipt{Seq: s.applied, Duplicate: duplicate, store: s, end: s.log.End()}
+}
+
+// check does, with the table's writer held, all that could still refuse a change.
+func (c *change) check(ctx context.Context) (duplicate bool, err error) {
+	t := c.table
+	t.mu.Lock()
+	if t.droppedAt != 0 || t.layout != c.base {
+		err = errChanged(c.base.def)
+	} else if c.claim != nil {
+		duplicate, err = t.producers.judge(c.claim)
+	}
+	t.mu.Unlock()
+	if duplicate || err != nil || c.drop {
+		return duplicate, err
+	}
+	if c.readsRows() {
+		if err := t.settle(ctx, math.MaxInt64); err != nil {
+			return false, err
+		}
+	}
+	return false, c.checkKeys(ctx)
+}
+
+// pendingCommit is applied, and waits for the disk to become visible.
+type pendingCommit struct {
+	end    wal.Position
+	seq    uint64
+	tables []uint64
+}
+
+// commit logs and applies changes. One that defines a table first waits for the disk, with all
+// other commits held back, so that the catalog never shows what a crash could undo.
+func (s *Store) commit(changes []*change, record []byte) (Receipt, error) {
+	s.upkeep.activity.Add(1)
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	defines := slices.ContainsFunc(changes, (*change).defines)
+	if defines {
+		if err := s.checkNames(changes); err != nil {
+			return Receipt{}, err
+		}
+	}
+	start, end, err := s.log.Append(binary.LittleEndian.AppendUint64(nil, s.applied+1), record)
+	if err != nil {
+		return Receipt{}, err
+	}
+	pending := pendingCommit{end: end}
+	for _, c := range changes {
+		c.logged, pending.tables = true, append(pending.tables, c.table.id)
+	}
+	if defines {
+		if err := s.log.Wait(end); err != nil {
+			return Receipt{}, err
+		}
+	}
+	for _, c := range changes {
+		s.applied = c.apply(s.applied+1, start, len(record)/len(changes))
+	}
+	pending.seq = s.applied
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending = append(s.pending, pending)
+	if defines {
+		s.adopt(changes)
+		s.publishThrough(end)
+	}
+	if defines || s.usage.memtables.Load() > s.options.MemtableBytes {
+		signal(s.upkeep.seal)
+	}
+	return Receipt{Seq: s.applied, store: s, end: end}, nil
+}
+
+func (s *Store) checkNames(changes []*change) error {
+	catalog := s.Catalog()
+	for _, c := range changes {
+		if c.def == nil {
+			continue
+		}
+		holder := catalog.Find(c.def.Schema, c.def.Name)
+		leaves := func(other *change) bool { return other.table.id == holder.Id && (other.drop || other == c) }
+		if holder != nil && !slices.ContainsFunc(changes, leaves) {
+			return sqlerr.New(sqlerr.DuplicateTable, "table %q already exists", c.def.Name)
+		}
+	}
+	return nil
+}
+
+// adopt brings the catalog up to some applied changes, with s.mu held.
+func (s *Store) adopt(changes []*change) {
+	s.catalog = s.catalog.after(changes)
+	for _, c := range changes {
+		if c.drop {
+			s.dropped = append(s.dropped, c.table)
+		}
+	}
+}
+
+// publish makes the durable commits visible.
+func (s *Store) publish() {
+	durable := s.log.Durable()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.publishThrough(durable)
+}
+
+func (s *Store) publishThrough(durable wal.Position) {
+	var changed []uint64
+	for ; len(s.pending) > 0 && s.pending[0].end <= durable; s.pending = s.pending[1:] {
+		s.visible = s.pending[0].seq
+		for _, id := range s.pending[0].tables {
+			if !slices.Contains(changed, id) {
+				changed = append(changed, id)
+			}
+		}
+	}
+	if len(changed) > 0 {
+		for w := range s.watchers {
+			w.notify(changed)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package tslsm
+
+import (
+	"context"
+	"math"
+)
+
+// TableInfo is where a table's rows are, with all commits applied.
+type TableInfo struct {
+	// Rows is exact. MemoryRows, and the rows of Files, count deleted rows too.
+	Rows, MemoryRows      int64
+	MemoryBytes, LogBytes int64
+	// LastSeq is the table's newest commit.
+	LastSeq   uint64
+	Files     []FileInfo
+	Producers map[string]int64
+}
+
+// FileInfo is one SSTable.
+type FileInfo struct {
+	// Name is the path within the data folder.
+	Name string
+	// Tier is "sstable" or "late".
+	Tier string
+	// Rows is 0 for an index's file, whose rows are counted in another.
+	Rows, Bytes int64
+}
+
+// Describe returns nothing for a table that is gone.
+func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err error) {
+	snapshot := s.Snapshot()
+	defer snapshot.Release()
+	t := snapshot.catalog.byID[id].table
+	if t == nil {
+		return info, nil
+	}
+	if err := t.settle(ctx, math.MaxInt64); err != nil {
+		return info, err
+	}
+	t.mu.Lock()
+	main := t.trees[0]
+	info = TableInfo{
+		MemoryRows: main.memory.Estimate().Rows, MemoryBytes: t.charged.memtables, LogBytes: t.logBytes,
+		LastSeq: t.lastChange, Producers: t.producers.at(snapshot.seq),
+	}
+	info.Rows = info.MemoryRows - main.dead.Rows.Len()
+	for _, tr := range t.trees {
+		for _, f := range tr.files {
+			described := FileInfo{Name: fileName(f.number, sstableKind), Tier: "sstable", Bytes: f.Size()}
+			if f.late {
+				described.Tier = "late"
+			}
+			if tr == main {
+				described.Rows = int64(f.Info().Rows)
+			}
+			info.Files, info.Rows = append(info.Files, described), info.Rows+described.Rows
+		}
+	}
+	// Each tombstone stands for one stored row, but only a scan can tell how many a cut takes.
+	counted := len(t.cuts) == 0 && t.settled == t.lastChange
+	t.mu.Unlock()
+	if counted {
+		return info, nil
+	}
+	c, err := t.contents(mainTree)
+	if err != nil {
+		return info, err
+	}
+	defer c.release()
+	info.Rows, err = countRows(ctx, c.at(snapshot.seq, 0))
+	return info, err
+}

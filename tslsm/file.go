@@ -1,0 +1,187 @@
+package tslsm
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+	"freshet/internal/vfs"
+	"freshet/proto/storepb"
+	"freshet/tslsm/part"
+	"freshet/tslsm/placement"
+	"freshet/tslsm/read"
+	"freshet/tslsm/sstable"
+)
+
+// file is an SSTable in a tree. It is closed when its tree and every scan have let go of it.
+type file struct {
+	*sstable.File
+	number uint64
+	tree   uint32
+	late   bool
+	refs   atomic.Int32
+
+	// sealed, which the table's mu guards, says that the manifest names it and not just the log.
+	sealed bool
+	// garbage was counted when its bound was bound. The table's compacting guards both.
+	garbage, bound int64
+}
+
+func (d *disk) openFile(record *storepb.File) (*file, error) {
+	opened, err := sstable.Open(d.fs, d.path(fileName(record.Number, sstableKind)), record.SeqBase)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{File: opened, number: record.Number, tree: record.Tree, late: record.Late}
+	f.refs.Store(1)
+	return f, nil
+}
+
+func (f *file) record() *storepb.File {
+	return &storepb.File{Number: f.number, Tree: f.tree, Late: f.late, SeqBase: f.SeqBase()}
+}
+
+func retainFiles(files []*file) {
+	for _, f := range files {
+		f.refs.Add(1)
+	}
+}
+
+func releaseFiles(files []*file) {
+	for _, f := range files {
+		if f.refs.Add(-1) == 0 {
+			f.Close()
+		}
+	}
+}
+
+// discard removes files that never became part of a table.
+func (d *disk) discard(files []*file) {
+	releaseFiles(files)
+	for _, f := range files {
+		d.remove(fileName(f.number, sstableKind))
+	}
+}
+
+func partsOf(files []*file) []part.Part {
+	parts := make([]part.Part, len(files))
+	for i, f := range files {
+		parts[i] = f.File
+	}
+	return parts
+}
+
+// writeFiles writes a file for each partition that has rows, or leaves none. It calls pause, if
+// there is one, between batches.
+func (s *Store) writeFiles(ctx context.Context, id uint32, rows read.Tree, partitions []placement.Partition, pause func()) (files []*file, err error) {
+	for _, partition := range partitions {
+		record := &storepb.File{Number: s.disk.lastFile.Add(1), Tree: id, Late: partition.Late}
+		name := fileName(record.Number, sstableKind)
+		rows.Times = &partition.Times
+		err := s.disk.create(name, func(out vfs.File) error { return s.writeRows(ctx, out, rows, int(partition.Rows), pause) })
+		if errors.Is(err, errNoRows) {
+			continue
+		}
+		var written *file
+		if err == nil {
+			if written, err = s.disk.openFile(record); err != nil {
+				s.disk.remove(name)
+			}
+		}
+		if err != nil {
+			s.disk.discard(files)
+			return nil, err
+		}
+		files = append(files, written)
+	}
+	return files, nil
+}
+
+var errNoRows = errors.New("no row is left to write")
+
+func (s *Store) writeRows(ctx context.Context, out vfs.File, rows read.Tree, maxRows int, pause func()) error {
+	writer := sstable.NewWriter(out, rows.Shape, s.options.Summarizer, maxRows)
+	err := read.Each(ctx, rows, scan.Request{Columns: rows.Shape.IDs(), Order: scan.SeriesOrder}, func(batch *scan.Batch) error {
+		if pause != nil {
+			pause()
+		}
+		batch.Cols[part.TimeAt].Nulls = nil
+		return writer.Add(batch)
+	})
+	if err != nil {
+		return err
+	}
+	if writer.Rows() == 0 {
+		return errNoRows
+	}
+	return writer.Finish()
+}
+
+// writeNew writes rows that are in no file yet, divided by time in the time layout.
+func (t *table) writeNew(ctx context.Context, id uint32, rows read.Tree) ([]*file, error) {
+	total := int64(0)
+	for _, p := range rows.Parts {
+		total += int64(p.Info().Rows)
+	}
+	if total == 0 {
+		return nil, nil
+	}
+	partitions := []placement.Partition{{Times: scan.AllTime, Rows: total}}
+	if !rows.Shape.Keyed() {
+		days, err := countDays(rows.Shape, rows.Parts)
+		if err != nil {
+			return nil, err
+		}
+		dayTicks, today := rows.Shape.DayTicks(), part.Bucket(time.Now().Unix(), 86400)
+		partitions = t.store.options.Policy(dayTicks).Split(days, t.front(dayTicks, today), today)
+	}
+	return t.store.writeFiles(ctx, id, rows, partitions, nil)
+}
+
+// front is the newest day up to today that a regular file reaches, if any does.
+func (t *table) front(dayTicks, today int64) (front *int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, f := range t.trees[0].files {
+		if day := min(today, part.Bucket(f.Info().Times.Max, dayTicks)); !f.late && (front == nil || day > *front) {
+			front = &day
+		}
+	}
+	return front
+}
+
+func countDays(shape *part.Shape, parts []part.Part) (days []placement.Day, err error) {
+	width, rows := shape.DayTicks(), map[int64]int64{}
+	for _, p := range parts {
+		info := p.Info()
+		if day := part.Bucket(info.Times.Min, width); day == part.Bucket(info.Times.Max, width) {
+			rows[day] += int64(info.Rows)
+			continue
+		}
+		column := p.Open(shape.Columns[part.TimeAt])
+		for row := 0; row < info.Rows; {
+			window, err := column.Window(uint32(row))
+			if err != nil {
+				return nil, err
+			}
+			row += window.Len
+			for times := vector.Values[int64](window); len(times) > 0; {
+				day, n := part.Bucket(times[0], width), 1
+				for start := day * width; n < len(times) && uint64(times[n]-start) < uint64(width); {
+					n++
+				}
+				rows[day], times = rows[day]+int64(n), times[n:]
+			}
+		}
+		column.Close()
+	}
+	for _, day := range slices.Sorted(maps.Keys(rows)) {
+		days = append(days, placement.Day{Number: day, Rows: rows[day]})
+	}
+	return days, nil
+}

@@ -1,0 +1,87 @@
+package memtable
+
+import (
+	"slices"
+
+	"freshet/internal/scan"
+	"freshet/tslsm/part"
+)
+
+// Limits say when the tail is full.
+type Limits struct {
+	Rows  int
+	Bytes int64
+}
+
+// AppendStep bounds how far the tail can pass Limits.Bytes, in rows.
+const AppendStep = 16 << 10
+
+// Memtable is one tree's segments, oldest first. The zero value is empty.
+type Memtable struct {
+	// segments is replaced or appended to, never changed, so readers may keep it.
+	segments []*Segment
+	tail     *Segment
+	// filled is the rows of the last tail if it filled up. The next is sized for as many.
+	filled int
+}
+
+// Append copies in rows whose _seq is above all that came before. It reports whether it closed a
+// segment, which is then due to be frozen.
+func (m *Memtable) Append(rows part.Rows, limits Limits) (closed bool) {
+	if m.tail != nil && m.tail.rows.Shape != rows.Shape {
+		m.tail, closed = nil, true
+	}
+	for lo, end := 0, rows.Len(); lo < end; {
+		if m.tail == nil {
+			m.openTail(rows.Shape)
+		}
+		hi := min(end, lo+AppendStep, lo+max(1, limits.Rows-m.tail.Len()))
+		m.tail.append(rows, lo, hi)
+		lo = hi
+		if m.tail.Len() >= limits.Rows || m.tail.rows.Size() >= limits.Bytes {
+			m.filled, m.tail, closed = m.tail.Len(), nil, true
+		}
+	}
+	return closed
+}
+
+func (m *Memtable) openTail(shape *part.Shape) {
+	m.tail = &Segment{rows: part.NewRows(shape)}
+	for _, col := range m.tail.rows.Cols {
+		col.Reserve(m.filled)
+	}
+	m.segments = append(m.segments, m.tail)
+}
+
+// Segments returns every segment.
+func (m *Memtable) Segments() []*Segment { return slices.Clip(m.segments) }
+
+// Closed returns the segments that take no more rows.
+func (m *Memtable) Closed() []*Segment {
+	if m.tail != nil {
+		return slices.Clip(m.segments[:len(m.segments)-1])
+	}
+	return m.Segments()
+}
+
+// Close ends the tail, so that every row so far is in a closed segment.
+func (m *Memtable) Close() { m.tail, m.filled = nil, 0 }
+
+// Drop forgets the oldest n segments, which must be closed.
+func (m *Memtable) Drop(n int) { m.segments = slices.Clone(m.segments[n:]) }
+
+// Estimate returns the number of rows and their times.
+func (m *Memtable) Estimate() (estimate scan.Estimate) {
+	for _, segment := range m.segments {
+		estimate = estimate.Plus(segment.estimate)
+	}
+	return estimate
+}
+
+// Footprint is the memory that the rows take.
+func (m *Memtable) Footprint() (bytes int64) {
+	for _, segment := range m.segments {
+		bytes += segment.bytes.Load()
+	}
+	return bytes
+}

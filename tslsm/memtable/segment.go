@@ -1,0 +1,97 @@
+// Package memtable holds the rows that are not yet in SSTables. They lie flat and pointer-free
+// in segments. Only the newest segment, the tail, takes rows, and it keeps them as they came;
+// a full segment is frozen into one sorted chunk, so kernels run on hot rows without sorting.
+//
+// A Segment is safe for concurrent use. A Memtable needs its owner's lock.
+package memtable
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"freshet/internal/scan"
+	"freshet/internal/simd"
+	"freshet/tslsm/part"
+)
+
+// Segment is the rows of consecutive writes.
+type Segment struct {
+	// mu guards rows, and is never held while sorting.
+	mu   sync.Mutex
+	rows part.Rows
+
+	// sorting guards views, which cover the first viewed rows, oldest and largest first.
+	sorting sync.Mutex
+	views   []*Chunk
+	viewed  int
+
+	// estimate belongs to the Memtable.
+	estimate scan.Estimate
+
+	frozen        atomic.Pointer[Chunk]
+	lastSeq       atomic.Uint64
+	length, bytes atomic.Int64
+}
+
+func (s *Segment) append(rows part.Rows, lo, hi int) {
+	earliest, latest := simd.MinMax(rows.Times()[lo:hi])
+	s.estimate = s.estimate.Plus(scan.Estimate{Rows: int64(hi - lo), Times: scan.TimeRange{Min: earliest, Max: latest}})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rows.Append(rows.Cols, lo, hi)
+	s.lastSeq.Store(uint64(rows.Seqs()[hi-1]))
+	s.length.Store(int64(s.rows.Len()))
+	s.bytes.Store(s.rows.Footprint())
+}
+
+// Len is the number of rows.
+func (s *Segment) Len() int { return int(s.length.Load()) }
+
+// LastSeq is the newest row's _seq.
+func (s *Segment) LastSeq() uint64 { return s.lastSeq.Load() }
+
+// AppendParts adds parts that hold every row written so far. A segment that is not frozen sorts
+// its new rows into a view, along with any views of about their size: a reader that follows each
+// write meets a few parts and pays a logarithm per row, and a table that nobody reads pays nothing.
+func (s *Segment) AppendParts(parts []part.Part) []part.Part {
+	s.sorting.Lock()
+	defer s.sorting.Unlock()
+	if frozen := s.frozen.Load(); frozen != nil {
+		return append(parts, frozen)
+	}
+	if end := s.Len(); end > s.viewed {
+		start := s.viewed
+		for n := len(s.views); n > 0 && s.views[n-1].info.Rows <= 2*(end-start); n-- {
+			start -= s.views[n-1].info.Rows
+			s.views = s.views[:n-1]
+		}
+		s.views, s.viewed = append(s.views, View(s.slice(start, end))), end
+	}
+	for _, view := range s.views {
+		parts = append(parts, view)
+	}
+	return parts
+}
+
+func (s *Segment) slice(lo, hi int) part.Rows {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rows.Slice(lo, hi)
+}
+
+// Frozen reports whether Freeze has been done.
+func (s *Segment) Frozen() bool { return s.frozen.Load() != nil }
+
+// Freeze sorts a segment that takes no more rows. Readers wait for it, which is no slower than
+// making a view of their own.
+func (s *Segment) Freeze() *Chunk {
+	s.sorting.Lock()
+	defer s.sorting.Unlock()
+	if !s.Frozen() {
+		frozen := Freeze(s.rows)
+		s.frozen.Store(frozen)
+		s.bytes.Store(frozen.Footprint())
+		s.rows, s.views = part.Rows{}, nil
+	}
+	return s.frozen.Load()
+}

@@ -1,0 +1,68 @@
+// Package part defines the sorted, immutable runs of rows that a tree is made of, whether they
+// lie in memory or in an SSTable, and the small indexes that both kinds share.
+//
+// In the time layout a part is sorted by series, time and _seq; in the key layout by _key and
+// _seq. Parts are safe for concurrent use, and a Column belongs to one goroutine.
+package part
+
+import (
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+)
+
+// BlockRows is the number of rows in every block of a part but its last.
+const BlockRows = 1024
+
+// Blocks is the number of blocks that some rows fill.
+func Blocks(rows int) int { return (rows + BlockRows - 1) / BlockRows }
+
+// Part is a sorted run of at least one row.
+type Part interface {
+	Info() *Info
+	Index() (*Index, error)
+	// Open returns nil for a column that was added after the part was made.
+	Open(column *catalogpb.Column) Column
+}
+
+// Info is what is known of a part without reading it.
+type Info struct {
+	Rows int
+	// Times ends at scan.NullTime if a row's time is NULL, which is stored as that value.
+	Times          scan.TimeRange
+	MinSeq, MaxSeq uint64
+	// Whole says that a column's one window is all its rows. Otherwise each block is a window.
+	Whole bool
+}
+
+// Estimate returns the part's size.
+func (i *Info) Estimate() scan.Estimate { return scan.Estimate{Rows: int64(i.Rows), Times: i.Times} }
+
+// Column reads one column of a part.
+type Column interface {
+	// Window returns the flat values around a row, valid until the next call.
+	Window(row uint32) (*vector.Vector, error)
+	// Close lets others reuse its buffers.
+	Close()
+}
+
+// Index finds rows in a part.
+type Index struct {
+	// Series is set in the time layout, and Keys in the key layout.
+	Series *Directory
+	Keys   Bloom
+	// Firsts is the time, or the key, of each block's first row. A Whole part needs none.
+	Firsts *vector.Vector
+}
+
+// Footprint is the memory that the index takes.
+func (x *Index) Footprint() int64 {
+	bytes := int64(8 * len(x.Keys))
+	if x.Series != nil {
+		bytes += int64(24*len(x.Series.IDs) + 12*len(x.Series.present))
+	}
+	if x.Firsts != nil {
+		bytes += x.Firsts.Footprint()
+	}
+	return bytes
+}

@@ -1,0 +1,172 @@
+package read
+
+import (
+	"slices"
+
+	"freshet/internal/scan"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/tslsm/part"
+)
+
+// slotBuffers holds one slot's values for the batch being made.
+type slotBuffers struct {
+	// loaded is the values of all picked rows, or nil; it points at view or at all.
+	loaded    *vector.Vector
+	view, all vector.Vector
+	// kept is those of the rows that passed, if narrowed.
+	kept     vector.Vector
+	narrowed bool
+	nulls    []bool
+}
+
+// load returns a slot's values in every picked row. One pick is not copied.
+func (r *reader) load(slot int) (*vector.Vector, error) {
+	b := &r.columns[slot]
+	if b.loaded != nil {
+		return b.loaded, nil
+	}
+	if slot == seriesSlot && len(r.runs) > 0 {
+		b.loaded = seriesOf(&b.all, r.runs)
+		return b.loaded, nil
+	}
+	b.all.Reset(r.slots[slot].ValueType())
+	for _, pick := range r.picks {
+		w, err := pick.at(slot, pick.lo)
+		if err != nil {
+			return nil, err
+		}
+		lo, hi := int(pick.lo-w.start), int(pick.hi-w.start)
+		if len(r.picks) == 1 {
+			b.view = w.values.Slice(lo, hi)
+			b.loaded = &b.view
+			return b.loaded, nil
+		}
+		if b.all.Len == 0 {
+			b.all.Reserve(r.picked)
+		}
+		b.all.AppendRange(w.values, lo, hi)
+	}
+	b.loaded = &b.all
+	return b.loaded, nil
+}
+
+func seriesOf(dst *vector.Vector, runs []scan.Run) *vector.Vector {
+	dst.Reset(types.Int32)
+	ids, start := vector.Extend[uint32](dst, int(runs[len(runs)-1].End)), uint32(0)
+	for _, run := range runs {
+		fill(ids[start:run.End], run.Series)
+		start = run.End
+	}
+	return dst
+}
+
+// fill doubles with copy, which moves a vector at a time where a loop would store one value.
+func fill(ids []uint32, id uint32) {
+	done := min(len(ids), 16)
+	for i := range done {
+		ids[i] = id
+	}
+	for ; done < len(ids); done *= 2 {
+		copy(ids[done:], ids[:done])
+	}
+}
+
+// keep returns a slot's values in the selected rows, and decodes no block that has none of them.
+func (r *reader) keep(slot int, sel []uint32) (*vector.Vector, error) {
+	b := &r.columns[slot]
+	if b.narrowed {
+		return &b.kept, nil
+	}
+	b.narrowed = true
+	if slot == seriesSlot && len(r.runs) > 0 {
+		return seriesOf(&b.kept, r.runs), nil
+	}
+	b.kept.Reset(r.slots[slot].ValueType())
+	if b.loaded != nil {
+		b.kept.AppendRows(b.loaded, sel)
+		return &b.kept, nil
+	}
+	b.kept.Reserve(len(sel))
+	for _, list := range r.lists {
+		w, err := list.at(slot, list.start)
+		if err != nil {
+			return nil, err
+		}
+		b.kept.AppendRows(w.values, list.rows)
+	}
+	return &b.kept, nil
+}
+
+// rowList is the selected rows of one pick, counted from the start of its window.
+type rowList struct {
+	*cursor
+	start uint32
+	rows  []uint32
+}
+
+// retain cuts the runs down to the selected rows, and lists those of each pick.
+func (r *reader) retain(sel []uint32) {
+	runs, done := r.runs[:0], 0
+	for _, run := range r.runs {
+		if n, _ := slices.BinarySearch(sel[done:], run.End); n > 0 {
+			done += n
+			runs = append(runs, scan.Run{Series: run.Series, End: uint32(done)})
+		}
+	}
+	r.runs, r.rows, r.lists = runs, vector.Sized(r.rows, len(sel)), r.lists[:0]
+	first, lo := uint32(0), 0
+	for _, pick := range r.picks {
+		start, end, hi := pick.windowStart(pick.lo), first+pick.hi-pick.lo, lo
+		for ; hi < len(sel) && sel[hi] < end; hi++ {
+			r.rows[hi] = sel[hi] - first + pick.lo - start
+		}
+		if hi > lo {
+			r.lists = append(r.lists, rowList{pick.cursor, start, r.rows[lo:hi]})
+		}
+		first, lo = end, hi
+	}
+	for i := range r.columns {
+		r.columns[i].narrowed = false
+	}
+}
+
+// batch returns the requested columns of the picked rows in sel.
+func (r *reader) batch(sel []uint32) (_ *scan.Batch, err error) {
+	r.out.Len = r.picked
+	if sel != nil {
+		r.out.Len = len(sel)
+		r.retain(sel)
+	}
+	for i, output := range r.outputs {
+		var values *vector.Vector
+		if sel == nil {
+			values, err = r.load(output.slot)
+		} else {
+			values, err = r.keep(output.slot, sel)
+		}
+		if err != nil {
+			return nil, err
+		}
+		r.views[i] = r.present(output, values)
+		r.out.Cols[i] = &r.views[i]
+	}
+	r.out.Runs = r.runs
+	return &r.out, nil
+}
+
+// present turns a slot's stored values into those of the column.
+func (r *reader) present(column columnRef, values *vector.Vector) vector.Vector {
+	if column.tags != nil {
+		return tagged(column.tags, vector.Values[uint32](values))
+	}
+	view := *values
+	if column.slot == timeSlot && r.nullTimes {
+		r.columns[timeSlot].nulls = part.FlagNullTimes(&view, r.columns[timeSlot].nulls)
+	}
+	return view
+}
+
+func tagged(tags *vector.Vector, ids []uint32) vector.Vector {
+	return vector.Vector{Type: tags.Type, Len: len(ids), Dict: tags, Codes: ids}
+}

@@ -1,0 +1,113 @@
+package read
+
+import (
+	"freshet/internal/scan"
+	"freshet/tslsm/part"
+)
+
+const (
+	// morselRows is the work that is worth handing to another core.
+	morselRows = 64 << 10
+	// rowsPerNode is about how many rows a summarized part yields for the work of one.
+	rowsPerNode = 256
+	// edgeWork is what finding and copying one series' edge costs, in rows.
+	edgeWork = 32
+)
+
+// extent is the rows [lo, hi) of a source, of which the scan may want only some.
+type extent struct {
+	source int
+	lo, hi uint32
+}
+
+// cutExtents divides an AnyOrder scan into morsels of about equal work.
+func (s *Scan) cutExtents() error {
+	extents, err := s.narrow()
+	if err != nil {
+		return err
+	}
+	work := float64(morselRows)
+	for _, e := range extents {
+		src := &s.sources[e.source]
+		index, err := src.part.Index()
+		if err != nil {
+			return err
+		}
+		share := s.share(src, index.Series)
+		if src.summarized {
+			share /= rowsPerNode
+		}
+		step := uint32(min(morselRows/share, float64(e.hi-e.lo)))
+		for e.lo < e.hi {
+			hi := min(e.hi, (e.lo+step+part.BlockRows-1)&^(part.BlockRows-1))
+			if src.summarized {
+				hi = min(e.hi, index.Series.Ends[index.Series.EntryOf(hi-1)])
+			}
+			if work >= morselRows {
+				s.extents, work = append(s.extents, nil), 0
+			}
+			last := &s.extents[len(s.extents)-1]
+			*last = append(*last, extent{e.source, e.lo, hi})
+			work, e.lo = work+share*float64(hi-e.lo), hi
+		}
+	}
+	return nil
+}
+
+// share estimates the part of a source's rows that the series and times select. It is above 0.
+func (s *Scan) share(src *source, directory *part.Directory) float64 {
+	if directory == nil {
+		return 1
+	}
+	length := func(times scan.TimeRange) float64 { return max(0, float64(times.Max)-float64(times.Min)) + 1 }
+	share := length(src.times) / length(src.info.Times)
+	// A series costs a block's decoding, however few of its rows are wanted.
+	if !src.info.Whole {
+		share += float64(len(directory.IDs)) * part.BlockRows / float64(src.info.Rows)
+	}
+	share = min(share, 1)
+	if s.selected != nil {
+		share *= min(1, float64(len(s.selected)+1)/float64(len(directory.IDs)))
+	}
+	return share
+}
+
+// seriesBorders divides a SeriesOrder scan into ranges of series of about equal work. A part
+// that cannot be read counts for nothing here, and fails the reader that meets it.
+func (s *Scan) seriesBorders() []uint32 {
+	count := uint32(s.tree.Tags.Len)
+	if s.whole == 0 {
+		return []uint32{0}
+	}
+	rows := 0
+	for _, src := range s.sources[:s.whole] {
+		rows += src.info.Rows
+	}
+	if s.tree.Shape.Keyed() || count == 1 || rows < morselRows && s.request.Edge == scan.AllRows {
+		return []uint32{0, count}
+	}
+	if len(s.selected) == 1 {
+		return []uint32{s.selected[0], s.selected[0] + 1}
+	}
+	work := make([]float32, count)
+	for i := range s.sources[:s.whole] {
+		src := &s.sources[i]
+		if index, err := src.part.Index(); err == nil && s.request.Edge == scan.AllRows {
+			s.eachEntry(index.Series, 0, count, func(entry int) bool {
+				work[index.Series.IDs[entry]] += float32(index.Series.Ends[entry] - index.Series.Start(entry))
+				return true
+			})
+		}
+	}
+	perSeries := float32(edgeWork)
+	if s.selected != nil {
+		perSeries *= float32(len(s.selected)) / float32(count)
+	}
+	borders, sum := []uint32{0}, float32(0)
+	for series, rows := range work[:count-1] {
+		if sum += rows + perSeries; sum >= morselRows {
+			borders, sum = append(borders, uint32(series+1)), 0
+		}
+	}
+	return append(borders, count)
+}

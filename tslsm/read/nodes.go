@@ -1,0 +1,123 @@
+package read
+
+import (
+	"slices"
+
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm/part"
+)
+
+// node is one summary node of a file.
+type node struct {
+	*cursor
+	series, number, rows uint32
+	first                int64
+}
+
+// mayUseNodes holds where only tombstones and the snapshot can keep a node from standing for its rows.
+func (s *Scan) mayUseNodes(src *source) bool {
+	request := s.request.Summaries
+	if request == nil || s.request.Order != scan.AnyOrder || s.tree.Summarizer == nil ||
+		src.file == nil || len(s.filters) > 0 || len(src.cuts) > 0 {
+		return false
+	}
+	var columns []*catalogpb.Column
+	for _, output := range s.outputs {
+		if output.slot != seriesSlot {
+			columns = append(columns, s.slots[output.slot])
+		}
+	}
+	ticks := s.slots[timeSlot].ValueType().TicksPerSecond()
+	return src.file.Summarizes(s.tree.Summarizer, columns, (request.Width+ticks-1)/ticks)
+}
+
+// queueNodes queues the nodes that cover a piece, and the rows that they leave.
+func (r *reader) queueNodes(piece span) error {
+	nodes, err := piece.file.Nodes()
+	if err != nil {
+		return err
+	}
+	doubtful := piece.doubtfulBlocks()
+	width, origin := r.request.Summaries.Width, r.request.Summaries.Origin
+	usable := func(n int) bool {
+		if width > 0 && part.Bucket(nodes.First[n]-origin, width) != part.Bucket(nodes.Last[n]-origin, width) {
+			return false
+		}
+		at, _ := slices.BinarySearch(doubtful, nodes.Start[n]/part.BlockRows)
+		return at == len(doubtful) || doubtful[at]*part.BlockRows >= nodes.Start[n]+nodes.Rows[n]
+	}
+	nodes.Cover(piece.lo, piece.hi, usable,
+		func(n int) {
+			r.nodes = append(r.nodes, node{piece.cursor, piece.series, uint32(n), nodes.Rows[n], nodes.First[n]})
+		},
+		func(lo, hi uint32) { r.queue = append(r.queue, span{piece.cursor, piece.series, lo, hi}) })
+	return nil
+}
+
+// doubtfulBlocks lists the blocks of a span that may hold a row that does not count.
+func (s span) doubtfulBlocks() (blocks []uint32) {
+	for block := s.lo / part.BlockRows; s.masked && block*part.BlockRows < s.hi; block++ {
+		if !s.scan.tree.allCount(s.seqZone(int(block))) {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}
+
+// nodeBuffers is the memory behind a batch of nodes.
+type nodeBuffers struct {
+	batch   scan.Batch
+	views   []vector.Vector
+	numbers []uint32
+	codes   []uint32
+	firsts  []int64
+}
+
+// nodeBatch returns the next queued nodes of one file.
+func (r *reader) nodeBatch() (*scan.Batch, error) {
+	b, file := &r.nodeBuffers, r.nodes[r.nodesDone].file
+	out := &b.batch
+	if out.Nodes == nil {
+		b.views = make([]vector.Vector, len(r.outputs))
+		out.Cols, out.Nodes = make([]*vector.Vector, len(r.outputs)), make([][]*vector.Vector, len(r.outputs))
+	}
+	b.numbers, b.codes, b.firsts, out.NodeRows, out.Runs = b.numbers[:0], b.codes[:0], b.firsts[:0], out.NodeRows[:0], out.Runs[:0]
+	rows := int64(0)
+	for _, n := range r.nodes[r.nodesDone:] {
+		if n.file != file || len(b.numbers) == vector.BatchRows {
+			break
+		}
+		b.numbers, b.codes, b.firsts = append(b.numbers, n.number), append(b.codes, n.series), append(b.firsts, n.first)
+		out.NodeRows, rows = append(out.NodeRows, int64(n.rows)), rows+int64(n.rows)
+		out.Runs = extendRuns(out.Runs, n.series, len(b.numbers), true)
+	}
+	out.Len = len(b.numbers)
+	r.nodesDone += out.Len
+	r.rowsSummarized.Add(rows)
+	for i, output := range r.outputs {
+		if output.tags != nil {
+			b.views[i] = tagged(output.tags, b.codes)
+			out.Cols[i] = &b.views[i]
+			continue
+		}
+		column := r.slots[output.slot]
+		if output.slot == timeSlot {
+			b.views[i] = *vector.Of(column.ValueType(), b.firsts...)
+			out.Cols[i] = &b.views[i]
+		}
+		fields, err := file.Fields(column.Id)
+		if err != nil {
+			return nil, err
+		}
+		for j, field := range fields {
+			if j == len(out.Nodes[i]) {
+				out.Nodes[i] = append(out.Nodes[i], new(vector.Vector))
+			}
+			out.Nodes[i][j].Reset(field.Type)
+			out.Nodes[i][j].AppendRows(field, b.numbers)
+		}
+	}
+	return out, nil
+}

@@ -1,0 +1,131 @@
+package read
+
+import (
+	"context"
+	"slices"
+
+	"freshet/internal/compare"
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm/part"
+)
+
+// windowRows bounds the rows that a WriteOrder scan holds at once.
+const windowRows = 256 << 10
+
+// writeOrder returns rows by _seq. No part is stored that way, so it scans a window of numbers
+// at a time and sorts what it finds. Having one morsel, it is its own reader.
+type writeOrder struct {
+	ctx     context.Context
+	tree    Tree
+	columns []uint32
+	// inner asks for the columns, with series ids in place of tags, and then for _seq.
+	inner    scan.Request
+	counters scan.Counters
+
+	// reached is the end of the window whose rows are in held; order is those still to return.
+	reached uint64
+	held    []*vector.Vector
+	order   []uint32
+	sorter  compare.Sorter
+	buffers []vector.Vector
+	out     scan.Batch
+}
+
+func newWriteOrder(ctx context.Context, tree Tree, request scan.Request) *writeOrder {
+	w := &writeOrder{ctx: ctx, tree: tree, columns: request.Columns, inner: scan.Request{Filters: request.Filters}}
+	for _, id := range request.Columns {
+		if tree.Shape.Table.IsSeries(id) {
+			id = part.SeriesColumn
+		}
+		w.inner.Columns = append(w.inner.Columns, id)
+	}
+	w.inner.Columns = append(w.inner.Columns, catalogpb.SeqColumn)
+	w.buffers, w.out.Cols = make([]vector.Vector, len(w.columns)), make([]*vector.Vector, len(w.columns))
+	return w
+}
+
+func (w *writeOrder) Morsels() int                      { return 1 }
+func (w *writeOrder) Tags(column uint32) *vector.Vector { return w.tree.Tags.Column(column) }
+func (w *writeOrder) NewReader() scan.Reader            { return w }
+func (w *writeOrder) Counters() scan.Counters           { return w.counters }
+func (w *writeOrder) Close()                            { w.tree.release() }
+func (w *writeOrder) Open(int)                          { w.reached, w.order = w.tree.After, nil }
+
+func (w *writeOrder) OpenSeries(uint32, scan.TimeRange, scan.Edge) {
+	panic(sqlerr.New(sqlerr.Internal, "a scan in write order cannot open a series"))
+}
+
+func (w *writeOrder) Next() (*scan.Batch, error) {
+	for len(w.order) == 0 {
+		if w.reached >= w.tree.Through {
+			return nil, nil
+		}
+		if err := w.readWindow(); err != nil {
+			return nil, err
+		}
+	}
+	rows := w.order[:min(len(w.order), vector.BatchRows)]
+	w.order, w.out.Len = w.order[len(rows):], len(rows)
+	for i, id := range w.columns {
+		values := &w.buffers[i]
+		values.Reset(w.held[i].Type)
+		values.AppendRows(w.held[i], rows)
+		if id != w.inner.Columns[i] {
+			view := tagged(w.Tags(id), vector.Values[uint32](values))
+			values = &view
+		}
+		w.out.Cols[i] = values
+	}
+	return &w.out, nil
+}
+
+func (w *writeOrder) readWindow() error {
+	window := w.tree
+	window.After, window.Release = w.reached, nil
+	rows, next := 0, window.Through
+	for _, p := range window.Parts {
+		if info := p.Info(); window.mayCount(info.MinSeq, info.MaxSeq) {
+			rows, next = rows+info.Rows, min(next, max(info.MinSeq-1, window.After))
+		}
+	}
+	if rows > windowRows {
+		window.Through = min(window.Through, next+windowRows)
+	}
+	w.reached = window.Through
+	s, err := Open(w.ctx, window, w.inner)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	for _, col := range w.held {
+		col.Reset(col.Type)
+	}
+	err = drain(s, func(batch *scan.Batch) error {
+		w.held = AppendBatch(w.held, batch)
+		return nil
+	})
+	w.counters.Read += s.Counters().Read
+	if err != nil || w.held == nil {
+		return err
+	}
+	seqs := w.held[len(w.columns):]
+	w.order = vector.Iota(nil, 0, seqs[0].Len)
+	if !slices.IsSorted(vector.Values[int64](seqs[0])) {
+		w.sorter.Sort(w.order, seqs, nil)
+	}
+	return nil
+}
+
+// AppendBatch adds a batch to flat columns, which it makes if they are nil.
+func AppendBatch(cols []*vector.Vector, batch *scan.Batch) []*vector.Vector {
+	for i, col := range batch.Cols {
+		if i == len(cols) {
+			cols = append(cols, vector.New(col.Type))
+		}
+		cols[i].AppendRange(col, 0, batch.Len)
+	}
+	return cols
+}

@@ -1,0 +1,117 @@
+// Package series maps each value of a table's series columns to a dense id, once, and keeps the
+// tags by id, so that no row carries them.
+package series
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"freshet/internal/compare"
+	"freshet/internal/keymap"
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+)
+
+// Registry is the series of one table. It is safe for concurrent use.
+type Registry struct {
+	columns []uint32
+	tags    atomic.Pointer[Tags]
+	bytes   atomic.Int64
+
+	mu  sync.Mutex
+	ids *keymap.Map
+
+	indexes []tagIndex
+}
+
+// Tags is the series that a table had at one moment. It never changes.
+type Tags struct {
+	registry *Registry
+	// Len is the number of series. A table with no series columns has the one series 0.
+	Len int
+	// Cols has a flat vector for each series column, indexed by id.
+	Cols []*vector.Vector
+}
+
+// NewRegistry returns a registry for a table that has no rows.
+func NewRegistry(table *catalogpb.Table) *Registry {
+	r := &Registry{columns: table.SeriesColumns, indexes: make([]tagIndex, len(table.SeriesColumns))}
+	if len(r.columns) == 0 {
+		r.tags.Store(&Tags{registry: r, Len: 1})
+		return r
+	}
+	tagTypes := make([]types.Type, len(r.columns))
+	for i, id := range r.columns {
+		tagTypes[i] = table.Column(id).ValueType()
+	}
+	r.ids = keymap.New(tagTypes)
+	r.publish()
+	return r
+}
+
+// Assign returns the series id of each row, in out's memory, and gives new series the next ids.
+// Where there is no room for them it fails.
+func (r *Registry) Assign(tags []*vector.Vector, rows int, room bool, out []uint32) ([]uint32, error) {
+	if r.ids == nil {
+		out = vector.Sized(out, rows)
+		clear(out)
+		return out, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !room || r.ids.Len()+rows > math.MaxInt32 {
+		if out = r.ids.Find(tags, rows, nil, out); slices.Contains(out, keymap.Missing) {
+			return nil, sqlerr.New(sqlerr.OutOfMemory, "there is no room for a new series beside the table's %d: series may take half of the memory budget", r.ids.Len()).
+				WithHint("raise --memory, or keep columns with ever new values out of the series option")
+		}
+		return out, nil
+	}
+	out = r.ids.Insert(tags, rows, nil, out)
+	if r.ids.Len() > r.Tags().Len {
+		r.publish()
+	}
+	return out, nil
+}
+
+func (r *Registry) publish() {
+	tags := &Tags{registry: r, Len: r.ids.Len()}
+	for _, col := range r.ids.Keys() {
+		view := col.Slice(0, tags.Len)
+		tags.Cols = append(tags.Cols, &view)
+	}
+	r.tags.Store(tags)
+	r.bytes.Store(r.ids.Footprint())
+}
+
+// Tags returns the series so far.
+func (r *Registry) Tags() *Tags { return r.tags.Load() }
+
+// Footprint is the memory that the registry takes.
+func (r *Registry) Footprint() int64 { return r.bytes.Load() }
+
+// Column returns one series column.
+func (t *Tags) Column(id uint32) *vector.Vector { return t.Cols[slices.Index(t.registry.columns, id)] }
+
+// indexedFrom is the number of series at which looking a tag up beats comparing every one.
+const indexedFrom = 256
+
+// Select returns, ascending, the series that pass filters on series columns. With no filter it
+// returns nil, for all.
+func (t *Tags) Select(filters []scan.Filter) (ids []uint32) {
+	for _, filter := range filters {
+		if t.Len >= indexedFrom && (filter.Op == compare.Equal || filter.Op == compare.In) {
+			at := slices.Index(t.registry.columns, filter.Column)
+			ids = t.registry.indexes[at].find(t.Cols[at], filter.Operands)
+			break
+		}
+	}
+	for _, filter := range filters {
+		ids = filter.Select(t.Column(filter.Column), ids, ids)
+	}
+	return ids
+}

@@ -1,0 +1,149 @@
+package tslsm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"freshet/internal/scan"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm/read"
+	"freshet/tslsm/tombstone"
+)
+
+// Snapshot pins one commit: until Release, no seal or compaction leaves out a row that it can
+// see. It is safe for concurrent use.
+type Snapshot struct {
+	store    *Store
+	seq      uint64
+	catalog  *Catalog
+	released atomic.Bool
+}
+
+// Snapshot pins the newest durable commit.
+func (s *Store) Snapshot() *Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pin(s.visible)
+}
+
+// pin needs s.mu.
+func (s *Store) pin(seq uint64) *Snapshot {
+	s.pins[seq]++
+	return &Snapshot{store: s, seq: seq, catalog: s.catalog}
+}
+
+// Release lets go. Scans that are open go on working. Later calls do nothing.
+func (s *Snapshot) Release() {
+	if s.released.Swap(true) {
+		return
+	}
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
+	if s.store.pins[s.seq]--; s.store.pins[s.seq] == 0 {
+		delete(s.store.pins, s.seq)
+	}
+}
+
+// Hold pins some commits of one table, in place of those it named before, so that the changes
+// after each stay readable. Each must be pinned already. Holds are not stored: after Open, and
+// before any seal or compaction, name again those that were pinned when the store last ran.
+func (s *Store) Hold(id uint64, seqs ...uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t := s.catalog.byID[id].table; t != nil {
+		t.holds = slices.Clone(seqs)
+	}
+}
+
+// pinsOf returns the commits at which a table may still be read, counting all those after from.
+func (s *Store) pinsOf(t *table, from uint64) tombstone.Pins {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	commits := slices.AppendSeq(slices.Clone(t.holds), maps.Keys(s.pins))
+	slices.Sort(commits)
+	return tombstone.Pins{Commits: commits, From: min(from, s.visible)}
+}
+
+// Seq names the commit.
+func (s *Snapshot) Seq() uint64 { return s.seq }
+
+// Catalog returns the tables as of the commit.
+func (s *Snapshot) Catalog() *Catalog { return s.catalog }
+
+// Changed is false only if no commit after another has touched one of the catalog's tables.
+func (s *Snapshot) Changed(id, after uint64) bool {
+	t := s.catalog.byID[id].table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.lastChange > after && s.seq > after
+}
+
+// Cuts returns a table's truncations and expiries since a pinned commit. An expiry may be left
+// out in favour of a later one that takes all that it took.
+func (s *Snapshot) Cuts(id, after uint64) []scan.Cut {
+	t := s.catalog.byID[id].table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return cutsBetween(t.cuts, after, s.seq)
+}
+
+// Producers returns the highest offset that each producer had committed to a table.
+func (s *Snapshot) Producers(id uint64) map[string]int64 {
+	t := s.catalog.byID[id].table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.producers.at(s.seq)
+}
+
+// Source returns one of the catalog's tables. It may be scanned until Release.
+func (s *Snapshot) Source(id uint64) scan.Source { return &source{s.catalog.byID[id], s.seq} }
+
+type source struct {
+	entry
+	seq uint64
+}
+
+func (s *source) Table() *catalogpb.Table { return s.def }
+
+func (s *source) Estimate() scan.Estimate {
+	t := s.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	main := t.trees[0]
+	estimate := main.memory.Estimate()
+	for _, f := range main.files {
+		estimate = estimate.Plus(f.Info().Estimate())
+	}
+	return estimate
+}
+
+func (s *source) Scan(ctx context.Context, request scan.Request) (scan.Scan, error) {
+	t := s.table
+	t.store.upkeep.activity.Add(1)
+	if err := t.settle(ctx, s.seq); err != nil {
+		return nil, err
+	}
+	var points *read.Points
+	if request.Index != mainTree && request.Order == scan.AnyOrder && !request.Deleted {
+		var err error
+		if points, err = s.lookUp(ctx, request); err != nil {
+			return nil, err
+		}
+	}
+	c, err := t.contents(mainTree)
+	if err != nil {
+		return nil, err
+	}
+	var rows read.Tree
+	if request.Deleted {
+		rows = c.at(request.After, 0)
+		truncations := slices.DeleteFunc(slices.Clone(cutsBetween(c.cuts, request.After, s.seq)), func(cut scan.Cut) bool { return cut.Expiry })
+		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: truncations}
+	} else {
+		rows = c.at(s.seq, request.After)
+	}
+	rows.Points, rows.Release = points, c.release
+	return read.Open(ctx, rows, request)
+}

@@ -1,0 +1,178 @@
+package sstable
+
+import (
+	"math"
+	"sort"
+
+	"freshet/internal/scan"
+	"freshet/internal/vector"
+	"freshet/tslsm/part"
+)
+
+// levelSeconds is the span of time under a node at each level: a minute, an hour, a day and 32
+// days. Each divides the next, so nodes nest.
+var levelSeconds = [...]int64{60, 3600, 86400, 32 * 86400}
+
+// minNodeRows keeps nodes from weighing more than the reading that they save.
+const minNodeRows = 256
+
+// summaryBuilder builds the time-partitioning tree, reading each row once. It summarizes atoms:
+// stretches of rows that no node's border will cross. Each node is then a merge of atoms.
+type summaryBuilder struct {
+	shape      *part.Shape
+	summarizer scan.Summarizer
+	widths     [len(levelSeconds)]int64
+	atoms      []atom
+	// fields has, for each column, the fields of each atom.
+	fields [][]*vector.Vector
+
+	// The stripe being cut: its times, its first row in the file, and its atoms.
+	times []int64
+	base  uint32
+	spans []scan.Span
+}
+
+type atom struct {
+	series, lo, hi uint32
+	first, last    int64
+}
+
+func newSummaryBuilder(shape *part.Shape, summarizer scan.Summarizer) *summaryBuilder {
+	b := &summaryBuilder{shape: shape, summarizer: summarizer}
+	for level, seconds := range levelSeconds {
+		b.widths[level] = seconds * shape.Columns[part.TimeAt].ValueType().TicksPerSecond()
+	}
+	b.fields = b.newFields()
+	return b
+}
+
+func (b *summaryBuilder) newFields() [][]*vector.Vector {
+	fields := make([][]*vector.Vector, len(b.shape.Columns))
+	for at, column := range b.shape.Columns {
+		if b.shape.Stores(at) {
+			for _, t := range b.summarizer.Fields(column) {
+				fields[at] = append(fields[at], vector.New(t))
+			}
+		}
+	}
+	return fields
+}
+
+func (b *summaryBuilder) add(stripe part.Rows, runs []scan.Run, base uint32) error {
+	b.times, b.base, b.spans = stripe.Times(), base, b.spans[:0]
+	lo := 0
+	for _, run := range runs {
+		hi := int(run.End)
+		if b.mayBeNode(lo, hi) {
+			b.cut(run.Series, len(b.widths)-1, lo, b.through(lo, hi, scan.NullTime-1))
+		}
+		lo = hi
+	}
+	for at, fields := range b.fields {
+		if len(fields) > 0 && len(b.spans) > 0 {
+			if err := b.summarizer.Summarize(b.shape.Columns[at], fields, stripe.Cols[at], b.spans); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mayBeNode holds for enough rows, and for those that may go on in a neighbouring stripe.
+func (b *summaryBuilder) mayBeNode(lo, hi int) bool {
+	return hi-lo >= minNodeRows || lo == 0 || hi == len(b.times)
+}
+
+// through returns the end of the rows in [lo, hi) whose time is at most last.
+func (b *summaryBuilder) through(lo, hi int, last int64) int {
+	step := 8
+	for lo+step < hi && b.times[lo+step] <= last {
+		lo, step = lo+step, 2*step
+	}
+	return lo + sort.Search(min(step, hi-lo), func(i int) bool { return b.times[lo+i] > last })
+}
+
+// cut divides rows that share a bucket of the level above. Small buckets are lumped together.
+func (b *summaryBuilder) cut(series uint32, level, lo, hi int) {
+	if level < 0 {
+		b.addAtom(series, lo, hi)
+		return
+	}
+	width, top := b.widths[level], level == len(b.widths)-1
+	loose := lo
+	for lo < hi {
+		rest := width - 1 - (b.times[lo]%width+width)%width
+		end := b.through(lo, hi, min(b.times[lo], math.MaxInt64-rest)+rest)
+		if b.mayBeNode(lo, end) {
+			if !top {
+				b.addAtom(series, loose, lo)
+			}
+			b.cut(series, level-1, lo, end)
+			loose = end
+		}
+		lo = end
+	}
+	if !top {
+		b.addAtom(series, loose, hi)
+	}
+}
+
+func (b *summaryBuilder) addAtom(series uint32, lo, hi int) {
+	if lo < hi {
+		b.spans = append(b.spans, scan.Span{Lo: uint32(lo), Hi: uint32(hi)})
+		b.atoms = append(b.atoms, atom{series, b.base + uint32(lo), b.base + uint32(hi), b.times[lo], b.times[hi-1]})
+	}
+}
+
+// group returns the spans of atoms that make the nodes of a level. It leaves out a node that
+// would repeat one below it; widest has, by first atom, the end of the widest node so far.
+func (b *summaryBuilder) group(level int, widest []uint32) (spans []scan.Span) {
+	width := b.widths[level]
+	for lo := 0; lo < len(b.atoms); {
+		first, hi := b.atoms[lo], lo
+		bucket := part.Bucket(first.first, width)
+		for row := first.lo; hi < len(b.atoms); hi++ {
+			next := b.atoms[hi]
+			if next.series != first.series || next.lo != row || part.Bucket(next.last, width) != bucket {
+				break
+			}
+			row = next.hi
+		}
+		if hi > lo && b.atoms[hi-1].hi-first.lo >= minNodeRows && widest[lo] != uint32(hi) {
+			spans, widest[lo] = append(spans, scan.Span{Lo: uint32(lo), Hi: uint32(hi)}), uint32(hi)
+		}
+		lo = max(hi, lo+1)
+	}
+	return spans
+}
+
+// writeNodes writes where the nodes lie, and returns each column's fields for them.
+func (w *Writer) writeNodes() ([][]*vector.Vector, error) {
+	b := w.summary
+	var spans []scan.Span
+	levelNodes, widest := make([]uint32, len(b.widths)), make([]uint32, len(b.atoms))
+	for level := range b.widths {
+		nodes := b.group(level, widest)
+		spans, levelNodes[level] = append(spans, nodes...), uint32(len(nodes))
+	}
+	if len(spans) == 0 {
+		return make([][]*vector.Vector, len(b.fields)), nil
+	}
+	var nodes Nodes
+	for _, span := range spans {
+		first, last := b.atoms[span.Lo], b.atoms[span.Hi-1]
+		nodes.Start, nodes.Rows = append(nodes.Start, first.lo), append(nodes.Rows, last.hi-first.lo)
+		nodes.First, nodes.Last = append(nodes.First, first.first), append(nodes.Last, last.last)
+	}
+	w.footer.Nodes = w.section(int32s(nodes.Start), int32s(nodes.Rows), int64s(nodes.First), int64s(nodes.Last))
+	w.footer.LevelNodes, w.footer.SummaryVersion = levelNodes, b.summarizer.Version()
+	fields := b.newFields()
+	for at := range fields {
+		if len(fields[at]) > 0 {
+			if err := b.summarizer.Merge(b.shape.Columns[at], fields[at], b.fields[at], spans); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return fields, nil
+}

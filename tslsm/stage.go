@@ -1,0 +1,213 @@
+package tslsm
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/tslsm/memtable"
+	"freshet/tslsm/part"
+	"freshet/tslsm/read"
+)
+
+// staging is the state of a change whose rows are still coming. They gather in batches; a load
+// that outgrows its share of memory spills them to SSTables, one spill behind the client.
+type staging struct {
+	stagedRows  uint64
+	stagedBytes int64
+	ids         []uint32
+	// spilling, unless nil, gives the outcome of the spill under way.
+	spilling chan spill
+	// logged says that a record may name the files, so that they must stay on disk.
+	logged bool
+}
+
+type spill struct {
+	files []*file
+	err   error
+}
+
+// maxStagedBytes keeps a log record within its limit, whatever the budget.
+const maxStagedBytes = 256 << 20
+
+func (c *change) stage(ctx context.Context, rows *vector.Batch, now time.Time) error {
+	cols, err := c.stagedColumns(rows, now)
+	if err != nil {
+		return err
+	}
+	limits := c.table.chunkLimits()
+	for lo := 0; lo < rows.Len; {
+		if n := len(c.batches); n == 0 || c.batches[n-1].Len() >= limits.Rows || c.batches[n-1].Size() >= limits.Bytes {
+			c.batches = append(c.batches, c.newBatch())
+		}
+		batch := c.batches[len(c.batches)-1]
+		start, before := batch.Len(), batch.Footprint()
+		hi := min(rows.Len, lo+memtable.AppendStep, lo+limits.Rows-start)
+		for at := part.SeriesAt; at < len(cols); at++ {
+			batch.Cols[at].AppendRange(cols[at], lo, hi)
+		}
+		if start == 0 {
+			before = 0
+		}
+		c.stagedRows, lo = c.stagedRows+uint64(hi-lo), hi
+		c.grow(batch.Footprint() - before)
+		if err := storeNullTimes(batch, start); err != nil {
+			return err
+		}
+		if c.overflows() {
+			if err := c.startSpill(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stagedColumns arranges a table's columns as the staged shape, all but _seq.
+func (c *change) stagedColumns(rows *vector.Batch, now time.Time) (cols []*vector.Vector, err error) {
+	t, def, shape := c.table, c.base.def, c.base.staged
+	tags := make([]*vector.Vector, len(def.SeriesColumns))
+	for i, id := range def.SeriesColumns {
+		tags[i] = rows.Cols[def.Position(id)]
+	}
+	room := t.store.usage.series.Load() < t.store.options.Budget.Limit()/2
+	if c.ids, err = t.series.Assign(tags, rows.Len, room, c.ids); err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	t.charge()
+	t.mu.Unlock()
+	cols = make([]*vector.Vector, len(shape.Columns))
+	cols[part.SeriesAt] = vector.Of(types.Int32, c.ids...)
+	for at := part.TimeAt; at < len(cols); at++ {
+		cols[at] = rows.Cols[def.Position(shape.Columns[at].Id)]
+	}
+	if cols[part.TimeAt] == nil {
+		timeType := shape.Columns[part.TimeAt].ValueType()
+		arrival := vector.Of(timeType, now.UnixNano()/(1e9/timeType.TicksPerSecond())).Repeat(0, rows.Len)
+		cols[part.TimeAt] = &arrival
+	}
+	return cols, nil
+}
+
+// storeNullTimes gives the rows from start on the stored form of a NULL time.
+func storeNullTimes(batch part.Rows, start int) error {
+	times, column := batch.Times(), batch.Cols[part.TimeAt]
+	for row := start; row < len(times); row++ {
+		if len(column.Nulls) > 0 && column.Nulls[row] {
+			times[row] = scan.NullTime
+		} else if times[row] == scan.NullTime {
+			return sqlerr.New(sqlerr.DatetimeOverflow, "a value of the time column %q is out of range", batch.Shape.Columns[part.TimeAt].Name)
+		}
+	}
+	column.Nulls = column.Nulls[:0]
+	return nil
+}
+
+func (c *change) newBatch() part.Rows {
+	if spare, _ := c.table.spare.Get().(*part.Rows); spare != nil && spare.Shape == c.base.staged {
+		spare.Reset()
+		return *spare
+	}
+	return part.NewRows(c.base.staged)
+}
+
+func (c *change) grow(bytes int64) {
+	c.stagedBytes += bytes
+	c.table.store.usage.add(&c.table.store.usage.staged, bytes)
+}
+
+// overflows lets one load use half of what the memtables may, and many loads less each.
+func (c *change) overflows() bool {
+	store := c.table.store
+	limit := store.options.MemtableBytes
+	return c.stagedBytes >= min(limit/2, maxStagedBytes) || c.stagedBytes >= limit/16 && store.usage.staged.Load() > limit
+}
+
+// startSpill hands the batches to a goroutine, once the spill before has ended.
+func (c *change) startSpill(ctx context.Context) error {
+	if err := c.awaitSpill(); err != nil {
+		return err
+	}
+	batches, bytes, first, done := c.batches, c.stagedBytes, c.loadedRows, make(chan spill, 1)
+	c.batches, c.stagedBytes, c.loadedRows, c.spilling = nil, 0, c.stagedRows, done
+	t, layout := c.table, c.base
+	go func() {
+		var result spill
+		defer func() { done <- result }()
+		defer t.store.usage.add(&t.store.usage.staged, -bytes)
+		defer sqlerr.Recover(&result.err)
+		result.files, result.err = t.writeBatches(context.WithoutCancel(ctx), layout, batches, first)
+	}()
+	return nil
+}
+
+func (c *change) awaitSpill() error {
+	if c.spilling == nil {
+		return nil
+	}
+	result := <-c.spilling
+	c.files, c.spilling = append(c.files, result.files...), nil
+	return result.err
+}
+
+// A load's files count _seq from 1, since a scan takes 0 to be before every row.
+const firstLoadedSeq = 1
+
+// writeBatches writes staged rows to every tree. It returns the files written even if it fails.
+func (t *table) writeBatches(ctx context.Context, l *layout, batches []part.Rows, before uint64) (files []*file, err error) {
+	tags := t.series.Tags()
+	trees := make([]read.Tree, len(l.trees))
+	for i, batch := range batches {
+		batch.Number(firstLoadedSeq + before)
+		before += uint64(batch.Len())
+		for j, tr := range l.trees {
+			trees[j].Parts = append(trees[j].Parts, memtable.Freeze(batch.As(tr.shape, tags.Column)))
+		}
+		batches[i] = part.Rows{}
+		t.spare.Put(&batch)
+	}
+	for j, tr := range l.trees {
+		trees[j].Shape, trees[j].Tags, trees[j].Through = tr.shape, tags, math.MaxInt64
+		written, err := t.writeNew(ctx, tr.id, trees[j])
+		if files = append(files, written...); err != nil {
+			return files, err
+		}
+	}
+	return files, nil
+}
+
+// finishStaging leaves the rows all in batches or all in durable files.
+func (c *change) finishStaging(ctx context.Context) error {
+	if c.loadedRows > 0 && len(c.batches) > 0 {
+		if err := c.startSpill(ctx); err != nil {
+			return err
+		}
+	}
+	if err := c.awaitSpill(); err != nil || len(c.files) == 0 {
+		return err
+	}
+	return c.table.store.disk.syncDir(tablesDir)
+}
+
+// discard frees what the table has not taken over.
+func (c *change) discard() {
+	_ = c.awaitSpill() // Its files are all that matters now.
+	if c.logged {
+		releaseFiles(c.files)
+	} else {
+		c.table.store.disk.discard(c.files)
+	}
+	for _, batch := range slices.Backward(c.batches) {
+		c.table.spare.Put(&batch)
+	}
+	c.grow(-c.stagedBytes)
+	if c.creates && c.table.store.table(c.table.id) == nil && !c.logged {
+		c.table.release()
+	}
+}

@@ -1,0 +1,85 @@
+package tombstone
+
+import (
+	"slices"
+	"sort"
+)
+
+// Tombstone says that a row is absent from commit At on.
+type Tombstone struct{ Row, At uint64 }
+
+// History is a tree's deleted rows that some part still holds.
+type History struct {
+	// Rows is all of them.
+	Rows Set
+	// Recent is those that a reader may still need to see alive, in the order of their commits.
+	Recent []Tombstone
+}
+
+// Add returns the history with the tombstones of newer commits. Only the newest history of a
+// tree may be added to, since the result goes on in the same memory.
+func (h History) Add(tombstones []Tombstone) History {
+	return History{Rows: h.Rows.With(rowsOf(tombstones)), Recent: append(h.Recent, tombstones...)}
+}
+
+func rowsOf(tombstones []Tombstone) []uint64 {
+	rows := make([]uint64, len(tombstones))
+	for i, tombstone := range tombstones {
+		rows[i] = tombstone.Row
+	}
+	return rows
+}
+
+func (h History) firstAfter(commit uint64) int {
+	return sort.Search(len(h.Recent), func(i int) bool { return h.Recent[i].At > commit })
+}
+
+// Until returns the history as it stood at a pinned commit.
+func (h History) Until(commit uint64) History {
+	n := h.firstAfter(commit)
+	return History{Rows: h.Rows.Without(rowsOf(h.Recent[n:])), Recent: h.Recent[:n:n]}
+}
+
+// Between returns the rows deleted after one pinned commit and up to another, of those that
+// were present at the first.
+func (h History) Between(after, commit uint64) Set {
+	rows := rowsOf(h.Recent[h.firstAfter(after):h.firstAfter(commit)])
+	return Set{}.With(slices.DeleteFunc(rows, func(row uint64) bool { return row > after }))
+}
+
+// Pruned forgets when each row died that no pinned commit can see.
+func (h History) Pruned(pins Pins) History {
+	unseen := func(t Tombstone) bool { return !pins.Within(t.Row, t.At) }
+	if slices.ContainsFunc(h.Recent, unseen) {
+		h.Recent = slices.Clone(slices.DeleteFunc(slices.Clone(h.Recent), unseen))
+	}
+	return h
+}
+
+// Forgotten returns the rows that no reader can see, which a rewrite may leave out.
+func (h History) Forgotten() Set { return h.Rows.Without(rowsOf(h.Recent)) }
+
+// Footprint is about the memory that the history takes, if its rows are not far apart.
+func (h History) Footprint() int64 { return 16*int64(cap(h.Recent)) + h.Rows.Len()/2 }
+
+// Pins is the commits that may still be read.
+type Pins struct {
+	// Commits ascends.
+	Commits []uint64
+	// From pins itself and every later commit.
+	From uint64
+}
+
+// Within reports whether a commit in [lo, hi) is pinned.
+func (p Pins) Within(lo, hi uint64) bool {
+	at, _ := slices.BinarySearch(p.Commits, lo)
+	return hi > p.From || at < len(p.Commits) && p.Commits[at] < hi
+}
+
+// Oldest is the lowest pinned commit.
+func (p Pins) Oldest() uint64 {
+	if len(p.Commits) == 0 {
+		return p.From
+	}
+	return min(p.Commits[0], p.From)
+}

@@ -1,0 +1,108 @@
+package tslsm
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"freshet/internal/memory"
+)
+
+// usage is the store's share of the memory budget. The store is never refused memory: it slows
+// its writers, spills its loads and sheds its caches instead.
+type usage struct {
+	account                                 *memory.Account
+	memtables, staged, series, dead, caches atomic.Int64
+	// relieving lets one caller at a time choose a table to seal.
+	relieving sync.Mutex
+}
+
+func (u *usage) add(counter *atomic.Int64, bytes int64) {
+	if bytes != 0 {
+		counter.Add(bytes)
+		u.account.Charge(bytes)
+	}
+}
+
+// charges is what one table has added to usage.
+type charges struct{ memtables, series, dead int64 }
+
+// charge brings usage up to date with the table, with t.mu held.
+func (t *table) charge() {
+	var now charges
+	if !t.released {
+		now.series = t.series.Footprint()
+		for _, tr := range t.trees {
+			if t.droppedAt == 0 {
+				now.memtables += tr.memory.Footprint()
+			}
+			now.dead += tr.dead.Footprint()
+		}
+	}
+	u := &t.store.usage
+	u.add(&u.memtables, now.memtables-t.charged.memtables)
+	u.add(&u.series, now.series-t.charged.series)
+	u.add(&u.dead, now.dead-t.charged.dead)
+	t.charged = now
+}
+
+// relieve seals the largest memtables until all together are within a limit. A writer that calls
+// it does the work or waits for it, and so gets the error if sealing fails.
+func (s *Store) relieve(ctx context.Context, limit int64) error {
+	for s.usage.memtables.Load() > limit {
+		if err := s.sealLargest(ctx, limit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) sealLargest(ctx context.Context, limit int64) error {
+	s.usage.relieving.Lock()
+	defer s.usage.relieving.Unlock()
+	if ctx.Err() != nil || s.usage.memtables.Load() <= limit {
+		return context.Cause(ctx)
+	}
+	var largest *table
+	most := int64(0)
+	for _, t := range s.Catalog().live() {
+		t.mu.Lock()
+		if t.charged.memtables > most {
+			largest, most = t, t.charged.memtables
+		}
+		t.mu.Unlock()
+	}
+	if largest == nil {
+		return nil
+	}
+	return largest.seal(ctx)
+}
+
+// trimCaches keeps the files' decoded indexes within an eighth of the budget, starting with
+// those that have gone unused since the last call.
+func (s *Store) trimCaches() {
+	var idle, busy []*file
+	total := int64(0)
+	for _, t := range s.Catalog().live() {
+		t.mu.Lock()
+		for _, tr := range t.trees {
+			for _, f := range tr.files {
+				total += f.Cached()
+				if f.Used() {
+					busy = append(busy, f)
+				} else {
+					idle = append(idle, f)
+				}
+			}
+		}
+		t.mu.Unlock()
+	}
+	for _, f := range append(idle, busy...) {
+		if total <= s.options.Budget.Limit()/8 {
+			break
+		}
+		total -= f.Cached()
+		f.Shed()
+	}
+	s.usage.add(&s.usage.caches, total-s.usage.caches.Load())
+}
