@@ -154,7 +154,9 @@ func (b *Buckets) rounder() func(instant int64) (int64, bool) {
 			first, last, fits = b.span(wall)
 			start, shifted := utc.Shift(first, b.perSecond, b.offset, 1)
 			second, ticks := calendar.Split(start, b.perSecond)
-			earlier, later = zone.Reached(second)
+			if earlier, later = zone.Reached(second); earlier+zone.Offset(earlier) != second {
+				ticks = 0 // the clock skipped that second
+			}
 			earlier, ok = calendar.Join(earlier, b.perSecond, ticks)
 			if later, _ = calendar.Join(later, b.perSecond, ticks); !ok || !fits || !shifted {
 				first, last = 1, 0

@@ -105,6 +105,9 @@ func coalesce(call) kernel.Func {
 	var merger kernel.Merger
 	var open, absent []uint32
 	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		if !args[0].MayHaveNulls() {
+			return kernel.Copy(out, args, rows)
+		}
 		merger.Reset(out.Type, rows)
 		open = vector.Iota(open, 0, rows)
 		for _, arg := range args {

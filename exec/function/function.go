@@ -18,6 +18,8 @@ import (
 	"freshet/internal/vector"
 )
 
+//go:generate go run ./reference ../..
+
 // Volatility says what a result depends on besides the arguments.
 type Volatility uint8
 
@@ -83,7 +85,7 @@ var byName = func() map[string][]*Function {
 func Names() []string {
 	var names []string
 	for name := range byName {
-		if !isOperator(name) {
+		if !IsOperator(name) {
 			names = append(names, name)
 		}
 	}
@@ -91,7 +93,8 @@ func Names() []string {
 	return names
 }
 
-func isOperator(name string) bool { return name != "" && (name[0] < 'a' || name[0] > 'z') }
+// IsOperator tells a symbol from a name.
+func IsOperator(name string) bool { return name != "" && (name[0] < 'a' || name[0] > 'z') }
 
 // Resolved is a function chosen for the types of its arguments.
 type Resolved struct {

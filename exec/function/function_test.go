@@ -44,7 +44,7 @@ func TestResolve(t *testing.T) {
 
 func TestANameInAPlanIsOneFunction(t *testing.T) {
 	for name, functions := range byName {
-		require.True(t, len(functions) == 1 || isOperator(name), name)
+		require.True(t, len(functions) == 1 || IsOperator(name), name)
 	}
 }
 

@@ -31,12 +31,12 @@ var patterns = []*Function{
 		Example: "regexp_like('Freshet', '^f', 'i')", Gives: "t",
 		overloads: takes(text, text, text).gives(boolean, testedBy(true, func(settings kernel.Row) (func(string) bool, error) {
 			return regexpTest(textOr(settings, 2, ""))(settings)
-		})).optional(1),
+		})).lastOptional(),
 	},
 	{
 		Name: "regexp_replace", Description: `With the first match replaced, or each with the flag g. \1 to \9 stand for groups, and \& for the match.`,
 		Example: `regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`, Gives: "a<1>b<22>",
-		overloads: takes(text, text, text, text).gives(text, regexpReplace).optional(1),
+		overloads: takes(text, text, text, text).gives(text, regexpReplace).lastOptional(),
 	},
 }
 

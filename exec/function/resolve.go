@@ -131,6 +131,9 @@ func (p param) plainType(timestampPrecision uint8) types.Type {
 	return types.Type{Kind: types.Kind(p)}
 }
 
+// openScale leaves 20 digits before the point, enough for any BIGINT.
+const openScale = 18
+
 func commonType(args []types.Type) (t types.Type, ok bool) {
 	for _, arg := range args {
 		if t, ok = convert.Common(t, arg); !ok {
@@ -142,8 +145,7 @@ func commonType(args []types.Type) (t types.Type, ok bool) {
 	}
 	if t.Kind == types.KindDecimal && slices.Contains(args, types.Null) {
 		// An open value must not be rounded to the scale that another argument happens to have.
-		whole := max(int(t.Precision-t.Scale), 20)
-		t = types.Decimal(types.MaxDecimalDigits, max(int(t.Scale), types.MaxDecimalDigits-whole))
+		t = types.Decimal(types.MaxDecimalDigits, max(int(t.Scale), openScale))
 	}
 	return t, true
 }
@@ -162,7 +164,7 @@ func undefined(name string, args []types.Type) error {
 		spelled[i] = arg.Kind.String()
 	}
 	err := sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(spelled, ", "))
-	if isOperator(name) && len(args) > 0 {
+	if IsOperator(name) && len(args) > 0 {
 		operation := slices.Insert(spelled, len(args)-1, name)
 		err = sqlerr.New(sqlerr.UndefinedFunction, "operator does not exist: %s", strings.Join(operation, " "))
 	}

@@ -83,14 +83,11 @@ func (o overload) derived(derive func([]types.Type) (types.Type, error)) overloa
 	return o
 }
 
-// optional returns o, and then o without each of its last n parameters in turn.
-func (o overload) optional(n int) []overload {
-	overloads := []overload{o}
-	for range n {
-		o.params = o.params[:len(o.params)-1]
-		overloads = append(overloads, o)
-	}
-	return overloads
+// lastOptional returns o without its last parameter, and o.
+func (o overload) lastOptional() []overload {
+	shorter := o
+	shorter.params = o.params[:len(o.params)-1]
+	return []overload{shorter, o}
 }
 
 func (o *overload) param(i int) param { return o.params[min(i, len(o.params)-1)] }

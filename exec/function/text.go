@@ -50,7 +50,7 @@ var texts = []*Function{
 	{
 		Name: "substring", Description: "The characters from a position, counted from 1, and up to a count; or what a regular expression, or its first group, matches.",
 		Example: "substring('Freshet' FROM 2 FOR 3)", Gives: "res", urn: plan.URNString,
-		overloads: append(byPosition, takes(text, text).gives(text, firstGroup).in(plan.URNFreshet)),
+		overloads: append(slices.Clone(byPosition), takes(text, text).gives(text, firstGroup).in(plan.URNFreshet)),
 	},
 	{Name: "substr", Description: "The characters from a position, and up to a count.", Example: "substr('Freshet', 5)", Gives: "het", overloads: byPosition},
 	{
@@ -70,11 +70,11 @@ var texts = []*Function{
 	},
 	{
 		Name: "lpad", Description: "Cut, or filled on the left with spaces or other text, to a length.", Example: "lpad('7', 3, '0')", Gives: "007", urn: plan.URNString,
-		overloads: takes(text, bigint, text).gives(text, padding(true)).optional(1),
+		overloads: takes(text, bigint, text).gives(text, padding(true)).lastOptional(),
 	},
 	{
 		Name: "rpad", Description: "Cut, or filled on the right with spaces or other text, to a length.", Example: "rpad('ab', 5, 'xy')", Gives: "abxyx", urn: plan.URNString,
-		overloads: takes(text, bigint, text).gives(text, padding(false)).optional(1),
+		overloads: takes(text, bigint, text).gives(text, padding(false)).lastOptional(),
 	},
 	{
 		Name: "repeat", Description: "The text that many times.", Example: "repeat('ab', 2)", Gives: "abab", urn: plan.URNString,
@@ -118,7 +118,7 @@ var texts = []*Function{
 	},
 }
 
-var byPosition = slices.Clip(takes(text, bigint, bigint).gives(text, building(substring)).optional(1))
+var byPosition = takes(text, bigint, bigint).gives(text, building(substring)).lastOptional()
 
 func building(f func(dst []byte, r kernel.Row) ([]byte, error)) builder {
 	return func(call) kernel.Func { return kernel.EachText(f) }
@@ -153,6 +153,6 @@ func trimming(name, where, example, gives string, trim func(s, characters string
 	return &Function{
 		Name: name, Aliases: aliases, Description: "Without spaces, or the given characters, at " + where + ".",
 		Example: example, Gives: gives, urn: plan.URNString,
-		overloads: takes(text, text).gives(text, slicing(func(r kernel.Row) string { return trim(r.Text(0), textOr(r, 1, " ")) })).optional(1),
+		overloads: takes(text, text).gives(text, slicing(func(r kernel.Row) string { return trim(r.Text(0), textOr(r, 1, " ")) })).lastOptional(),
 	}
 }

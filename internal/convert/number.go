@@ -31,7 +31,7 @@ func (c cast) betweenNumbers() kernel.Func {
 	if c.to.IsFloat() {
 		return toFloat(c, func(a int128.Int) float64 { return int128.DecimalToFloat(a, scale) })
 	}
-	return toExact(c, func(a int128.Int) (int128.Int, fault) { return c.rescale(a) })
+	return toExact(c, c.rescale)
 }
 
 type shortExact interface{ types.Integer | uint8 }

@@ -12,11 +12,12 @@ import (
 
 func parseBool(text string) (bool, fault) {
 	text = strings.ToLower(text)
+	begins := func(word string) bool { return strings.HasPrefix(word, text) }
 	switch {
 	case text == "":
-	case text == "1", text == "on", strings.HasPrefix("true", text), strings.HasPrefix("yes", text):
+	case text == "1", text == "on", begins("true"), begins("yes"):
 		return true, none
-	case text == "0", text == "of", text == "off", strings.HasPrefix("false", text), strings.HasPrefix("no", text):
+	case text == "0", text == "of", text == "off", begins("false"), begins("no"):
 		return false, none
 	}
 	return false, malformed

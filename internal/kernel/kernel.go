@@ -13,8 +13,8 @@ import (
 	"freshet/internal/vector"
 )
 
-// Func appends a result for each of the rows, which all its arguments have, to out. It may be given
-// the arbitrary values that lie under NULLs: it may return an error for them, but must not panic.
+// Func appends a result to out for each of the rows that its arguments have. It may be given the
+// arbitrary values that lie under NULLs: it may return an error for them, but must not panic.
 type Func func(out *vector.Vector, args []*vector.Vector, rows int) error
 
 // RowError is a failure that one row is to blame for.
