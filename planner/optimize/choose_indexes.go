@@ -43,28 +43,39 @@ func limitsOf(conditions []*logical.Expr) map[uint32]limit {
 	return limits
 }
 
-// narrowing scores an index: 2 for each leading column that is pinned, and 1 for a range on the
-// next. A range open at one end may well hold most of the table, so it does not count.
-func narrowing(table *catalogpb.Table, index *catalogpb.Index, limits map[uint32]limit) int {
-	score, helps := 0, table.Layout == catalogpb.Layout_LAYOUT_KEY
-	for _, id := range index.Columns {
-		limit := limits[id]
-		if !limit.equal && (!limit.lower || !limit.upper) {
-			break
-		}
-		// The time layout finds series and times by its own order.
-		helps = helps || id != table.TimeColumn && !table.IsSeries(id)
-		if !limit.equal {
+// pinned scores a column that must equal given values. A range scores 1 for each of its ends.
+const pinned = 3
+
+func (l limit) score() (score int) {
+	if l.equal {
+		return pinned
+	}
+	for _, bounded := range []bool{l.lower, l.upper} {
+		if bounded {
 			score++
+		}
+	}
+	return score
+}
+
+// narrowing adds up the scores of an index's leading columns. A poor choice costs little, as
+// storage gives up on an index that finds too many rows.
+func narrowing(table *catalogpb.Table, index *catalogpb.Index, limits map[uint32]limit) int {
+	total, helps := 0, table.Layout == catalogpb.Layout_LAYOUT_KEY
+	for _, id := range index.Columns {
+		score := limits[id].score()
+		total += score
+		// The time layout finds series and times by its own order.
+		helps = helps || score > 0 && id != table.TimeColumn && !table.IsSeries(id)
+		if score < pinned {
 			break
 		}
-		score += 2
 	}
 	switch {
 	case !helps:
 		return 0
-	case index.Unique && score == 2*len(index.Columns):
+	case index.Unique && total == pinned*len(index.Columns):
 		return math.MaxInt
 	}
-	return score
+	return total
 }
