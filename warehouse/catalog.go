@@ -31,7 +31,7 @@ func (c catalog) Find(schema, name string) *catalogpb.Table {
 func (w *Warehouse) sources(snapshot *tslsm.Snapshot) func(schema, name string) (scan.Source, error) {
 	return func(schema, name string) (scan.Source, error) {
 		if system := findSystemTable(schema, name); system != nil {
-			return system.read(w, snapshot), nil
+			return systemSource{system, w, snapshot}, nil
 		}
 		if def := snapshot.Catalog().Find(schema, name); def != nil {
 			return snapshot.Source(def.Id), nil

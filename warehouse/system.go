@@ -5,11 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"freshet/internal/scan"
 	"freshet/internal/types"
-	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
@@ -19,7 +16,7 @@ type systemTable struct {
 	def *catalogpb.Table
 	// describe adds the rows about one stored table. A value is nil, a string, an int64 or a
 	// time.Duration.
-	describe func(w *Warehouse, snapshot *tslsm.Snapshot, def *catalogpb.Table, add func(values ...any))
+	describe func(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(values ...any))
 }
 
 var systemTables = []*systemTable{
@@ -36,8 +33,7 @@ var systemTables = []*systemTable{
 func text(name string) types.Field   { return types.Field{Name: name, Type: types.Text} }
 func bigint(name string) types.Field { return types.Field{Name: name, Type: types.Int64} }
 
-func describeTable(w *Warehouse, _ *tslsm.Snapshot, def *catalogpb.Table, add func(...any)) {
-	info := w.store.Describe(def.Id)
+func describeTable(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(...any)) {
 	kind, bytes := "table", info.LogBytes
 	if def.Stream {
 		kind = "stream"
@@ -63,8 +59,7 @@ func valueIf(present bool, value any) any {
 	return nil
 }
 
-func describeFiles(w *Warehouse, _ *tslsm.Snapshot, def *catalogpb.Table, add func(...any)) {
-	info := w.store.Describe(def.Id)
+func describeFiles(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(...any)) {
 	if info.MemoryRows > 0 {
 		add(def.Name, "log", nil, info.MemoryRows, info.LogBytes)
 	}
@@ -76,10 +71,9 @@ func describeFiles(w *Warehouse, _ *tslsm.Snapshot, def *catalogpb.Table, add fu
 	}
 }
 
-func describeProducers(_ *Warehouse, snapshot *tslsm.Snapshot, def *catalogpb.Table, add func(...any)) {
-	offsets := snapshot.Producers(def.Id)
-	for _, producer := range slices.Sorted(maps.Keys(offsets)) {
-		add(def.Name, producer, offsets[producer])
+func describeProducers(_ *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(...any)) {
+	for _, producer := range slices.Sorted(maps.Keys(info.Producers)) {
+		add(def.Name, producer, info.Producers[producer])
 	}
 }
 
@@ -104,31 +98,4 @@ func findSystemTable(schema, name string) *systemTable {
 		}
 	}
 	return nil
-}
-
-func (t *systemTable) read(w *Warehouse, snapshot *tslsm.Snapshot) scan.Source {
-	source := newFixedSource(t.def)
-	now := time.Now().UnixMicro()
-	for _, def := range snapshot.Catalog().Tables() {
-		t.describe(w, snapshot, def, func(values ...any) {
-			source.rows++
-			for i, value := range append(values, now, int64(source.rows)) {
-				appendValue(source.columns[i], value)
-			}
-		})
-	}
-	return source
-}
-
-func appendValue(column *vector.Vector, value any) {
-	switch value := value.(type) {
-	case nil:
-		column.AppendNulls(1)
-	case string:
-		column.AppendBytes([]byte(value))
-	case time.Duration:
-		vector.Append(column, types.IntervalValue{Micros: value.Microseconds()})
-	default:
-		vector.Append(column, value.(int64))
-	}
 }

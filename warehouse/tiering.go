@@ -35,6 +35,9 @@ type tiering struct {
 type tableTiers struct {
 	// turn is held, by sending to it, to change the table in the lake.
 	turn chan struct{}
+	// holds, which is under turn, is each commit at which a crash could leave the lake. There is
+	// more than one only after an export that failed past its commit.
+	holds []uint64
 
 	// These are under tiering.mu. behindSince is zero while the lake has every change.
 	behindSince time.Time
@@ -49,17 +52,17 @@ type tableTiers struct {
 func newTiering(w *Warehouse) (*tiering, error) {
 	snapshot := w.store.Snapshot()
 	defer snapshot.Release()
+	t := &tiering{w: w, tables: map[uint64]*tableTiers{}}
 	for _, id := range w.lake.Tables() {
 		exported, _ := w.lake.Exported(id)
 		if exported > snapshot.Seq() {
 			return nil, sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, snapshot.Seq()).
 				WithHint("if the data folder is an older copy, give it a new lake with --lake")
 		}
-		if snapshot.Catalog().Table(id) != nil {
-			w.store.Hold(id, exported)
-		}
+		t.table(id).holds = []uint64{exported}
+		w.store.Hold(id, exported)
 	}
-	return &tiering{w: w, tables: map[uint64]*tableTiers{}}, nil
+	return t, nil
 }
 
 func (t *tiering) table(id uint64) *tableTiers {
@@ -208,20 +211,21 @@ func (t *tiering) exportNow(ctx context.Context, id uint64, export lakehouse.Exp
 	if snapshot.Catalog().Table(id) == nil {
 		return nil
 	}
-	exported, isExported := t.w.lake.Exported(id)
+	exported, _ := t.w.lake.Exported(id)
 	export.Source, export.Seq, export.Producers = snapshot.Source(id), exported, snapshot.Producers(id)
 	if t.isBehind(snapshot, id) {
 		export.Seq, export.Cuts = snapshot.Seq(), snapshot.Cuts(id, exported)
 	}
-	if !isExported {
-		t.w.store.Hold(id, export.Seq)
+	state := t.table(id)
+	t.w.store.Hold(id, append(state.holds, export.Seq)...)
+	err := t.w.lake.Export(ctx, export)
+	if err == nil {
+		state.holds = []uint64{export.Seq}
+	} else if reached, _ := t.w.lake.Exported(id); reached != exported {
+		state.holds = append(state.holds, reached)
 	}
-	// After a failure the lake may stand at either commit, and the older hold covers both.
-	if err := t.w.lake.Export(ctx, export); err != nil {
-		return err
-	}
-	t.w.store.Hold(id, export.Seq)
-	return nil
+	t.w.store.Hold(id, state.holds...)
+	return err
 }
 
 func (t *tiering) tidy(ctx context.Context, id uint64) error {

@@ -112,7 +112,7 @@ func (x *execution) commit(ctx context.Context) (affected int64, _ *tslsm.Receip
 		if s.IfNotExists && tables.Find(s.Def.Schema, s.Def.Name) != nil {
 			return 0, nil, nil
 		}
-		tx.Create(proto.CloneOf(s.Def))
+		tx.Create(s.Def)
 	case *statement.AlterTable:
 		err = alter(ctx, tx, s)
 	case *statement.Drop:
