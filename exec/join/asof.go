@@ -86,22 +86,18 @@ func countUpTo(times []int64, bound int64) int {
 	return at + bit(times[at] <= bound)
 }
 
-// nearRows is how many times are compared at once when the answer is expected close by.
-const nearRows = 8
-
 // advance is countUpTo for a caller that knows the count to be at least from, and expects it to
-// be little more.
+// be little more. Among the next 16 times it takes two steps, neither with a branch.
 func advance(times []int64, from int, bound int64) int {
-	for stride := nearRows; from+stride <= len(times); from, stride = from+stride, 2*stride {
-		if times[from+stride-1] <= bound {
-			continue
-		}
-		if stride > nearRows {
-			return from + countUpTo(times[from:from+stride-1], bound)
-		}
+	const nearRows = 16
+	if from+nearRows <= len(times) && times[from+nearRows-1] > bound {
 		near := (*[nearRows]int64)(times[from:])
-		return from + bit(near[0] <= bound) + bit(near[1] <= bound) + bit(near[2] <= bound) + bit(near[3] <= bound) +
-			bit(near[4] <= bound) + bit(near[5] <= bound) + bit(near[6] <= bound)
+		at := 4 * (bit(near[3] <= bound) + bit(near[7] <= bound) + bit(near[11] <= bound)) & 12
+		return from + at + bit(near[at] <= bound) + bit(near[at+1] <= bound) + bit(near[at+2] <= bound)
 	}
-	return from + countUpTo(times[from:], bound)
+	stride := nearRows
+	for from+stride <= len(times) && times[from+stride-1] <= bound {
+		from, stride = from+stride, 2*stride
+	}
+	return from + countUpTo(times[from:min(from+stride, len(times))], bound)
 }

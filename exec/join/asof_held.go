@@ -3,7 +3,6 @@ package join
 import (
 	"freshet/exec/op"
 	"freshet/internal/compare"
-	"freshet/internal/vector"
 )
 
 // history is a right input in memory, each key's rows in order of time.
@@ -28,8 +27,9 @@ func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
 		right.release()
 		return nil, err
 	}
+	keys := newFinder(left, a.leftKeys, right.keys)
 	return &stream{left: left, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
-		return &heldCursor{Cursor: left, join: a, right: right, out: a.newOutput(need.Columns)}
+		return &heldCursor{Cursor: left, join: a, right: right, keys: keys, out: a.newOutput(need.Columns)}
 	}}, nil
 }
 
@@ -73,29 +73,27 @@ type heldCursor struct {
 	// of time, so the next cut is close after the last. A hint is checked before it is used.
 	hints [hintedKeys]uint32
 
-	keys         []*vector.Vector
-	times        []int64
-	matches, all []uint32
+	keys  finder
+	times []int64
+	all   []uint32
 }
 
 func (c *heldCursor) Next() (*op.Batch, error) {
 	return nextJoined(c.Cursor, func(left *op.Batch) (*op.Batch, error) {
-		c.keys = op.Pick(c.keys, left.Cols, c.join.leftKeys)
-		c.matches = c.right.keys.Find(c.keys, left.Len, left.Sel, c.matches)
-		times := left.Cols[c.join.leftTime]
+		matches, times := c.keys.find(left), left.Cols[c.join.leftTime]
 		if times.MayHaveNulls() {
 			for i, row := range selectedRows(&c.all, left) {
 				if times.IsNull(int(row)) {
-					c.matches[i] = unmatched
+					matches[i] = unmatched
 				}
 			}
 		}
 		for i, time := range compare.ViewOrdinals(&c.times, times, left.Sel) {
-			if id := c.matches[i]; id != unmatched {
-				c.matches[i] = c.nearest(id, time)
+			if id := matches[i]; id != unmatched {
+				matches[i] = c.nearest(id, time)
 			}
 		}
-		return c.out.extend(left, &c.right.rightRows, c.matches), nil
+		return c.out.extend(left, &c.right.rightRows, matches), nil
 	})
 }
 

@@ -51,8 +51,8 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 	if err != nil {
 		return nil, err
 	}
-	tags, seriesCount := tagsOf(right, a.rightKeys)
-	estimate := a.right.Stored().Source.Estimate()
+	tags := tagsOf(right, a.rightKeys)
+	seriesCount, estimate := countSeries(tags), a.right.Stored().Source.Estimate()
 	leftNeed := op.Need{Columns: slices.Clone(need.Columns[:width])}
 	leftNeed.Add(a.leftTime)
 
@@ -69,7 +69,7 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 		right.Close()
 		return nil, err
 	}
-	seriesOfKey := seriesOfKeys(left.keys, tags, seriesCount)
+	seriesOfKey := seriesOfKeys(left.keys, tags)
 	span := max(1, float64(estimate.Times.Max)-float64(estimate.Times.Min))
 	release := func() {
 		left.release()
@@ -83,21 +83,19 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 	}}, nil
 }
 
-// tagsOf returns a stream's key columns by series id, and the number of series.
-func tagsOf(stream op.Stream, keys []int) (tags []*vector.Vector, count int) {
-	count = 1
-	for _, key := range keys {
-		tags = append(tags, op.Tags(stream, key))
-		count = tags[len(tags)-1].Len
+// countSeries takes all of a table's series columns. With none, it is one series.
+func countSeries(tags []*vector.Vector) int {
+	if len(tags) == 0 {
+		return 1
 	}
-	return tags, count
+	return tags[0].Len
 }
 
 // seriesOfKeys returns, by key id, the right series that has each left key.
-func seriesOfKeys(keys *keymap.Map, tags []*vector.Vector, seriesCount int) []uint32 {
+func seriesOfKeys(keys *keymap.Map, tags []*vector.Vector) []uint32 {
 	seriesOfKey := slices.Repeat([]uint32{unmatched}, keys.Len())
 	sel := withoutNulls(tags, nil, nil)
-	for series, id := range keys.Find(tags, seriesCount, sel, nil) {
+	for series, id := range keys.Find(tags, countSeries(tags), sel, nil) {
 		if id == keymap.Missing {
 			continue
 		}
@@ -116,9 +114,9 @@ func (a *asofJoin) streamProbes(ctx *op.Context, need op.Need) (*probes, error) 
 		return nil, err
 	}
 	keys, held := a.newKeyMap(), ctx.Reserve()
-	tags, seriesCount := tagsOf(left, a.leftKeys)
-	keyOfSeries := keys.Insert(tags, seriesCount, nil, nil)
-	if err := held.Resize(keys.Footprint() + 8*int64(seriesCount)); err != nil {
+	tags := tagsOf(left, a.leftKeys)
+	keyOfSeries := keys.Insert(tags, countSeries(tags), nil, nil)
+	if err := held.Resize(keys.Footprint() + 8*int64(len(keyOfSeries))); err != nil {
 		left.Close()
 		return nil, err
 	}

@@ -53,9 +53,11 @@ func (h *hashJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		right.release()
 		return nil, err
 	}
+	keys := newFinder(left, h.leftKeys, right.keys)
+	unique := h.residual == nil && right.keys.Len() == len(ids)
 	return &stream{left: left, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
-		probe := prober{Cursor: left, join: h, right: right, out: h.newOutput(wanted.Columns)}
-		if h.residual == nil && right.keys.Len() == len(ids) {
+		probe := prober{Cursor: left, join: h, right: right, keys: keys, out: h.newOutput(wanted.Columns)}
+		if unique {
 			return &lookupCursor{probe}
 		}
 		c := &pairCursor{prober: probe, ctx: ctx}
@@ -89,14 +91,7 @@ type prober struct {
 	join  *hashJoin
 	right *table
 	out   *output
-	keys  []*vector.Vector
-	// ids has the key id of each row that counts in the left batch.
-	ids []uint32
-}
-
-func (p *prober) findKeys(left *op.Batch) {
-	p.keys = op.Pick(p.keys, left.Cols, p.join.leftKeys)
-	p.ids = p.right.keys.Find(p.keys, left.Len, left.Sel, p.ids)
+	keys  finder
 }
 
 // lookupCursor serves a join in which each key has one right row, and that row matches.
@@ -104,15 +99,15 @@ type lookupCursor struct{ prober }
 
 func (c *lookupCursor) Next() (*op.Batch, error) {
 	return nextJoined(c.Cursor, func(left *op.Batch) (*op.Batch, error) {
-		c.findKeys(left)
+		matches := c.keys.find(left)
 		if rows := c.right.rows; rows != nil {
-			for i, id := range c.ids {
+			for i, id := range matches {
 				if id != unmatched {
-					c.ids[i] = rows[id]
+					matches[i] = rows[id]
 				}
 			}
 		}
-		return c.out.extend(left, &c.right.rightRows, c.ids), nil
+		return c.out.extend(left, &c.right.rightRows, matches), nil
 	})
 }
 
@@ -125,6 +120,7 @@ type pairCursor struct {
 
 	// The next pair is the taken'th right row of the next'th row that counts in left.
 	left        *op.Batch
+	ids         []uint32
 	next, taken int
 	matched     []bool
 
@@ -143,7 +139,7 @@ func (c *pairCursor) Next() (b *op.Batch, err error) {
 			if c.left, err = c.Cursor.Next(); c.left == nil || err != nil {
 				return nil, err
 			}
-			c.findKeys(c.left)
+			c.ids = c.keys.find(c.left)
 			c.next, c.taken, c.matched = 0, 0, vector.Sized(c.matched, c.left.Len)
 			clear(c.matched)
 		case c.next < len(c.ids):

@@ -60,6 +60,18 @@ func TestHashJoinEqualsNestedLoops(t *testing.T) {
 	})
 }
 
+func TestHashJoinOfStoredRows(t *testing.T) {
+	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+		left, leftRows := readTicks(rng, randomTicks(rng, rng.IntN(3), rng.IntN(60), 100, 4))
+		right, rightRows := readTicks(rng, randomTicks(rng, rng.IntN(3), rng.IntN(12), 100, 4))
+		kind, keys := oneOf(rng, Inner, Left), oneOf(rng, []int{1}, []int{2}, []int{2, 1}, []int{1, 3})
+		want := joinByModel(kind, leftRows, len(right.Types()), func(l exectest.Row) []exectest.Row {
+			return slices.DeleteFunc(slices.Clone(rightRows), func(r exectest.Row) bool { return !keysAreEqual(l, r, keys) })
+		})
+		requireRows(t, rng, NewHash(left, right, Hash{Kind: kind, LeftKeys: keys, RightKeys: keys}), want)
+	})
+}
+
 func TestInnerJoinReadsOnlyTheSeriesThatCanMatch(t *testing.T) {
 	rng := exectest.Rand(t, 1)
 	ticks, wanted := randomTicks(rng, 2, 300, 100, 3), []exectest.Row{{"b"}, {"nowhere"}, {nil}}
