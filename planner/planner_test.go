@@ -16,8 +16,12 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner"
+	"freshet/planner/bind"
+	"freshet/planner/optimize"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
+	"freshet/planner/substrait"
+	"freshet/proto/catalogpb"
 )
 
 func TestSplit(t *testing.T) {
@@ -147,19 +151,52 @@ func TestValuesListTakesLinearMemory(t *testing.T) {
 	require.Less(t, allocated(10_000)/allocated(1000), 12.0)
 }
 
-// TestGarbledStatements splices the scripts' statements into each other. Each must plan or be
-// refused: the binder carries on after an error, and no rule may lose a column.
-func TestGarbledStatements(t *testing.T) {
+// scriptStatements returns the statements of testdata that take one line.
+func scriptStatements(t *testing.T) (statements []string) {
 	paths, err := filepath.Glob("testdata/*")
 	require.NoError(t, err)
-	line, word := regexp.MustCompile(`(?m)^(SELECT|WITH|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP) [^»;\n]*;?$`), regexp.MustCompile(`'[^']*'|\w+|[<>=:]+|\S`)
-	var statements [][]string
+	line := regexp.MustCompile(`(?m)^(SELECT|WITH|INSERT|UPDATE|DELETE|CREATE|ALTER|DROP) [^»;\n]*;?$`)
 	for _, path := range paths {
 		script, err := os.ReadFile(path)
 		require.NoError(t, err)
-		for _, sql := range line.FindAllString(string(script), -1) {
-			statements = append(statements, word.FindAllString(sql, -1))
+		statements = append(statements, line.FindAllString(string(script), -1)...)
+	}
+	return statements
+}
+
+// Writing a plan checks that each column is there where it is used.
+func TestAnyRulesMayBeLeftOut(t *testing.T) {
+	tables, written := newCatalog(t), 0
+	env := optimize.Env{EstimateRows: func(table *catalogpb.Table) int64 { return int64(len(table.Name)) }}
+	for _, sql := range scriptStatements(t) {
+		source, err := parse.Parse(sql)
+		if err != nil || source.Node.GetSelectStmt() == nil {
+			continue
 		}
+		for chosen := range 1 << len(optimize.Rules) {
+			plan, err := bind.New(source, tables, nil, nil).Query(source.Node.GetSelectStmt())
+			if err != nil {
+				break
+			}
+			for i, rule := range optimize.Rules {
+				if chosen>>i&1 == 1 {
+					rule.Apply(plan, env)
+				}
+				require.NotPanics(t, func() { substrait.Write(plan) }, "after %s: %s", rule.Name, sql)
+			}
+			written++
+		}
+	}
+	require.Greater(t, written, 1000)
+}
+
+// TestGarbledStatements splices the scripts' statements into each other. Each must plan or be
+// refused: the binder carries on after an error, and no rule may lose a column.
+func TestGarbledStatements(t *testing.T) {
+	word := regexp.MustCompile(`'[^']*'|\w+|[<>=:]+|\S`)
+	var statements [][]string
+	for _, sql := range scriptStatements(t) {
+		statements = append(statements, word.FindAllString(sql, -1))
 	}
 	rounds := 20_000
 	if os.Getenv("FRESHET_TEST_LONG") != "" {

@@ -27,6 +27,14 @@ func set(node *pg.VariableSetStmt) (statement.Statement, error) {
 	return &statement.Set{Name: parse.LowerCase(node.Name), Value: strings.Join(values, ", "), Reset: len(values) == 0}, parse.Only(node, "kind", "name", "args")
 }
 
+func show(node *pg.VariableShowStmt) (statement.Statement, error) {
+	name := parse.LowerCase(node.Name)
+	if name == "tables" || name == "streams" {
+		return nil, sqlerr.Unsupported("SHOW %s", strings.ToUpper(name)).WithHint("system.tables lists them")
+	}
+	return &statement.Show{Name: name}, nil
+}
+
 func transaction(node *pg.TransactionStmt) (statement.Statement, error) {
 	if len(node.Options) > 0 {
 		return nil, sqlerr.Unsupported("a transaction mode").WithHint("each statement is its own transaction")

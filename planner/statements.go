@@ -50,7 +50,7 @@ func (p *planning) statement(node *pg.Node) (statement.Statement, error) {
 	case *pg.Node_VariableSetStmt:
 		return set(n.VariableSetStmt)
 	case *pg.Node_VariableShowStmt:
-		return &statement.Show{Name: parse.LowerCase(n.VariableShowStmt.Name)}, nil
+		return show(n.VariableShowStmt)
 	case *pg.Node_TransactionStmt:
 		return transaction(n.TransactionStmt)
 	}

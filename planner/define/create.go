@@ -109,13 +109,20 @@ func (d *draft) lay() error {
 	if key := def.Key(); key != nil {
 		def.Indexes = slices.Insert(slices.DeleteFunc(def.Indexes, func(index *catalogpb.Index) bool { return index == key }), 0, key)
 		switch holdsTime := slices.Contains(key.Columns, def.TimeColumn); {
-		case holdsTime && len(def.SeriesColumns) == 0:
+		case holdsTime && len(def.SeriesColumns) == 0 && !slices.ContainsFunc(key.Columns, d.hasEqualSpellings):
 			def.SeriesColumns = slices.DeleteFunc(slices.Clone(key.Columns), func(id uint32) bool { return id == def.TimeColumn })
 		case !holdsTime && !def.Stream:
 			def.Layout = catalogpb.Layout_LAYOUT_KEY
 		}
 	}
 	return d.validate()
+}
+
+// hasEqualSpellings reports whether a column's values can be equal yet differ, as 0 and -0 do.
+// A series keeps its values once, so storage refuses such a series column.
+func (d *draft) hasEqualSpellings(id uint32) bool {
+	t := d.def.Column(id).ValueType()
+	return t.IsFloat() || t == types.Interval
 }
 
 func (d *draft) timestamps() []*catalogpb.Column {
