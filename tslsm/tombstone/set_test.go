@@ -1,0 +1,56 @@
+package tombstone
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestSetMatchesAMapAndKeepsItsPast(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, span := range []uint64{100, 1 << 13, 1 << 20, 1 << 53} {
+		var set Set
+		model := map[uint64]bool{}
+		for range 200 {
+			older, olderMembers := set, slices.Sorted(maps.Keys(model))
+			seqs, adding := make([]uint64, rng.IntN(20)), rng.IntN(3) > 0
+			for i := range seqs {
+				if seqs[i] = rng.Uint64N(span); !adding && len(olderMembers) > 0 && i%2 == 0 {
+					seqs[i] = olderMembers[rng.IntN(len(olderMembers))]
+				}
+				if model[seqs[i]] = true; !adding {
+					delete(model, seqs[i])
+				}
+			}
+			if adding {
+				set = set.With(seqs)
+			} else {
+				set = set.Without(seqs)
+			}
+			require.Equal(t, olderMembers, slices.Collect(older.All()))
+			require.EqualValues(t, len(model), set.Len())
+			for _, seq := range seqs {
+				require.Equal(t, adding, set.Has(seq))
+			}
+			lo, within := rng.Uint64N(span), int64(0)
+			hi := lo + rng.Uint64N(span)
+			for seq := range model {
+				if seq >= lo && seq <= hi {
+					within++
+				}
+			}
+			require.Equal(t, within, set.Count(lo, hi))
+		}
+	}
+}
+
+func TestHistoryKeepsWhatAPinCanSee(t *testing.T) {
+	h := History{}.Add([]Tombstone{{Row: 1, At: 10}, {Row: 12, At: 14}, {Row: 2, At: 20}, {Row: 25, At: 40}})
+	h = h.Pruned(Pins{Commits: []uint64{15}, From: 30})
+	require.Equal(t, []uint64{1, 12}, slices.Collect(h.Forgotten().All()))
+	require.Equal(t, []uint64{1, 12}, slices.Collect(h.Until(15).Rows.All()))
+	require.Equal(t, []uint64{2}, slices.Collect(h.Between(15, 40).All()))
+}
