@@ -1,0 +1,98 @@
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.sql.Timestamp;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Does what a JDBC tool does against the empty server at the URL in its one argument. */
+public class JdbcChecks {
+  static final Timestamp TIME = Timestamp.valueOf("2024-02-29 12:34:56.789");
+
+  public static void main(String[] args) {
+    // After a failure the driver's threads would keep the process alive.
+    try (Connection connection = DriverManager.getConnection(args[0], "anyone", "anything")) {
+      write(connection);
+      read(connection);
+      browse(connection.getMetaData());
+    } catch (Throwable failure) {
+      failure.printStackTrace();
+      System.exit(1);
+    }
+    System.exit(0);
+  }
+
+  static void write(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      check(false, statement.execute(
+          "CREATE TABLE readings (sensor INT PRIMARY KEY, ts TIMESTAMP, price NUMERIC(10,2), note TEXT)"));
+      check(1, statement.executeUpdate("INSERT INTO readings (sensor) VALUES (0)"));
+    }
+    try (PreparedStatement insert = connection.prepareStatement("INSERT INTO readings VALUES (?, ?, ?, ?)")) {
+      for (int sensor = 1; sensor <= 3; sensor++) {
+        insert.setInt(1, sensor);
+        insert.setTimestamp(2, TIME);
+        insert.setBigDecimal(3, new BigDecimal("12.50"));
+        insert.setString(4, "n" + sensor);
+        insert.addBatch();
+      }
+      insert.executeBatch();
+    }
+  }
+
+  static void read(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      check(List.of("4"), column(statement.executeQuery("SELECT count(*) AS n FROM readings"), "n"));
+    }
+    try (PreparedStatement query = connection.prepareStatement("SELECT * FROM readings WHERE sensor = ? AND ts = ?")) {
+      query.setInt(1, 2);
+      query.setTimestamp(2, TIME);
+      try (ResultSet rows = query.executeQuery()) {
+        check(true, rows.next());
+        check(TIME, rows.getTimestamp("ts"));
+        check(new BigDecimal("12.50"), rows.getBigDecimal("price"));
+        check(2, rows.getMetaData().getScale(3));
+        check("n2", rows.getString("note"));
+        check(false, rows.next());
+      }
+    }
+  }
+
+  static void browse(DatabaseMetaData metadata) throws Exception {
+    check("Freshet", metadata.getDatabaseProductName());
+    check(List.of("readings"), column(metadata.getTables(null, null, "%", new String[] {"TABLE"}), "TABLE_NAME"));
+    check(List.of("sensor", "ts", "price", "note"),
+        column(metadata.getColumns(null, "public", "readings", "%"), "COLUMN_NAME"));
+    check(List.of("sensor"), column(metadata.getPrimaryKeys(null, "public", "readings"), "column_name"));
+    check(List.of(), column(metadata.getImportedKeys(null, "public", "readings"), "pk_table_name"));
+    // Each of these throws if the server left out its key, or gave it another type.
+    for (Method question : DatabaseMetaData.class.getMethods()) {
+      Class<?> answer = question.getReturnType();
+      if (question.getParameterCount() == 0 && (answer.isPrimitive() || answer == String.class)) {
+        question.invoke(metadata);
+      }
+    }
+  }
+
+  static List<String> column(ResultSet rows, String name) throws SQLException {
+    try (rows) {
+      List<String> values = new ArrayList<>();
+      while (rows.next()) {
+        values.add(rows.getString(name));
+      }
+      return values;
+    }
+  }
+
+  static void check(Object expected, Object actual) {
+    if (!expected.equals(actual)) {
+      throw new AssertionError("expected " + expected + " but got " + actual);
+    }
+  }
+}

@@ -1,0 +1,1 @@
+"""Tests of the built binary, through the clients that users have."""

@@ -1,0 +1,74 @@
+"""Runs bin/freshet on free loopback ports, and connects the stock clients to it."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from adbc_driver_flightsql import dbapi
+from pyarrow import flight
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+BINARY = CHECKOUT / "bin" / "freshet"
+JARS = CHECKOUT / ".tools" / "jars"
+
+
+def freshet(*args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run([BINARY, *args], input=stdin, capture_output=True, text=True, timeout=60, check=False)
+
+
+def ticket(sql: str, *params: object) -> flight.Ticket:
+    return flight.Ticket(json.dumps({"sql": sql, "params": params}))
+
+
+def tuples(table: pa.Table | pa.RecordBatch) -> list[tuple[Any, ...]]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+class Server:
+    """A server process and its data folder, which outlives it. The ports change at each start."""
+
+    def __init__(self, data: Path, *flags: str) -> None:
+        self.data = data
+        self.flags = flags
+        self.start()
+
+    def start(self) -> None:
+        ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+        self.process = subprocess.Popen(
+            [BINARY, "serve", "--data", self.data, *ports, *self.flags], stdout=subprocess.PIPE, text=True
+        )
+        assert self.process.stdout
+        with self.process.stdout as output:
+            urls = re.findall(r"\w+://[\d.]+:\d+", output.readline())
+        assert urls, "the server did not start"
+        self.flight_url, self.http_url = urls
+        self.client = flight.connect(self.flight_url)
+
+    def stop(self) -> None:
+        self.process.terminate()
+        try:
+            assert self.process.wait(timeout=20) == 0
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        """Ends the process as a crash would."""
+        self.process.kill()
+        self.process.wait()
+
+    def connect(self) -> dbapi.Connection:
+        return dbapi.connect(self.flight_url, autocommit=True)
+
+    def table(self, sql: str, *params: object) -> pa.Table:
+        """Runs SQL by the one-trip DoGet."""
+        return self.client.do_get(ticket(sql, *params)).read_all()
+
+    def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
+        return tuples(self.table(sql, *params))
+
+    def command(self, name: str, *args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        """Runs `freshet sql` or `freshet import` against this server."""
+        return freshet(name, "--server", self.flight_url, *args, stdin=stdin)
