@@ -137,6 +137,17 @@ func TestEveryStatementRunsOnBothPaths(t *testing.T) {
 	require.Equal(t, []string{"6"}, f.run("SELECT sum(n) FROM s"))
 }
 
+func TestIngestOfASchemaAloneCreatesTheTable(t *testing.T) {
+	f := start(t)
+	empty, err := array.NewRecordReader(numbers().Schema(), nil)
+	require.NoError(t, err)
+	_, err = f.ExecuteIngest(t.Context(), empty, &flightsqlspec.ExecuteIngestOpts{Table: "t", TableDefinitionOptions: &flightsqlspec.TableDefinitionOptions{
+		IfNotExist: flightsqlspec.TableDefinitionOptionsTableNotExistOptionCreate, IfExists: flightsqlspec.TableDefinitionOptionsTableExistsOptionFail,
+	}})
+	require.NoError(t, err)
+	require.Equal(t, []string{"0"}, f.run("SELECT count(n) FROM t"))
+}
+
 func TestHandleWorksOnAnotherConnection(t *testing.T) {
 	f := start(t)
 	prepared, err := f.Prepare(t.Context(), "SELECT ?::bigint + 1")

@@ -26,7 +26,11 @@ type upload struct {
 
 func openUpload(stream grpc.ServerStream) (*upload, error) {
 	u := &upload{stream: stream}
-	if err := u.receive(); err != nil && !errors.Is(err, io.EOF) {
+	if err := u.receive(); errors.Is(err, io.EOF) {
+		// ADBC 1.13 does this for a source with no batches. Success would claim a table made or emptied.
+		return nil, badRequest("the DoPut ended before it named a table or a command").
+			WithHint("to ingest no rows, send one empty record batch")
+	} else if err != nil {
 		return nil, err
 	}
 	if u.message.FlightDescriptor == nil {

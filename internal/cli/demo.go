@@ -19,10 +19,10 @@ import (
 
 const (
 	demoSchema = `CREATE STREAM readings (ts TIMESTAMP, sensor INT, celsius DOUBLE PRECISION) WITH (time = 'ts', series = 'sensor');
-CREATE STREAM setpoints (ts TIMESTAMP, sensor INT, target DOUBLE PRECISION) WITH (time = 'ts', series = 'sensor');`
+CREATE STREAM setpoints (ts TIMESTAMP, sensor INT, target DOUBLE PRECISION) WITH (time = 'ts', series = 'sensor')`
 
-	demoFeed = `SELECT sensor, count(*) AS readings, max(celsius) AS hottest
-FROM readings WHERE sensor < 2 GROUP BY sensor
+	demoFeed = `SELECT sensor, count(*) AS readings, last(celsius, ts) AS celsius
+FROM readings WHERE sensor = 7 GROUP BY sensor
 EMIT CHANGES FOR '3 seconds'`
 
 	demoWindow = `SELECT sensor, ts, celsius, moving_average FROM (
@@ -88,7 +88,7 @@ func runDemo(ctx context.Context, s *server, out io.Writer) error {
 		{"Write the same rows as an Iceberg table", "CHECKPOINT", d.showLake},
 	}
 	for i, step := range steps {
-		fmt.Fprintf(out, "\n== %d. %s\n\n%s\n\n", i+1, step.title, step.sql)
+		fmt.Fprintf(out, "\n== %d. %s\n\n%s;\n\n", i+1, step.title, step.sql)
 		if err := step.run(ctx, step.sql); err != nil {
 			return err
 		}
