@@ -148,13 +148,12 @@ func (p *project) newStep(needed []bool) op.Step {
 		}
 	}
 	var out op.Batch
-	var nodes [][]*vector.Vector
-	cols := make([]*vector.Vector, len(p.outputs))
+	// nodes is not nil even with no outputs, as under count(*): nil would turn nodes into rows.
+	cols, nodes := make([]*vector.Vector, len(p.outputs)), make([][]*vector.Vector, len(p.outputs))
 	return func(b *op.Batch) (_ *op.Batch, err error) {
 		out = *b
 		out.Cols = cols
 		if b.Nodes != nil {
-			nodes = vector.Sized(nodes, len(cols))
 			clear(nodes)
 			out.Nodes = nodes
 		}
