@@ -40,6 +40,8 @@ linters:
             - {pkg: freshet/lakehouse, desc: engines do not import each other}
         tslsm:
           files: ["**/tslsm/**"]
+          list-mode: lax
+          allow: [freshet/exec/exectest]
           deny:
             - {pkg: freshet/planner, desc: engines do not import each other}
             - {pkg: freshet/exec, desc: engines do not import each other}

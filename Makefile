@@ -6,6 +6,9 @@ VENV    := $(TOOLS)/venv
 PYTHON  := $(VENV)/bin/python
 LINTER  := $(TOOLS)/bin/golangci-lint
 ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
+JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
+# The benchmarks' peers are newer than the tests' oracles, so they have an environment of their own.
+BENCH   := $(TOOLS)/bench-venv
 
 # The packages in which goroutines share memory.
 CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/...
@@ -21,12 +24,12 @@ demo: build
 quick:
 	go test -short ./...
 
-test: lint build $(ICEBERG)
+test: lint build $(ICEBERG) $(JDBC)
 	go test ./...
 	go test -race -short $(CONCURRENT)
 	$(PYTHON) -m pytest -q tests
 
-test-long: build $(VENV)/tests.installed $(ICEBERG)
+test-long: build $(VENV)/tests.installed $(ICEBERG) $(JDBC)
 	FRESHET_TEST_LONG=1 go test -timeout 60m ./...
 	FRESHET_TEST_LONG=1 $(PYTHON) -m pytest -q tests
 
@@ -36,9 +39,9 @@ lint: $(LINTER) $(VENV)/tests.installed
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
-# For example: make bench ARGS="tsbs --hosts 100"
-bench: build $(VENV)/bench.installed
-	$(PYTHON) -m bench $(ARGS)
+# For example: make bench ARGS="queries --hosts 100"
+bench: build $(BENCH)/installed
+	$(BENCH)/bin/python -m bench $(ARGS)
 
 generate: $(VENV)/tests.installed
 	$(VENV)/bin/buf generate proto --template proto/buf.gen.yaml
@@ -50,12 +53,15 @@ clean:
 $(LINTER):
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-$(PYTHON):
-	python3 -m venv $(VENV)
-
-$(VENV)/%.installed: %/requirements.txt | $(PYTHON)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+$(VENV)/tests.installed: tests/requirements.txt
+$(BENCH)/installed: bench/requirements.txt
+$(VENV)/tests.installed $(BENCH)/installed:
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $^
 	touch $@
 
 $(ICEBERG):
 	mvn -q -B dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 -DoutputDirectory=$(@D)
+
+$(JDBC):
+	mvn -q -B dependency:copy -Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)

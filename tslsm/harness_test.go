@@ -143,7 +143,7 @@ func deleteWhere(tx *Tx, def *catalogpb.Table, filters ...scan.Filter) error {
 	if err != nil {
 		return err
 	}
-	found, _, err := scanRows(view.Source(def.Id), scan.Request{Columns: []uint32{catalogpb.SeqColumn}, Filters: filters})
+	found, err := scanRows(view.Source(def.Id), scan.Request{Columns: []uint32{catalogpb.SeqColumn}, Filters: filters})
 	for _, row := range found {
 		tx.Delete(def.Id, []int64{row[0].(int64)})
 	}
@@ -176,9 +176,9 @@ func drain(reader scan.Reader, consume func(*scan.Batch)) error {
 	}
 }
 
-func scanRows(source scan.Source, request scan.Request) (rows []exectest.Row, counters scan.Counters, err error) {
-	counters, err = eachBatch(source, request, func(batch *scan.Batch) { rows = append(rows, exectest.Rows(&batch.Batch)...) })
-	return rows, counters, err
+func scanRows(source scan.Source, request scan.Request) (rows []exectest.Row, err error) {
+	_, err = eachBatch(source, request, func(batch *scan.Batch) { rows = append(rows, exectest.Rows(&batch.Batch)...) })
+	return rows, err
 }
 
 func columnIDs(def *catalogpb.Table) (ids []uint32) {
@@ -193,7 +193,7 @@ func allRows(s *Store, id uint64, filters ...scan.Filter) ([]exectest.Row, error
 	snapshot := s.Snapshot()
 	defer snapshot.Release()
 	source := snapshot.Source(id)
-	rows, _, err := scanRows(source, scan.Request{Columns: columnIDs(source.Table()), Filters: filters, Order: scan.WriteOrder})
+	rows, err := scanRows(source, scan.Request{Columns: columnIDs(source.Table()), Filters: filters, Order: scan.WriteOrder})
 	return rows, err
 }
 

@@ -101,30 +101,33 @@ func (h *history) someRows(m model) []exectest.Row {
 // change appends rows, perhaps after deleting, truncating or expiring others.
 func (h *history) change() error {
 	next, def := h.model, h.model.def
-	remove := func(*Tx) error { return nil }
+	var doomed []scan.Filter
+	cut := func(*Tx) {}
 	switch choice := h.IntN(40); {
 	case choice < 8:
-		filters := h.filters(next, 1+h.IntN(3))
-		next.rows, remove = next.where(filters, false), func(tx *Tx) error { return deleteWhere(tx, def, filters...) }
+		doomed = h.filters(next, 1+h.IntN(3))
+		next.rows = next.where(doomed, false)
 	case choice == 8:
 		next.rows, next.truncations = nil, next.truncations+1
-		remove = func(tx *Tx) error { tx.Truncate(def.Id); return nil }
+		cut = func(tx *Tx) { tx.Truncate(def.Id) }
 	case choice < 12:
 		before := h.clock - h.stride*h.Int64N(int64(4*h.maxRows))
 		expires := []scan.Filter{scan.Where(tsColumn, compare.Less, vector.Of(types.Timestamp, before))}
 		for _, row := range next.where(expires, true) {
 			next.expired = append(slices.Clip(next.expired), next.value(row, idColumn).(int64))
 		}
-		next.rows, remove = next.where(expires, false), func(tx *Tx) error { tx.Expire(def.Id, before); return nil }
+		next.rows, cut = next.where(expires, false), func(tx *Tx) { tx.Expire(def.Id, before) }
 	}
 	var rows []exectest.Row
 	if h.IntN(8) > 0 {
 		rows = h.someRows(next)
 	}
 	next.offset++
-	return h.commit(next.with(rows), func(tx *Tx) error {
+	return h.commit(next.with(rows), func(tx *Tx) (err error) {
 		tx.Produce(def.Id, "p", nil, next.offset)
-		err := remove(tx)
+		if cut(tx); doomed != nil {
+			err = deleteWhere(tx, def, doomed...)
+		}
 		for part := range slices.Chunk(rows, 1+h.maxRows/3) {
 			if err == nil {
 				err = tx.Append(ctx, def, batchOf(def, part))

@@ -96,7 +96,7 @@ func Open(options Options) (*Store, error) {
 	s.usage.account = options.Budget.NewAccount()
 	s.upkeep.init()
 	if err := s.recover(); err != nil {
-		s.release()
+		_ = s.release() // What went wrong first is what matters.
 		return nil, vfs.Failure(err)
 	}
 	return s, nil

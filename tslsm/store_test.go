@@ -238,7 +238,7 @@ func TestWatchersAndOldSnapshotsOfADroppedTable(t *testing.T) {
 	names, err := fs.List("/data/" + tablesDir)
 	require.NoError(t, err)
 	require.Empty(t, names)
-	rows, _, err := scanRows(before.Source(def.Id), scan.Request{Columns: columnIDs(def)})
+	rows, err := scanRows(before.Source(def.Id), scan.Request{Columns: columnIDs(def)})
 	require.NoError(t, err)
 	require.Len(t, rows, 100)
 	require.Equal(t, sqlerr.ConcurrentChange, sqlerr.CodeOf(insert(s, def, row(0, "a", 0, 0))))

@@ -1,6 +1,7 @@
 package tslsm
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -75,21 +76,19 @@ func (tx *Tx) change(id uint64, def *catalogpb.Table) *change {
 	if at < 0 {
 		t := tx.store.table(id)
 		if t == nil {
-			tx.fail(errGone)
+			tx.err = cmp.Or(tx.err, error(errGone))
 			return new(change)
 		}
 		at, tx.changes = len(tx.changes), append(tx.changes, &change{table: t, base: t.currentLayout()})
 	}
 	if c := tx.changes[at]; def != nil && c.base.def != def {
-		tx.fail(errChanged(def))
+		tx.err = cmp.Or(tx.err, errChanged(def))
 	}
 	return tx.changes[at]
 }
 
 func (tx *Tx) fail(err error) error {
-	if tx.err == nil {
-		tx.err = err
-	}
+	tx.err = cmp.Or(tx.err, err)
 	return tx.err
 }
 

@@ -53,7 +53,7 @@ func sharedColumns(old, current *catalogpb.Table) *catalogpb.Table {
 }
 
 func (h *history) read(source scan.Source, request scan.Request) []exectest.Row {
-	rows, _, err := scanRows(source, request)
+	rows, err := scanRows(source, request)
 	require.NoError(h.t, err)
 	return rows
 }

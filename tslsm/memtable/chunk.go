@@ -1,6 +1,8 @@
 package memtable
 
 import (
+	"sync"
+
 	"freshet/internal/scan"
 	"freshet/internal/simd"
 	"freshet/internal/vector"
@@ -8,56 +10,59 @@ import (
 	"freshet/tslsm/part"
 )
 
-// Chunk is a part in memory. A frozen chunk holds its rows in order. A view holds only the
-// order, and gathers a block at a time from rows that stay where they were written.
+// Chunk is a part in memory.
 type Chunk struct {
 	info  part.Info
 	index part.Index
-	rows  part.Rows
-	// order is nil once the chunk is frozen.
-	order []uint32
+	shape *part.Shape
+	// columns gives each stored column in order.
+	columns []func() *vector.Vector
+	bytes   int64
 }
 
-// View sorts at least one row without moving any. They must ascend by _seq and never change.
+// View sorts at least one row, and puts a column in order only when it is first read. The rows
+// must ascend by _seq, and never change.
 func View(rows part.Rows) *Chunk {
-	c := describe(rows)
-	firsts := make([]uint32, part.Blocks(len(c.order)))
-	for block := range firsts {
-		firsts[block] = c.order[block*part.BlockRows]
+	c, order := describe(rows)
+	for at, col := range rows.Cols {
+		c.columns[at] = sync.OnceValue(func() *vector.Vector { return reordered(col, order) })
 	}
-	sortColumn := rows.Cols[rows.Shape.SortAt()]
-	c.index.Firsts = vector.New(sortColumn.Type)
-	c.index.Firsts.AppendRows(sortColumn, firsts)
 	return c
 }
 
 // Freeze returns a sorted copy of at least one row. They must ascend by _seq.
 func Freeze(rows part.Rows) *Chunk {
-	c := describe(rows)
-	c.rows = part.NewRows(rows.Shape)
+	c, order := describe(rows)
+	c.bytes = c.index.Footprint()
 	for at, col := range rows.Cols {
 		if rows.Shape.Stores(at) {
-			c.rows.Cols[at].AppendRows(col, c.order)
+			sorted := reordered(col, order)
+			c.columns[at], c.bytes = func() *vector.Vector { return sorted }, c.bytes+sorted.Footprint()
 		}
 	}
-	c.order, c.info.Whole = nil, true
 	return c
 }
 
-func describe(rows part.Rows) *Chunk {
+func reordered(col *vector.Vector, order []uint32) *vector.Vector {
+	sorted := vector.New(col.Type)
+	sorted.AppendRows(col, order)
+	return sorted
+}
+
+func describe(rows part.Rows) (c *Chunk, order []uint32) {
 	seqs := rows.Seqs()
-	c := &Chunk{rows: rows}
-	c.info = part.Info{Rows: len(seqs), MinSeq: uint64(seqs[0]), MaxSeq: uint64(seqs[len(seqs)-1])}
+	c = &Chunk{shape: rows.Shape, columns: make([]func() *vector.Vector, len(rows.Cols))}
+	c.info = part.Info{Rows: len(seqs), MinSeq: uint64(seqs[0]), MaxSeq: uint64(seqs[len(seqs)-1]), Whole: true}
 	lowest, highest := simd.MinMax(rows.Times())
 	c.info.Times = scan.TimeRange{Min: lowest, Max: highest}
 	if rows.Shape.Keyed() {
-		c.order = orderByKey(rows.Cols[part.KeyAt])
+		order = orderByKey(rows.Cols[part.KeyAt])
 		c.index.Keys = part.NewBloom(len(seqs))
 		c.index.Keys.Add(rows.Cols[part.KeyAt])
 	} else {
-		c.order, c.index.Series = orderBySeries(rows.Cols[part.SeriesAt], rows.Times())
+		order, c.index.Series = orderBySeries(rows.Cols[part.SeriesAt], rows.Times())
 	}
-	return c
+	return c, order
 }
 
 // Info implements part.Part.
@@ -68,36 +73,17 @@ func (c *Chunk) Index() (*part.Index, error) { return &c.index, nil }
 
 // Open implements part.Part.
 func (c *Chunk) Open(column *catalogpb.Column) part.Column {
-	at := c.rows.Shape.Position(column.Id)
-	switch {
-	case at < 0:
-		return nil
-	case c.order == nil:
-		return (*wholeColumn)(c.rows.Cols[at])
+	if at := c.shape.Position(column.Id); at >= 0 {
+		return (*wholeColumn)(c.columns[at]())
 	}
-	return &gatheredColumn{values: c.rows.Cols[at], order: c.order}
+	return nil
 }
 
 // Footprint is the memory that a frozen chunk takes.
-func (c *Chunk) Footprint() int64 { return c.rows.Footprint() + c.index.Footprint() }
+func (c *Chunk) Footprint() int64 { return c.bytes }
 
 type wholeColumn vector.Vector
 
 func (c *wholeColumn) Window(uint32) (*vector.Vector, error) { return (*vector.Vector)(c), nil }
 
 func (*wholeColumn) Close() {}
-
-type gatheredColumn struct {
-	values *vector.Vector
-	order  []uint32
-	block  vector.Vector
-}
-
-func (c *gatheredColumn) Window(row uint32) (*vector.Vector, error) {
-	start := int(row - row%part.BlockRows)
-	c.block.Reset(c.values.Type)
-	c.block.AppendRows(c.values, c.order[start:min(start+part.BlockRows, len(c.order))])
-	return &c.block, nil
-}
-
-func (*gatheredColumn) Close() {}

@@ -29,7 +29,8 @@ type Memtable struct {
 // segment, which is then due to be frozen.
 func (m *Memtable) Append(rows part.Rows, limits Limits) (closed bool) {
 	if m.tail != nil && m.tail.rows.Shape != rows.Shape {
-		m.tail, closed = nil, true
+		m.Close()
+		closed = true
 	}
 	for lo, end := 0, rows.Len(); lo < end; {
 		if m.tail == nil {
@@ -39,7 +40,9 @@ func (m *Memtable) Append(rows part.Rows, limits Limits) (closed bool) {
 		m.tail.append(rows, lo, hi)
 		lo = hi
 		if m.tail.Len() >= limits.Rows || m.tail.rows.Size() >= limits.Bytes {
-			m.filled, m.tail, closed = m.tail.Len(), nil, true
+			filled := m.tail.Len()
+			m.Close()
+			m.filled, closed = filled, true
 		}
 	}
 	return closed
@@ -65,7 +68,12 @@ func (m *Memtable) Closed() []*Segment {
 }
 
 // Close ends the tail, so that every row so far is in a closed segment.
-func (m *Memtable) Close() { m.tail, m.filled = nil, 0 }
+func (m *Memtable) Close() {
+	if m.tail != nil {
+		m.tail.closed.Store(true)
+	}
+	m.tail, m.filled = nil, 0
+}
 
 // Drop forgets the oldest n segments, which must be closed.
 func (m *Memtable) Drop(n int) { m.segments = slices.Clone(m.segments[n:]) }

@@ -28,6 +28,7 @@ type Segment struct {
 	// estimate belongs to the Memtable.
 	estimate scan.Estimate
 
+	closed        atomic.Bool
 	frozen        atomic.Pointer[Chunk]
 	lastSeq       atomic.Uint64
 	length, bytes atomic.Int64
@@ -50,10 +51,13 @@ func (s *Segment) Len() int { return int(s.length.Load()) }
 // LastSeq is the newest row's _seq.
 func (s *Segment) LastSeq() uint64 { return s.lastSeq.Load() }
 
-// AppendParts adds parts that hold every row written so far. A segment that is not frozen sorts
+// AppendParts adds parts that hold every row written so far. The tail sorts
 // its new rows into a view, along with any views of about their size: a reader that follows each
 // write meets a few parts and pays a logarithm per row, and a table that nobody reads pays nothing.
 func (s *Segment) AppendParts(parts []part.Part) []part.Part {
+	if s.closed.Load() {
+		return append(parts, s.Freeze())
+	}
 	s.sorting.Lock()
 	defer s.sorting.Unlock()
 	if frozen := s.frozen.Load(); frozen != nil {
@@ -79,15 +83,14 @@ func (s *Segment) slice(lo, hi int) part.Rows {
 	return s.rows.Slice(lo, hi)
 }
 
-// Frozen reports whether Freeze has been done.
-func (s *Segment) Frozen() bool { return s.frozen.Load() != nil }
-
-// Freeze sorts a segment that takes no more rows. Readers wait for it, which is no slower than
-// making a view of their own.
+// Freeze sorts a closed segment, unless that has been done.
 func (s *Segment) Freeze() *Chunk {
+	if frozen := s.frozen.Load(); frozen != nil {
+		return frozen
+	}
 	s.sorting.Lock()
 	defer s.sorting.Unlock()
-	if !s.Frozen() {
+	if s.frozen.Load() == nil {
 		frozen := Freeze(s.rows)
 		s.frozen.Store(frozen)
 		s.bytes.Store(frozen.Footprint())
