@@ -1,12 +1,15 @@
 """PyIceberg and Spark read what Freshet's own queries return, whatever has happened to a table."""
 
 import random
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
+from pyarrow import flight
 from pyiceberg.catalog import load_catalog
 from pyiceberg.table import StaticTable
 
@@ -96,6 +99,30 @@ def test_changes_reach_both_readers(server, cursor, spark_catalog, create):
     change("DELETE FROM t WHERE k % 19 = 0; VACUUM")
     change("ALTER TABLE t ADD filled INT NOT NULL DEFAULT 7")
     change("TRUNCATE t; INSERT INTO t (k) VALUES (1)")
+
+
+def test_kills_during_exports_lose_and_double_nothing(server):
+    rng = random.Random(1)
+    server.table("CREATE STREAM t (ts TIMESTAMP, k INT, v INT, PRIMARY KEY (k, ts)) WITH (on_conflict = 'replace')")
+    values = ", ".join(f"('{START + timedelta(hours=k)}', {k}, 0)" for k in range(100))
+    server.table(f"INSERT INTO t VALUES {values}; CHECKPOINT")
+
+    def change_until_killed():
+        while True:
+            overwrite = f"INSERT INTO t SELECT ts, k, v + k % 2 * 2 - 1 FROM t WHERE k / 2 % 7 = {rng.randrange(7)}"
+            server.table(f"{overwrite}; {rng.choice(['CHECKPOINT', 'CHECKPOINT', 'VACUUM'])}")
+
+    for _ in range(8):
+        with ThreadPoolExecutor() as pool:
+            changes = pool.submit(change_until_killed)
+            time.sleep(rng.uniform(0.05, 0.4))
+            server.kill()
+            assert isinstance(changes.exception(), flight.FlightUnavailableError)
+        server.start()
+        rows = lake_table(server, "t").scan().to_arrow().to_pydict()
+        assert (sorted(rows["k"]), sum(rows["v"])) == (list(range(100)), 0)
+    server.table("CHECKPOINT")
+    assert counted(lake_table(server, "t").scan().to_arrow()) == counted(server.table("SELECT *, _seq FROM t"))
 
 
 def test_odd_names_paths_and_types(tmp_path, spark_catalog):

@@ -31,7 +31,9 @@ func (x *execution) maintain(ctx context.Context) error {
 	if len(tables) == 0 {
 		tables = stored.Tables()
 	}
-	x.w.tiers.removeDropped(ctx)
+	if err := x.w.tiers.removeDropped(ctx); err != nil {
+		return err
+	}
 	for _, def := range tables {
 		// A table that is dropped meanwhile needs nothing more.
 		if err := x.checkpoint(ctx, def.Id, vacuum); err != nil && x.w.store.Catalog().Table(def.Id) != nil {

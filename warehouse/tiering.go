@@ -44,7 +44,7 @@ type tableTiers struct {
 	failure     error
 
 	// These belong to the background goroutine.
-	nextExpiry, nextTidy, nextRetry time.Time
+	nextExpiry, nextTidy, nextAttempt time.Time
 }
 
 // newTiering must come before the store's upkeep starts, which would otherwise be free to forget
@@ -103,12 +103,24 @@ func (t *tiering) inTurn(ctx context.Context, id uint64, do func() error) error 
 // own, so that one table's long export does not hide the lag of the others.
 func (t *tiering) run() {
 	t.w.running.Go(func() { t.every(t.noteChanges) })
+	var nextRemoval time.Time
 	t.every(func() {
-		t.removeDropped(t.w.life)
+		t.attempt("removing dropped tables from the lake", &nextRemoval, t.removeDropped)
 		for _, def := range t.w.store.Catalog().Tables() {
-			t.tend(t.w.life, def)
+			t.attempt("background work on table "+def.Name, &t.table(def.Id).nextAttempt, func(ctx context.Context) error { return t.tend(ctx, def) })
 		}
 	})
+}
+
+// attempt does a job unless it has failed too recently.
+func (t *tiering) attempt(job string, notBefore *time.Time, do func(context.Context) error) {
+	if time.Now().Before(*notBefore) {
+		return
+	}
+	if err := t.w.work(context.Background(), do); err != nil && t.w.life.Err() == nil {
+		slog.Error("a job failed, and will be tried again", "job", job, "error", err)
+		*notBefore = time.Now().Add(retryPause)
+	}
 }
 
 func (t *tiering) every(do func()) {
@@ -129,6 +141,7 @@ func (t *tiering) isBehind(snapshot *tslsm.Snapshot, id uint64) bool {
 	return !ok || exported < snapshot.Seq() && snapshot.Changed(id, exported)
 }
 
+// noteChanges starts the lag of each table that has changed. The change came after the last look.
 func (t *tiering) noteChanges() {
 	snapshot := t.w.store.Snapshot()
 	defer snapshot.Release()
@@ -143,35 +156,25 @@ func (t *tiering) noteChanges() {
 }
 
 // tend does whatever is due for a table.
-func (t *tiering) tend(ctx context.Context, def *catalogpb.Table) {
+func (t *tiering) tend(ctx context.Context, def *catalogpb.Table) error {
 	state, now := t.table(def.Id), time.Now()
-	if now.Before(state.nextRetry) {
-		return
+	if def.RetentionMicros != nil && now.After(state.nextExpiry) {
+		if err := t.w.expire(ctx, def.Id, now); err != nil {
+			return err
+		}
+		state.nextExpiry = now.Add(expiryPeriod(def))
 	}
-	err := func() (err error) {
-		defer sqlerr.Recover(&err)
-		if def.RetentionMicros != nil && now.After(state.nextExpiry) {
-			if err := t.w.expire(ctx, def.Id, now); err != nil {
-				return err
-			}
-			state.nextExpiry = now.Add(expiryPeriod(def))
+	// The last quarter of the allowed lag is left for the export itself.
+	if lag, _ := t.status(def.Id); lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3 {
+		if err := t.export(ctx, def.Id, lakehouse.Export{}); err != nil {
+			return err
 		}
-		// The last quarter of the allowed lag is left for the export itself.
-		if lag, _ := t.status(def.Id); lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3 {
-			if err := t.export(ctx, def.Id, lakehouse.Export{}); err != nil {
-				return err
-			}
-		}
-		if now.After(state.nextTidy) {
-			state.nextTidy = now.Add(tidyPeriod)
-			return t.tidy(ctx, def.Id)
-		}
+	}
+	if now.Before(state.nextTidy) {
 		return nil
-	}()
-	if err != nil && ctx.Err() == nil {
-		slog.Error("background work on a table failed, and will be tried again", "table", def.Name, "error", err)
-		state.nextRetry = time.Now().Add(retryPause)
 	}
+	state.nextTidy = now.Add(tidyPeriod)
+	return t.tidy(ctx, def.Id)
 }
 
 func lakeLagMicros(def *catalogpb.Table) int64 {
@@ -196,12 +199,14 @@ func (t *tiering) export(ctx context.Context, id uint64, how lakehouse.Export) e
 		if ctx.Err() == nil {
 			state.failure = err
 		}
-		if err == nil {
-			if state.behindSince = (time.Time{}); snapshot.Catalog().Table(id) != nil && t.isBehind(snapshot, id) {
-				state.behindSince = started
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		state.behindSince = time.Time{}
+		if snapshot.Catalog().Table(id) != nil && t.isBehind(snapshot, id) {
+			state.behindSince = started
+		}
+		return nil
 	})
 }
 
@@ -232,9 +237,8 @@ func (t *tiering) tidy(ctx context.Context, id uint64) error {
 	return t.inTurn(ctx, id, func() error { return t.w.lake.Tidy(id, time.Now()) })
 }
 
-// removeDropped takes out of the lake the tables that the store no longer has. A failure is only
-// logged, since the DROP itself has committed, and the next round tries again.
-func (t *tiering) removeDropped(ctx context.Context) {
+// removeDropped takes out of the lake the tables that the store no longer has.
+func (t *tiering) removeDropped(ctx context.Context) error {
 	ids := t.w.lake.Tables()
 	t.mu.Lock()
 	for id := range t.tables {
@@ -247,11 +251,11 @@ func (t *tiering) removeDropped(ctx context.Context) {
 			continue
 		}
 		if err := t.inTurn(ctx, id, func() error { return t.w.lake.Drop(id) }); err != nil {
-			slog.Error("a dropped table could not be removed from the lake", "error", err)
-			continue
+			return err
 		}
 		t.mu.Lock()
 		delete(t.tables, id)
 		t.mu.Unlock()
 	}
+	return nil
 }

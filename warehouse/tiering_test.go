@@ -144,6 +144,21 @@ func TestALostLakeIsWrittenAgainAndANewerOneRefused(t *testing.T) {
 	requireError(t, err, sqlerr.Corrupt, "older copy")
 }
 
+func TestAFailingLakeHoldsUpNoWriterAndCatchesUp(t *testing.T) {
+	h := newHarness(t, tiny, "CREATE TABLE t (k INT, v INT); INSERT INTO t VALUES (1, 1), (2, 2); CHECKPOINT")
+	data, err := filepath.Glob(filepath.Join(h.config.Dir, "lake", "*", "data"))
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(data[0], data[0]+".away"))
+	h.exec("DELETE FROM t WHERE k = 1; INSERT INTO t VALUES (3, 3)")
+	_, err = h.try("CHECKPOINT")
+	requireError(t, err, sqlerr.IO, data[0])
+	h.eventually("SELECT last_error IS NOT NULL, lake_lag > '0' FROM system.tables", "t t")
+	require.NoError(t, h.w.store.Compact(t.Context(), h.w.Tables()[0].Id))
+	require.NoError(t, os.Rename(data[0]+".away", data[0]))
+	h.checkLake()
+	h.expect("SELECT last_error IS NOT NULL, lake_lag > '0' FROM system.tables", "f f")
+}
+
 // BenchmarkCheckpoint seals and exports a million rows of ten tags and ten measurements.
 func BenchmarkCheckpoint(b *testing.B) {
 	const hosts, ticks, width = 1000, 1000, 10

@@ -41,13 +41,22 @@ func (x *execution) write(ctx context.Context) (affected int64, err error) {
 	if last == nil {
 		return affected, err
 	}
-	x.session.noteWrite()
-	if err = cmp.Or(last.Wait(), err); err == nil {
-		if _, dropped := x.planned.Statement.(*statement.Drop); dropped {
-			x.w.tiers.removeDropped(ctx)
-		}
+	if affected > 0 || !countsRows(x.planned.Statement) {
+		x.session.noteWrite()
 	}
-	return affected, err
+	if err := cmp.Or(last.Wait(), err); err != nil {
+		return affected, err
+	}
+	if _, dropped := x.planned.Statement.(*statement.Drop); dropped {
+		// The DROP has committed whatever happens here, and the background tries again.
+		_ = x.w.tiers.removeDropped(ctx)
+	}
+	return affected, nil
+}
+
+func countsRows(s statement.Statement) bool {
+	_, inserts := s.(*statement.Insert)
+	return inserts || readsItsTarget(s)
 }
 
 func readsItsTarget(s statement.Statement) bool {
