@@ -1,5 +1,7 @@
 package types
 
+import "encoding/binary"
+
 // Physical is how values lie in memory. Kernels that move, compare or encode values branch on
 // it rather than on the kind.
 type Physical uint8
@@ -33,6 +35,7 @@ var physicalOfKind = [...]Physical{
 	KindInt64: PhysInt64, KindFloat32: PhysFloat32, KindFloat64: PhysFloat64,
 	KindDecimal: PhysInt64, KindText: PhysBytes, KindBytes: PhysBytes, KindDate: PhysInt32,
 	KindTimestamp: PhysInt64, KindTimestampTZ: PhysInt64, KindInterval: PhysInterval,
+	KindTime: PhysInt64, KindUUID: PhysInt128, KindJSON: PhysBytes, KindJSONB: PhysBytes, KindArray: PhysBytes,
 }
 
 var widthOfPhysical = [...]uint8{
@@ -44,6 +47,17 @@ var widthOfPhysical = [...]uint8{
 type Int128 struct {
 	Lo uint64
 	Hi int64
+}
+
+// UUIDOf returns the value of a UUID's 16 bytes. Their first bit is flipped, so that UUIDs order
+// as signed integers the way their bytes do.
+func UUIDOf(bytes []byte) Int128 {
+	return Int128{Hi: int64(binary.BigEndian.Uint64(bytes) ^ 1<<63), Lo: binary.BigEndian.Uint64(bytes[8:])}
+}
+
+// AppendUUID is the inverse of UUIDOf.
+func AppendUUID(dst []byte, value Int128) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(value.Hi)^1<<63), value.Lo)
 }
 
 // IntervalValue is PostgreSQL's interval. As there, it compares with a month as 30 days and a

@@ -23,6 +23,11 @@ const (
 	KindTimestamp   Kind = 11 // int64 microseconds since 1970, or nanoseconds at precision 9
 	KindTimestampTZ Kind = 12 // as KindTimestamp, in UTC
 	KindInterval    Kind = 13 // IntervalValue
+	KindTime        Kind = 14 // int64 microseconds since midnight, up to 24:00
+	KindUUID        Kind = 15 // Int128, as UUIDOf lays it
+	KindJSON        Kind = 16 // valid JSON text, as it was written
+	KindJSONB       Kind = 17 // JSON text in the normal form of package jsonb
+	KindArray       Kind = 18 // elements of one dimension, packed by package array
 )
 
 // Limits of NUMERIC.
@@ -34,6 +39,8 @@ const (
 // Type is a SQL type. Two types are the same exactly when they are ==.
 type Type struct {
 	Kind Kind
+	// Elem is the kind of an array's elements, which the other fields then describe.
+	Elem Kind
 	// Precision is a decimal's digits, or a timestamp's fractional digits: 6 or 9.
 	Precision uint8
 	Scale     uint8
@@ -58,6 +65,10 @@ var (
 	TimestampNano   = Type{Kind: KindTimestamp, Precision: 9}
 	TimestampTZNano = Type{Kind: KindTimestampTZ, Precision: 9}
 	Interval        = Type{Kind: KindInterval}
+	Time            = Type{Kind: KindTime}
+	UUID            = Type{Kind: KindUUID}
+	JSON            = Type{Kind: KindJSON}
+	JSONB           = Type{Kind: KindJSONB}
 	// Numeric is what a bare NUMERIC means.
 	Numeric = Decimal(MaxDecimalDigits, 9)
 )
@@ -66,6 +77,24 @@ var (
 func Decimal(precision, scale int) Type {
 	return Type{Kind: KindDecimal, Precision: uint8(precision), Scale: uint8(scale)}
 }
+
+// ArrayOf returns the type of arrays of a type that is not an array itself.
+func ArrayOf(element Type) Type {
+	element.Kind, element.Elem = KindArray, element.Kind
+	return element
+}
+
+// Element returns the type of an array type's elements.
+func (t Type) Element() Type {
+	t.Kind, t.Elem = t.Elem, KindNull
+	return t
+}
+
+// IsArray reports whether t is an array type.
+func (t Type) IsArray() bool { return t.Kind == KindArray }
+
+// IsJSON reports whether t is JSON or JSONB.
+func (t Type) IsJSON() bool { return t.Kind == KindJSON || t.Kind == KindJSONB }
 
 // IsInteger reports whether t is SMALLINT, INT or BIGINT.
 func (t Type) IsInteger() bool { return t.Kind >= KindInt16 && t.Kind <= KindInt64 }
@@ -92,6 +121,7 @@ var kindNames = [...]string{
 	KindInt64: "bigint", KindFloat32: "real", KindFloat64: "double precision",
 	KindDecimal: "numeric", KindText: "text", KindBytes: "bytea", KindDate: "date",
 	KindTimestamp: "timestamp", KindTimestampTZ: "timestamptz", KindInterval: "interval",
+	KindTime: "time", KindUUID: "uuid", KindJSON: "json", KindJSONB: "jsonb", KindArray: "array",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -99,6 +129,8 @@ func (k Kind) String() string { return kindNames[k] }
 // String spells the type as SQL does.
 func (t Type) String() string {
 	switch {
+	case t.IsArray():
+		return t.Element().String() + "[]"
 	case t.Kind == KindDecimal:
 		return fmt.Sprintf("numeric(%d,%d)", t.Precision, t.Scale)
 	case t.Length > 0:

@@ -365,6 +365,7 @@ type Type struct {
 	Precision     uint32                 `protobuf:"varint,2,opt,name=precision,proto3" json:"precision,omitempty"`
 	Scale         uint32                 `protobuf:"varint,3,opt,name=scale,proto3" json:"scale,omitempty"`
 	Length        int32                  `protobuf:"varint,4,opt,name=length,proto3" json:"length,omitempty"`
+	Elem          uint32                 `protobuf:"varint,5,opt,name=elem,proto3" json:"elem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -423,6 +424,13 @@ func (x *Type) GetScale() uint32 {
 func (x *Type) GetLength() int32 {
 	if x != nil {
 		return x.Length
+	}
+	return 0
+}
+
+func (x *Type) GetElem() uint32 {
+	if x != nil {
+		return x.Elem
 	}
 	return 0
 }
@@ -605,12 +613,13 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"defaultSql\x12\x17\n" +
 	"\x04fill\x18\a \x01(\fH\x00R\x04fill\x88\x01\x01\x12\x1a\n" +
 	"\bsketches\x18\b \x01(\bR\bsketchesB\a\n" +
-	"\x05_fill\"f\n" +
+	"\x05_fill\"z\n" +
 	"\x04Type\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x1c\n" +
 	"\tprecision\x18\x02 \x01(\rR\tprecision\x12\x14\n" +
 	"\x05scale\x18\x03 \x01(\rR\x05scale\x12\x16\n" +
-	"\x06length\x18\x04 \x01(\x05R\x06length\"w\n" +
+	"\x06length\x18\x04 \x01(\x05R\x06length\x12\x12\n" +
+	"\x04elem\x18\x05 \x01(\rR\x04elem\"w\n" +
 	"\x05Index\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +

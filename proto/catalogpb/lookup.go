@@ -21,7 +21,7 @@ var seqColumn = &Column{Id: SeqColumn, Name: SeqName, Type: TypeOf(types.Int64),
 
 // TypeOf returns the record of a type.
 func TypeOf(t types.Type) *Type {
-	return &Type{Kind: uint32(t.Kind), Precision: uint32(t.Precision), Scale: uint32(t.Scale), Length: t.Length}
+	return &Type{Kind: uint32(t.Kind), Elem: uint32(t.Elem), Precision: uint32(t.Precision), Scale: uint32(t.Scale), Length: t.Length}
 }
 
 // ValueType returns the column's type.
@@ -29,7 +29,7 @@ func (c *Column) ValueType() types.Type { return c.Type.Value() }
 
 // Value returns the type that t records.
 func (t *Type) Value() types.Type {
-	return types.Type{Kind: types.Kind(t.Kind), Precision: uint8(t.Precision), Scale: uint8(t.Scale), Length: t.Length}
+	return types.Type{Kind: types.Kind(t.Kind), Elem: types.Kind(t.Elem), Precision: uint8(t.Precision), Scale: uint8(t.Scale), Length: t.Length}
 }
 
 // FillValue returns Fill, which is a value as it lies in memory, as a vector of one row.
