@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"freshet/planner/logical"
-	"freshet/proto/planpb"
 )
 
 // Lines describes a plan. Times are shown in a zone.
@@ -42,11 +41,6 @@ func (p *printer) tree(node logical.Node, indent string) []string {
 	return slices.Insert(lines, 0, indent+p.node(node))
 }
 
-var (
-	joinKinds       = [...]string{logical.InnerJoin: "inner", logical.LeftJoin: "left"}
-	asofComparisons = [...]string{planpb.AsofJoin_GREATER_EQUAL: ">=", planpb.AsofJoin_GREATER: ">", planpb.AsofJoin_LESS_EQUAL: "<=", planpb.AsofJoin_LESS: "<"}
-)
-
 func (p *printer) node(node logical.Node) string {
 	switch node := node.(type) {
 	case *logical.Scan:
@@ -68,7 +62,7 @@ func (p *printer) node(node logical.Node) string {
 	case *logical.Window:
 		return "Window " + list(node.Calls, p.windowCall) + clause(" partition by ", list(node.Partition, p.column)) + clause(" order by ", list(node.Order, p.sortKey))
 	case *logical.Join:
-		return "Join " + joinKinds[node.Kind] + clause(" on ", p.conditions(node.Conditions))
+		return p.join(node)
 	case *logical.AsofJoin:
 		return p.asofJoin(node)
 	}
@@ -144,18 +138,6 @@ func bound(b logical.Bound, unbounded string) string {
 		return "current"
 	}
 	return fmt.Sprintf("%+d", b.Offset)
-}
-
-func (p *printer) asofJoin(join *logical.AsofJoin) string {
-	text := "AsofJoin " + joinKinds[join.Kind] + " on "
-	for i, key := range join.LeftKeys {
-		text += p.column(key) + " = " + p.column(join.RightKeys[i]) + " AND "
-	}
-	text += p.column(join.LeftTime) + " " + asofComparisons[join.Comparison] + " " + p.column(join.RightTime)
-	if join.RightSeq != nil {
-		text += " ties by " + p.column(join.RightSeq)
-	}
-	return text
 }
 
 // column gives each column a label of its own, with a number where its name will not do.

@@ -5,7 +5,6 @@ import (
 
 	"freshet/exec/aggregate"
 	"freshet/proto/catalogpb"
-	"freshet/proto/planpb"
 )
 
 // Unary is the part that nodes with one input share.
@@ -294,51 +293,6 @@ func (w *Window) Exprs() []**Expr {
 
 // Reads implements Node.
 func (w *Window) Reads() []*Column { return append(sortColumns(w.Order), w.Partition...) }
-
-// JoinKind says what becomes of a left row.
-type JoinKind uint8
-
-// The kinds of join. A right join is a left join with its sides swapped.
-const (
-	InnerJoin JoinKind = iota
-	LeftJoin
-)
-
-// Join pairs the rows for which every condition is true. The right side is the one held in memory.
-type Join struct {
-	Binary
-	Kind       JoinKind
-	Conditions []*Expr
-}
-
-// Exprs implements Node.
-func (j *Join) Exprs() []**Expr { return places(j.Conditions) }
-
-// Reads implements Node.
-func (*Join) Reads() []*Column { return nil }
-
-// AsofJoin pairs each left row with the right row of equal keys that is nearest in time.
-type AsofJoin struct {
-	Binary
-	Kind                JoinKind
-	LeftKeys, RightKeys []*Column
-	LeftTime, RightTime *Column
-	Comparison          planpb.AsofJoin_Comparison
-	// RightSeq, unless nil, settles equal times.
-	RightSeq *Column
-}
-
-// Exprs implements Node.
-func (*AsofJoin) Exprs() []**Expr { return nil }
-
-// Reads implements Node.
-func (j *AsofJoin) Reads() []*Column {
-	columns := slices.Concat(j.LeftKeys, j.RightKeys, []*Column{j.LeftTime, j.RightTime})
-	if j.RightSeq != nil {
-		columns = append(columns, j.RightSeq)
-	}
-	return columns
-}
 
 func places(exprs []*Expr) []**Expr {
 	all := make([]**Expr, len(exprs))

@@ -172,30 +172,6 @@ func bound(b logical.Bound) *pb.Expression_WindowFunction_Bound {
 	return out
 }
 
-var joinTypes = [...]pb.JoinRel_JoinType{logical.InnerJoin: pb.JoinRel_JOIN_TYPE_INNER, logical.LeftJoin: pb.JoinRel_JOIN_TYPE_LEFT}
-
-func (w *Writer) join(join *logical.Join) *pb.Rel {
-	left, right := w.rel(join.Left), w.rel(join.Right)
-	if join.Kind == logical.InnerJoin && len(join.Conditions) == 0 {
-		return &pb.Rel{RelType: &pb.Rel_Cross{Cross: &pb.CrossRel{Left: left, Right: right}}}
-	}
-	condition := w.Expr(logical.And(join.Conditions...), join.Columns())
-	return &pb.Rel{RelType: &pb.Rel_Join{Join: &pb.JoinRel{Left: left, Right: right, Type: joinTypes[join.Kind], Expression: condition}}}
-}
-
-func (w *Writer) asofJoin(join *logical.AsofJoin) *pb.ExtensionMultiRel {
-	left, right := join.Left.Columns(), join.Right.Columns()
-	detail := &planpb.AsofJoin{
-		LeftKeys: positions[uint32](join.LeftKeys, left), RightKeys: positions[uint32](join.RightKeys, right),
-		LeftTime: uint32(position(join.LeftTime, left)), RightTime: uint32(position(join.RightTime, right)),
-		Comparison: join.Comparison, KeepUnmatched: join.Kind == logical.LeftJoin,
-	}
-	if join.RightSeq != nil {
-		detail.RightSeq = new(uint32(position(join.RightSeq, right)))
-	}
-	return &pb.ExtensionMultiRel{Inputs: []*pb.Rel{w.rel(join.Left), w.rel(join.Right)}, Detail: pack(detail)}
-}
-
 // pack takes messages of numbers alone, which always marshal.
 func pack(message proto.Message) *anypb.Any {
 	packed, err := anypb.New(message)

@@ -138,7 +138,9 @@ type AsofJoin struct {
 	// A left row with no match is kept, with NULLs.
 	KeepUnmatched bool `protobuf:"varint,6,opt,name=keep_unmatched,json=keepUnmatched,proto3" json:"keep_unmatched,omitempty"`
 	// The right input's _seq, which settles equal times, where it has one.
-	RightSeq      *uint32 `protobuf:"varint,7,opt,name=right_seq,json=rightSeq,proto3,oneof" json:"right_seq,omitempty"`
+	RightSeq *uint32 `protobuf:"varint,7,opt,name=right_seq,json=rightSeq,proto3,oneof" json:"right_seq,omitempty"`
+	// A left column with the furthest right time that may still match, where there is a tolerance.
+	Furthest      *uint32 `protobuf:"varint,8,opt,name=furthest,proto3,oneof" json:"furthest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -218,6 +220,13 @@ func (x *AsofJoin) GetKeepUnmatched() bool {
 func (x *AsofJoin) GetRightSeq() uint32 {
 	if x != nil && x.RightSeq != nil {
 		return *x.RightSeq
+	}
+	return 0
+}
+
+func (x *AsofJoin) GetFurthest() uint32 {
+	if x != nil && x.Furthest != nil {
+		return *x.Furthest
 	}
 	return 0
 }
@@ -427,7 +436,7 @@ var File_planpb_plan_proto protoreflect.FileDescriptor
 
 const file_planpb_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x11planpb/plan.proto\x12\ffreshet.plan\"\xe4\x02\n" +
+	"\x11planpb/plan.proto\x12\ffreshet.plan\"\x92\x03\n" +
 	"\bAsofJoin\x12\x1b\n" +
 	"\tleft_keys\x18\x01 \x03(\rR\bleftKeys\x12\x1d\n" +
 	"\n" +
@@ -439,7 +448,8 @@ const file_planpb_plan_proto_rawDesc = "" +
 	"comparison\x18\x05 \x01(\x0e2!.freshet.plan.AsofJoin.ComparisonR\n" +
 	"comparison\x12%\n" +
 	"\x0ekeep_unmatched\x18\x06 \x01(\bR\rkeepUnmatched\x12 \n" +
-	"\tright_seq\x18\a \x01(\rH\x00R\brightSeq\x88\x01\x01\"F\n" +
+	"\tright_seq\x18\a \x01(\rH\x00R\brightSeq\x88\x01\x01\x12\x1f\n" +
+	"\bfurthest\x18\b \x01(\rH\x01R\bfurthest\x88\x01\x01\"F\n" +
 	"\n" +
 	"Comparison\x12\x11\n" +
 	"\rGREATER_EQUAL\x10\x00\x12\v\n" +
@@ -448,7 +458,8 @@ const file_planpb_plan_proto_rawDesc = "" +
 	"LESS_EQUAL\x10\x02\x12\b\n" +
 	"\x04LESS\x10\x03B\f\n" +
 	"\n" +
-	"_right_seq\"\xe6\x01\n" +
+	"_right_seqB\v\n" +
+	"\t_furthest\"\xe6\x01\n" +
 	"\vEventWindow\x122\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1e.freshet.plan.EventWindow.KindR\x04kind\x12\x12\n" +
 	"\x04time\x18\x02 \x01(\rR\x04time\x12\x1f\n" +

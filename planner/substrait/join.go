@@ -1,0 +1,62 @@
+package substrait
+
+import (
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+
+	"freshet/planner/logical"
+	"freshet/proto/planpb"
+)
+
+var joinTypes = [...]pb.JoinRel_JoinType{
+	logical.InnerJoin:     pb.JoinRel_JOIN_TYPE_INNER,
+	logical.LeftJoin:      pb.JoinRel_JOIN_TYPE_LEFT,
+	logical.RightJoin:     pb.JoinRel_JOIN_TYPE_RIGHT,
+	logical.FullJoin:      pb.JoinRel_JOIN_TYPE_OUTER,
+	logical.SingleJoin:    pb.JoinRel_JOIN_TYPE_LEFT_SINGLE,
+	logical.SemiJoin:      pb.JoinRel_JOIN_TYPE_LEFT_SEMI,
+	logical.AntiJoin:      pb.JoinRel_JOIN_TYPE_LEFT_ANTI,
+	logical.RightSemiJoin: pb.JoinRel_JOIN_TYPE_RIGHT_SEMI,
+	logical.RightAntiJoin: pb.JoinRel_JOIN_TYPE_RIGHT_ANTI,
+	logical.MarkJoin:      pb.JoinRel_JOIN_TYPE_LEFT_MARK,
+}
+
+func (w *Writer) join(join *logical.Join) *pb.Rel {
+	left, right := w.rel(join.Left), w.rel(join.Right)
+	if join.Kind == logical.InnerJoin && len(join.Conditions) == 0 {
+		return &pb.Rel{RelType: &pb.Rel_Cross{Cross: &pb.CrossRel{Left: left, Right: right}}}
+	}
+	condition := w.Expr(joinCondition(join), join.Binary.Columns())
+	return &pb.Rel{RelType: &pb.Rel_Join{Join: &pb.JoinRel{Left: left, Right: right, Type: joinTypes[join.Kind], Expression: condition}}}
+}
+
+// joinCondition is a join's one expression. Substrait makes a mark NULL wherever that is NULL, so
+// all but the test are kept from being so.
+func joinCondition(join *logical.Join) *logical.Expr {
+	if join.Kind != logical.MarkJoin {
+		return logical.And(join.Conditions...)
+	}
+	var parts []*logical.Expr
+	for _, condition := range join.Conditions {
+		parts = append(parts, logical.Builtin("coalesce", condition, logical.Bool(false)))
+	}
+	if join.Test != nil {
+		parts = append(parts, join.Test)
+	}
+	return logical.And(parts...)
+}
+
+func (w *Writer) asofJoin(join *logical.AsofJoin) *pb.ExtensionMultiRel {
+	left, right := join.Left.Columns(), join.Right.Columns()
+	detail := &planpb.AsofJoin{
+		LeftKeys: positions[uint32](join.LeftKeys, left), RightKeys: positions[uint32](join.RightKeys, right),
+		LeftTime: uint32(position(join.LeftTime, left)), RightTime: uint32(position(join.RightTime, right)),
+		Comparison: join.Comparison, KeepUnmatched: join.Kind == logical.LeftJoin,
+	}
+	if join.RightSeq != nil {
+		detail.RightSeq = new(uint32(position(join.RightSeq, right)))
+	}
+	if join.Furthest != nil {
+		detail.Furthest = new(uint32(position(join.Furthest, left)))
+	}
+	return &pb.ExtensionMultiRel{Inputs: []*pb.Rel{w.rel(join.Left), w.rel(join.Right)}, Detail: pack(detail)}
+}
