@@ -13,6 +13,7 @@ import (
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/exec/op"
+	"freshet/exec/spill"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
@@ -30,12 +31,18 @@ type Env struct {
 	Memory *memory.Account
 	// BatchRows, unless 0, replaces the usual size of a batch.
 	BatchRows int
+	// Spill, unless nil, takes the rows that outgrow memory, or SpillBytes if that is not 0.
+	Spill      *spill.Folder
+	SpillBytes int64
 }
 
 func (e *Env) context(ctx context.Context) *op.Context {
 	execution := op.NewContext(ctx, e.Memory)
 	if e.BatchRows > 0 {
 		execution.BatchRows = e.BatchRows
+	}
+	if e.Spill != nil {
+		execution.Spill, execution.SpillBytes = e.Spill, e.SpillBytes
 	}
 	return execution
 }

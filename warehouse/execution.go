@@ -75,6 +75,7 @@ func (x *execution) convertParams() (*vector.Batch, error) {
 // env is the surroundings of one run of a plan, with one row of params.
 func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, params *vector.Batch, row int) exec.Env {
 	env := exec.Env{Source: x.w.sources(snapshot), Now: x.now, Zone: x.settings.zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
+	env.Spill, env.SpillBytes = x.w.spill, x.w.tuning.SpillBytes
 	for _, column := range params.Cols {
 		value := column.Slice(row, row+1)
 		env.Params = append(env.Params, &value)

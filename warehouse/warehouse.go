@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"freshet/exec/aggregate"
+	"freshet/exec/spill"
 	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
@@ -50,6 +51,7 @@ type Tuning struct {
 	MemtableBytes int64
 	ChunkRows     int
 	BatchRows     int
+	SpillBytes    int64
 	DisableRules  bool
 }
 
@@ -59,6 +61,7 @@ type Warehouse struct {
 	budget *memory.Budget
 	store  *tslsm.Store
 	lake   *lakehouse.Lake
+	spill  *spill.Folder
 	plans  planCache
 	rules  ruleCache
 	tiers  *tiering
@@ -96,7 +99,10 @@ func Open(config Config) (*Warehouse, error) {
 	w := &Warehouse{tuning: config.Tuning, budget: budget, store: store, lake: lake}
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
-	if w.tiers, err = newTiering(w); err != nil {
+	if w.spill, err = spill.OpenFolder(vfs.OS, filepath.Join(config.Dir, "spill")); err == nil {
+		w.tiers, err = newTiering(w)
+	}
+	if err != nil {
 		w.Close()
 		return nil, err
 	}

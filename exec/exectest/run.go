@@ -9,10 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"freshet/exec/op"
+	"freshet/exec/spill"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/internal/vfs/faultfs"
 	"freshet/proto/catalogpb"
 )
 
@@ -32,6 +34,18 @@ func Context(t testing.TB, rng *rand.Rand) *op.Context {
 	ctx := op.NewContext(t.Context(), memory.NewBudget(1<<30).NewAccount())
 	ctx.BatchRows, ctx.Cores = []int{1, 3, 16, vector.BatchRows}[rng.IntN(4)], 1+rng.IntN(4)
 	t.Cleanup(func() { require.Zero(t, ctx.Memory.Held(), "bytes still charged") })
+	return ctx
+}
+
+// Spilling is Context for an execution whose operators spill past a random size, often at once.
+// The test fails if a temporary file is still open at the end.
+func Spilling(t testing.TB, rng *rand.Rand) *op.Context {
+	disk := faultfs.New(rng.Uint64())
+	folder, err := spill.OpenFolder(disk, "spill")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.Empty(t, disk.OpenFiles(), "temporary files still open") })
+	ctx := Context(t, rng)
+	ctx.Spill, ctx.SpillBytes = folder, 1<<rng.IntN(14)
 	return ctx
 }
 

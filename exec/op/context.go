@@ -3,9 +3,11 @@ package op
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 
 	"freshet/internal/memory"
 	"freshet/internal/vector"
+	"freshet/internal/vfs"
 )
 
 // Context is one execution of a plan.
@@ -16,11 +18,17 @@ type Context struct {
 	BatchRows int
 	// Cores bounds the goroutines that work on one stream.
 	Cores int
+	// Spill is where rows go that outgrow memory. Without it, passing the budget is an error.
+	Spill interface{ Create() (vfs.File, error) }
+	// SpillBytes, unless 0, is the most that an operator holds before it spills, whatever is free.
+	SpillBytes int64
+	// Spilled counts the bytes written to Spill.
+	Spilled *atomic.Int64
 }
 
 // NewContext returns a context that uses every core.
 func NewContext(ctx context.Context, account *memory.Account) *Context {
-	return &Context{Context: ctx, Memory: account, BatchRows: vector.BatchRows, Cores: runtime.GOMAXPROCS(0)}
+	return &Context{Context: ctx, Memory: account, BatchRows: vector.BatchRows, Cores: runtime.GOMAXPROCS(0), Spilled: new(atomic.Int64)}
 }
 
 // Interrupted returns why the execution was cancelled, or nil. It is cheap enough for each batch.
@@ -29,6 +37,23 @@ func (c *Context) Interrupted() error {
 		return nil
 	}
 	return context.Cause(c.Context)
+}
+
+// sureShare is the part of the budget that an operator may hold however busy the server is, so
+// that it never writes crumbs.
+const sureShare = 64
+
+// MustSpill reports whether an operator should move to disk what it holds: so many bytes among all
+// its workers, already charged. It may keep half as much as is left free, since its buffers grow
+// by doubling and the operators above it need memory too.
+//
+// The answer may be yes for a single row, so an operator must make progress even then.
+func (c *Context) MustSpill(held int64) bool {
+	if c.Spill == nil {
+		return false
+	}
+	budget := c.Memory.Budget()
+	return c.SpillBytes > 0 && held > c.SpillBytes || held > max(budget.Limit()/sureShare, (budget.Limit()-budget.Used())/2)
 }
 
 // Reservation is the part of an account that one changing structure takes. It belongs to one

@@ -53,6 +53,9 @@ func (a *Account) Charge(n int64) {
 	a.held.Add(n)
 }
 
+// Budget is what the account draws on.
+func (a *Account) Budget() *Budget { return a.budget }
+
 // Held is the bytes that the account holds now.
 func (a *Account) Held() int64 { return a.held.Load() }
 
