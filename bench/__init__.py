@@ -1,0 +1,1 @@
+"""Times Freshet beside ClickHouse and DuckDB. README.md gives the method."""

@@ -1,0 +1,42 @@
+"""Runs the chosen workloads. Tables go to standard output, and progress to standard error."""
+
+import importlib.metadata
+import multiprocessing
+import subprocess
+import sys
+
+from bench import options
+from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FRESHET
+from bench.harness import Harness
+from bench.workloads import ingest, kernels, mixed, queries, ranges, series
+from tests.server import BINARY
+
+WORKLOADS = {module.__name__.rpartition(".")[2]: module for module in (ingest, queries, mixed, kernels, ranges, series)}
+
+
+def version(engine: str) -> str:
+    if engine == FRESHET:
+        return subprocess.check_output([BINARY, "version"], text=True).splitlines()[0]
+    return f"{engine} {importlib.metadata.version({CLICKHOUSE: 'chdb-core', DUCKDB: 'duckdb'}[engine])}"
+
+
+def main() -> int:
+    chosen = options.parse(WORKLOADS)
+    chosen.scratch.mkdir(parents=True, exist_ok=True)
+    print(f"{'; '.join(map(version, chosen.engines))}; {CORES} cores.")
+    print(f"`{' '.join([chosen.numbers(), *chosen.server_flags, *chosen.server_env])}`\n")
+    if len(chosen.engines) == 1:
+        print("With one engine, answers are checked only against its own.\n")
+    failures = []
+    for name in chosen.workloads:
+        with multiprocessing.Manager() as manager:
+            harness = Harness(chosen, manager)
+            for section in WORKLOADS[name].run(harness):
+                print(section.markdown(), flush=True)
+            failures += harness.failures
+    for failure in failures:
+        print(f"**Failed:** {failure}.\n")
+    return 1 if failures else 0
+
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Seeded generators of the rows that the workloads load."""

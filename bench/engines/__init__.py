@@ -1,0 +1,1 @@
+"""The engines under test, each in its best ordinary set-up."""

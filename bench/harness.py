@@ -1,0 +1,88 @@
+"""Runs each engine alone, in a process and a folder of its own."""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from multiprocessing.managers import SyncManager
+from pathlib import Path
+from typing import Concatenate, ParamSpec
+
+import numpy as np
+
+from bench.answers import Answers
+from bench.engines.engine import CLICKHOUSE, DUCKDB, Engine
+from bench.engines.freshet import Freshet
+from bench.options import Options
+from bench.report import Section, Target
+
+P = ParamSpec("P")
+
+
+class Harness:
+    """What the trials of one workload share.
+
+    A trial is a forked process: it inherits the generated rows without a copy, and what it adds to
+    them is the engine's memory. The parent must start no engine or client, as their threads would
+    not survive a fork. Figures and answers come back through the manager.
+    """
+
+    def __init__(self, options: Options, manager: SyncManager) -> None:
+        self.options = options
+        self.answers = Answers(manager.dict())
+        self.failures: list[str] = []
+        # The flags that a workload needs. Those from the command line come later, and so win.
+        self.server_flags: Sequence[str] = ()
+        self._manager = manager
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """Returns the same sequence for a purpose in every trial, whatever else is run."""
+        return np.random.default_rng([self.options.seed, zlib.crc32(purpose.encode())])
+
+    def section(self, title: str, overall: Target | None = None) -> Section:
+        return Section(title, self._manager.list(), overall)
+
+    def each_engine(
+        self, label: str, trial: Callable[Concatenate[Engine, P], None], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        for name in self.options.engines:
+            self.one_engine(name, label, trial, *args, **kwargs)
+
+    def one_engine(
+        self, name: str, label: str, trial: Callable[Concatenate[Engine, P], None], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """Runs a trial on an empty engine, if that engine was chosen. A failure does not stop later trials."""
+        if name not in self.options.engines:
+            return
+        print(f"{label}: {name}", file=sys.stderr)
+        # What an earlier trial left unwritten must not be billed to this one's first fsync.
+        os.sync()
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=self.options.scratch) as folder:
+
+            def run() -> None:
+                with closing(self._open(name, Path(folder))) as engine:
+                    trial(engine, *args, **kwargs)
+
+            process = multiprocessing.get_context("fork").Process(target=run)
+            process.start()
+            process.join()
+        if process.exitcode:
+            self.failures.append(f"{label}, on {name}")
+
+    def _open(self, name: str, folder: Path) -> Engine:
+        # A peer's library starts threads as it loads, and need be installed only if it is chosen.
+        if name == CLICKHOUSE:
+            from bench.engines.clickhouse import ClickHouse
+
+            return ClickHouse(folder)
+        if name == DUCKDB:
+            from bench.engines.duckdb import DuckDB
+
+            return DuckDB(folder)
+        for setting in self.options.server_env:
+            variable, _, value = setting.partition("=")
+            os.environ[variable] = value
+        return Freshet(folder, [*self.server_flags, *self.options.server_flags])

@@ -1,0 +1,109 @@
+"""The command line."""
+
+import argparse
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET
+from tests.server import CHECKOUT
+
+# Peers go first, so that Freshet's answers have something to be checked against.
+ENGINES = (DUCKDB, CLICKHOUSE, FRESHET)
+
+
+def number(default: int, meaning: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": meaning})
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    workloads: Sequence[str]
+    engines: Sequence[str]
+    variants: Sequence[str]
+    queries: Sequence[str]
+    server_flags: Sequence[str]
+    server_env: Sequence[str]
+    scratch: Path
+    seed: int = number(1, "seeds the rows and the queries' parameters")
+    runs: int = number(5, "timed runs of a long query; a short one gets ten times as many")
+    loads: int = number(1, "timed loads of each ingest variant, each into an empty engine")
+    hosts: int = number(1_000, "TSBS hosts")
+    hours: int = number(24, "hours of TSBS rows")
+    many_hosts: int = number(100_000, "hosts of the many-hosts variant, which keeps the number of rows")
+    rate: int = number(500_000, "rows written per second in the mixed workload")
+    quotes: int = number(10_000_000, "quotes for the kernels, with a fifth as many trades and a tenth as many accounts")
+    points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
+    series: int = number(1_000_000, "series in the series workload")
+    series_rows: int = number(10_000_000, "rows in the series workload")
+
+    def chosen_variants(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if not self.variants or name in self.variants]
+
+    def chosen_queries(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if not self.queries or name in self.queries]
+
+    def numbers(self) -> str:
+        return " ".join(f"{flag(field)} {getattr(self, field.name)}" for field in NUMBERS)
+
+
+NUMBERS = [field for field in dataclasses.fields(Options) if field.metadata]
+
+
+def flag(field: dataclasses.Field[Any]) -> str:
+    return "--" + field.name.replace("_", "-")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def assignment(text: str) -> str:
+    if "=" not in text:
+        raise argparse.ArgumentTypeError("must be NAME=VALUE")
+    return text
+
+
+def parse(workloads: Mapping[str, ModuleType]) -> Options:
+    parser = argparse.ArgumentParser(prog="python -m bench", description="Times Freshet beside ClickHouse and DuckDB.")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(workloads)}; default all")
+    repeatable: dict[str, Any] = {"action": "append", "default": []}
+    parser.add_argument("--engine", dest="engines", type=str.lower, metavar="NAME", help="run only these", **repeatable)
+    parser.add_argument("--variant", dest="variants", metavar="NAME", help="run only these", **repeatable)
+    parser.add_argument("--query", dest="queries", metavar="NAME", help="run only these", **repeatable)
+    parser.add_argument(
+        "--server-flag", dest="server_flags", metavar="FLAG", help="as in --server-flag=--memory=8GiB", **repeatable
+    )
+    parser.add_argument("--server-env", type=assignment, metavar="NAME=VALUE", help="as in GOGC=200", **repeatable)
+    parser.add_argument(
+        "--scratch", type=Path, default=CHECKOUT / ".tools", help="a folder on the disk to be measured; default .tools"
+    )
+    for field in NUMBERS:
+        meaning = f"{field.metadata['help']}; default %(default)s"
+        parser.add_argument(flag(field), type=positive, default=field.default, metavar="N", help=meaning)
+    args = parser.parse_args()
+
+    def require_known(kind: str, given: Iterable[str], known: Sequence[str]) -> None:
+        for name in given:
+            if name not in known:
+                parser.error(f"no {kind} {name!r}; choose from: {', '.join(dict.fromkeys(known))}")
+
+    require_known("workload", args.workloads, list(workloads))
+    modules = [workloads[name] for name in args.workloads or workloads]
+    require_known("engine", args.engines, [name.lower() for name in ENGINES])
+    require_known("variant", args.variants, [name for module in modules for name in module.VARIANTS])
+    require_known("query", args.queries, [name for module in modules for name in module.QUERIES])
+    args.engines = [name for name in ENGINES if not args.engines or name.lower() in args.engines]
+    args.workloads = [
+        name
+        for name in args.workloads or workloads
+        if (not args.variants or set(args.variants) & set(workloads[name].VARIANTS))
+        and (not args.queries or set(args.queries) & set(workloads[name].QUERIES))
+    ]
+    if not args.workloads:
+        parser.error("no workload has both that variant and that query")
+    return Options(**vars(args))
