@@ -1,6 +1,7 @@
 package tslsm
 
 import (
+	"math/bits"
 	"slices"
 
 	"freshet/internal/scan"
@@ -128,7 +129,7 @@ func (t *table) addRows(c *change, first uint64) {
 const (
 	// Kernels on memtable rows spend their time gathering short runs if chunks are much smaller.
 	defaultChunkRows = 128 << 10
-	// With more series, a chunk grows to keep about this many rows of each.
+	// With more series, a chunk doubles to keep up to this many rows of each.
 	chunkRowsPerSeries = 8
 )
 
@@ -136,7 +137,7 @@ func (t *table) chunkLimits() memtable.Limits {
 	options := &t.store.options
 	limits := memtable.Limits{Rows: options.ChunkRows, Bytes: min(options.MemtableBytes/8, 64<<20)}
 	if limits.Rows == 0 {
-		limits.Rows = max(defaultChunkRows, chunkRowsPerSeries*t.series.Tags().Len)
+		limits.Rows = max(defaultChunkRows, 1<<bits.Len(uint(chunkRowsPerSeries*t.series.Tags().Len))/2)
 	}
 	return limits
 }

@@ -113,7 +113,7 @@ func (c *change) buildTree(ctx context.Context, l treeLayout, rows read.Tree) er
 			chunk := memtable.Freeze(batch.As(l.shape, rows.Tags.Column))
 			sorted.Parts = append(sorted.Parts, chunk)
 			c.grow(chunk.Footprint())
-			batch.Reset()
+			batch = part.NewRows(unkeyed)
 		}
 		if !last && !c.overflows() {
 			return nil

@@ -161,20 +161,23 @@ const firstLoadedSeq = 1
 
 // writeBatches writes staged rows to every tree. It returns the files written even if it fails.
 func (t *table) writeBatches(ctx context.Context, l *layout, batches []part.Rows, before uint64) (files []*file, err error) {
-	tags := t.series.Tags()
-	trees := make([]read.Tree, len(l.trees))
-	for i, batch := range batches {
+	for _, batch := range batches {
 		batch.Number(firstLoadedSeq + before)
 		before += uint64(batch.Len())
-		for j, tr := range l.trees {
-			trees[j].Parts = append(trees[j].Parts, memtable.Freeze(batch.As(tr.shape, tags.Column)))
-		}
-		batches[i] = part.Rows{}
-		t.spare.Put(&batch)
+		defer t.spare.Put(&batch)
 	}
-	for j, tr := range l.trees {
-		trees[j].Shape, trees[j].Tags, trees[j].Through = tr.shape, tags, math.MaxInt64
-		written, err := t.writeNew(ctx, tr.id, trees[j])
+	tags := t.series.Tags()
+	// The main tree comes last, since it sorts the batches themselves.
+	for _, tr := range slices.Backward(l.trees) {
+		rows := read.Tree{Shape: tr.shape, Tags: tags, Through: math.MaxInt64}
+		for _, batch := range batches {
+			sorted := memtable.View
+			if tr.id == mainTree {
+				sorted = memtable.Freeze
+			}
+			rows.Parts = append(rows.Parts, sorted(batch.As(tr.shape, tags.Column)))
+		}
+		written, err := t.writeNew(ctx, tr.id, rows)
 		if files = append(files, written...); err != nil {
 			return files, err
 		}

@@ -111,7 +111,7 @@ func findTree(trees []*tree, id uint32) *tree {
 	return nil
 }
 
-// contents is one tree at one moment. Its files stay open until release.
+// contents is one tree at one moment. It stays readable until release.
 type contents struct {
 	table    *table
 	shape    *part.Shape
@@ -135,6 +135,9 @@ func (t *table) contents(id uint32) (*contents, error) {
 	}
 	c := &contents{table: t, shape: t.layout.shape(id), since: tr.since, files: tr.files, segments: tr.memory.Segments(), dead: tr.dead, cuts: t.cuts}
 	retainFiles(c.files)
+	for _, segment := range c.segments {
+		segment.Retain()
+	}
 	return c, nil
 }
 
@@ -142,7 +145,12 @@ func errChanged(def *catalogpb.Table) error {
 	return sqlerr.New(sqlerr.ConcurrentChange, "table %q was changed or dropped while the statement ran", def.Name).WithHint("run it again")
 }
 
-func (c *contents) release() { releaseFiles(c.files) }
+func (c *contents) release() {
+	releaseFiles(c.files)
+	for _, segment := range c.segments {
+		segment.Release()
+	}
+}
 
 // at returns the rows that were present at a pinned commit and were written after another. It
 // does not release the contents.

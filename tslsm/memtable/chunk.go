@@ -1,6 +1,7 @@
 package memtable
 
 import (
+	"slices"
 	"sync"
 
 	"freshet/internal/scan"
@@ -25,28 +26,30 @@ type Chunk struct {
 func View(rows part.Rows) *Chunk {
 	c, order := describe(rows)
 	for at, col := range rows.Cols {
-		c.columns[at] = sync.OnceValue(func() *vector.Vector { return reordered(col, order) })
+		c.columns[at] = sync.OnceValue(func() *vector.Vector {
+			sorted := vector.New(col.Type)
+			sorted.AppendRows(col, order)
+			return sorted
+		})
 	}
 	return c
 }
 
-// Freeze returns a sorted copy of at least one row. They must ascend by _seq.
+// Freeze sorts at least one row in place. They must ascend by _seq, and be no one else's.
 func Freeze(rows part.Rows) *Chunk {
 	c, order := describe(rows)
 	c.bytes = c.index.Footprint()
+	inOrder := slices.IsSorted(order)
 	for at, col := range rows.Cols {
-		if rows.Shape.Stores(at) {
-			sorted := reordered(col, order)
-			c.columns[at], c.bytes = func() *vector.Vector { return sorted }, c.bytes+sorted.Footprint()
+		if !rows.Shape.Stores(at) {
+			continue
 		}
+		if !inOrder {
+			reorder(col, order)
+		}
+		c.columns[at], c.bytes = func() *vector.Vector { return col }, c.bytes+col.Footprint()
 	}
 	return c
-}
-
-func reordered(col *vector.Vector, order []uint32) *vector.Vector {
-	sorted := vector.New(col.Type)
-	sorted.AppendRows(col, order)
-	return sorted
 }
 
 func describe(rows part.Rows) (c *Chunk, order []uint32) {

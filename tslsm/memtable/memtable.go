@@ -21,7 +21,8 @@ type Memtable struct {
 	// segments is replaced or appended to, never changed, so readers may keep it.
 	segments []*Segment
 	tail     *Segment
-	// filled is the rows of the last tail if it filled up. The next is sized for as many.
+	// filled is the rows of the last tail that filled up, unless the table has since gone quiet.
+	// The next is sized for as many.
 	filled int
 }
 
@@ -49,10 +50,8 @@ func (m *Memtable) Append(rows part.Rows, limits Limits) (closed bool) {
 }
 
 func (m *Memtable) openTail(shape *part.Shape) {
-	m.tail = &Segment{rows: part.NewRows(shape)}
-	for _, col := range m.tail.rows.Cols {
-		col.Reserve(m.filled)
-	}
+	m.tail = &Segment{rows: newRows(shape, m.filled)}
+	m.tail.Retain()
 	m.segments = append(m.segments, m.tail)
 }
 
@@ -69,14 +68,23 @@ func (m *Memtable) Closed() []*Segment {
 
 // Close ends the tail, so that every row so far is in a closed segment.
 func (m *Memtable) Close() {
-	if m.tail != nil {
-		m.tail.closed.Store(true)
+	if m.tail == nil {
+		return
 	}
-	m.tail, m.filled = nil, 0
+	if len(m.segments) == 1 {
+		m.filled = 0
+	}
+	m.tail.closed.Store(true)
+	m.tail = nil
 }
 
-// Drop forgets the oldest n segments, which must be closed.
-func (m *Memtable) Drop(n int) { m.segments = slices.Clone(m.segments[n:]) }
+// Drop forgets the oldest n segments, which must be frozen.
+func (m *Memtable) Drop(n int) {
+	for _, segment := range m.segments[:n] {
+		segment.Release()
+	}
+	m.segments = slices.Clone(m.segments[n:])
+}
 
 // Estimate returns the number of rows and their times.
 func (m *Memtable) Estimate() (estimate scan.Estimate) {

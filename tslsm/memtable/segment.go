@@ -28,6 +28,8 @@ type Segment struct {
 	// estimate belongs to the Memtable.
 	estimate scan.Estimate
 
+	// users counts the memtable and the scans.
+	users         atomic.Int32
 	closed        atomic.Bool
 	frozen        atomic.Pointer[Chunk]
 	lastSeq       atomic.Uint64
@@ -91,10 +93,38 @@ func (s *Segment) Freeze() *Chunk {
 	s.sorting.Lock()
 	defer s.sorting.Unlock()
 	if s.frozen.Load() == nil {
+		if s.viewed > 0 {
+			// A scan may still be reading a view of these rows.
+			viewed := s.rows
+			s.rows, s.views = newRows(viewed.Shape, viewed.Len()), nil
+			s.rows.Append(viewed.Cols, 0, viewed.Len())
+		}
 		frozen := Freeze(s.rows)
+		if !s.rows.Shape.Stores(part.SeriesAt) {
+			recycle(s.rows.Cols[part.SeriesAt])
+		}
 		s.frozen.Store(frozen)
 		s.bytes.Store(frozen.Footprint())
-		s.rows, s.views = part.Rows{}, nil
 	}
 	return s.frozen.Load()
+}
+
+func newRows(shape *part.Shape, capacity int) part.Rows {
+	rows := part.NewRows(shape)
+	for _, col := range rows.Cols {
+		reserve(col, capacity)
+	}
+	return rows
+}
+
+// Retain keeps the rows readable until Release, even if the memtable drops them.
+func (s *Segment) Retain() { s.users.Add(1) }
+
+// Release undoes a Retain.
+func (s *Segment) Release() {
+	if s.users.Add(-1) == 0 {
+		for _, col := range s.rows.Cols {
+			recycle(col)
+		}
+	}
 }
