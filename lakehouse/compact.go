@@ -24,6 +24,8 @@ const (
 	smallBytes = 16 << 20
 	// Small files are joined this many at a time, at least.
 	minJoined = 8
+	// maxGroupRows bounds the set of _seq that a rewrite keeps in memory.
+	maxGroupRows = 16 << 20
 )
 
 // compact rewrites files without changing a row. The table must be at the source's commit.
@@ -61,11 +63,17 @@ func (v *version) filesToRewrite(vacuum bool) (groups [][]dataFile) {
 		worn[day] = append(worn[day], files...)
 	}
 	if vacuum {
-		poolThinDays(worn)
+		poolThinDays(worn, liveRows)
 	}
+	maps.DeleteFunc(worn, func(_ partition, files []dataFile) bool {
+		return len(files) == 0 || len(files) == 1 && files[0].deletes == nil
+	})
+	// Neighbouring days are read together, since the source may keep them in the same blocks.
 	for _, day := range slices.Sorted(maps.Keys(worn)) {
-		if files := worn[day]; len(files) > 1 || len(files) == 1 && files[0].deletes != nil {
-			groups = append(groups, files)
+		if last := len(groups) - 1; last >= 0 && worn[day-1] != nil && liveRows(groups[last]) < maxGroupRows {
+			groups[last] = append(groups[last], worn[day]...)
+		} else {
+			groups = append(groups, worn[day])
 		}
 	}
 	return groups
@@ -81,18 +89,6 @@ func worthJoining(files []dataFile) []dataFile {
 		}
 	}
 	return nil
-}
-
-func poolThinDays(groups map[partition][]dataFile) {
-	thin := slices.DeleteFunc(slices.Collect(maps.Keys(groups)), func(day partition) bool {
-		return day == anyDay || liveRows(groups[day]) >= thinRows
-	})
-	if len(thin) > maxThinDays {
-		for _, day := range thin {
-			groups[anyDay] = append(groups[anyDay], groups[day]...)
-			delete(groups, day)
-		}
-	}
 }
 
 func liveRows(files []dataFile) (rows int64) {
@@ -117,12 +113,11 @@ func (x *exporter) rewrite(ctx context.Context, e *edit, files []dataFile) error
 		times, timesAreBounded = times.union(fileTimes), timesAreBounded && !hasNulls
 		e.remove(file)
 	}
-	request := scan.Request{Columns: x.shape.columns}
-	request.Filters = within(catalogpb.SeqColumn, types.Int64, span{int64(held.Minimum()), int64(held.Maximum())})
+	rows := selection{only: held, filters: within(catalogpb.SeqColumn, types.Int64, span{int64(held.Minimum()), int64(held.Maximum())})}
 	if timesAreBounded {
-		request.Filters = append(request.Filters, within(x.shape.def.TimeColumn, x.shape.timeType(), times)...)
+		rows.filters = append(rows.filters, within(x.shape.def.TimeColumn, x.shape.timeType(), times)...)
 	}
-	copied, err := x.copyRows(ctx, e, request, held)
+	copied, err := x.copyRows(ctx, e, rows)
 	if err == nil && copied != liveRows(files) {
 		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s has %d rows where table %q has %d",
 			e.base.home.path, liveRows(files), x.shape.def.Name, copied).

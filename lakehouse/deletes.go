@@ -128,7 +128,7 @@ func (x *exporter) deleteFrom(ctx context.Context, e *edit, file dataFile, gone 
 func (x *exporter) timesOf(file dataFile) (times span, hasTimes, hasNulls bool) {
 	id := fieldID(x.shape.def.TimeColumn)
 	times, hasTimes = spanOf(file, id)
-	return times.inTicks(x.shape.timeType()), hasTimes, file.NullValueCounts()[id] > 0
+	return times.divided(x.shape.timeType().TicksPerSecond() / 1e6), hasTimes, file.NullValueCounts()[id] > 0
 }
 
 func (x *exporter) readTimes(home folder, file dataFile) ([]int64, error) {

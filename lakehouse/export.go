@@ -71,18 +71,18 @@ func (x *exporter) catchUp(ctx context.Context) error {
 	return x.commit(base, func(e *edit) (table.Operation, error) {
 		cuts := slices.DeleteFunc(slices.Clone(x.Cuts), func(cut scan.Cut) bool { return cut.Seq <= base.seq })
 		truncated := slices.ContainsFunc(cuts, func(cut scan.Cut) bool { return cut.Before == scan.NullTime })
-		request := scan.Request{Columns: x.shape.columns}
+		var rows selection
 		if base.metadata == nil || truncated || !x.shape.fitsFilesOf(base.metadata.CurrentSchema()) {
 			for _, file := range base.files {
 				e.remove(file)
 			}
 		} else {
-			request.After = base.seq
+			rows.after = base.seq
 			if err := x.applyDeletes(ctx, e, cuts); err != nil {
 				return "", err
 			}
 		}
-		_, err := x.copyRows(ctx, e, request, nil)
+		_, err := x.copyRows(ctx, e, rows)
 		return e.operation(), err
 	})
 }

@@ -44,6 +44,8 @@ func TestRandomHistories(t *testing.T) {
 			model.Def.Layout, model.Def.Indexes = catalogpb.Layout_LAYOUT_KEY, []*catalogpb.Index{{Columns: []uint32{4}}}
 		}
 		h := newHarness(t, seed, model)
+		h.budget = memory.NewBudget(pick[int64](h.rng, 1<<30, budgetShare*4<<10))
+		h.crash()
 		for step := range 24 {
 			h.appendRandom(fields, h.rng.IntN(20))
 			switch h.rng.IntN(12) {
@@ -225,6 +227,18 @@ func TestALargeExportStaysInItsShareOfMemory(t *testing.T) {
 	h.appendReadings(1, 1)
 	h.export()
 	require.Subset(t, h.lake.Files(1), files, "files that cannot be made larger were rewritten")
+}
+
+func TestDaysStayWholeWhenTheRowsPassOneBuffer(t *testing.T) {
+	h := newHarness(t, 1, readings())
+	h.budget = memory.NewBudget(budgetShare * 32 << 10)
+	h.crash()
+	h.appendReadings(4000, 40)
+	h.model.Append(exectest.Row{nil, "a", 1.0})
+	h.export()
+	require.Len(t, h.lake.Files(1), 41)
+	require.Equal(t, 2, h.plannedFiles(iceberg.LessThan(iceberg.Reference("ts"), iceberg.Timestamp(2*day))))
+	h.check()
 }
 
 func TestColumnChanges(t *testing.T) {

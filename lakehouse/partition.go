@@ -1,7 +1,9 @@
 package lakehouse
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/apache/iceberg-go"
 
@@ -26,6 +28,19 @@ const (
 	thinRows    = 8192
 	maxThinDays = 31
 )
+
+// poolThinDays moves the contents of the thin days to anyDay, if there are too many.
+func poolThinDays[T any](parts map[partition][]T, rowsIn func([]T) int64) {
+	thin := slices.DeleteFunc(slices.Collect(maps.Keys(parts)), func(day partition) bool {
+		return day == anyDay || rowsIn(parts[day]) >= thinRows
+	})
+	if len(thin) > maxThinDays {
+		for _, day := range thin {
+			parts[anyDay] = append(parts[anyDay], parts[day]...)
+			delete(parts, day)
+		}
+	}
+}
 
 // Every table has the unpartitioned spec, and one partitioned by day has the other as its default.
 const (
@@ -60,23 +75,37 @@ func partitionOf(file iceberg.DataFile) partition {
 	return nullDay
 }
 
+func ticksPerDay(t types.Type) int64 { return 86400 * t.TicksPerSecond() }
+
+// times returns the values of a timestamp type that fall on a day.
+func (p partition) times(t types.Type) span { return span{int64(p), int64(p)}.divided(ticksPerDay(t)) }
+
 // appendDays adds the day of each row of a flat vector of timestamps.
 func appendDays(days []partition, times *vector.Vector) []partition {
-	perDay := 86400 * times.Type.TicksPerSecond()
 	var day partition
-	var start, end int64
+	covered := day.times(times.Type)
 	for i, t := range vector.Values[int64](times) {
 		if len(times.Nulls) > 0 && times.Nulls[i] {
 			days = append(days, nullDay)
 			continue
 		}
-		if t < start || t >= end {
-			day = partition(floorDiv(t, perDay))
-			start, end = scaled(int64(day), perDay), scaled(int64(day)+1, perDay)
+		if t < covered.lo || t > covered.hi {
+			day = partition(floorDiv(t, ticksPerDay(times.Type)))
+			covered = day.times(times.Type)
 		}
 		days = append(days, day)
 	}
 	return days
+}
+
+// eachRun visits the stretches [lo, hi) of one day.
+func eachRun(days []partition, visit func(day partition, lo, hi int)) {
+	for lo, hi := 0, 1; lo < len(days); hi++ {
+		if hi == len(days) || days[hi] != days[lo] {
+			visit(days[lo], lo, hi)
+			lo = hi
+		}
+	}
 }
 
 func floorDiv(a, b int64) int64 {
@@ -86,26 +115,19 @@ func floorDiv(a, b int64) int64 {
 	return a / b
 }
 
-// scaled multiplies by a positive factor, and stops at the ends of the range.
-func scaled(value, factor int64) int64 {
-	switch {
-	case value > math.MaxInt64/factor:
-		return math.MaxInt64
-	case value < math.MinInt64/factor:
-		return math.MinInt64
-	}
-	return value * factor
-}
-
 // span is the values from lo to hi inclusive.
 type span struct{ lo, hi int64 }
 
 func (s span) union(other span) span { return span{min(s.lo, other.lo), max(s.hi, other.hi)} }
 
-// inTicks widens a span of microseconds to every value of a timestamp type that falls in it.
-func (s span) inTicks(t types.Type) span {
-	if hasNanos(t) {
-		return span{scaled(s.lo, 1000), scaled(s.hi+1, 1000)}
+// divided returns the same stretch in a unit that many times smaller, as far as that can count.
+func (s span) divided(parts int64) span {
+	divided := span{math.MinInt64, math.MaxInt64}
+	if s.lo >= math.MinInt64/parts {
+		divided.lo = s.lo * parts
 	}
-	return s
+	if s.hi <= (math.MaxInt64-parts+1)/parts {
+		divided.hi = s.hi*parts + parts - 1
+	}
+	return divided
 }

@@ -32,7 +32,7 @@ type version struct {
 	seq             uint64
 	manifests       []manifest
 	files           []dataFile
-	// full holds the paths of files that are known to be as large as the writer makes them.
+	// full holds the paths of files that are known to be near the most that the writer can sort at once.
 	full map[string]bool
 }
 
