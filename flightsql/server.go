@@ -8,6 +8,7 @@ package flightsql
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net"
 	"runtime"
 	"time"
@@ -71,7 +72,12 @@ func NewServer(w *warehouse.Warehouse, version string) *Server {
 }
 
 // Serve accepts connections until Close, and then returns nil.
-func (s *Server) Serve(listener net.Listener) error { return s.grpc.Serve(listener) }
+func (s *Server) Serve(listener net.Listener) error {
+	if err := s.grpc.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
+		return err
+	}
+	return nil
+}
 
 // Close gives running calls a moment to end, and then cuts them off. Closing the warehouse at the
 // same time lets subscribers learn why.

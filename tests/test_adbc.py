@@ -1,5 +1,6 @@
 """Flight SQL as Python's ADBC driver speaks it."""
 
+import contextlib
 import socket
 import socketserver
 import threading
@@ -164,10 +165,12 @@ def test_through_a_port_forward(server):
     carried = []
 
     def carry(source, sink):
-        while data := source.recv(1 << 16):
-            carried.append(data)
-            sink.sendall(data)
-        sink.shutdown(socket.SHUT_WR)
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                carried.append(data)
+                sink.sendall(data)
+        with contextlib.suppress(OSError):
+            sink.shutdown(socket.SHUT_WR)
 
     class Forward(socketserver.BaseRequestHandler):
         def handle(self):

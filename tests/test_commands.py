@@ -2,8 +2,12 @@
 
 import http.client
 import json
+import os
+import pty
+import re
 import signal
 import subprocess
+import termios
 from datetime import datetime
 from decimal import Decimal
 
@@ -64,6 +68,35 @@ def test_sql_prints_changes_as_they_come(server):
         server.table("INSERT INTO s VALUES (7)")
         assert shell.stdout.readline().startswith("7,insert,")
         shell.send_signal(signal.SIGINT)
+
+
+def test_the_shell(server):
+    keyboard, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 200))
+    shell = subprocess.Popen(
+        ["setsid", "--ctty", "--wait", BINARY, "sql", "--server", server.flight_url, "--format", "csv"],
+        stdin=terminal,
+        stdout=terminal,
+        stderr=terminal,
+        env={"TERM": "xterm"},
+    )
+    os.close(terminal)
+
+    def type_until(keys, awaited):
+        os.write(keyboard, keys.encode())
+        screen = ""
+        while not re.search(awaited, screen, re.DOTALL):
+            screen += os.read(keyboard, 4096).decode()
+
+    type_until("", "freshet> ")
+    type_until("SELECT 6 *\r", r"\.\.\. ")
+    type_until("7 AS n;\r", "n\r\n42\r\n.*freshet> ")
+    type_until("CREATE STREAM s (n INT); SELECT n FROM s EMIT CHANGES;\r", "n,_op,_cursor")
+    type_until("\x03", "interrupted.*freshet> ")
+    type_until("SELECT nope;\r", "error: .*does not exist.*freshet> ")
+    os.write(keyboard, b"\x04")
+    assert shell.wait(timeout=20) == 0
+    os.close(keyboard)
 
 
 def test_import_creates_and_then_appends(server, tmp_path):

@@ -28,35 +28,57 @@ type textDictionary struct {
 	// replacedLen is the length of the dictionary that this one took over from, if any.
 	replacedLen int
 
-	present, codes []uint32
+	starts, present, codes []uint32
 }
 
 func newTextDictionary() *textDictionary {
 	return &textDictionary{ids: keymap.New([]types.Type{types.Text}), replacedLen: -1}
 }
 
+// appendCodes looks up each run once: a series' tags come in long ones.
 func (d *textDictionary) appendCodes(dst, text *vector.Vector) {
-	first, keys := dst.Len, []*vector.Vector{text}
-	codes := vector.Extend[uint32](dst, text.Len)
-	if !text.MayHaveNulls() {
-		d.codes = d.ids.Insert(keys, text.Len, nil, d.codes)
-		copy(codes, d.codes)
-		return
-	}
-	clear(codes)
+	d.starts = runStarts(text, d.starts)
 	d.present = d.present[:0]
-	nulls := dst.NullFlags()[first:]
-	for row := range nulls {
-		if nulls[row] = text.IsNull(row); !nulls[row] {
-			d.present = append(d.present, uint32(row))
+	for _, row := range d.starts {
+		if !text.IsNull(int(row)) {
+			d.present = append(d.present, row)
 		}
 	}
 	if len(d.present) > 0 {
-		d.codes = d.ids.Insert(keys, text.Len, d.present, d.codes)
-		for i, row := range d.present {
-			codes[row] = d.codes[i]
+		d.codes = d.ids.Insert([]*vector.Vector{text}, text.Len, d.present, d.codes)
+	}
+	d.starts = append(d.starts, uint32(text.Len))
+	first, next := dst.Len, 0
+	codes := vector.Extend[uint32](dst, text.Len)
+	for i, start := range d.starts[:len(d.starts)-1] {
+		if end := d.starts[i+1]; next < len(d.present) && d.present[next] == start {
+			fill(codes[start:end], d.codes[next])
+			next++
+		} else {
+			clear(codes[start:end])
+			fill(dst.NullFlags()[first:][start:end], true)
 		}
 	}
+}
+
+func fill[T any](values []T, value T) {
+	for i := range values {
+		values[i] = value
+	}
+}
+
+// runStarts lists the rows that v's form does not show to repeat the one before.
+func runStarts(v *vector.Vector, out []uint32) []uint32 {
+	if v.IsFlat() {
+		return vector.Iota(out, 0, v.Len)
+	}
+	out = append(out[:0], 0)
+	for row := 1; row < len(v.Codes); row++ {
+		if v.Codes[row] != v.Codes[row-1] {
+			out = append(out, uint32(row))
+		}
+	}
+	return out
 }
 
 func (d *textDictionary) bytes() int {

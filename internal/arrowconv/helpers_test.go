@@ -19,7 +19,7 @@ import (
 
 func arrayOf(t testing.TB, dataType arrow.DataType, values string) arrow.Array {
 	t.Helper()
-	parsed, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values), array.WithUseNumber())
+	parsed, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	require.NoError(t, err)
 	return parsed
 }

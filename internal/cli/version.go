@@ -10,9 +10,14 @@ import (
 	"freshet/internal/simd"
 )
 
-// version is what the Go tool recorded of the commit that this binary was built from.
+// version is the commit that this binary was built from, if it was built in a checkout.
 func version() string {
 	build, _ := debug.ReadBuildInfo()
+	for _, setting := range build.Settings {
+		if setting.Key == "vcs.revision" {
+			return fmt.Sprintf("%.12s", setting.Value)
+		}
+	}
 	return build.Main.Version
 }
 
