@@ -1,5 +1,6 @@
 """Runs each engine alone, in a process and a folder of its own."""
 
+import ctypes
 import multiprocessing
 import os
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec
 
 import numpy as np
+import pyarrow as pa
 
 from bench.answers import Answers
 from bench.engines.engine import CLICKHOUSE, DUCKDB, Engine
@@ -60,6 +62,9 @@ class Harness:
         print(f"{label}: {name}", file=sys.stderr)
         # What an earlier trial left unwritten must not be billed to this one's first fsync.
         os.sync()
+        # A peer that reused memory freed by the generators would seem to need none of its own.
+        pa.default_memory_pool().release_unused()
+        ctypes.CDLL(None).malloc_trim(0)
         with tempfile.TemporaryDirectory(prefix="bench-", dir=self.options.scratch) as folder:
 
             def run() -> None:
