@@ -14,7 +14,8 @@ import (
 //	              as many bytes in all as the type is wide
 //	text, bytes   01, then the bytes with each 00 written as 00 FF, then 00 01
 //
-// In a descending column every byte after the leading 01 is inverted.
+// A Collated value is written as the bytes of its collation key. In a descending column
+// every byte after the leading 01 is inverted.
 const (
 	markNullFirst = 0x00
 	markValue     = 0x01
@@ -35,6 +36,7 @@ func AppendKeys(dst *vector.Vector, cols []*vector.Vector, directions []Directio
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	dst.Reserve(rows)
+	cols = s.collator.Columns(cols)
 	for lo := 0; lo < rows; lo += keyRows {
 		hi := min(rows, lo+keyRows)
 		s.ends = vector.Sized(s.ends, hi-lo)

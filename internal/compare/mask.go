@@ -56,7 +56,7 @@ func maskValues(mask []uint64, v *vector.Vector, op Op, operands *vector.Vector,
 		maskStoredNumbers[float32](mask, v, op, operands, operand)
 	case physical == types.PhysFloat64:
 		maskStoredNumbers[float64](mask, v, op, operands, operand)
-	case physical == types.PhysBytes && (op == Equal || op == NotEqual):
+	case physical == types.PhysBytes && (op == Equal || op == NotEqual) && !Collated(v.Type):
 		clear(mask)
 		wanted := operands.Bytes(operand)
 		for i := range v.Len {

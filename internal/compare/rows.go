@@ -45,7 +45,12 @@ func (d Direction) Rows(a *vector.Vector, i int, b *vector.Vector, j int) int {
 // storedOrder compares two stored values, whatever their null flags say.
 type storedOrder func(a *vector.Vector, i int, b *vector.Vector, j int) int
 
-func orderOf(t types.Type) storedOrder { return storedOrders[t.Physical()] }
+func orderOf(t types.Type) storedOrder {
+	if Collated(t) {
+		return storedCollated
+	}
+	return storedOrders[t.Physical()]
+}
 
 var storedOrders = [...]storedOrder{
 	types.PhysBool: func(a *vector.Vector, i int, b *vector.Vector, j int) int {

@@ -16,6 +16,7 @@ type scratch struct {
 	rows                      []uint32
 	ends                      []int
 	keys                      []byte
+	collator                  Collator
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

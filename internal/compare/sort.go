@@ -57,7 +57,11 @@ func (s *Sorter) byColumn(rows []uint32, keys []int64, column int) {
 			rows, keys = rows[:split], keys[:split]
 		}
 	}
-	if len(rows) > 1 {
+	switch {
+	case len(rows) < 2:
+	case Collated(s.cols[column].Type):
+		s.byCollation(rows, column)
+	default:
 		s.byWord(rows, keys, column, 0)
 	}
 }

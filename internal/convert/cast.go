@@ -24,7 +24,11 @@ func Cast(dst, src *vector.Vector, sel []uint32, zone *time.Location) error {
 // Assign is Cast for values that will be stored. It refuses to cut text, to drop a timestamp's
 // digits and to ignore its offset. Besides the Assignment casts, it reads text as any type.
 func Assign(dst, src *vector.Vector, zone *time.Location) error {
-	if src.Type.Kind != types.KindText && !Allowed(src.Type, dst.Type, Assignment) {
+	from, to := src.Type, dst.Type
+	if from.IsArray() && to.IsArray() {
+		from, to = from.Element(), to.Element()
+	}
+	if from.Kind != types.KindText && !Allowed(from, to, Assignment) {
 		return sqlerr.New(sqlerr.DatatypeMismatch, "cannot store %s as %s", src.Type, dst.Type)
 	}
 	return cast{from: src.Type, to: dst.Type, zone: zone, storing: true}.into(dst, src, nil)
@@ -73,8 +77,20 @@ func (c cast) kernel() kernel.Func {
 		return kernel.Copy
 	case c.to.Kind == types.KindText:
 		return kernel.EachText(c.toText)
+	case c.to.IsArray():
+		return c.toArray()
+	case c.to.IsJSON():
+		return c.toJSON()
 	case c.from.Kind == types.KindText:
 		return c.fromText()
+	case c.from == types.JSONB:
+		return c.fromJSONB()
+	case c.from == types.UUID, c.to == types.UUID:
+		return c.betweenUUIDAndBytes()
+	case c.to == types.Time:
+		return c.toClock()
+	case c.from == types.Time:
+		return c.clockToInterval()
 	case isTime(c.to):
 		return c.betweenTimes()
 	}
@@ -133,6 +149,10 @@ func (c cast) fromText() kernel.Func {
 		return parsing(c, func(text string) (int64, fault) { return c.parseTimestamp(text, zone) })
 	case types.KindInterval:
 		return parsing(c, parseInterval)
+	case types.KindTime:
+		return parsing(c, c.parseClock)
+	case types.KindUUID:
+		return parsing(c, parseUUID)
 	}
 	return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) {
 		dst, f := appendParsedBytes(dst, r.Text(0))

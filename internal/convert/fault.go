@@ -21,6 +21,8 @@ const (
 	unknownZone
 	dropsDigits
 	dropsOffset
+	nested
+	hasBounds
 )
 
 func rangeFault(fits bool) fault {
@@ -40,7 +42,7 @@ func (c cast) explain(f fault, r kernel.Row) error {
 	}
 	value := quote(string(AppendText(nil, r.Args[0], r.Index, c.zone)))
 	syntax, overflow := sqlerr.InvalidText, sqlerr.OutOfRange
-	if isTime(c.to) || c.to == types.Interval {
+	if isTime(c.to) || c.to == types.Interval || c.to == types.Time {
 		syntax, overflow = sqlerr.InvalidDatetime, sqlerr.DatetimeOverflow
 	}
 	switch f {
@@ -50,9 +52,13 @@ func (c cast) explain(f fault, r kernel.Row) error {
 		return sqlerr.Unsupported("the value %s in type %s", value, c.to)
 	case unknownZone:
 		return sqlerr.New(syntax, "time zone not recognized in %s", value)
+	case nested:
+		return sqlerr.Unsupported("an array of several dimensions, such as %s,", value).WithHint("use jsonb")
+	case hasBounds:
+		return sqlerr.Unsupported("an array with bounds of its own, such as %s,", value).WithHint("arrays start at 1")
 	case dropsDigits:
 		return sqlerr.New(overflow, "value %s has more fractional digits than type %s keeps", value, c.to).
-			WithHint("%s(9) keeps nanoseconds, and a cast rounds", c.to.Kind)
+			WithHint("timestamp(9) and timestamptz(9) keep nanoseconds, and a cast rounds")
 	case dropsOffset:
 		return sqlerr.New(syntax, "value %s has a time zone, which type %s would drop", value, c.to).
 			WithHint("use timestamptz, or a cast to keep only the wall clock")
@@ -60,6 +66,9 @@ func (c cast) explain(f fault, r kernel.Row) error {
 	err := sqlerr.New(syntax, "invalid input syntax for type %s: %s", c.to, value)
 	if isTime(c.to) {
 		return err.WithHint("write the year first, as in 2024-01-31 23:59:00")
+	}
+	if c.to.IsArray() {
+		return err.WithHint(`write an array as {1,2,3} or {"a b",NULL}`)
 	}
 	return err
 }

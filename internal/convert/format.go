@@ -37,7 +37,7 @@ func AppendText(dst []byte, v *vector.Vector, row int, zone *time.Location) []by
 			return int128.AppendDecimal(dst, int128.FromInt64(vector.Values[int64](v)[i]), int(v.Type.Scale))
 		}
 		return int128.AppendDecimal(dst, vector.Values[int128.Int](v)[i], int(v.Type.Scale))
-	case types.KindText:
+	case types.KindText, types.KindJSON, types.KindJSONB:
 		return append(dst, v.Bytes(i)...)
 	case types.KindBytes:
 		return hex.AppendEncode(append(dst, `\x`...), v.Bytes(i))
@@ -48,6 +48,13 @@ func AppendText(dst []byte, v *vector.Vector, row int, zone *time.Location) []by
 		return appendTimestamp(dst, vector.Values[int64](v)[i], v.Type, zone)
 	case types.KindInterval:
 		return appendInterval(dst, vector.Values[types.IntervalValue](v)[i])
+	case types.KindTime:
+		micros := vector.Values[uint64](v)[i]
+		return appendClock(dst, micros/calendar.MicrosPerSecond, micros%calendar.MicrosPerSecond, 6)
+	case types.KindUUID:
+		return appendUUID(dst, vector.Values[types.Int128](v)[i])
+	case types.KindArray:
+		return appendArray(dst, v, i, zone)
 	}
 	return dst
 }

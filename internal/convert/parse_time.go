@@ -38,9 +38,16 @@ func (c cast) parseTimestamp(text string, zone *calendar.Zone) (int64, fault) {
 	case c.storing && m.offset != 0 && m.offset != zone.Offset(second-m.offset):
 		return 0, dropsOffset
 	}
-	kept := min(len(m.fraction), int(c.to.Precision))
-	fraction := digitsValue(m.fraction[:kept]) * int64(int128.Pow10(int(c.to.Precision)-kept).Lo)
-	if dropped := strings.TrimRight(m.fraction[kept:], "0"); dropped != "" {
+	fraction, failed := c.fractionTicks(m.fraction, int(c.to.Precision))
+	ticks, ok := calendar.Join(second, c.to.TicksPerSecond(), fraction)
+	return ticks, max(failed, rangeFault(ok))
+}
+
+// fractionTicks rounds the digits after a second's point to some places, half to even.
+func (c cast) fractionTicks(digits string, places int) (int64, fault) {
+	kept := min(len(digits), places)
+	fraction := digitsValue(digits[:kept]) * int64(int128.Pow10(places-kept).Lo)
+	if dropped := strings.TrimRight(digits[kept:], "0"); dropped != "" {
 		if c.storing {
 			return 0, dropsDigits
 		}
@@ -48,8 +55,7 @@ func (c cast) parseTimestamp(text string, zone *calendar.Zone) (int64, fault) {
 			fraction++
 		}
 	}
-	ticks, ok := calendar.Join(second, c.to.TicksPerSecond(), fraction)
-	return ticks, rangeFault(ok)
+	return fraction, none
 }
 
 // digitsValue reads at most 18 digits.

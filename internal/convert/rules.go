@@ -18,6 +18,8 @@ const (
 // times, only widening is implicit.
 func Allowed(from, to types.Type, c Context) bool {
 	switch {
+	case from.IsArray() && to.IsArray():
+		return Allowed(from.Element(), to.Element(), c)
 	case from.Kind == to.Kind, from.Kind == types.KindNull:
 		return true
 	case from.IsNumber() && to.IsNumber(), isTime(from) && isTime(to):
@@ -26,6 +28,16 @@ func Allowed(from, to types.Type, c Context) bool {
 		return c >= Assignment
 	case from.Kind == types.KindText:
 		return c == Explicit && to.Kind != types.KindNull
+	case from == types.Time:
+		return to == types.Interval
+	case to == types.Time:
+		return c >= Assignment && (from.IsTimestamp() || from == types.Interval)
+	case from.IsJSON() && to.IsJSON(), from == types.Bytes && to == types.UUID:
+		return c >= Assignment
+	case from == types.JSONB:
+		return c == Explicit && (to.IsNumber() || to == types.Bool)
+	case from == types.UUID:
+		return c == Explicit && to == types.Bytes
 	}
 	return c == Explicit && (from.IsInteger() && to == types.Bool || from == types.Bool && to.IsInteger())
 }
@@ -35,7 +47,7 @@ func isTime(t types.Type) bool { return t.Kind == types.KindDate || t.IsTimestam
 // Rank orders the kinds of number, and the kinds of time, from narrow to wide.
 func Rank(kind types.Kind) int {
 	switch kind {
-	case types.KindInt32, types.KindTimestamp:
+	case types.KindInt32, types.KindTimestamp, types.KindInterval:
 		return 1
 	case types.KindInt64, types.KindTimestampTZ:
 		return 2
@@ -51,6 +63,10 @@ func Rank(kind types.Kind) int {
 
 // Common returns the type that values of both types take when they meet in one column.
 func Common(a, b types.Type) (types.Type, bool) {
+	if a.IsArray() && b.IsArray() {
+		element, ok := Common(a.Element(), b.Element())
+		return types.ArrayOf(element), ok
+	}
 	if !Allowed(a, b, Implicit) {
 		a, b = b, a
 	}
@@ -86,7 +102,7 @@ func AsDecimal(t types.Type) types.Type {
 
 // DependsOnZone reports whether a cast's result can change with the session's time zone.
 func DependsOnZone(from, to types.Type) bool {
-	return from.Kind != types.KindNull && (from.Kind == types.KindTimestampTZ) != (to.Kind == types.KindTimestampTZ)
+	return from.Kind != types.KindNull && from.HasInstants() != to.HasInstants()
 }
 
 // Relabels reports whether a cast leaves every value's bytes as they are, and cannot fail.
@@ -94,6 +110,8 @@ func Relabels(from, to types.Type) bool {
 	switch {
 	case from.Kind != to.Kind:
 		return false
+	case to.IsArray():
+		return Relabels(from.Element(), to.Element())
 	case to.Kind == types.KindText:
 		return to.Length == 0 || from.Length > 0 && from.Length <= to.Length
 	case to.Kind == types.KindDecimal:

@@ -99,10 +99,15 @@ func Get[T types.Fixed](r Row, arg int) T {
 // Int returns a BIGINT argument.
 func (r Row) Int(arg int) int64 { return Get[int64](r, arg) }
 
+// Bytes returns an argument whose width varies, without copying it.
+func (r Row) Bytes(arg int) []byte {
+	v := r.Args[arg]
+	return v.Bytes(r.Index & maskOf(v))
+}
+
 // Text returns a text argument without copying it. Clone it to keep it past the call.
 func (r Row) Text(arg int) string {
-	v := r.Args[arg]
-	value := v.Bytes(r.Index & maskOf(v))
+	value := r.Bytes(arg)
 	return unsafe.String(unsafe.SliceData(value), len(value))
 }
 

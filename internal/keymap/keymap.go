@@ -93,7 +93,7 @@ func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert
 	}
 	c := calls.Get().(*call)
 	defer c.finish()
-	c.keys, c.sel, c.insert, c.added = keys, sel, insert, c.added[:0]
+	c.keys, c.sel, c.insert, c.added = c.collator.Columns(keys), sel, insert, c.added[:0]
 	m.table.resolve(c, ids)
 	if len(c.added) > 0 {
 		for i, key := range keys {
@@ -112,6 +112,7 @@ type call struct {
 
 	words        []int64
 	pending      []uint32
+	collator     compare.Collator
 	encoder      encoder
 	repeats      repeats
 	rows, hashes [chunkRows]uint32

@@ -7,6 +7,8 @@ import (
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
+	"freshet/internal/calendar"
+	"freshet/internal/convert"
 	"freshet/internal/int128"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -61,6 +63,14 @@ func setValue(out *pb.Expression_Literal, v *vector.Vector, i int) {
 		}
 	case types.KindInterval:
 		out.LiteralType = &pb.Expression_Literal_IntervalCompound_{IntervalCompound: intervalLiteral(vector.Values[types.IntervalValue](v)[i])}
+	case types.KindTime:
+		out.LiteralType = &pb.Expression_Literal_PrecisionTime_{PrecisionTime: &pb.Expression_Literal_PrecisionTime{Precision: 6, Value: vector.Values[int64](v)[i]}}
+	case types.KindUUID:
+		out.LiteralType = &pb.Expression_Literal_Uuid{Uuid: types.AppendUUID(nil, vector.Values[types.Int128](v)[i])}
+	case types.KindJSON, types.KindJSONB:
+		out.LiteralType, out.TypeVariationReference = &pb.Expression_Literal_String_{String_: string(v.Bytes(i))}, stringVariation(t)
+	case types.KindArray:
+		setList(out, t, v.Bytes(i))
 	}
 }
 
@@ -113,7 +123,8 @@ func ParseLiteral(literal *pb.Expression_Literal) (*vector.Vector, error) {
 	case *pb.Expression_Literal_Decimal_:
 		return parseDecimal(value.Decimal)
 	case *pb.Expression_Literal_String_:
-		return vector.OfStrings(types.Text, value.String_), nil
+		v := vector.New(stringType(literal.GetTypeVariationReference()))
+		return v, convert.Cast(v, vector.OfStrings(types.Text, value.String_), nil, nil)
 	case *pb.Expression_Literal_VarChar_:
 		t, err := varcharType(int64(value.VarChar.GetLength()))
 		if err == nil && utf8.RuneCountInString(value.VarChar.GetValue()) > int(t.Length) {
@@ -135,6 +146,26 @@ func ParseLiteral(literal *pb.Expression_Literal) (*vector.Vector, error) {
 		return vector.Of(t, value.PrecisionTimestampTz.GetValue()), err
 	case *pb.Expression_Literal_IntervalCompound_:
 		return parseInterval(value.IntervalCompound)
+	case *pb.Expression_Literal_PrecisionTime_:
+		t, err := timeType(value.PrecisionTime.GetPrecision())
+		micros := value.PrecisionTime.GetValue()
+		if err == nil && (micros < 0 || micros > calendar.MicrosPerDay) {
+			err = Malformed("a time literal is out of range")
+		}
+		return vector.Of(t, micros), err
+	case *pb.Expression_Literal_Uuid:
+		if len(value.Uuid) != types.UUID.Width() {
+			return nil, Malformed("a uuid literal has %d bytes instead of 16", len(value.Uuid))
+		}
+		return vector.Of(types.UUID, types.UUIDOf(value.Uuid)), nil
+	case *pb.Expression_Literal_List_:
+		return parseList(value.List)
+	case *pb.Expression_Literal_EmptyList:
+		t, err := parseListType(value.EmptyList)
+		if err != nil {
+			return nil, err
+		}
+		return vector.OfStrings(t, ""), nil
 	}
 	return nil, Refuse(literal, "literal_type", "literal")
 }

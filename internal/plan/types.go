@@ -51,6 +51,14 @@ func Type(t types.Type) *pb.Type {
 		out.Kind = &pb.Type_PrecisionTimestampTz{PrecisionTimestampTz: &pb.Type_PrecisionTimestampTZ{Precision: precision, Nullability: nullable}}
 	case types.KindInterval:
 		out.Kind = &pb.Type_IntervalCompound_{IntervalCompound: &pb.Type_IntervalCompound{Precision: 6, Nullability: nullable}}
+	case types.KindTime:
+		out.Kind = &pb.Type_PrecisionTime_{PrecisionTime: &pb.Type_PrecisionTime{Precision: 6, Nullability: nullable}}
+	case types.KindUUID:
+		out.Kind = &pb.Type_Uuid{Uuid: &pb.Type_UUID{Nullability: nullable}}
+	case types.KindJSON, types.KindJSONB:
+		out.Kind = &pb.Type_String_{String_: &pb.Type_String{TypeVariationReference: stringVariation(t), Nullability: nullable}}
+	case types.KindArray:
+		out.Kind = &pb.Type_List_{List: &pb.Type_List{Type: Type(t.Element()), Nullability: nullable}}
 	}
 	return out
 }
@@ -73,7 +81,7 @@ func ParseType(t *pb.Type) (types.Type, error) {
 	case *pb.Type_Decimal_:
 		return decimalType(kind.Decimal.GetPrecision(), kind.Decimal.GetScale())
 	case *pb.Type_String_:
-		return types.Text, nil
+		return stringType(kind.String_.GetTypeVariationReference()), nil
 	case *pb.Type_Varchar:
 		return varcharType(int64(kind.Varchar.GetLength()))
 	case *pb.Type_Binary_:
@@ -86,12 +94,46 @@ func ParseType(t *pb.Type) (types.Type, error) {
 		return timestampType(types.KindTimestampTZ, kind.PrecisionTimestampTz.GetPrecision())
 	case *pb.Type_IntervalCompound_:
 		return types.Interval, nil
+	case *pb.Type_PrecisionTime_:
+		return timeType(kind.PrecisionTime.GetPrecision())
+	case *pb.Type_Uuid:
+		return types.UUID, nil
+	case *pb.Type_List_:
+		return parseListType(kind.List)
 	case *pb.Type_Struct_:
 		if len(kind.Struct.GetTypes()) == 0 {
 			return types.Null, nil
 		}
 	}
 	return types.Null, Refuse(t, "kind", "type")
+}
+
+// JSON and JSONB are variations of string. Their numbers keep clear of the small ones by which
+// other producers mark Arrow's layouts of text.
+const jsonVariation, jsonbVariation = 1001, 1002
+
+func stringVariation(t types.Type) uint32 {
+	if t == types.JSON {
+		return jsonVariation
+	}
+	return jsonbVariation
+}
+
+func stringType(variation uint32) types.Type {
+	switch variation {
+	case jsonVariation:
+		return types.JSON
+	case jsonbVariation:
+		return types.JSONB
+	}
+	return types.Text
+}
+
+func timeType(precision int32) (types.Type, error) {
+	if precision != 6 {
+		return types.Null, sqlerr.Unsupported("a Substrait time of precision %d", precision)
+	}
+	return types.Time, nil
 }
 
 func decimalType(precision, scale int32) (types.Type, error) {

@@ -108,6 +108,9 @@ func (t Type) IsNumber() bool { return t.Kind >= KindInt16 && t.Kind <= KindDeci
 // IsTimestamp reports whether t is a timestamp, with or without a time zone.
 func (t Type) IsTimestamp() bool { return t.Kind == KindTimestamp || t.Kind == KindTimestampTZ }
 
+// HasInstants reports whether t is TIMESTAMPTZ or an array of it, whose text depends on a time zone.
+func (t Type) HasInstants() bool { return t.Kind == KindTimestampTZ || t.Elem == KindTimestampTZ }
+
 // TicksPerSecond is the unit of a timestamp type's values.
 func (t Type) TicksPerSecond() int64 {
 	if t.Precision == 9 {

@@ -20,12 +20,13 @@ var typeNames = map[string]types.Type{
 	"float4": types.Float32, "real": types.Float32, "float8": types.Float64, "double": types.Float64, "numeric": types.Numeric,
 	"text": types.Text, "varchar": types.Text, "bytea": types.Bytes,
 	"date": types.Date, "timestamp": types.Timestamp, "timestamptz": types.TimestampTZ, "interval": types.Interval,
+	"time": types.Time, "uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB,
 }
 
 // unbuiltTypes has PostgreSQL's types that are refused as such, and not as unknown names.
 var unbuiltTypes = []string{
-	"bigserial", "bit", "char", "inet", "json", "jsonb", "money", "oid", "serial", "serial2", "serial4", "serial8",
-	"smallserial", "time", "timetz", "uuid", "varbit", "xml",
+	"bigserial", "bit", "char", "inet", "money", "oid", "serial", "serial2", "serial4", "serial8",
+	"smallserial", "timetz", "varbit", "xml",
 }
 
 // typeHints has other databases' names.
@@ -34,11 +35,22 @@ var typeHints = map[string]string{"string": "text", "datetime": "timestamp", "bl
 // Type resolves a type's name.
 func Type(node *pg.TypeName) (types.Type, error) {
 	t, err := resolveType(node)
+	switch {
+	case err != nil:
+	case len(node.ArrayBounds) > 1:
+		err = errDimensions()
+	case len(node.ArrayBounds) == 1:
+		t = types.ArrayOf(t)
+	}
 	return t, parse.ErrorAt(node.Location, err)
 }
 
+func errDimensions() error {
+	return sqlerr.Unsupported("an array of several dimensions").WithHint("use jsonb")
+}
+
 func resolveType(node *pg.TypeName) (types.Type, error) {
-	if err := parse.Only(node, "names", "typmods", "typemod"); err != nil {
+	if err := parse.Only(node, "names", "typmods", "typemod", "array_bounds"); err != nil {
 		return types.Null, err
 	}
 	name := strings.TrimPrefix(strings.Join(parse.Names(node.Names), "."), "pg_catalog.")
@@ -85,6 +97,11 @@ func modified(t types.Type, name string, modifiers []int) (types.Type, error) {
 			return t, sqlerr.Unsupported("the type %s(%d)", name, first).WithHint("%s keeps microseconds, and %[1]s(9) nanoseconds", name)
 		}
 		t.Precision = uint8(first)
+		return t, nil
+	case t == types.Time && only:
+		if first != 6 {
+			return t, sqlerr.Unsupported("the type time(%d)", first).WithHint("time keeps microseconds")
+		}
 		return t, nil
 	case t == types.Interval:
 		return t, sqlerr.Unsupported("an interval cut to some fields or digits")
