@@ -38,7 +38,7 @@ type Options struct {
 	// Summarizer, unless nil, gives SSTables their summary nodes.
 	Summarizer scan.Summarizer
 	// MemtableBytes is the size of all memtables together at which the largest is sealed. At twice
-	// that, writers wait. It defaults to a tenth of the budget.
+	// that, writers wait. It defaults to a sixteenth of the budget.
 	MemtableBytes int64
 	// ChunkRows is the rows that are sorted together in a memtable.
 	ChunkRows int
@@ -78,7 +78,7 @@ type Store struct {
 
 // Open locks a folder and recovers the store in it, or creates one.
 func Open(options Options) (*Store, error) {
-	options.MemtableBytes = cmp.Or(options.MemtableBytes, options.Budget.Limit()/10)
+	options.MemtableBytes = cmp.Or(options.MemtableBytes, options.Budget.Limit()/16)
 	if options.Policy == nil {
 		options.Policy = placement.Default
 	}

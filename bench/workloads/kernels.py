@@ -52,7 +52,7 @@ VARIANTS = {
 }
 # The kernels that must do better in memtables than to be no slower than the best peer.
 DOUBLED = ("asof", "moving-average", "lag")
-# Memtables are sealed at a tenth of the budget, which the default would make too small for the standard size.
+# Memtables are sealed at a sixteenth of the budget, which the default would make too small for the standard size.
 ROOMY = "--memory=16GiB"
 
 

@@ -7,7 +7,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"freshet/flightsql"
+	"freshet/internal/memory"
 	"freshet/warehouse"
 )
 
@@ -30,16 +30,16 @@ type serverOptions struct {
 
 func serveCommand() *cobra.Command {
 	var options serverOptions
-	var memory string
+	var budget string
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if options.warehouse.Memory, err = parseMemory(memory); err != nil {
+			if options.warehouse.Memory, err = parseMemory(budget); err != nil {
 				return err
 			}
-			limitHeap(options.warehouse.Memory)
+			memory.PaceCollector(options.warehouse.Memory)
 			ctx, stop := untilInterrupted(command.Context())
 			defer stop()
 			s, err := openServer(options)
@@ -55,7 +55,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&options.warehouse.Dir, "data", "freshet-data", "the `folder` that holds the data; created if missing")
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
 	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog and /healthz")
-	flags.StringVar(&memory, "memory", "4GiB", "the memory budget, as a `size`")
+	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
 	flags.StringVar(&options.warehouse.LakeURL, "lake", "", "the folder or file: `URL` for Iceberg tables (default: lake in the data folder)")
 	return command
 }
@@ -67,10 +67,6 @@ func parseMemory(text string) (int64, error) {
 	}
 	return int64(size), nil
 }
-
-// limitHeap makes the collector work harder as the process nears its budget. The margin is for
-// what the budget does not count: code, stacks, network buffers and garbage.
-func limitHeap(budget int64) { debug.SetMemoryLimit(budget + budget/8 + 64<<20) }
 
 // server is a warehouse and the sockets of its doors.
 type server struct {
