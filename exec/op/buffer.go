@@ -78,6 +78,21 @@ func (f *Buffer) AppendRange(from *Buffer, lo, hi int) error {
 	return f.Extended(hi - lo)
 }
 
+// Size is the bytes that the rows take, without the room for more.
+func (f *Buffer) Size() (bytes int64) {
+	for _, col := range f.Cols {
+		if col != nil {
+			bytes += int64(len(col.Data) + len(col.Nulls) + 4*len(col.Offsets) + 4*len(col.Codes))
+		}
+	}
+	return bytes
+}
+
+// HasTags reports whether some column is kept as a dictionary over its stream's tags.
+func (f *Buffer) HasTags() bool {
+	return slices.ContainsFunc(f.Cols, func(col *vector.Vector) bool { return col != nil && col.Dict != nil })
+}
+
 // Reset empties the buffer and keeps its memory.
 func (f *Buffer) Reset() {
 	for _, col := range f.Cols {

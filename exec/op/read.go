@@ -47,6 +47,7 @@ type read struct {
 	types   []types.Type
 	stored  Stored
 	done    func(scan.Counters)
+	sieves  []sieve
 }
 
 func (r *read) Types() []types.Type { return r.types }
@@ -58,6 +59,10 @@ func (r *read) Open(ctx *Context, need Need) (Stream, error) {
 		request.Order, request.Edge, request.Summaries = need.Order, need.Edge, need.Summaries
 	}
 	request.Filters = append(slices.Clip(request.Filters), need.Filters...)
+	for _, sieve := range r.sieves {
+		need.Columns = slices.Clone(need.Columns)
+		need.Add(sieve.column)
+	}
 	request.Columns = make([]uint32, 0, len(r.types))
 	s := &readStream{read: r, ctx: ctx, outputs: make([]int, 0, len(r.types))}
 	for i, id := range r.request.Columns {
@@ -68,6 +73,9 @@ func (r *read) Open(ctx *Context, need Need) (Stream, error) {
 	var err error
 	if s.scan, err = r.stored.Source.Scan(ctx.Context, request); err != nil {
 		return nil, err
+	}
+	if len(r.sieves) > 0 {
+		return Transform(s, func() Step { return sift(r.sieves) }), nil
 	}
 	return s, nil
 }

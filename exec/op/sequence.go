@@ -8,7 +8,7 @@ import (
 )
 
 // buffersAhead is the number of batches that a worker may hold before the consumer takes one.
-// It covers a morsel of ordinary size, so workers wait only for a slow consumer.
+// It covers a morsel of ordinary size, so workers wait only for a slow consumer or for memory.
 const buffersAhead = 32
 
 // Sequence reads a stream in order, for one consumer, while the morsels ahead are worked on by
@@ -42,6 +42,14 @@ type lane struct {
 	full chan parcel
 	free chan *Buffer
 	made []*Buffer
+}
+
+// size is that of the buffers made so far. Only the lane's worker changes those.
+func (l *lane) size() (bytes int64) {
+	for _, buffer := range l.made {
+		bytes += buffer.Size()
+	}
+	return bytes
 }
 
 // parcel is the next rows of a morsel, which may be none. The last one says how the morsel ended.
@@ -113,7 +121,7 @@ func (w *worker) takeBuffer() bool {
 	if w.stopped() {
 		return false
 	}
-	if l := w.lane; len(l.free) == 0 && len(l.made) < buffersAhead {
+	if l := w.lane; len(l.free) == 0 && len(l.made) < buffersAhead && !w.ctx.MustSpill(l.size()*int64(w.ctx.Cores)) {
 		l.made = append(l.made, NewStreamBuffer(w.ctx, w.stream, w.types, w.keep))
 		l.free <- l.made[len(l.made)-1]
 	}

@@ -54,8 +54,9 @@ func Rows(ctx *op.Context, cols []*vector.Vector, directions []compare.Direction
 	}
 	sorters := make([]compare.Sorter, ctx.Workers(len(parts)))
 	return rows, op.Parallel(ctx, len(parts), func(worker, part int) error {
+		sorters[worker].Done = ctx.Done()
 		sorters[worker].Sort(parts[part], cols, directions)
-		return nil
+		return ctx.Interrupted()
 	})
 }
 
@@ -92,6 +93,9 @@ func divide(ctx *op.Context, rows []uint32, key *vector.Vector, direction compar
 	err := op.Parallel(ctx, stretches, func(_, i int) error {
 		var before []uint32
 		for lo, end := stretch(i); lo < end; lo += vector.BatchRows {
+			if err := ctx.Interrupted(); err != nil {
+				return err
+			}
 			hi := min(end, lo+vector.BatchRows)
 			values, parts := key.Slice(lo, hi), partOf[lo:hi]
 			for _, bar := range bars {

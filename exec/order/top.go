@@ -1,6 +1,8 @@
 package order
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"freshet/exec/op"
@@ -10,15 +12,18 @@ import (
 )
 
 // NewTop returns the operator that gives the first limit rows of its input, sorted by one or
-// more keys. Its memory grows with the limit, not with the input.
+// more keys. Its memory grows with the limit, not with the input. If that is too much it starts
+// again as a full sort, and then gives the other rows too.
 func NewTop(input op.Operator, keys []op.SortKey, limit int64) op.Operator {
-	return &top{sort: sort{input: input, keys: keys}, limit: int(limit)}
+	return &top{fullSort: fullSort{input: input, keys: keys}, limit: int(limit)}
 }
 
 type top struct {
-	sort
+	fullSort
 	limit int
 }
+
+var errOutgrown = errors.New("the first rows outgrew memory")
 
 func (t *top) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	read := t.inputNeed(need)
@@ -30,10 +35,13 @@ func (t *top) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		read.Filters = filters
 		if err := t.read(ctx, read, best); err != nil {
 			best.held.Release()
+			if errors.Is(err, errOutgrown) {
+				return t.fullSort.Open(ctx, need)
+			}
 			return nil, err
 		}
 	}
-	return op.StreamOf(ctx, t.output(&best.rows, need), nil, best.held.Release), nil
+	return op.StreamOf(ctx, only(need.Columns, &best.rows), nil, best.held.Release), nil
 }
 
 // read opens the input, and leaves in best the first of its rows and those already there.
@@ -68,6 +76,7 @@ func (t *top) read(ctx *op.Context, need op.Need, best *leaders) error {
 // leaders is the rows that may yet be among the first, of those that one worker has seen.
 type leaders struct {
 	*top
+	ctx *op.Context
 	// rows has the input's columns and then each row's morsel, which settles ties between
 	// workers. Rows that tie on that too are in the order they came.
 	rows       vector.Batch
@@ -82,7 +91,8 @@ type leaders struct {
 }
 
 func (t *top) newLeaders(ctx *op.Context, keep []bool) *leaders {
-	l := &leaders{top: t, directions: append(t.directions(), compare.Direction{}), held: ctx.Reserve()}
+	l := &leaders{top: t, ctx: ctx, directions: append(Directions(t.keys), compare.Direction{}), held: ctx.Reserve()}
+	l.sorter.Done = ctx.Done()
 	columnTypes := append(slices.Clone(t.Types()), types.Int64)
 	l.rows.Cols, l.spare = make([]*vector.Vector, len(columnTypes)), make([]*vector.Vector, len(columnTypes))
 	for i, columnType := range columnTypes {
@@ -162,5 +172,17 @@ func (l *leaders) trim() error {
 }
 
 func (l *leaders) charge() error {
-	return l.held.Resize(op.Footprint(l.rows.Cols) + op.Footprint(l.spare) + int64(l.rows.Len)*(4+compare.SortBytesPerRow))
+	bytes := op.Footprint(l.rows.Cols) + op.Footprint(l.spare) + int64(l.rows.Len)*SortBytesPerRow
+	if l.ctx.MustSpill(bytes * int64(l.ctx.Cores)) {
+		return errOutgrown
+	}
+	return cmp.Or(l.ctx.Interrupted(), l.held.Resize(bytes))
+}
+
+func (l *leaders) keyColumns(cols []*vector.Vector) []*vector.Vector {
+	keys := make([]*vector.Vector, len(l.keys))
+	for i, key := range l.keys {
+		keys[i] = cols[key.Column]
+	}
+	return keys
 }

@@ -17,19 +17,11 @@ const (
 
 func aligned(size int) int { return (size + alignment - 1) &^ (alignment - 1) }
 
-// packedSize is what flat vectors that start at offset 0 take in a block, padding aside.
-func packedSize(cols []*vector.Vector) (size int) {
-	for _, col := range cols {
-		size += len(col.Data) + 4*len(col.Offsets) + len(col.Nulls)
-	}
-	return size
-}
-
-// pack returns the block of flat vectors, in out's memory.
-func pack(out []byte, cols []*vector.Vector) []byte {
+// pack returns the block of flat vectors whose buffers add up to size, in out's memory.
+func pack(out []byte, cols []*vector.Vector, size int) []byte {
 	buffers := buffersPerColumn * len(cols)
 	at := aligned(4 * buffers)
-	out = vector.Sized(out, at+packedSize(cols)+buffers*alignment)
+	out = vector.Sized(out, at+size+buffers*alignment)
 	sizes := vector.Cast[int32](out[:at])[:0]
 	for _, col := range cols {
 		for _, buffer := range [buffersPerColumn][]byte{col.Data, vector.Cast[byte](col.Offsets), vector.Cast[byte](col.Nulls)} {

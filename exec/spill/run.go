@@ -61,16 +61,17 @@ func (s runStream) Close()               {}
 
 // Reader is a cursor of a run. The one block that it holds is its user's to account for.
 type Reader struct {
-	run  *Run
-	left []block
-	data []byte
-	kept []*vector.Vector
-	out  op.Batch
+	run *Run
+	// The blocks [next, end) are left.
+	next, end int
+	data      []byte
+	kept      []*vector.Vector
+	out       op.Batch
 }
 
 // NewReader returns a cursor that, unless it is opened on a morsel, reads the whole run.
 func (r *Run) NewReader() *Reader {
-	reader := &Reader{run: r, left: r.blocks}
+	reader := &Reader{run: r, end: len(r.blocks)}
 	reader.out.Cols = make([]*vector.Vector, len(r.types))
 	for i, t := range r.types {
 		if r.keep[i] {
@@ -83,17 +84,26 @@ func (r *Run) NewReader() *Reader {
 
 // Open is op.Cursor's.
 func (r *Reader) Open(morsel int) {
-	r.left = r.run.blocks[morsel*blocksPerMorsel : min(len(r.run.blocks), (morsel+1)*blocksPerMorsel)]
+	r.next, r.end = morsel*blocksPerMorsel, min(len(r.run.blocks), (morsel+1)*blocksPerMorsel)
 }
 
 // Next is op.Cursor's. Every row of its batches counts.
 func (r *Reader) Next() (*op.Batch, error) {
-	if err := r.run.file.ctx.Interrupted(); err != nil || len(r.left) == 0 {
+	if r.next == r.end {
+		return nil, nil
+	}
+	r.next++
+	return r.Block(r.run, r.next-1)
+}
+
+// Block returns the ith block of a run that keeps the reader's columns, valid until its next call.
+func (r *Reader) Block(run *Run, i int) (*op.Batch, error) {
+	if err := run.file.ctx.Interrupted(); err != nil {
 		return nil, err
 	}
-	b := r.left[0]
-	r.left, r.data = r.left[1:], vector.Sized(r.data, b.size)
-	if err := r.run.file.read(r.data, b); err != nil {
+	b := run.blocks[i]
+	r.data = vector.Sized(r.data, b.size)
+	if err := run.file.read(r.data, b); err != nil {
 		return nil, err
 	}
 	unpack(r.kept, r.data, b.rows)

@@ -23,6 +23,9 @@ func BlockBytes(ctx *op.Context) int64 {
 
 // Writer makes one run. It belongs to one goroutine, and ends with Finish or Release.
 type Writer struct {
+	// OnBlock, unless nil, sees the rows of each block before they are written.
+	OnBlock func(*vector.Batch) error
+
 	run     Run
 	pending *op.Buffer
 	// kept is the vectors of pending that are not nil.
@@ -66,7 +69,7 @@ func (w *Writer) append(cols []*vector.Vector, count int, move func(dst, src *ve
 		if err := w.pending.Extended(hi - lo); err != nil {
 			return err
 		}
-		w.step = min(ctx.BatchRows, 4*w.step, w.pending.Len*int(BlockBytes(ctx))/max(1, packedSize(w.kept)))
+		w.step = min(ctx.BatchRows, 4*w.step, w.pending.Len*int(BlockBytes(ctx))/max(1, int(w.pending.Size())))
 		if w.step = max(1, w.step); w.pending.Len >= w.step {
 			if err := w.flush(); err != nil {
 				return err
@@ -83,9 +86,14 @@ func (w *Writer) flush() error {
 	if err := w.run.file.ctx.Interrupted(); err != nil || w.pending.Len == 0 {
 		return err
 	}
+	if w.OnBlock != nil {
+		if err := w.OnBlock(&w.pending.Batch); err != nil {
+			return err
+		}
+	}
 	packed := packings.Get().(*[]byte)
 	defer packings.Put(packed)
-	*packed = pack(*packed, w.kept)
+	*packed = pack(*packed, w.kept, int(w.pending.Size()))
 	b, err := w.run.file.write(*packed, w.pending.Len)
 	w.run.blocks = append(w.run.blocks, b)
 	w.pending.Reset()

@@ -8,7 +8,7 @@ import (
 // resorted is a stream of partitions that are series, in an order other than the stored one.
 // A morsel has whole series, so each cursor holds and sorts one morsel at a time.
 type resorted struct {
-	closing
+	op.Closing
 	window *Window
 	ctx    *op.Context
 	need   op.Need
@@ -20,12 +20,12 @@ func (w *Window) resort(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &resorted{closing: closing{Stream: input}, window: w, ctx: ctx, need: need}, nil
+	return &resorted{Closing: op.Closing{Stream: input}, window: w, ctx: ctx, need: need}, nil
 }
 
 func (s *resorted) NewCursor() op.Cursor {
 	rows := s.window.newGathered(s.ctx, s.Stream, s.need)
-	s.onClose(rows.release)
+	s.OnClose.Add(rows.release)
 	return &resortedCursor{gatheredReader: rows.newReader(s.ctx), ctx: s.ctx, input: s.Stream.NewCursor()}
 }
 

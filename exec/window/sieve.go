@@ -26,10 +26,10 @@ func (w *Window) canSieve() bool {
 
 // sieve returns input without most of the rows that are not among their partition's first.
 func (w *Window) sieve(ctx *op.Context, input op.Stream) op.Stream {
-	stream := &closing{}
+	stream := &op.Closing{}
 	stream.Stream = op.Transform(input, func() op.Step {
 		s := &sieve{order: w.spec.Order, k: w.first, partitioner: w.newPartitioner(), held: ctx.Reserve()}
-		stream.onClose(s.held.Release)
+		stream.OnClose.Add(s.held.Release)
 		return s.step
 	})
 	return stream

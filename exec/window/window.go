@@ -145,7 +145,7 @@ func (w *Window) storedDirection() (descending, ok bool) {
 
 // stream is an opened window. It embeds the stream of partitions, and has the same morsels.
 type stream struct {
-	closing
+	op.Closing
 	*Window
 	ctx *op.Context
 	// need is the output columns asked for, and held the input columns that those take.
@@ -158,11 +158,11 @@ func (s *stream) Tags(column int) *vector.Vector {
 	if column >= len(s.held.Columns) {
 		return nil
 	}
-	return s.closing.Tags(column)
+	return s.Closing.Tags(column)
 }
 
 func (s *stream) NewCursor() op.Cursor {
 	c := newCursor(s)
-	s.onClose(c.release)
+	s.OnClose.Add(c.release)
 	return c
 }

@@ -15,6 +15,7 @@ const (
 	// insertionRows is the most rows that are sorted by insertion rather than by digits.
 	insertionRows = 24
 	maxDigitBits  = 11
+	watchedRows   = 256
 	// textWordBytes is how much of a text one key holds, above a byte that says how much is left.
 	textWordBytes = 7
 )
@@ -23,6 +24,9 @@ const (
 // by those, and goes on to the next word only for the rows that tie. The zero value is ready,
 // and keeps its working memory between calls.
 type Sorter struct {
+	// Done, once closed, makes a long Sort return early with the rows in any order.
+	Done <-chan struct{}
+
 	cols       []*vector.Vector
 	directions []Direction
 
@@ -39,6 +43,19 @@ func (s *Sorter) Sort(rows []uint32, cols []*vector.Vector, directions []Directi
 	s.keys = vector.Sized(s.keys, len(rows))
 	s.byColumn(rows, s.keys, 0)
 	s.cols, s.directions = nil, nil
+}
+
+// abandoned looks at Done only before a step that is long enough to be worth it.
+func (s *Sorter) abandoned(rows []uint32) bool {
+	if len(rows) < watchedRows {
+		return false
+	}
+	select {
+	case <-s.Done:
+		return true
+	default:
+		return false
+	}
 }
 
 // byColumn sorts rows that tie in all earlier columns. keys is working memory, one for each row.
@@ -81,6 +98,9 @@ func (s *Sorter) partition(rows []uint32, col *vector.Vector, nullsFirst bool) (
 // of a fixed-width value or the bytes of a text.
 func (s *Sorter) byWord(rows []uint32, keys []int64, column, depth int) {
 	col := s.cols[column]
+	if s.abandoned(rows) {
+		return
+	}
 	words := Words(col.Type)
 	if words > 0 {
 		Ordinals(keys, col, rows, depth)
@@ -154,7 +174,7 @@ func (s *Sorter) byKeys(rows []uint32, keys []int64) {
 		insertionSort(rows, keys)
 		return
 	}
-	if ascends(keys) {
+	if s.abandoned(rows) || ascends(keys) {
 		return
 	}
 	least, greatest := simd.MinMax(keys)
