@@ -5,7 +5,6 @@ import (
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
-	"freshet/exec/expr"
 	"freshet/exec/join"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
@@ -29,8 +28,16 @@ func (b *builder) cross(rel *pb.CrossRel) (relation, error) {
 }
 
 var joinKinds = map[pb.JoinRel_JoinType]join.Kind{
-	pb.JoinRel_JOIN_TYPE_INNER: join.Inner,
-	pb.JoinRel_JOIN_TYPE_LEFT:  join.Left,
+	pb.JoinRel_JOIN_TYPE_INNER:       join.Inner,
+	pb.JoinRel_JOIN_TYPE_LEFT:        join.Left,
+	pb.JoinRel_JOIN_TYPE_RIGHT:       join.Right,
+	pb.JoinRel_JOIN_TYPE_OUTER:       join.Full,
+	pb.JoinRel_JOIN_TYPE_LEFT_SINGLE: join.Single,
+	pb.JoinRel_JOIN_TYPE_LEFT_SEMI:   join.Semi,
+	pb.JoinRel_JOIN_TYPE_LEFT_ANTI:   join.Anti,
+	pb.JoinRel_JOIN_TYPE_RIGHT_SEMI:  join.RightSemi,
+	pb.JoinRel_JOIN_TYPE_RIGHT_ANTI:  join.RightAnti,
+	pb.JoinRel_JOIN_TYPE_LEFT_MARK:   join.Mark,
 }
 
 func (b *builder) join(rel *pb.JoinRel) (relation, error) {
@@ -42,59 +49,27 @@ func (b *builder) join(rel *pb.JoinRel) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	spec, joined := join.Hash{Kind: kind}, slices.Concat(left.Types(), right.Types())
-	if residual := b.takeKeys(&spec, rel.GetExpression(), joined, len(left.Types())); residual != nil {
-		if spec.Residual, err = expr.Compile(residual, joined, &b.exprs); err != nil {
-			return relation{}, err
-		}
-	}
-	label := "Hash join"
-	if len(spec.LeftKeys) == 0 {
-		label = "Nested-loop join"
-	}
-	after, err := b.conditions(rel.GetPostJoinFilter(), joined)
+	condition := joinCondition{builder: b, joined: slices.Concat(left.Types(), right.Types()), leftWidth: len(left.Types())}
+	spec, err := condition.read(kind, rel.GetExpression())
 	if err != nil {
 		return relation{}, err
 	}
-	return b.keepWhere(b.measured(join.NewHash(left.Operator, right.Operator, spec), label, left, right), after), nil
+	joined := b.measured(join.NewHash(left.Operator, right.Operator, spec), joinMethod(spec), left, right)
+	after, err := b.conditions(rel.GetPostJoinFilter(), joined.Types())
+	if err != nil {
+		return relation{}, err
+	}
+	return b.keepWhere(joined, after), nil
 }
 
-// takeKeys adds to spec the conjuncts of a condition that equate a left and a right column of one
-// type, and returns the rest of the condition, or nil.
-func (b *builder) takeKeys(spec *join.Hash, condition *pb.Expression, joined []types.Type, leftWidth int) *pb.Expression {
-	call := condition.GetScalarFunction()
-	if call == nil {
-		return condition
+func joinMethod(spec join.Hash) string {
+	switch {
+	case len(spec.Keys)+len(spec.TestPairs) > 0:
+		return "Hash join"
+	case spec.AtMost != nil || spec.AtLeast != nil:
+		return "Range join"
 	}
-	switch args := call.GetArguments(); b.exprs.Functions[call.GetFunctionReference()] {
-	case "equal":
-		if len(args) != 2 {
-			return condition
-		}
-		x, xIsField := plan.ParseField(args[0].GetValue())
-		y, yIsField := plan.ParseField(args[1].GetValue())
-		left, right := min(x, y), max(x, y)
-		if !xIsField || !yIsField || left >= leftWidth || right < leftWidth || right >= len(joined) || joined[left] != joined[right] {
-			return condition
-		}
-		spec.LeftKeys, spec.RightKeys = append(spec.LeftKeys, left), append(spec.RightKeys, right-leftWidth)
-		return nil
-	case "and":
-		rest := &pb.Expression_ScalarFunction{FunctionReference: call.GetFunctionReference(), OutputType: call.GetOutputType()}
-		for _, argument := range args {
-			if kept := b.takeKeys(spec, argument.GetValue(), joined, leftWidth); kept != nil {
-				rest.Arguments = append(rest.Arguments, &pb.FunctionArgument{ArgType: &pb.FunctionArgument_Value{Value: kept}})
-			}
-		}
-		switch len(rest.Arguments) {
-		case 0:
-			return nil
-		case 1:
-			return rest.Arguments[0].GetValue()
-		}
-		return &pb.Expression{RexType: &pb.Expression_ScalarFunction_{ScalarFunction: rest}}
-	}
-	return condition
+	return "Nested-loop join"
 }
 
 func (b *builder) asofJoin(rel *pb.ExtensionMultiRel) (relation, error) {
@@ -120,6 +95,9 @@ func (b *builder) asofJoin(rel *pb.ExtensionMultiRel) (relation, error) {
 
 func checkAsof(spec *planpb.AsofJoin, left, right []types.Type) error {
 	lefts, rights := append([]uint32{spec.LeftTime}, spec.LeftKeys...), append([]uint32{spec.RightTime}, spec.RightKeys...)
+	if spec.Furthest != nil {
+		lefts, rights = append(lefts, *spec.Furthest), append(rights, spec.RightTime)
+	}
 	alike := slices.EqualFunc(lefts, rights, func(l, r uint32) bool {
 		return int(l) < len(left) && int(r) < len(right) && left[l] == right[r]
 	})

@@ -6,6 +6,7 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/compare"
 	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
 	"freshet/proto/planpb"
 )
 
@@ -17,8 +18,11 @@ import (
 // left rows lead; see asof_stored.go. Any other is held and sorted in memory; see asof_held.go.
 func NewAsof(left, right op.Operator, spec *planpb.AsofJoin) op.Operator {
 	a := &asofJoin{
-		inputs:   inputs{left: left, right: right, leftKeys: ints(spec.LeftKeys), rightKeys: ints(spec.RightKeys)},
+		inputs:   inputs{left: left, right: right, leftKeys: ints(spec.LeftKeys), rightKeys: ints(spec.RightKeys), part: part{byKeyAlone: true}},
 		leftTime: int(spec.LeftTime), rightTime: int(spec.RightTime),
+	}
+	if spec.Furthest != nil {
+		a.furthest = []int{int(*spec.Furthest)}
 	}
 	if spec.KeepUnmatched {
 		a.kind = Left
@@ -46,6 +50,8 @@ type asofJoin struct {
 	leftTime, rightTime int
 	// tieBreaks is the right input's _seq, if it has one.
 	tieBreaks []int
+	// furthest is the left column with the furthest right time that may match, if there is one.
+	furthest []int
 }
 
 // nearness reduces the four comparisons to one search. A left time cuts its key's right rows,
@@ -72,6 +78,30 @@ func (a *asofJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		}
 	}
 	return a.openHeld(ctx, need)
+}
+
+// tolerance is one cursor's means of undoing the matches that lie too far away.
+type tolerance struct {
+	furthest, times []int64
+	all, rows       []uint32
+}
+
+// apply takes the matches of the left rows that count, as rows of times.
+func (t *tolerance) apply(a *asofJoin, left *op.Batch, times *vector.Vector, matches []uint32) {
+	if a.furthest == nil || times.Len == 0 {
+		return
+	}
+	t.rows = vector.Sized(t.rows, len(matches))
+	for i, match := range matches {
+		t.rows[i] = min(match, uint32(times.Len-1))
+	}
+	t.times = compare.Ordinals(t.times, times, t.rows, 0)
+	limits, rows := left.Cols[a.furthest[0]], selectedRows(&t.all, left)
+	for i, limit := range compare.ViewOrdinals(&t.furthest, limits, left.Sel) {
+		if time := t.times[i]; time != limit && (time > limit) == a.forward || limits.IsNull(int(rows[i])) {
+			matches[i] = unmatched
+		}
+	}
 }
 
 // countUpTo counts the ascending times that are at most bound.

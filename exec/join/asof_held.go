@@ -7,7 +7,7 @@ import (
 
 // history is a right input in memory, each key's rows in order of time.
 type history struct {
-	table
+	*table
 	// times has the ordinal of each of table.rows' times.
 	times []int64
 }
@@ -15,11 +15,25 @@ type history struct {
 func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
 	leftNeed, rightNeed := a.needs(need.Columns)
 	leftNeed.Add(a.leftTime)
+	leftNeed.Add(a.furthest...)
 	rightNeed.Add(a.rightTime)
 	rightNeed.Add(a.tieBreaks...)
-	right := new(history)
+	rows, overflow, err := a.collect(ctx, rightNeed, holding{keys: len(a.rightKeys)})
+	switch {
+	case err != nil:
+		return nil, err
+	case overflow != nil:
+		return overflow.join(ctx, leftNeed, need, func(part inputs) op.Operator {
+			rejoined := *a
+			rejoined.inputs = part
+			return &rejoined
+		})
+	}
+	right := &history{table: rows}
 	var left op.Stream
-	err := right.build(ctx, a, rightNeed)
+	if err = right.build(ctx, &a.inputs, append([]int{a.rightTime}, a.rightKeys...), true); err == nil {
+		right.times, err = right.sortWithinKeys(ctx, append([]int{a.rightTime}, a.tieBreaks...)...)
+	}
 	if err == nil {
 		left, err = a.left.Open(ctx, leftNeed)
 	}
@@ -31,34 +45,6 @@ func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
 	return &stream{left: left, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
 		return &heldCursor{Cursor: left, join: a, right: right, keys: keys, out: a.newOutput(need.Columns)}
 	}}, nil
-}
-
-// sortedKeysPerTask keeps tasks few enough to be cheap and many enough to share out.
-const sortedKeysPerTask = 16
-
-func (h *history) build(ctx *op.Context, a *asofJoin, need op.Need) error {
-	rows, ids, err := h.table.build(ctx, &a.inputs, need, a.rightTime)
-	if err != nil {
-		return err
-	}
-	h.group(rows, ids)
-	working := ctx.Reserve()
-	defer working.Release()
-	if err := working.Resize(int64(len(ids)) * compare.SortBytesPerRow); err != nil {
-		return err
-	}
-	h.times = make([]int64, len(ids))
-	order := op.Pick(nil, h.Cols, append([]int{a.rightTime}, a.tieBreaks...))
-	tasks := (h.keys.Len() + sortedKeysPerTask - 1) / sortedKeysPerTask
-	sorters := make([]compare.Sorter, ctx.Workers(tasks))
-	return op.Parallel(ctx, tasks, func(worker, task int) error {
-		for id := task * sortedKeysPerTask; id < min(h.keys.Len(), (task+1)*sortedKeysPerTask); id++ {
-			lo, hi := h.starts[id], h.starts[id+1]
-			sorters[worker].Sort(h.rows[lo:hi], order, nil)
-			compare.Ordinals(h.times[lo:hi], order[0], h.rows[lo:hi], 0)
-		}
-		return nil
-	})
 }
 
 // hintedKeys is the number of keys whose last cut a cursor remembers.
@@ -73,9 +59,10 @@ type heldCursor struct {
 	// of time, so the next cut is close after the last. A hint is checked before it is used.
 	hints [hintedKeys]uint32
 
-	keys  finder
-	times []int64
-	all   []uint32
+	tolerance tolerance
+	keys      finder
+	times     []int64
+	all       []uint32
 }
 
 func (c *heldCursor) Next() (*op.Batch, error) {
@@ -93,6 +80,7 @@ func (c *heldCursor) Next() (*op.Batch, error) {
 				matches[i] = c.nearest(id, time)
 			}
 		}
+		c.tolerance.apply(c.join, left, c.right.Cols[c.join.rightTime], matches)
 		return c.out.extend(left, &c.right.rightRows, matches), nil
 	})
 }

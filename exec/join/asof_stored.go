@@ -55,6 +55,9 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 	seriesCount, estimate := countSeries(tags), a.right.Stored().Source.Estimate()
 	leftNeed := op.Need{Columns: slices.Clone(need.Columns[:width])}
 	leftNeed.Add(a.leftTime)
+	leftNeed.Add(a.furthest...)
+	copied := slices.Clone(need.Columns[width:])
+	copied[a.rightTime] = copied[a.rightTime] || a.furthest != nil
 
 	var left *probes
 	switch affordableSeeks := max(freeSeeks, int(estimate.Rows/seekRows)); {
@@ -78,7 +81,7 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 	return &stream{left: left.Stream, release: release, newCursor: func(cursor op.Cursor) op.Cursor {
 		return &storedCursor{
 			Cursor: cursor, join: a, probes: left, seriesOfKey: seriesOfKey, out: a.newOutput(need.Columns),
-			walker: a.newWalker(right, need.Columns[width:], float64(estimate.Rows)/float64(max(1, seriesCount))/span),
+			walker: a.newWalker(right, copied, float64(estimate.Rows)/float64(max(1, seriesCount))/span),
 		}
 	}}, nil
 }
@@ -130,7 +133,8 @@ func (a *asofJoin) streamProbes(ctx *op.Context, need op.Need) (*probes, error) 
 
 var errTooManyProbes = errors.New("too many left rows to hold")
 
-// sortProbes holds and sorts a left input. It gives up, with no error, past limit rows.
+// sortProbes holds and sorts a left input. It gives up, with no error, past limit rows or
+// its share of memory.
 func (a *asofJoin) sortProbes(ctx *op.Context, need op.Need, limit int) (*probes, error) {
 	read := op.Need{Columns: slices.Clone(need.Columns)}
 	read.Add(a.leftKeys...)
@@ -147,7 +151,7 @@ func (a *asofJoin) sortProbes(ctx *op.Context, need op.Need, limit int) (*probes
 	keyIDs := vector.New(types.Int32)
 	var ids, sorted []uint32
 	err = op.Deliver(ctx, input, a.left.Types(), read.Columns, func(b *op.Batch) error {
-		if all.Len+b.Count() > limit {
+		if all.Len+b.Count() > limit || all.Len > freeSeeks && ctx.MustSpill(op.Footprint(all.Cols)+int64(all.Len)*compare.SortBytesPerRow) {
 			return errTooManyProbes
 		}
 		ids = keys.Insert(op.Pick(nil, b.Cols, a.leftKeys), b.Len, b.Sel, ids)
@@ -189,6 +193,7 @@ type storedCursor struct {
 	seriesOfKey []uint32
 	walker      *walker
 	out         *output
+	tolerance   tolerance
 
 	runs         []scan.Run
 	times        []int64
@@ -221,7 +226,8 @@ func (c *storedCursor) joinBatch(b *op.Batch) (*op.Batch, error) {
 	}
 	left := *b
 	left.Cols = b.Cols[:len(c.out.wanted)-len(c.walker.found.Cols)]
-	if c.walker.found.Len == b.Len {
+	c.tolerance.apply(c.join, b, c.walker.found.Cols[c.join.rightTime], c.matches)
+	if c.walker.found.Len == b.Len && c.join.furthest == nil {
 		return c.out.beside(&left, c.walker.found.Cols), nil
 	}
 	found := rightRows{Batch: c.walker.found}

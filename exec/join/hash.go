@@ -5,212 +5,223 @@ import (
 
 	"freshet/exec/expr"
 	"freshet/exec/op"
-	"freshet/internal/compare"
-	"freshet/internal/scan"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
+// Pair is a column of each input, both of one type.
+type Pair struct{ Left, Right int }
+
+// Key is a pair of columns that must be equal.
+type Key struct {
+	Pair
+	// NullsMatch makes NULL a value like any other.
+	NullsMatch bool
+}
+
 // Hash describes a join on equal keys. With none, every pair of rows is a candidate.
+// Its expressions read the left columns and then the right.
 type Hash struct {
 	Kind Kind
-	// LeftKeys and RightKeys are columns of each input, whose types are equal pair by pair.
-	LeftKeys, RightKeys []int
-	// Residual, unless nil, is a further condition on the output's columns that a match must meet.
+	Keys []Key
+	// Residual, unless nil, is a further condition that a match must meet.
 	Residual *expr.Expr
+	// AtMost and AtLeast, unless nil, say that Residual holds only where the right column is at
+	// most, or at least, the left. Their types have one ordinal.
+	AtMost, AtLeast *Pair
+
+	// Test, unless nil, makes a Mark TRUE if it is for some match, or else NULL if it is for some
+	// match, or else FALSE. If it is just the equality of some pairs, TestPairs may list them.
+	Test      *expr.Expr
+	TestPairs []Pair
 }
 
-// NewHash returns the join that holds its right input in memory and streams the left past it.
+// NewHash returns the join that holds its right input and streams the left past it.
 func NewHash(left, right op.Operator, spec Hash) op.Operator {
-	return &hashJoin{inputs{left, right, spec.LeftKeys, spec.RightKeys, spec.Kind}, spec.Residual}
+	h := &hashJoin{inputs: inputs{left: left, right: right, kind: spec.Kind}, spec: spec}
+	for _, key := range spec.Keys {
+		h.addKey(key)
+	}
+	for _, pair := range spec.TestPairs {
+		h.addKey(Key{Pair: pair})
+	}
+	return h
 }
 
+// hashJoin's keys are those of spec and then its TestPairs, so that a TRUE mark is found by hash.
 type hashJoin struct {
 	inputs
-	residual *expr.Expr
+	spec Hash
+}
+
+func (h *hashJoin) Types() []types.Type {
+	switch {
+	case h.kind == Mark:
+		return append(slices.Clip(h.left.Types()), types.Bool)
+	case !h.kind.givesRight():
+		return h.left.Types()
+	case !h.kind.givesLeft():
+		return h.right.Types()
+	}
+	return h.inputs.Types()
+}
+
+// Narrowed passes a wish on to the side that it concerns, unless NULLs would take the place of the
+// rows dropped there. One about a key holds for the other side's too.
+func (h *hashJoin) Narrowed(w op.Wanted) op.Operator {
+	narrowed, onLeft := *h, h.kind.givesLeft() && w.Column < len(h.left.Types())
+	if !onLeft && h.kind.givesLeft() {
+		w.Column -= len(h.left.Types())
+	}
+	switch {
+	case onLeft && !h.kind.padsLeft():
+		narrowed.left = op.Narrow(h.left, w)
+		if key := slices.Index(h.leftKeys[:len(h.spec.Keys)], w.Column); key >= 0 && !h.kind.keepsLeft() {
+			narrowed.right = op.Narrow(h.right, w.At(h.rightKeys[key]))
+		}
+	case !onLeft && h.kind.givesRight() && !h.kind.padsRight():
+		narrowed.right = op.Narrow(h.right, w)
+	}
+	return &narrowed
+}
+
+// conditions lists what a candidate must meet besides equal keys.
+func (h *hashJoin) conditions() (list []*expr.Expr) {
+	if h.spec.Residual != nil {
+		list = append(list, h.spec.Residual)
+	}
+	if h.spec.Test != nil && len(h.spec.TestPairs) == 0 {
+		list = append(list, h.spec.Test)
+	}
+	return list
+}
+
+// readBy flags the columns of both inputs that a join's expressions read.
+func (h *hashJoin) readBy() []bool {
+	read := op.Need{Columns: make([]bool, len(h.inputs.Types()))}
+	for _, e := range []*expr.Expr{h.spec.Residual, h.spec.Test} {
+		if e != nil {
+			read.Add(e.Columns()...)
+		}
+	}
+	return read.Columns
+}
+
+// wanted flags the columns of both inputs that are read, by the join or by its consumer.
+func (h *hashJoin) wanted(need op.Need) []bool {
+	wanted, given := h.readBy(), need.Columns
+	place := wanted
+	if h.kind == Mark {
+		given = given[:len(given)-1]
+	} else if !h.kind.givesLeft() {
+		place = wanted[len(h.left.Types()):]
+	}
+	for i, needed := range given {
+		place[i] = place[i] || needed
+	}
+	return wanted
 }
 
 func (h *hashJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
-	wanted := op.Need{Columns: slices.Clone(need.Columns)}
-	if h.residual != nil {
-		wanted.Add(h.residual.Columns()...)
+	wanted := h.wanted(need)
+	leftNeed, rightNeed := h.needs(wanted)
+	right, overflow, err := h.collect(ctx, rightNeed, h.holding())
+	switch {
+	case err != nil:
+		return nil, err
+	case overflow != nil:
+		return overflow.join(ctx, leftNeed, need, func(part inputs) op.Operator { return &hashJoin{part, h.spec} })
 	}
-	leftNeed, rightNeed := h.needs(wanted.Columns)
-	right := new(table)
-	rows, ids, err := right.build(ctx, &h.inputs, rightNeed)
+	p := &probe{hashJoin: h, ctx: ctx, held: right, wanted: wanted}
+	stream, err := p.open(leftNeed)
 	if err != nil {
 		right.release()
+	}
+	return stream, err
+}
+
+// holding says how the right input may be thinned and divided.
+func (h *hashJoin) holding() holding {
+	keysAlone := len(h.conditions()) == 0
+	how := holding{distinct: keysAlone && !h.kind.givesRight(), keys: len(h.spec.Keys)}
+	if how.keys == 0 && keysAlone && len(h.spec.TestPairs) == 1 {
+		how.keys, how.witnesses = 1, true
+	}
+	return how
+}
+
+// probe is one opening of a hash join. Its cursors share it.
+type probe struct {
+	*hashJoin
+	ctx    *op.Context
+	held   *table
+	wanted []bool
+	finder finder
+	// band, doubts and met are nil unless the join uses them.
+	band   *band
+	doubts *doubts
+	met    flags
+}
+
+func (p *probe) open(leftNeed op.Need) (op.Stream, error) {
+	if err := p.arrange(); err != nil {
 		return nil, err
 	}
-	if len(ids) == 0 && h.kind == Inner {
-		return op.StreamOf(ctx, &vector.Batch{}, nil, right.release), nil
+	input := p.left
+	if !p.kind.keepsLeft() {
+		if p.held.keyed == 0 && !p.kind.keepsRight() {
+			return op.StreamOf(p.ctx, &vector.Batch{}, nil, p.held.release), nil
+		}
+		for i, values := range p.held.keys.Keys() {
+			if values.Len > 0 && !p.nullsMatch[i] {
+				input = op.Narrow(input, op.Wanted{Column: p.leftKeys[i], Values: values})
+			}
+		}
 	}
-	if right.keys.Len() < right.Len || h.residual != nil {
-		right.group(rows, ids)
-	}
-	leftNeed.Filters = h.seriesFilters(right.keys.Keys())
-	left, err := h.left.Open(ctx, leftNeed)
+	left, err := input.Open(p.ctx, leftNeed)
 	if err != nil {
-		right.release()
 		return nil, err
 	}
-	keys := newFinder(left, h.leftKeys, right.keys)
-	unique := h.residual == nil && right.keys.Len() == len(ids)
-	return &stream{left: left, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
-		probe := prober{Cursor: left, join: h, right: right, keys: keys, out: h.newOutput(wanted.Columns)}
-		if unique {
-			return &lookupCursor{probe}
-		}
-		c := &pairCursor{prober: probe, ctx: ctx}
-		if h.residual != nil {
-			c.residual = h.residual.NewEvaluator()
-		}
-		return c
-	}}, nil
+	p.finder = newFinder(left, p.leftKeys, p.held.keys)
+	if p.kind.keepsRight() || p.kind == RightSemi {
+		p.met = newFlags(p.held.Len)
+	}
+	switch {
+	case !p.kind.givesLeft():
+		defer left.Close()
+		return p.rightRowsAfter(left)
+	case p.kind.padsLeft():
+		return p.withLeftovers(left), nil
+	}
+	return &stream{left: left, release: p.held.release, newCursor: p.newCursor}, nil
 }
 
-// maxListedKeys bounds the keys that are handed to a scan. More would seldom rule out much.
-const maxListedKeys = 256
-
-// seriesFilters lets the left scan skip the series that can match nothing.
-func (h *hashJoin) seriesFilters(keys []*vector.Vector) (filters []scan.Filter) {
-	stored := h.left.Stored()
-	if stored == nil || h.kind != Inner {
-		return nil
-	}
-	for i, column := range h.leftKeys {
-		if origin := stored.Columns[column]; origin.Role == op.Series && keys[i].Len <= maxListedKeys {
-			filters = append(filters, scan.Filter{Column: origin.ID, Predicate: compare.OneOf(keys[i])})
+// arrange builds the indexes over the right rows.
+func (p *probe) arrange() (err error) {
+	required := p.strictKeys(len(p.rightKeys))
+	for _, bound := range []*Pair{p.spec.AtMost, p.spec.AtLeast} {
+		if bound != nil {
+			required = append(required, bound.Right)
 		}
 	}
-	return filters
+	if err = p.held.build(p.ctx, &p.inputs, required, len(p.conditions()) > 0); err != nil {
+		return err
+	}
+	if p.band, err = newBand(p.ctx, p.held, p.spec.AtMost, p.spec.AtLeast); err != nil {
+		return err
+	}
+	if len(p.spec.TestPairs) > 0 {
+		p.doubts, err = p.newDoubts()
+	}
+	return err
 }
 
-// prober is what the cursors of a hash join share.
-type prober struct {
-	op.Cursor
-	join  *hashJoin
-	right *table
-	out   *output
-	keys  finder
-}
-
-// lookupCursor serves a join in which each key has one right row, and that row matches.
-type lookupCursor struct{ prober }
-
-func (c *lookupCursor) Next() (*op.Batch, error) {
-	return nextJoined(c.Cursor, func(left *op.Batch) (*op.Batch, error) {
-		matches := c.keys.find(left)
-		if rows := c.right.rows; rows != nil {
-			for i, id := range matches {
-				if id != unmatched {
-					matches[i] = rows[id]
-				}
-			}
-		}
-		return c.out.extend(left, &c.right.rightRows, matches), nil
-	})
-}
-
-// pairCursor serves any hash join. It spells out a left batch's candidate pairs, a batch at a
-// time, and then gives the rows of it that stayed alone.
-type pairCursor struct {
-	prober
-	ctx      *op.Context
-	residual *expr.Evaluator
-
-	// The next pair is the taken'th right row of the next'th row that counts in left.
-	left        *op.Batch
-	ids         []uint32
-	next, taken int
-	matched     []bool
-
-	all, leftRows, rightRows, sel []uint32
-}
-
-func (c *pairCursor) Open(morsel int) {
-	c.left = nil
-	c.Cursor.Open(morsel)
-}
-
-func (c *pairCursor) Next() (b *op.Batch, err error) {
-	for b == nil && err == nil {
-		switch {
-		case c.left == nil:
-			if c.left, err = c.Cursor.Next(); c.left == nil || err != nil {
-				return nil, err
-			}
-			c.ids = c.keys.find(c.left)
-			c.next, c.taken, c.matched = 0, 0, vector.Sized(c.matched, c.left.Len)
-			clear(c.matched)
-		case c.next < len(c.ids):
-			b, err = c.nextPairs()
-		default:
-			b, c.left = c.leftAlone(), nil
-		}
+func (p *probe) newCursor(left op.Cursor) op.Cursor {
+	switch {
+	case !p.kind.givesRight():
+		return &existsCursor{Cursor: left, searcher: p.newSearcher()}
+	case len(p.conditions()) == 0 && p.held.isUnique():
+		return &lookupCursor{Cursor: left, probe: p, finder: p.finder, out: p.newOutput(p.wanted)}
 	}
-	return b, err
-}
-
-// nextPairs returns nil if none of the next candidates match.
-func (c *pairCursor) nextPairs() (*op.Batch, error) {
-	if err := c.ctx.Interrupted(); err != nil {
-		return nil, err
-	}
-	c.listCandidates()
-	if len(c.leftRows) == 0 {
-		return nil, nil
-	}
-	b := c.out.pairs(c.left.Cols, c.leftRows, c.right.Cols, c.rightRows)
-	if c.residual != nil {
-		var err error
-		if c.sel, err = c.residual.Select(&b.Batch.Batch, nil, c.sel); len(c.sel) == 0 || err != nil {
-			return nil, err
-		}
-		if len(c.sel) < b.Len {
-			b.Sel = c.sel
-		}
-	}
-	if c.join.kind == Left {
-		for _, pair := range selectedRows(&c.all, b) {
-			c.matched[c.leftRows[pair]] = true
-		}
-	}
-	return b, nil
-}
-
-func (c *pairCursor) listCandidates() {
-	rows, room := selectedRows(&c.all, c.left), c.ctx.BatchRows
-	leftRows, rightRows, n := vector.Sized(c.leftRows, room), vector.Sized(c.rightRows, room), 0
-	for ; c.next < len(rows); c.next, c.taken = c.next+1, 0 {
-		id := c.ids[c.next]
-		if id == unmatched {
-			continue
-		}
-		candidates := c.right.rows[c.right.starts[id]:c.right.starts[id+1]][c.taken:]
-		fit := min(len(candidates), room-n)
-		for i, candidate := range candidates[:fit] {
-			leftRows[n+i], rightRows[n+i] = rows[c.next], candidate
-		}
-		if n += fit; fit < len(candidates) {
-			c.taken += fit
-			break
-		}
-	}
-	c.leftRows, c.rightRows = leftRows[:n], rightRows[:n]
-}
-
-func (c *pairCursor) leftAlone() *op.Batch {
-	if c.join.kind != Left {
-		return nil
-	}
-	c.sel = c.sel[:0]
-	for _, row := range selectedRows(&c.all, c.left) {
-		if !c.matched[row] {
-			c.sel = append(c.sel, row)
-		}
-	}
-	if len(c.sel) == 0 {
-		return nil
-	}
-	return c.out.alone(c.left, c.sel)
+	return &pairCursor{Cursor: left, matcher: p.newMatcher(p.wanted)}
 }

@@ -1,6 +1,9 @@
-// Package join has the operators that join two inputs: by equal keys, and by nearest time.
-// Their output is the left columns, then the right, in no promised order. A NULL key or time
-// matches nothing.
+// Package join has the operators that join two inputs: by equal keys and any further condition,
+// and by nearest time. They promise no order. A NULL key or time matches nothing, unless a key says
+// otherwise.
+//
+// A join holds its right input, tells the left which keys can match (op.Narrow), and streams the
+// left past it. A right input that outgrows memory is divided on disk; see overflow.go.
 package join
 
 import (
@@ -12,17 +15,6 @@ import (
 	"freshet/internal/vector"
 )
 
-// Kind says what becomes of a left row that matches nothing.
-type Kind uint8
-
-// The kinds of join.
-const (
-	// Inner drops it.
-	Inner Kind = iota
-	// Left keeps it, with NULLs on the right.
-	Left
-)
-
 // unmatched stands in a list of right rows for a left row that has none.
 const unmatched = keymap.Missing
 
@@ -30,7 +22,25 @@ const unmatched = keymap.Missing
 type inputs struct {
 	left, right         op.Operator
 	leftKeys, rightKeys []int
-	kind                Kind
+	// nullsMatch has a flag for each key.
+	nullsMatch []bool
+	kind       Kind
+	part       part
+}
+
+func (in *inputs) addKey(key Key) {
+	in.leftKeys, in.rightKeys = append(in.leftKeys, key.Left), append(in.rightKeys, key.Right)
+	in.nullsMatch = append(in.nullsMatch, key.NullsMatch)
+}
+
+// strictKeys returns the right columns of those leading keys in which a NULL matches nothing.
+func (in *inputs) strictKeys(count int) (columns []int) {
+	for i, column := range in.rightKeys[:count] {
+		if !in.nullsMatch[i] {
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
 func (in *inputs) Types() []types.Type { return slices.Concat(in.left.Types(), in.right.Types()) }

@@ -70,7 +70,7 @@ func (o *output) extend(left *op.Batch, right *rightRows, matches []uint32) *op.
 	cols, sel := right.Cols, left.Sel
 	switch {
 	case simd.Min(vector.Cast[int32](matches)) >= 0: // Read as signed, unmatched is -1.
-	case o.kind == Left:
+	case o.kind.padsRight():
 		cols = right.padded
 		for i, match := range matches {
 			matches[i] = min(match, uint32(right.Len))
@@ -113,12 +113,25 @@ func (o *output) beside(left *op.Batch, right []*vector.Vector) *op.Batch {
 // alone gives some rows of left with NULLs on the right.
 func (o *output) alone(left *op.Batch, sel []uint32) *op.Batch {
 	o.passLeft(left, sel)
-	for i := len(left.Cols); i < len(o.wanted); i++ {
+	o.padColumns(len(left.Cols), len(o.wanted))
+	return &o.batch
+}
+
+// rightAlone gives some right rows with NULLs on the left.
+func (o *output) rightAlone(right []*vector.Vector, rows []uint32) *op.Batch {
+	width := len(o.wanted) - len(right)
+	o.batch.Len, o.batch.Sel = len(rows), nil
+	o.padColumns(0, width)
+	o.pick(width, right, rows)
+	return &o.batch
+}
+
+func (o *output) padColumns(lo, hi int) {
+	for i := lo; i < hi; i++ {
 		if o.wanted[i] {
-			o.batch.Cols[i] = o.columns[i].nulls(o.types[i], left.Len)
+			o.batch.Cols[i] = o.columns[i].nulls(o.types[i], o.batch.Len)
 		}
 	}
-	return &o.batch
 }
 
 func (o *output) passLeft(left *op.Batch, sel []uint32) {

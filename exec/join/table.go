@@ -4,101 +4,139 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/compare"
 	"freshet/internal/keymap"
-	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
-// buildRows is how many keys are inserted between looks at the memory budget. The key map is
-// quickest when it sees many at once.
-const buildRows = 1 << 20
+// buildRows is how many keys are inserted between looks at the memory budget and for cancellation.
+// The key map is quickest when it sees many at once.
+const buildRows = 1 << 18
+
+// listBytesPerRow covers the lists of rows, ids, starts and times that a join derives.
+const listBytesPerRow = 32
 
 // table is a right input held in memory and grouped by key. Once built it is only read.
 type table struct {
 	rightRows
+	index
+	// keyed counts the rows in the index.
+	keyed int
+
+	buffer *op.Buffer
+	// lists covers what is derived from the buffer, and maps is the part of it that is key maps.
+	lists op.Reservation
+	maps  int64
+}
+
+// index finds rows by key.
+type index struct {
 	keys *keymap.Map
 	// The rows of key k are rows[starts[k]:starts[k+1]]. Both are nil if key k is just row k.
 	starts, rows []uint32
-
-	buffer *op.Buffer
-	held   op.Reservation
 }
 
-// build collects the right input. It returns the rows that have no NULL in a key or in another
-// required column, nil if all, with their key ids. The table must be released even if it fails.
-func (t *table) build(ctx *op.Context, in *inputs, need op.Need, required ...int) (rows, ids []uint32, err error) {
-	t.keys, t.held = in.newKeyMap(), ctx.Reserve()
-	if t.buffer, err = op.Collect(ctx, in.right, need); err != nil {
-		return nil, nil, err
-	}
-	t.Batch = t.buffer.Batch
-	if t.Len >= unmatched {
-		return nil, nil, sqlerr.New(sqlerr.LimitExceeded, "a join holds at most %d rows of one side", unmatched-1)
-	}
-	if in.kind == Left {
+func (x *index) rowsOf(id uint32) []uint32 { return x.rows[x.starts[id]:x.starts[id+1]] }
+
+func (t *table) isUnique() bool { return t.keys.Len() == t.keyed }
+
+// build indexes the rows that are NULL in no required column. Only if listed must it set starts and rows.
+func (t *table) build(ctx *op.Context, in *inputs, required []int, listed bool) error {
+	if t.Batch = t.buffer.Batch; in.kind.padsRight() {
 		t.pad()
 	}
-	keys := op.Pick(nil, t.Cols, in.rightKeys)
-	rows = withoutNulls(append(op.Pick(nil, t.Cols, required), keys...), nil, nil)
+	rows := withoutNulls(op.Pick(nil, t.Cols, required), nil, nil)
+	ids, err := t.number(ctx, &t.index, op.Pick(nil, t.Cols, in.rightKeys), rows)
+	if t.keyed = len(ids); err == nil && (listed || t.keys.Len() < t.Len) {
+		t.group(rows, ids)
+	}
+	return err
+}
+
+// number gives an index the keys of some rows, or of all if rows is nil, and returns their ids.
+func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []uint32) (ids []uint32, err error) {
+	keyTypes, part := make([]types.Type, len(keys)), make([]*vector.Vector, len(keys))
+	for i, key := range keys {
+		keyTypes[i] = key.Type
+	}
+	x.keys = keymap.New(keyTypes)
 	count := t.Len
 	if rows != nil {
 		count = len(rows)
 	}
-	if err := t.charge(); err != nil {
-		return nil, nil, err
+	charge := func() error {
+		return t.lists.Resize(t.maps + x.keys.Footprint() + int64(t.Len)*int64(listBytesPerRow+len(t.padded)))
+	}
+	if err := charge(); err != nil {
+		return nil, err
 	}
 	ids = make([]uint32, count)
-	part := make([]*vector.Vector, len(keys))
 	for lo := 0; lo < count; lo += buildRows {
 		hi := min(count, lo+buildRows)
 		if rows != nil {
-			t.keys.Insert(keys, t.Len, rows[lo:hi], ids[lo:hi])
+			x.keys.Insert(keys, t.Len, rows[lo:hi], ids[lo:hi])
 		} else {
 			for i, key := range keys {
 				part[i] = new(key.Slice(lo, hi))
 			}
-			t.keys.Insert(part, hi-lo, nil, ids[lo:hi])
+			x.keys.Insert(part, hi-lo, nil, ids[lo:hi])
 		}
-		if err := t.charge(); err != nil {
-			return nil, nil, err
+		if err := charge(); err != nil {
+			return nil, err
 		}
 		if err := ctx.Interrupted(); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return rows, ids, nil
+	t.maps += x.keys.Footprint()
+	return ids, nil
 }
 
-// charge covers the key map, the null flags that padding adds, and the lists of rows, ids,
-// starts and times that either join derives.
-func (t *table) charge() error {
-	const listBytesPerRow = 24
-	return t.held.Resize(t.keys.Footprint() + int64(t.Len)*int64(listBytesPerRow+len(t.padded)))
-}
-
-// group sets starts and rows from what build returned, keeping each key's rows in order.
-func (t *table) group(rows, ids []uint32) {
-	t.starts, t.rows = make([]uint32, t.keys.Len()+2), make([]uint32, len(ids))
+// group sets starts and rows from some rows and their ids, keeping each key's rows in order.
+func (x *index) group(rows, ids []uint32) {
+	x.starts, x.rows = make([]uint32, x.keys.Len()+2), make([]uint32, len(ids))
 	for _, id := range ids {
-		t.starts[id+2]++
+		x.starts[id+2]++
 	}
-	for i := 2; i < len(t.starts); i++ {
-		t.starts[i] += t.starts[i-1]
+	for i := 2; i < len(x.starts); i++ {
+		x.starts[i] += x.starts[i-1]
 	}
 	for i, id := range ids {
 		row := uint32(i)
 		if rows != nil {
 			row = rows[i]
 		}
-		t.rows[t.starts[id+1]] = row
-		t.starts[id+1]++
+		x.rows[x.starts[id+1]] = row
+		x.starts[id+1]++
 	}
 }
 
-func (t *table) release() {
-	if t.buffer != nil {
-		t.buffer.Release()
+// sortedKeysPerTask keeps tasks few enough to be cheap and many enough to share out.
+const sortedKeysPerTask = 16
+
+// sortWithinKeys orders each key's rows by some columns, and returns the first one's ordinal for
+// each of t.rows.
+func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error) {
+	working := ctx.Reserve()
+	defer working.Release()
+	if err := working.Resize(int64(t.keyed) * compare.SortBytesPerRow); err != nil {
+		return nil, err
 	}
-	t.held.Release()
+	ordinals, order := make([]int64, t.keyed), op.Pick(nil, t.Cols, columns)
+	tasks := (t.keys.Len() + sortedKeysPerTask - 1) / sortedKeysPerTask
+	sorters := make([]compare.Sorter, ctx.Workers(tasks))
+	return ordinals, op.Parallel(ctx, tasks, func(worker, task int) error {
+		for id := task * sortedKeysPerTask; id < min(t.keys.Len(), (task+1)*sortedKeysPerTask); id++ {
+			lo, hi := t.starts[id], t.starts[id+1]
+			sorters[worker].Sort(t.rows[lo:hi], order, nil)
+			compare.Ordinals(ordinals[lo:hi], order[0], t.rows[lo:hi], 0)
+		}
+		return nil
+	})
+}
+
+func (t *table) release() {
+	t.buffer.Release()
+	t.lists.Release()
 }
 
 // withoutNulls narrows a selection to the rows that are NULL in none of cols, in out's memory.
