@@ -7,6 +7,7 @@ PYTHON  := $(VENV)/bin/python
 LINTER  := $(TOOLS)/bin/golangci-lint
 ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
+PGSQL   := $(TOOLS)/postgres/bin/postgres
 # The benchmarks' peers are newer than the tests' oracles, so they have an environment of their own.
 BENCH   := $(TOOLS)/bench-venv
 
@@ -24,12 +25,12 @@ demo: build
 quick:
 	go test -short ./...
 
-test: lint build $(ICEBERG) $(JDBC)
+test: lint build $(ICEBERG) $(JDBC) $(PGSQL)
 	go test ./...
 	go test -race -short $(CONCURRENT)
 	$(PYTHON) -m pytest -q tests
 
-test-long: build $(VENV)/tests.installed $(ICEBERG) $(JDBC)
+test-long: build $(VENV)/tests.installed $(ICEBERG) $(JDBC) $(PGSQL)
 	FRESHET_TEST_LONG=1 go test -timeout 60m ./...
 	FRESHET_TEST_LONG=1 $(PYTHON) -m pytest -q tests
 
@@ -59,6 +60,9 @@ $(VENV)/tests.installed $(BENCH)/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $^
 	touch $@
+
+$(PGSQL):
+	micromamba create -q -y -p $(TOOLS)/postgres -c conda-forge postgresql=18.6
 
 $(ICEBERG):
 	mvn -q -B dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 -DoutputDirectory=$(@D)

@@ -4,6 +4,7 @@ import pytest
 from pyiceberg.catalog import load_catalog
 from pyspark.sql import SparkSession
 
+from tests.postgres import Postgres
 from tests.server import JARS, Server
 
 # Nothing here may look for a cloud.
@@ -22,6 +23,20 @@ def server(tmp_path):
 def cursor(server):
     with server.connect() as connection, connection.cursor() as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    running = Postgres()
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """A connection to an empty PostgreSQL database."""
+    with postgres_server.new_database() as connection:
+        yield connection
 
 
 @pytest.fixture
