@@ -19,44 +19,53 @@ func orderByKey(keys *vector.Vector) []uint32 {
 }
 
 func orderBySeries(ids *vector.Vector, times []int64) ([]uint32, *part.Directory) {
-	order, series := groupBySeries(ids), vector.Values[uint32](ids)
+	order, directory := groupBySeries(ids)
+	directory.First, directory.Last = make([]int64, len(directory.IDs)), make([]int64, len(directory.IDs))
 	inOrder := slices.IsSorted(times)
-	directory := new(part.Directory)
 	var stragglers []uint32
-	for lo := 0; lo < len(order); {
-		id, hi := series[order[lo]], lo+1
-		for hi < len(order) && series[order[hi]] == id {
-			hi++
-		}
+	for entry, end := range directory.Ends {
+		rows := order[directory.Start(entry):end]
 		if !inOrder {
-			stragglers = sortByTime(order[lo:hi], times, stragglers[:0])
+			stragglers = sortByTime(rows, times, stragglers[:0])
 		}
-		directory.Add(id, uint32(hi), times[order[lo]], times[order[hi-1]])
-		lo = hi
+		directory.First[entry], directory.Last[entry] = times[rows[0]], times[rows[len(rows)-1]]
 	}
 	return order, directory
 }
 
-// groupBySeries counts, unless the table of counts would dwarf the rows.
-func groupBySeries(ids *vector.Vector) []uint32 {
-	series := vector.Values[int32](ids)
+// groupBySeries returns a directory without times. It counts, unless the table of counts would
+// dwarf the rows.
+func groupBySeries(ids *vector.Vector) ([]uint32, *part.Directory) {
+	series, directory := vector.Values[int32](ids), new(part.Directory)
 	lowest, highest := simd.MinMax(series)
 	if int(highest-lowest) > 4*len(series) {
-		return orderByKey(ids)
+		order := orderByKey(ids)
+		for i, row := range order {
+			directory.Add(uint32(series[row]), uint32(i+1), 0, 0)
+		}
+		return order, directory
 	}
-	next := make([]uint32, highest-lowest+2)
+	next, present := make([]uint32, highest-lowest+1), 0
 	for _, id := range series {
-		next[id-lowest+1]++
+		next[id-lowest]++
 	}
-	for i := 1; i < len(next); i++ {
-		next[i] += next[i-1]
+	for _, count := range next {
+		present += int(min(count, 1))
+	}
+	directory.IDs, directory.Ends = make([]uint32, 0, present), make([]uint32, 0, present)
+	end := uint32(0)
+	for i, count := range next {
+		if next[i] = end; count > 0 {
+			end += count
+			directory.IDs, directory.Ends = append(directory.IDs, uint32(lowest)+uint32(i)), append(directory.Ends, end)
+		}
 	}
 	order := make([]uint32, len(series))
 	for row, id := range series {
 		order[next[id-lowest]] = uint32(row)
 		next[id-lowest]++
 	}
-	return order
+	return order, directory
 }
 
 // sortByTime is linear when few rows are late: it sorts only those, and merges them back. A late

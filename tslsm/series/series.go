@@ -64,9 +64,9 @@ func (r *Registry) Assign(tags []*vector.Vector, rows int, room bool, out []uint
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !room || r.ids.Len()+rows > math.MaxInt32 {
+	if !room || r.nearLimit(rows) {
 		if out = r.ids.Find(tags, rows, nil, out); slices.Contains(out, keymap.Missing) {
-			return nil, sqlerr.New(sqlerr.OutOfMemory, "there is no room for a new series beside the table's %d: series may take half of the memory budget", r.ids.Len()).
+			return nil, sqlerr.New(sqlerr.OutOfMemory, "there is no room for a new series beside the table's %d: series may take half of the memory budget, and a column's tags 1 GiB", r.ids.Len()).
 				WithHint("raise --memory, or keep columns with ever new values out of the series option")
 		}
 		return out, nil
@@ -76,6 +76,13 @@ func (r *Registry) Assign(tags []*vector.Vector, rows int, room bool, out []uint
 		r.publish()
 	}
 	return out, nil
+}
+
+// maxTagBytes leaves a text vector room for the tags of any one batch.
+const maxTagBytes = 1 << 30
+
+func (r *Registry) nearLimit(rows int) bool {
+	return r.ids.Len()+rows > math.MaxInt32 || slices.ContainsFunc(r.ids.Keys(), func(col *vector.Vector) bool { return len(col.Data) > maxTagBytes })
 }
 
 func (r *Registry) publish() {
