@@ -12,7 +12,7 @@ func resolveCount(args []types.Type) *Function {
 	}
 	f := &Function{
 		URN: plan.URNAggregateGeneric, Result: types.Int64, Fields: []types.Type{types.Int64}, Retractable: true,
-		family: counting, newKernel: func() kernel { return new(counter) },
+		Counts: true, family: counting, newKernel: func(*Function) kernel { return new(counter) },
 	}
 	for _, t := range args {
 		f.Args = append(f.Args, settle(t, types.Text))
@@ -37,7 +37,7 @@ func (k *counter) addRuns(groups, ends []uint32, _ *input) {
 	}
 }
 
-func (k *counter) slide(ends []uint32, width int, _ *input) {
+func (k *counter) slide(ends []uint32, width int, _ *input) bool {
 	start := uint32(0)
 	for _, end := range ends {
 		states := k.states[start:end]
@@ -46,6 +46,7 @@ func (k *counter) slide(ends []uint32, width int, _ *input) {
 		}
 		start = end
 	}
+	return true
 }
 
 func (k *counter) merge(groups []uint32, from kernel, sources []uint32) {

@@ -34,16 +34,17 @@ func resolveDistinct(args []types.Type) *Function {
 	}
 	return &Function{
 		URN: plan.URNFreshet, Args: []types.Type{settle(args[0], types.Text)}, Result: types.Int64,
-		Fields: []types.Type{types.Bytes}, IgnoresRepeats: true,
-		family: distincts, newKernel: func() kernel { return new(distinct) },
+		Fields: []types.Type{types.Bytes}, IgnoresRepeats: true, Counts: true,
+		family: distincts, newKernel: func(*Function) kernel { return new(distinct) },
 	}
 }
 
 // distinct marks a group whose words are registers by a count of entries that no set reaches.
 type distinct struct {
 	tallies
-	hashes []uint64
-	words  []int64
+	hashes, entries []uint64
+	words           []int64
+	rowWise         []uint32
 }
 
 const holdsRegisters = math.MaxUint32
@@ -89,13 +90,20 @@ func (k *distinct) addRegisters(g uint32, others []uint8) {
 }
 
 func (k *distinct) add(groups []uint32, in *input) {
-	hashes := k.hash(in.args[0])
+	hashes, mayBeStored := k.hash(in.args[0]), in.args[0].Type == types.Bytes
 	for i, g := range groups {
-		k.addHashes(g, hashes[i:i+1])
+		if !mayBeStored || !k.addStored(g, in.args[0].Bytes(i)) {
+			k.addHashes(g, hashes[i:i+1])
+		}
 	}
 }
 
 func (k *distinct) addRuns(groups, ends []uint32, in *input) {
+	if in.args[0].Type == types.Bytes {
+		k.rowWise = ExpandRuns(groups, ends, k.rowWise)
+		k.add(k.rowWise, in)
+		return
+	}
 	hashes, start := k.hash(in.args[0]), uint32(0)
 	for run, end := range ends {
 		k.addHashes(groups[run], hashes[start:end])
@@ -178,29 +186,39 @@ func estimate(ranks []uint8) int64 {
 func (k *distinct) encode(fields []*vector.Vector, groups []uint32) {
 	var encoded []byte
 	for _, g := range groups {
-		if k.isDense(g) {
-			encoded = append(append(encoded[:0], encodedRegisters), k.registersOf(g)...)
-		} else {
-			k.hashes = k.sorted(g, k.hashes)
-			encoded = k.appendEntries(append(encoded[:0], encodedHashes), k.hashes)
-		}
+		encoded = k.appendEncoded(encoded[:0], g)
 		fields[0].AppendBytes(encoded)
 	}
 }
 
-func (k *distinct) decode(fields []*vector.Vector) (err error) {
+func (k *distinct) appendEncoded(dst []byte, g uint32) []byte {
+	if k.isDense(g) {
+		return append(append(dst, encodedRegisters), k.registersOf(g)...)
+	}
+	k.entries = k.sorted(g, k.entries)
+	return k.appendEntries(append(dst, encodedHashes), k.entries)
+}
+
+func (k *distinct) decode(fields []*vector.Vector) error {
 	for i := range fields[0].Len {
-		switch encoded := fields[0].Bytes(i); {
-		case len(encoded) == 1+registers && encoded[0] == encodedRegisters:
-			k.addRegisters(uint32(i), encoded[1:])
-		case len(encoded) > 0 && encoded[0] == encodedHashes:
-			if k.hashes, err = k.readEntries(encoded[1:], k.hashes); err != nil {
-				return err
-			}
-			k.addHashes(uint32(i), k.hashes)
-		default:
-			return errDamagedSketch
+		if err := k.addEncoded(uint32(i), fields[0].Bytes(i)); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// addEncoded changes nothing if it fails.
+func (k *distinct) addEncoded(g uint32, encoded []byte) (err error) {
+	switch {
+	case len(encoded) == 1+registers && encoded[0] == encodedRegisters:
+		k.addRegisters(g, encoded[1:])
+	case len(encoded) > 0 && encoded[0] == encodedHashes:
+		if k.entries, err = k.readEntries(encoded[1:], k.entries); err == nil {
+			k.addHashes(g, k.entries)
+		}
+	default:
+		return errDamagedSketch
+	}
+	return err
 }

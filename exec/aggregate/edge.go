@@ -9,20 +9,22 @@ import (
 
 // resolveEdge resolves first and last: the value, NULL or not, of the row with the least or
 // greatest time. Rows with no time do not count. A third argument breaks ties.
-func resolveEdge(pick Pick) func([]types.Type) *Function {
+func resolveEdge(pick Pick) resolver {
 	return func(args []types.Type) *Function {
 		if len(args) != 2 && (len(args) != 3 || args[2] != types.Int64) {
 			return nil
 		}
 		value, time := settle(args[0], types.Text), settle(args[1], types.TimestampTZ)
-		if compare.Words(time) != 1 {
-			return nil
-		}
-		return &Function{
+		f := &Function{
 			URN: plan.URNFreshet, Args: []types.Type{value, time, types.Int64}[:len(args)], Result: value,
 			Fields: []types.Type{value, types.Int64, types.Int64}, Pick: pick, family: picking,
-			newKernel: func() kernel { return &edge{values: newCells(value), last: pick == Last} },
+			nullable:  []bool{true, false, true}[:len(args)],
+			newKernel: func(*Function) kernel { return &edge{values: newCells(value), last: pick == Last} },
 		}
+		if compare.Words(time) != 1 {
+			f.Fields, f.newKernel, f.order = leaderFields(value), newLeader, []SortKey{{Arg: 1}, {Arg: 2}}[:len(args)-1]
+		}
+		return f
 	}
 }
 

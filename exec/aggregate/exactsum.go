@@ -32,8 +32,8 @@ type exactForm struct {
 	average bool
 }
 
-func (f exactForm) outOfRange(result types.Type) error {
-	if f.average {
+func outOfRange(average bool, result types.Type) error {
+	if average {
 		return sqlerr.New(sqlerr.OutOfRange, "an average is out of range for type %s", result)
 	}
 	return sqlerr.New(sqlerr.OutOfRange, "a sum is out of range for type %s", result)
@@ -86,7 +86,7 @@ func (k *integerSum[T]) addRuns(groups, ends []uint32, in *input) {
 }
 
 // slide may subtract the row that leaves the frame, because that is exact.
-func (k *integerSum[T]) slide(ends []uint32, width int, in *input) {
+func (k *integerSum[T]) slide(ends []uint32, width int, in *input) bool {
 	start := uint32(0)
 	for _, end := range ends {
 		states, values := k.states[start:end], vector.Values[T](in.args[0])[start:end]
@@ -100,6 +100,7 @@ func (k *integerSum[T]) slide(ends []uint32, width int, in *input) {
 		}
 		start = end
 	}
+	return true
 }
 
 func (k *integerSum[T]) merge(groups []uint32, from kernel, sources []uint32) {
@@ -133,7 +134,7 @@ func (k *integerSum[T]) finish(dst *vector.Vector, groups []uint32) error {
 			decimals[i], ok = k.decimal(s.sum, s.n, dst.Type)
 		}
 		if !ok {
-			return k.outOfRange(dst.Type)
+			return outOfRange(k.average, dst.Type)
 		}
 	}
 	return nil
@@ -209,7 +210,7 @@ func (k *wideSum) finish(dst *vector.Vector, groups []uint32) error {
 			}
 		}
 		if !ok {
-			return k.outOfRange(dst.Type)
+			return outOfRange(k.average, dst.Type)
 		}
 	}
 	return nil

@@ -10,27 +10,40 @@ import (
 	"freshet/internal/vector"
 )
 
-func resolveExtreme(pick Pick) func([]types.Type) *Function {
+func resolveExtreme(pick Pick) resolver {
 	return func(args []types.Type) *Function {
-		if len(args) != 1 {
+		if len(args) != 1 || args[0].IsJSON() {
 			return nil
 		}
-		t := settle(args[0], types.Text)
-		only := []types.Type{t}
-		return &Function{
-			URN: arithmeticURN(t), Args: only, Result: t, Fields: only, IgnoresRepeats: true, Pick: pick,
-			family: picking, newKernel: func() kernel { return newExtreme(t, pick == Greatest) },
-		}
+		return extreme(settle(args[0], types.Text), pick)
+	}
+}
+
+// resolveAny takes the least value, which makes the choice repeatable and lets summaries answer.
+func resolveAny(args []types.Type) *Function {
+	if len(args) != 1 {
+		return nil
+	}
+	f := extreme(settle(args[0], types.Text), Least)
+	f.URN = plan.URNAggregateGeneric
+	return f
+}
+
+func extreme(t types.Type, pick Pick) *Function {
+	only := []types.Type{t}
+	return &Function{
+		URN: arithmeticURN(t), Args: only, Result: t, Fields: only, IgnoresRepeats: true, Pick: pick,
+		family: picking, newKernel: func(*Function) kernel { return newExtreme(t, pick == Greatest) },
 	}
 }
 
 // resolveLogical makes bool_and the least boolean and bool_or the greatest.
-func resolveLogical(pick Pick) func([]types.Type) *Function {
+func resolveLogical(pick Pick) resolver {
 	return func(args []types.Type) *Function {
 		if len(args) != 1 || settle(args[0], types.Bool) != types.Bool {
 			return nil
 		}
-		f := resolveExtreme(pick)([]types.Type{types.Bool})
+		f := extreme(types.Bool, pick)
 		f.URN = plan.URNBoolean
 		return f
 	}
@@ -132,7 +145,7 @@ func (k *numberExtreme[T]) addRuns(groups, ends []uint32, in *input) {
 }
 
 // slide gives each row of a block the prefix of that block and the suffix of the one before.
-func (k *numberExtreme[T]) slide(ends []uint32, width int, in *input) {
+func (k *numberExtreme[T]) slide(ends []uint32, width int, in *input) bool {
 	start, greatest := uint32(0), k.greatest
 	for _, end := range ends {
 		states, values := k.states[start:end], vector.Values[T](in.args[0])[start:end]
@@ -151,6 +164,7 @@ func (k *numberExtreme[T]) slide(ends []uint32, width int, in *input) {
 		}
 		start = end
 	}
+	return true
 }
 
 func (k *numberExtreme[T]) merge(groups []uint32, from kernel, sources []uint32) {

@@ -36,8 +36,9 @@ func (s *States) Scan(rows *Rows, frame Frame) error {
 	if fast, ok := s.kernel.(slider); ok && frame.Following == 0 && s.dense.skipped(rows, f) == nil {
 		s.dense.sel = nil
 		s.dense.gather(rows, f)
-		fast.slide(rows.Ends, width, &s.dense.input)
-		return nil
+		if fast.slide(rows.Ends, width, &s.dense.input) {
+			return nil
+		}
 	}
 	if s.frames == nil {
 		s.frames = &framer{prefixes: side{states: f.NewStates()}, suffixes: side{states: f.NewStates()}}

@@ -7,8 +7,6 @@
 package aggregate
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"freshet/internal/plan"
@@ -29,10 +27,19 @@ type Function struct {
 	Retractable bool
 	// IgnoresRepeats says that adding the same arguments again changes nothing.
 	IgnoresRepeats bool
-	Pick           Pick
+	// Counts says that the result over no rows is 0. That of every other function is NULL.
+	Counts bool
+	// TakesJSON says that the caller converts each argument with to_json, in place of a cast.
+	TakesJSON bool
+	Pick      Pick
+	Ordering  Ordering
 
-	family    family
-	newKernel func() kernel
+	family family
+	// nullable flags the arguments in which a NULL does not keep a row from counting.
+	nullable []bool
+	// order is that of the rows within a group, unless the function is Unordered.
+	order     []SortKey
+	newKernel func(f *Function) kernel
 }
 
 // Pick is the one row on which an aggregate's result depends, if there is such a row.
@@ -57,66 +64,16 @@ const (
 	spreading
 	quantiles
 	distincts
+	// unsummarized states have no part in summary nodes.
+	unsummarized
 )
 
 // Version names the meaning of encoded states and of summary nodes. Whoever stores either must
 // store it too, and not use those of another version.
 const Version = 1
 
-type definition struct {
-	// resolve returns nil if the arguments do not fit.
-	resolve            func(args []types.Type) *Function
-	usage, description string
-}
-
-var registry = map[string]definition{
-	"count":                 {resolveCount, "(*) or (value)", "Counts the rows, or the values that are not NULL."},
-	"sum":                   {resolveSum(false), "(number or interval)", "Adds the values, exactly unless they are floats."},
-	"avg":                   {resolveSum(true), "(number or interval)", "The mean."},
-	"min":                   {resolveExtreme(Least), "(value)", "The least value."},
-	"max":                   {resolveExtreme(Greatest), "(value)", "The greatest value."},
-	"bool_and":              {resolveLogical(Least), "(boolean)", "Whether every value is true."},
-	"bool_or":               {resolveLogical(Greatest), "(boolean)", "Whether some value is true."},
-	"var_samp":              {resolveSpread(spreadForm{sample: true}), "(number)", "The sample variance."},
-	"var_pop":               {resolveSpread(spreadForm{}), "(number)", "The population variance."},
-	"stddev_samp":           {resolveSpread(spreadForm{sample: true, root: true}), "(number)", "The sample standard deviation."},
-	"stddev_pop":            {resolveSpread(spreadForm{root: true}), "(number)", "The population standard deviation."},
-	"first":                 {resolveEdge(First), "(value, time)", "The value of the earliest row, and on a tie of the one written first."},
-	"last":                  {resolveEdge(Last), "(value, time)", "The value of the latest row, and on a tie of the one written last."},
-	"approx_quantile":       {resolveQuantile, "(number, fraction)", "A quantile, within 1% of a true value."},
-	"approx_count_distinct": {resolveDistinct, "(value)", "The number of distinct values, with a standard error of 0.8%."},
-}
-
-var aliases = map[string]string{"variance": "var_samp", "stddev": "stddev_samp", "every": "bool_and"}
-
-// unbuilt are aggregates that are refused as such, and not as unknown names.
-var unbuilt = []string{
-	"array_agg", "bit_and", "bit_or", "bit_xor", "corr", "covar_pop", "covar_samp", "distinct_sketch",
-	"json_agg", "jsonb_agg", "keyed_max", "keyed_min", "mode", "percentile_cont", "percentile_disc",
-	"quantile_sketch", "regr_intercept", "regr_r2", "regr_slope", "string_agg",
-}
-
-// Is reports whether name is an aggregate's.
-func Is(name string) bool {
-	_, known := registry[name]
-	return known || aliases[name] != "" || slices.Contains(unbuilt, name)
-}
-
-// Names lists, sorted, the names that resolve.
-func Names() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(registry)), maps.Keys(aliases))
-	slices.Sort(names)
-	return names
-}
-
-// Describe returns the arguments that one of Names takes, and what it computes. An alias has no
-// description.
-func Describe(name string) (usage, description string) {
-	if target, ok := aliases[name]; ok {
-		return registry[target].usage, ""
-	}
-	return registry[name].usage, registry[name].description
-}
+// resolver returns nil if the arguments do not fit.
+type resolver func(args []types.Type) *Function
 
 // Resolve finds the aggregate that takes arguments of the given types. types.Null stands for an
 // argument whose type is still open.
@@ -128,11 +85,11 @@ func Resolve(name string, args []types.Type) (*Function, error) {
 	if target, ok := aliases[name]; ok {
 		canonical = target
 	}
-	def, built := registry[canonical]
-	if !built {
-		return nil, sqlerr.Unsupported("the aggregate %s", name)
+	def := registry[canonical]
+	var f *Function
+	if def.resolve != nil {
+		f = def.resolve(args)
 	}
-	f := def.resolve(args)
 	if f == nil {
 		spelt := make([]string, len(args))
 		for i, t := range args {

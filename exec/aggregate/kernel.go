@@ -31,9 +31,9 @@ type runAdder interface {
 }
 
 // slider is a kernel that can itself set state i to row i and the width-1 rows before it, within
-// each partition.
+// each partition. It may decline, and then changes nothing.
 type slider interface {
-	slide(ends []uint32, width int, in *input)
+	slide(ends []uint32, width int, in *input) (done bool)
 }
 
 // negator is a kernel whose states, once negated, take their rows back when merged.

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"math"
 
 	"freshet/internal/int128"
@@ -53,11 +54,17 @@ func sumWidth(t types.Type) int { return len(sumFields(t)) - 1 }
 // argument. For first and last, the others must be the table's time and _seq.
 func (f *Function) InNodes(column *catalogpb.Column) bool {
 	switch {
+	case f.family == unsummarized:
+		return false
 	case column.Id == catalogpb.SeqColumn:
 		return f.Pick == First || f.Pick == Last
 	case f.Pick == Least || f.Pick == Greatest:
 		return layoutOf(f.Args[0]).min > 0
-	case f.family == quantiles || f.family == distincts:
+	case f.family == quantiles:
+		return column.Sketches && f.Args[0].IsNumber()
+	case f.family == counting:
+		return len(f.Args) == 1
+	case f.family == distincts:
 		return column.Sketches
 	}
 	return true
@@ -67,7 +74,7 @@ func (f *Function) InNodes(column *catalogpb.Column) bool {
 type Nodes struct {
 	// Fields holds the node fields of each argument that is a column.
 	Fields [][]*vector.Vector
-	// Fraction is the second argument of approx_quantile, as one row.
+	// Fraction is the second argument of approx_quantile, as one row, and otherwise nil.
 	Fraction *vector.Vector
 	// Rows is the number of rows under each node, and Groups their group.
 	Rows   []int64
@@ -97,7 +104,7 @@ func (s *States) UpdateNodes(nodes *Nodes) error {
 	case spreading:
 		state = append(state, momentsOfNodes(fields, f.Args[0])...)
 	case quantiles:
-		fraction := nodes.Fraction.Repeat(0, len(groups))
+		fraction := cmp.Or(nodes.Fraction, anyFraction).Repeat(0, len(groups))
 		state = []*vector.Vector{fields[layout.quantile], floatVector(fields[minField]), floatVector(fields[maxField]), &fraction}
 	case distincts:
 		state[0] = fields[layout.distinct]
@@ -128,7 +135,7 @@ func pivotsOf(fields []*vector.Vector, t types.Type, lo int) []float64 {
 		if highs != nil {
 			sum += math.Ldexp(int128.ToFloat(highs[i]), 64)
 		}
-		if math.IsInf(sum, 0) {
+		if !isFinite(sum) {
 			pivots[i] = least[i]
 		} else if n > 0 {
 			pivots[i] = sum / float64(n)

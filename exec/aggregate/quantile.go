@@ -17,6 +17,8 @@ const (
 	// zeroBin is 0's. Others lie as far above or below it as the top bits of their magnitude say.
 	zeroBin     = 1 << (63 - binShift)
 	infinityBin = 0x7FF << (52 - binShift)
+	// strayBin, above every number's, counts the bytes that were offered as sketches and are none.
+	strayBin = zeroBin + infinityBin + 2
 )
 
 func binOf(x float64) uint64 {
@@ -48,13 +50,13 @@ func resolveQuantile(args []types.Type) *Function {
 		return nil
 	}
 	t := settle(args[0], types.Float64)
-	if !t.IsNumber() || !settle(args[1], types.Float64).IsNumber() {
+	if !t.IsNumber() && t != types.Bytes || !settle(args[1], types.Float64).IsNumber() {
 		return nil
 	}
 	return &Function{
 		URN: plan.URNFreshet, Args: []types.Type{t, types.Float64}, Result: types.Float64,
 		Fields: []types.Type{types.Bytes, types.Float64, types.Float64, types.Float64}, family: quantiles,
-		newKernel: func() kernel { return &quantile{bins: tallies{countBits: binShift}, scale: int(t.Scale)} },
+		newKernel: func(*Function) kernel { return &quantile{bins: tallies{countBits: binShift}, scale: int(t.Scale)} },
 	}
 }
 
@@ -79,8 +81,8 @@ type quantile struct {
 	bounds array[quantileBounds]
 	scale  int
 
-	floats  []float64
-	entries []uint64
+	floats, zeros []float64
+	entries       []uint64
 }
 
 func (k *quantile) grow(n int)            { k.bins.grow(n); k.bounds.grow(n) }
@@ -89,7 +91,20 @@ func (k *quantile) clear(groups []uint32) { k.bins.clear(groups); k.bounds.clear
 func (k *quantile) footprint() int64      { return k.bins.footprint() + k.bounds.footprint() }
 
 func (k *quantile) add(groups []uint32, in *input) {
-	values, fractions := asFloats(in.args[0], &k.floats), vector.Values[float64](in.args[1])
+	var fractions []float64
+	if len(in.args) > 1 {
+		fractions = vector.Values[float64](in.args[1])
+	} else {
+		k.zeros = grown(k.zeros[:0], len(groups))
+		fractions = k.zeros
+	}
+	if in.args[0].Type == types.Bytes {
+		for i, g := range groups {
+			k.addStored(g, in.args[0].Bytes(i), fractions[i])
+		}
+		return
+	}
+	values := asFloats(in.args[0], &k.floats)
 	for i, g := range groups {
 		k.bounds.states[g].merge(values[i], values[i], fractions[i])
 		k.bins.add(g, binOf(values[i])<<binShift+1)
@@ -113,11 +128,21 @@ func (k *quantile) finish(dst *vector.Vector, groups []uint32) error {
 		case !bounds.least.seen:
 			setNull(dst, len(groups), i)
 		case bounds.fraction >= 0 && bounds.fraction <= 1:
-			k.entries = k.bins.sorted(g, k.entries)
+			if err := k.sortBins(g); err != nil {
+				return err
+			}
 			out[i] = bounds.find(k.entries) / math.Pow10(k.scale)
 		default:
 			return sqlerr.New(sqlerr.InvalidParameterValue, "the fraction of approx_quantile must be a constant from 0 to 1")
 		}
+	}
+	return nil
+}
+
+// sortBins sets entries to those of a group that has rows.
+func (k *quantile) sortBins(g uint32) error {
+	if k.entries = k.bins.sorted(g, k.entries); k.entries[len(k.entries)-1]>>binShift >= strayBin {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "a bytea value is not a sketch from quantile_sketch, or is damaged")
 	}
 	return nil
 }

@@ -22,8 +22,8 @@ type Rows struct {
 	Ends []uint32
 	// Ordered promises that each run ascends by the arguments by which first and last pick.
 	Ordered bool
-	// Position breaks the ties of a first or last that has no third argument. It should be the
-	// number of rows that came before these.
+	// Position orders the rows that tie in every key of a function that depends on their order.
+	// It should be the number of rows that came before these.
 	Position int64
 }
 
@@ -34,6 +34,7 @@ type denseRows struct {
 	// sel, groups and ends are as in Rows, without the rows that are skipped.
 	sel, groups, ends []uint32
 
+	strict                            []*vector.Vector
 	skip                              []bool
 	keptSel, keptGroups, keptEnds, at []uint32
 	expanded                          []uint32
@@ -51,18 +52,21 @@ func (d *denseRows) footprint() int64 {
 	return bytes
 }
 
-// strictArgs returns the arguments in which a NULL makes a row not count.
-func (f *Function) strictArgs(args []*vector.Vector) []*vector.Vector {
-	if f.Pick == First || f.Pick == Last {
-		return args[1:2]
+// doubtful lists the arguments that may have a NULL which makes a row not count.
+func (d *denseRows) doubtful(args []*vector.Vector, f *Function) []*vector.Vector {
+	d.strict = d.strict[:0]
+	for i, arg := range args {
+		if arg.MayHaveNulls() && (f.nullable == nil || !f.nullable[i]) {
+			d.strict = append(d.strict, arg)
+		}
 	}
-	return args
+	return d.strict
 }
 
 // skipped flags the rows that do not count. It is nil if there are none.
 func (d *denseRows) skipped(rows *Rows, f *Function) []bool {
-	strict := f.strictArgs(rows.Args)
-	if rows.Filter == nil && !slices.ContainsFunc(strict, (*vector.Vector).MayHaveNulls) {
+	strict := d.doubtful(rows.Args, f)
+	if rows.Filter == nil && len(strict) == 0 {
 		return nil
 	}
 	d.skip = grown(d.skip[:0], rows.Len)

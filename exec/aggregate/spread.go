@@ -5,6 +5,7 @@ import (
 
 	"freshet/internal/plan"
 	"freshet/internal/simd"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -12,7 +13,7 @@ import (
 // spreadForm tells the variances and the deviations apart.
 type spreadForm struct{ sample, root bool }
 
-func resolveSpread(form spreadForm) func([]types.Type) *Function {
+func resolveSpread(form spreadForm) resolver {
 	return func(args []types.Type) *Function {
 		if len(args) != 1 {
 			return nil
@@ -24,7 +25,7 @@ func resolveSpread(form spreadForm) func([]types.Type) *Function {
 		return &Function{
 			URN: plan.URNFreshet, Args: []types.Type{t}, Result: types.Float64,
 			Fields: []types.Type{types.Int64, types.Float64, types.Float64, types.Float64},
-			family: spreading, newKernel: func() kernel { return &spread{spreadForm: form, scale: int(t.Scale)} },
+			family: spreading, newKernel: func(*Function) kernel { return &spread{spreadForm: form, scale: int(t.Scale)} },
 		}
 	}
 }
@@ -34,17 +35,49 @@ func resolveSpread(form spreadForm) func([]types.Type) *Function {
 type moments struct {
 	n             int64
 	pivot, offset float64
-	// squares is the sum of the squared distances from the mean.
+	// squares is the sum of the squared distances from the mean. It is NaN if some value is not
+	// finite, and otherwise infinite once it has overflowed.
 	squares float64
 }
+
+// add returns how far x is from the mean before it.
+func (m *moments) add(x float64) (apart float64) {
+	if m.n == 0 {
+		m.pivot = x
+	}
+	m.n++
+	apart = (x - m.pivot) - m.offset
+	m.offset += apart * (1 / float64(m.n))
+	squares := m.squares + apart*((x-m.pivot)-m.offset)
+	if !isFinite(squares) {
+		if squares = math.NaN(); isFinite(x) && !math.IsNaN(m.squares) {
+			squares = math.Inf(1)
+		}
+	}
+	m.squares = squares
+	return apart
+}
+
+func (m *moments) mean() float64 { return m.pivot + m.offset }
+
+// distanceTo is how far another mean lies above this one.
+func (m *moments) distanceTo(other moments) float64 {
+	return (other.pivot - m.pivot) + (other.offset - m.offset)
+}
+
+var errSquaresOverflow = sqlerr.New(sqlerr.OutOfRange, "a sum of squares is out of range for type double precision")
 
 func (m *moments) merge(other moments) {
 	if m.n == 0 {
 		*m = other
 	} else if other.n > 0 {
-		apart := (other.pivot - m.pivot) + (other.offset - m.offset)
+		apart := m.distanceTo(other)
 		shift := apart * (float64(other.n) / float64(m.n+other.n))
-		m.squares += other.squares + apart*shift*float64(m.n)
+		squares := m.squares + (other.squares + apart*shift*float64(m.n))
+		if math.IsNaN(squares) && !math.IsNaN(m.squares) && !math.IsNaN(other.squares) {
+			squares = math.Inf(1)
+		}
+		m.squares = squares
 		m.offset += shift
 		m.n += other.n
 	}
@@ -54,9 +87,6 @@ func (m *moments) merge(other moments) {
 func momentsOf(values []float64) moments {
 	n := float64(len(values))
 	pivot := simd.SumFloat(values) / n
-	if math.IsInf(pivot, 0) {
-		pivot = values[0]
-	}
 	var sum0, sum1, sum2, sum3, squares0, squares1, squares2, squares3 float64
 	rest := values
 	for ; len(rest) >= 4; rest = rest[4:] {
@@ -68,6 +98,13 @@ func momentsOf(values []float64) moments {
 		sum0, squares0 = sum0+(x-pivot), squares0+(x-pivot)*(x-pivot)
 	}
 	sum, squares := (sum0+sum1)+(sum2+sum3), (squares0+squares1)+(squares2+squares3)
+	if !isFinite(squares) {
+		var m moments
+		for _, x := range values {
+			m.add(x)
+		}
+		return m
+	}
 	return moments{n: int64(len(values)), pivot: pivot, offset: sum / n, squares: max(0, squares-sum*(sum/n))}
 }
 
@@ -82,15 +119,7 @@ type spread struct {
 func (k *spread) add(groups []uint32, in *input) {
 	states, values := k.states, asFloats(in.args[0], &k.floats)[:len(groups)]
 	for i, g := range groups {
-		m := &states[g]
-		if m.n == 0 {
-			m.pivot = values[i]
-		}
-		m.n++
-		x := values[i] - m.pivot
-		apart := x - m.offset
-		m.offset += apart * (1 / float64(m.n))
-		m.squares += apart * (x - m.offset)
+		states[g].add(values[i])
 	}
 }
 
@@ -119,6 +148,9 @@ func (k *spread) finish(dst *vector.Vector, groups []uint32) error {
 		if freedom <= 0 {
 			setNull(dst, len(groups), i)
 			continue
+		}
+		if math.IsInf(k.states[g].squares, 0) {
+			return errSquaresOverflow
 		}
 		if out[i] = k.states[g].squares / float64(freedom) / unit; k.root {
 			out[i] = math.Sqrt(out[i])

@@ -21,7 +21,7 @@ type States struct {
 }
 
 // NewStates returns the states of no groups.
-func (f *Function) NewStates() *States { return &States{function: f, kernel: f.newKernel()} }
+func (f *Function) NewStates() *States { return &States{function: f, kernel: f.newKernel(f)} }
 
 // Len is the number of groups.
 func (s *States) Len() int { return s.len }

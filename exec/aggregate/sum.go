@@ -13,7 +13,7 @@ const averageScale = 9
 var wideInteger = types.Decimal(types.MaxDecimalDigits, 0)
 
 // resolveSum leaves the argument's type alone, as a cast would hide a column from its summaries.
-func resolveSum(average bool) func([]types.Type) *Function {
+func resolveSum(average bool) resolver {
 	return func(args []types.Type) *Function {
 		if len(args) != 1 {
 			return nil
@@ -26,7 +26,7 @@ func resolveSum(average bool) func([]types.Type) *Function {
 			URN: arithmeticURN(t), Args: []types.Type{t}, Result: sumResult(t, average),
 			Fields: sumFields(t), Retractable: !t.IsFloat(), family: summing,
 		}
-		f.newKernel = func() kernel { return newSum(t, average) }
+		f.newKernel = func(*Function) kernel { return newSum(t, average) }
 		return f
 	}
 }
@@ -77,7 +77,7 @@ type floatTotal struct {
 	sum float64
 }
 
-// floatSum adds in double precision. A sum past its range is infinite, as in IEEE 754.
+// floatSum adds in double precision.
 type floatSum[T types.Float] struct {
 	array[floatTotal]
 	average bool
@@ -88,7 +88,7 @@ func (k *floatSum[T]) add(groups []uint32, in *input) {
 	for i, g := range groups {
 		s := &states[g]
 		s.n++
-		s.sum += float64(values[i])
+		s.sum = addChecked(s.sum, float64(values[i]))
 	}
 }
 
@@ -96,26 +96,34 @@ func (k *floatSum[T]) addRuns(groups, ends []uint32, in *input) {
 	values, start := vector.Values[T](in.args[0]), uint32(0)
 	for run, end := range ends {
 		var sum float64
-		if part := values[start:end]; len(part) >= shortRun {
+		part := values[start:end]
+		if len(part) >= shortRun {
 			sum = simd.SumFloat(part)
-		} else {
+		}
+		if len(part) < shortRun || !isFinite(sum) {
+			sum = 0
 			for _, x := range part {
-				sum += float64(x)
+				sum = addChecked(sum, float64(x))
 			}
 		}
 		s := &k.states[groups[run]]
 		s.n += int64(end - start)
-		s.sum += sum
+		s.sum = addChecked(s.sum, sum)
 		start = end
 	}
 }
 
-func (k *floatSum[T]) slide(ends []uint32, width int, in *input) {
+// slide declines values so large that a frame could overflow.
+func (k *floatSum[T]) slide(ends []uint32, width int, in *input) bool {
 	values, start := vector.Values[T](in.args[0]), uint32(0)
+	if least, greatest := simd.MinMax(values); !isFinite(2 * float64(width) * float64(max(-least, greatest))) {
+		return false
+	}
 	for _, end := range ends {
 		slideFloats(k.states[start:end], values[start:end], width)
 		start = end
 	}
+	return true
 }
 
 // slideFloats gives each row of a block the prefix of that block and the suffix of the one before.
@@ -149,7 +157,7 @@ func (k *floatSum[T]) merge(groups []uint32, from kernel, sources []uint32) {
 	for i, g := range groups {
 		s, other := &states[g], others[sources[i]]
 		s.n += other.n
-		s.sum += other.sum
+		s.sum = addChecked(s.sum, other.sum)
 	}
 }
 
@@ -159,6 +167,8 @@ func (k *floatSum[T]) finish(dst *vector.Vector, groups []uint32) error {
 		switch s := states[g]; {
 		case s.n == 0:
 			setNull(dst, len(groups), i)
+		case hasOverflowed(s.sum):
+			return outOfRange(k.average, dst.Type)
 		case k.average:
 			out[i] = s.sum / float64(s.n)
 		default:

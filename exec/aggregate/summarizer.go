@@ -75,7 +75,7 @@ func (summarizer) Merge(column *catalogpb.Column, fields, nodes []*vector.Vector
 		for i, field := range nodes {
 			parts[i] = new(field.Slice(lo, hi))
 		}
-		return states.UpdateNodes(&Nodes{Fields: [][]*vector.Vector{parts}, Fraction: anyFraction, Groups: ExpandRuns(groups, ends, nil)})
+		return states.UpdateNodes(&Nodes{Fields: [][]*vector.Vector{parts}, Groups: ExpandRuns(groups, ends, nil)})
 	})
 }
 

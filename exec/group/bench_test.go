@@ -121,6 +121,7 @@ func BenchmarkGroup(b *testing.B) {
 			for b.Loop() {
 				stream, err := o.Open(ctx, op.NeedAll(o))
 				require.NoError(b, err)
+				require.NoError(b, op.Drain(ctx, stream, func(int, int, *op.Batch) error { return nil }))
 				stream.Close()
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*c.rows), "ns/row")

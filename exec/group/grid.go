@@ -80,31 +80,32 @@ func (g *grid) classify(series, out []uint32) []uint32 {
 	return g.classOfTags.Insert(keys, len(series), nil, out)
 }
 
-// key returns the values that some cells stand for in one of the grid's columns. They share no
-// memory with the stream.
-func (g *grid) key(column int, t types.Type, cells []int64) *vector.Vector {
-	values := vector.New(t)
+// key sets dst to the values that some cells stand for in one of the grid's columns. Tags come as
+// a dictionary if they repeat among so many groups in all.
+func (g *grid) key(dst *vector.Vector, column int, t types.Type, cells []int64, groups int) {
+	classes := dst.Codes
+	dst.Reset(t)
 	if column == g.bucket {
-		starts, null := vector.Extend[int64](values, len(cells)), g.nullNumber()
+		starts, null := vector.Extend[int64](dst, len(cells)), g.nullNumber()
 		for i, cell := range cells {
 			number := floorDiv(cell, g.classes)
 			if starts[i] = number*g.width + g.phase; number == null {
-				values.NullFlags()[i] = true
+				dst.NullFlags()[i] = true
 			}
 		}
-		return values
+		return
 	}
-	tags, classes := g.tags, make([]uint32, len(cells))
+	tags := g.tags
 	if g.classOfTags != nil {
 		tags = g.classOfTags.Keys()
 	}
+	classes = vector.Sized(classes, len(cells))
 	for i, cell := range cells {
 		classes[i] = uint32(cell - floorDiv(cell, g.classes)*g.classes)
 	}
-	dict := tags[slices.Index(g.series, column)]
-	if dict.Len < len(cells)/2 {
-		return &vector.Vector{Type: t, Len: len(cells), Dict: dict.Clone(), Codes: classes}
+	if dict := tags[slices.Index(g.series, column)]; dict.Len < groups/2 {
+		*dst = vector.Vector{Type: t, Len: len(cells), Dict: dict, Codes: classes}
+	} else {
+		dst.AppendRows(dict, classes)
 	}
-	values.AppendRows(dict, classes)
-	return values
 }

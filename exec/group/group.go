@@ -1,5 +1,6 @@
-// Package group is GROUP BY. Each core gathers its morsels in a Table of its own, and the tables
-// are merged in pairs. A push query keeps one Table for as long as it runs.
+// Package group is GROUP BY. Each core gathers its morsels in a Table of its own. Tables that stay
+// small are merged in pairs; others are divided by hash, on disk if need be, and each part is merged
+// as the result is read (pool.go). A push query keeps one Table for as long as it runs.
 //
 // Over a stored table it does less than hash every row. Series and time buckets become small
 // integers, found once for each run of rows (grid.go). Where the measures allow, it reads only
@@ -13,7 +14,6 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/scan"
 	"freshet/internal/types"
-	"freshet/internal/vector"
 )
 
 // Measure is an aggregate of some input columns, which have the function's argument types.
@@ -28,21 +28,37 @@ type Measure struct {
 	byStoredOrder bool
 }
 
+func (m Measure) needsEachOnce() bool { return m.Distinct && !m.Function.IgnoresRepeats }
+
 // New returns the operator that has a row for each value of the keys, in no set order: the keys,
 // then the measures. With no keys it has exactly one row.
 func New(input op.Operator, keys []int, measures []Measure) op.Operator {
-	g := &groupBy{input: input, keys: keys, all: measures, types: op.Pick(nil, input.Types(), keys)}
-	for _, m := range measures {
-		g.types = append(g.types, m.Function.Result)
-	}
+	return newGroupBy(input, keys, measures)
+}
+
+// NewSets is New for each of some sets of the keys, given by their places in keys, over one
+// reading of the input. A key that a row's set lacks is NULL, and a last INT column numbers the set.
+func NewSets(input op.Operator, keys []int, sets [][]int, measures []Measure) op.Operator {
+	g := newGroupBy(input, keys, measures)
+	g.sets, g.types = sets, append(g.types, types.Int32)
 	return g
 }
 
 type groupBy struct {
 	input op.Operator
 	keys  []int
+	// sets is nil for a plain GROUP BY.
+	sets  [][]int
 	all   []Measure
 	types []types.Type
+}
+
+func newGroupBy(input op.Operator, keys []int, measures []Measure) *groupBy {
+	g := &groupBy{input: input, keys: keys, all: measures, types: op.Pick(nil, input.Types(), keys)}
+	for _, m := range measures {
+		g.types = append(g.types, m.Function.Result)
+	}
+	return g
 }
 
 func (g *groupBy) Types() []types.Type { return g.types }
@@ -51,45 +67,60 @@ func (g *groupBy) Stored() *op.Stored  { return nil }
 // execution is one Open.
 type execution struct {
 	*groupBy
-	ctx *op.Context
+	space
+	needed []bool
 	// measures are those that the consumer needs.
 	measures []Measure
 	access
 	// constants are input columns whose value is known. Asking for them would rule out nodes.
 	constants []int
-	// A table's keys are otherKeys, then the cell if there is a grid.
-	grid      *grid
-	otherKeys []int
-	workers   []*worker
+	groupings []*grouping
+	// streams stay open for as long as a grid has their tags.
+	streams []op.Stream
 }
 
 func (g *groupBy) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
-	e := &execution{groupBy: g, ctx: ctx, measures: make([]Measure, 0, len(g.all))}
+	e := &execution{groupBy: g, space: space{ctx: ctx}, needed: need.Columns, measures: make([]Measure, 0, len(g.all))}
 	for i, m := range g.all {
 		if need.Columns[len(g.keys)+i] {
 			e.measures = append(e.measures, m)
 		}
 	}
 	e.access = chooseAccess(g.input.Stored(), g.keys, e.measures)
+	result := &groups{ctx: ctx, close: e.close}
+	done := false
 	defer func() {
-		for _, w := range e.workers {
-			w.held.Release()
+		if !done {
+			e.close()
 		}
 	}()
 	for _, read := range e.reads() {
-		stream, err := g.input.Open(ctx, read)
-		if err != nil {
-			return nil, err
-		}
-		defer stream.Close() // The grid has its tags until the result is made.
-		if err := e.gather(stream, read.Edge); err != nil {
+		if err := e.gather(read); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.mergeWorkers(); err != nil {
-		return nil, err
+	if g.input.Stored() == nil {
+		e.closeStreams()
 	}
-	return e.result(e.workers[0].table, need.Columns)
+	for _, set := range e.groupings {
+		if err := set.finish(result); err != nil {
+			return nil, err
+		}
+	}
+	done = true
+	return result, nil
+}
+
+func (e *execution) closeStreams() {
+	for _, stream := range e.streams {
+		stream.Close()
+	}
+	e.streams = nil
+}
+
+func (e *execution) close() {
+	e.closeStreams()
+	e.space.close()
 }
 
 // reads lists what to ask of the input.
@@ -116,72 +147,71 @@ func (e *execution) reads() []op.Need {
 	return reads
 }
 
-func (e *execution) gather(stream op.Stream, edge scan.Edge) error {
-	if e.workers == nil {
-		e.grid, e.otherKeys = newGrid(e.input.Stored(), stream, e.keys)
-	}
-	for len(e.workers) < e.ctx.Workers(stream.Morsels()) {
-		e.workers = append(e.workers, e.newWorker())
-	}
-	err := op.Drain(e.ctx, stream, func(worker, morsel int, b *op.Batch) error {
-		if edge == scan.LastRow {
-			e.workers[worker].noteTimeless(b)
-		}
-		return e.workers[worker].consume(morsel, b)
-	})
-	if err != nil || edge != scan.LastRow {
+func (e *execution) gather(read op.Need) error {
+	stream, err := e.input.Open(e.ctx, read)
+	if err != nil {
 		return err
 	}
-	for _, w := range e.workers {
-		if err := w.addLastTimed(stream); err != nil {
+	if e.streams = append(e.streams, stream); e.groupings == nil {
+		e.newGroupings(stream)
+	}
+	workers := e.ctx.Workers(stream.Morsels())
+	for _, set := range e.groupings {
+		set.employ(workers)
+	}
+	// timeless lists the series whose last row has no time. Such a row is stored last, but last
+	// and max pass over it.
+	timeless := make([][]uint32, workers)
+	err = op.Drain(e.ctx, stream, func(worker, morsel int, b *op.Batch) error {
+		if read.Edge == scan.LastRow && b.Cols[e.time].MayHaveNulls() {
+			for _, run := range b.Runs {
+				if b.Cols[e.time].IsNull(int(run.End - 1)) {
+					timeless[worker] = append(timeless[worker], run.Series)
+				}
+			}
+		}
+		return e.consume(worker, morsel, b)
+	})
+	if err != nil {
+		return err
+	}
+	return e.addLastTimed(stream, slices.Concat(timeless...))
+}
+
+func (e *execution) consume(worker, morsel int, b *op.Batch) error {
+	b = e.withConstants(b)
+	for _, set := range e.groupings {
+		if err := set.workers[worker].consume(morsel, b); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// mergeWorkers leaves every row in the first worker's table.
-func (e *execution) mergeWorkers() error {
-	for left := len(e.workers); left > 1; left -= left / 2 {
-		err := op.Parallel(e.ctx, left/2, func(_, pair int) error {
-			into, from := e.workers[pair], e.workers[left-1-pair]
-			if into.table.Len() < from.table.Len() {
-				into.table, from.table = from.table, into.table
-			}
-			into.table.merge(from.table)
-			from.table = nil
-			from.held.Release()
-			return into.account()
-		})
-		if err != nil {
+// withConstants fills in the columns that were not asked of the input because they are known.
+func (e *execution) withConstants(b *op.Batch) *op.Batch {
+	if len(e.constants) == 0 {
+		return b
+	}
+	supplied := *b
+	supplied.Cols = slices.Clone(b.Cols)
+	for _, column := range e.constants {
+		supplied.Cols[column] = new(e.input.Stored().Columns[column].Constant.Repeat(0, b.Len))
+	}
+	return &supplied
+}
+
+// addLastTimed adds, for each of some series, the last row that has a time.
+func (e *execution) addLastTimed(stream op.Stream, series []uint32) error {
+	if len(series) == 0 {
+		return nil
+	}
+	cursor := stream.NewCursor().(op.StoredCursor)
+	for _, id := range series {
+		cursor.OpenSeries(id, scan.TimeRange{Min: scan.AllTime.Min, Max: scan.NullTime - 1}, scan.LastRow)
+		if err := op.Each(e.ctx, cursor, func(b *op.Batch) error { return e.consume(0, stream.Morsels(), b) }); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (e *execution) result(table *Table, needed []bool) (op.Stream, error) {
-	rows := &vector.Batch{Len: table.Len(), Cols: make([]*vector.Vector, len(e.types))}
-	measure := 0
-	for i, t := range e.types {
-		switch {
-		case !needed[i]:
-		case i >= len(e.keys):
-			rows.Cols[i] = vector.New(t)
-			if err := table.Finish(measure, rows.Cols[i], nil); err != nil {
-				return nil, err
-			}
-			measure++
-		case slices.Contains(e.otherKeys, e.keys[i]):
-			rows.Cols[i] = table.Keys()[slices.Index(e.otherKeys, e.keys[i])]
-		default:
-			rows.Cols[i] = e.grid.key(e.keys[i], t, vector.Values[int64](table.Keys()[len(e.otherKeys)]))
-		}
-	}
-	e.workers[0].held.Release()
-	held := e.ctx.Reserve()
-	if err := held.Resize(op.Footprint(rows.Cols)); err != nil {
-		return nil, err
-	}
-	return op.StreamOf(e.ctx, rows, nil, held.Release), nil
 }

@@ -7,17 +7,17 @@ import (
 	"freshet/internal/vector"
 )
 
-// seenValues lets each value of a DISTINCT measure into its group's state once.
+// seenValues lets each value of a DISTINCT measure into its group's state once, in a Table
+// whose rows can also be taken back.
 type seenValues struct {
 	// pairs numbers the arguments, with the group as a last column if there can be several.
 	pairs   *keymap.Map
 	grouped bool
 
-	// If counted, rows can be taken back and groups cleared. A pair's count holds only while
-	// its era is its group's, so clearing a group does not have to find its pairs.
-	counted bool
-	counts  []pairCount
-	eras    []uint32
+	// A pair's count holds only while its era is its group's, so clearing a group does not have
+	// to find its pairs.
+	counts []pairCount
+	eras   []uint32
 
 	keys                     []*vector.Vector
 	groupColumn              vector.Vector
@@ -43,18 +43,8 @@ func (s *seenValues) footprint() int64 {
 
 // keepNew narrows rows, which have no runs, to those that bring a value to their group.
 func (s *seenValues) keepNew(rows *aggregate.Rows) {
-	next := uint32(s.pairs.Len())
 	s.identify(rows)
-	s.keep(rows, func(i int) bool {
-		if s.counted {
-			return s.count(s.ids[i], rows.Groups[i], 1) == 1
-		}
-		if s.ids[i] != next {
-			return false
-		}
-		next++
-		return true
-	})
+	s.keep(rows, func(i int) bool { return s.count(s.ids[i], rows.Groups[i], 1) == 1 })
 }
 
 // keepGone narrows rows that are taken back to those that were their group's last with a value.
@@ -66,10 +56,7 @@ func (s *seenValues) keepGone(rows *aggregate.Rows) {
 // identify applies the filter of rows, and sets ids to the pair of each that is left.
 func (s *seenValues) identify(rows *aggregate.Rows) {
 	if filter := rows.Filter; filter != nil {
-		s.keep(rows, func(i int) bool {
-			stored, at := filter.Locate(int(rowAt(rows.Sel, i)))
-			return !stored.IsNull(at) && vector.Values[bool](stored)[at]
-		})
+		s.keep(rows, func(i int) bool { return isTrue(filter, int(rowAt(rows.Sel, i))) })
 		rows.Filter = nil
 	}
 	s.keys = append(s.keys[:0], rows.Args...)
@@ -93,6 +80,11 @@ func (s *seenValues) keep(rows *aggregate.Rows, passes func(i int) bool) {
 		}
 	}
 	s.keptSel, s.keptGroups, rows.Sel, rows.Groups = sel, groups, sel, groups
+}
+
+func isTrue(v *vector.Vector, row int) bool {
+	stored, at := v.Locate(row)
+	return !stored.IsNull(at) && vector.Values[bool](stored)[at]
 }
 
 func rowAt(sel []uint32, i int) uint32 {
@@ -125,26 +117,5 @@ func (s *seenValues) era(group uint32) *uint32 {
 func (s *seenValues) clear(groups []uint32) {
 	for _, g := range groups {
 		*s.era(g)++
-	}
-}
-
-// each gives visit every pair, a batch at a time, with group g renumbered as groups[g].
-func (s *seenValues) each(groups []uint32, visit func(*aggregate.Rows)) {
-	args := s.pairs.Keys()
-	var owners []uint32
-	if s.grouped {
-		args, owners = args[:len(args)-1], vector.Values[uint32](args[len(args)-1])
-	}
-	renumbered := make([]uint32, min(vector.BatchRows, s.pairs.Len()))
-	for lo := 0; lo < s.pairs.Len(); lo += vector.BatchRows {
-		hi := min(lo+vector.BatchRows, s.pairs.Len())
-		rows := aggregate.Rows{Len: hi - lo, Groups: renumbered[:hi-lo]}
-		if s.grouped {
-			vector.Gather(renumbered, groups, owners[lo:hi])
-		}
-		for _, arg := range args {
-			rows.Args = append(rows.Args, new(arg.Slice(lo, hi)))
-		}
-		visit(&rows)
 	}
 }

@@ -16,20 +16,27 @@ import (
 type Table struct {
 	keyColumns []int
 	// keys is nil if there are none.
-	keys     *keymap.Map
+	keys     keyIndex
 	measures []measureStates
 	// position counts the rows that came before, for the ties of first and last.
 	position int64
 
-	picked  []*vector.Vector
-	rows    aggregate.Rows
-	rowWise []uint32
+	picked []*vector.Vector
+	rows   aggregate.Rows
+}
+
+// keyIndex numbers keys as a keymap.Map does.
+type keyIndex interface {
+	Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32
+	Len() int
+	Keys() []*vector.Vector
+	Footprint() int64
 }
 
 type measureStates struct {
 	Measure
 	states *aggregate.States
-	// seen is nil unless the measure needs each value once.
+	// seen is nil unless the measure needs each value once, and the table is from NewTable.
 	seen *seenValues
 }
 
@@ -37,15 +44,15 @@ type measureStates struct {
 func NewTable(input []types.Type, keys []int, measures []Measure) *Table {
 	t := newTable(op.Pick(nil, input, keys), measures)
 	t.keyColumns = keys
-	for _, m := range t.measures {
-		if m.seen != nil {
-			m.seen.counted = true
+	for i, m := range t.measures {
+		if m.needsEachOnce() {
+			t.measures[i].seen = newSeenValues(m.Function.Args, t.keys != nil)
 		}
 	}
 	return t
 }
 
-// newTable returns a table that only ever takes more rows.
+// newTable returns a table that only ever takes more rows, and leaves DISTINCT to its user.
 func newTable(keyTypes []types.Type, measures []Measure) *Table {
 	t := &Table{measures: make([]measureStates, len(measures))}
 	if len(keyTypes) > 0 {
@@ -53,9 +60,6 @@ func newTable(keyTypes []types.Type, measures []Measure) *Table {
 	}
 	for i, m := range measures {
 		t.measures[i] = measureStates{Measure: m, states: m.Function.NewStates()}
-		if m.Distinct && !m.Function.IgnoresRepeats {
-			t.measures[i].seen = newSeenValues(m.Function.Args, t.keys != nil)
-		}
 	}
 	t.grow()
 	return t
@@ -104,7 +108,12 @@ func (t *Table) grow() {
 }
 
 // Update adds each row that counts to its group.
-func (t *Table) Update(b *op.Batch, groups []uint32) { t.update(b, placement{groups: groups}) }
+func (t *Table) Update(b *op.Batch, groups []uint32) {
+	for i := range t.measures {
+		t.updateMeasure(&t.measures[i], b, placement{groups: groups})
+	}
+	t.position += int64(b.Len)
+}
 
 // placement is the groups of a batch's rows, as in aggregate.Rows.
 type placement struct {
@@ -113,21 +122,10 @@ type placement struct {
 	stored bool
 }
 
-func (t *Table) update(b *op.Batch, at placement) {
-	for i := range t.measures {
-		t.updateMeasure(&t.measures[i], b, at)
-	}
-	t.position += int64(b.Len)
-}
-
 func (t *Table) updateMeasure(m *measureStates, b *op.Batch, at placement) {
 	rows := t.rowsFor(m, b, at.groups)
 	rows.Ends, rows.Ordered = at.ends, at.stored && m.byStoredOrder
 	if m.seen != nil {
-		if len(at.ends) > 0 {
-			t.rowWise = aggregate.ExpandRuns(at.groups, at.ends, t.rowWise)
-			rows.Groups, rows.Ends = t.rowWise, nil
-		}
 		m.seen.keepNew(rows)
 	}
 	m.states.Update(rows)
@@ -178,21 +176,6 @@ func (t *Table) Clear(groups []uint32) {
 // Finish appends one measure's results for the listed groups, or all if groups is nil, to dst.
 func (t *Table) Finish(measure int, dst *vector.Vector, groups []uint32) error {
 	return t.measures[measure].states.Finish(dst, groups)
-}
-
-// merge adds the rows of another table made by newTable with the same arguments.
-func (t *Table) merge(other *Table) {
-	groups := t.insert(other.Keys(), other.Len(), nil, nil)
-	for i, m := range t.measures {
-		if from := other.measures[i]; m.seen == nil {
-			m.states.Merge(groups, from.states, nil)
-		} else {
-			from.seen.each(groups, func(rows *aggregate.Rows) {
-				m.seen.keepNew(rows)
-				m.states.Update(rows)
-			})
-		}
-	}
 }
 
 // Footprint is the memory that the table takes.

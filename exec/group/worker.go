@@ -1,38 +1,35 @@
 package group
 
 import (
-	"slices"
-
 	"freshet/exec/aggregate"
 	"freshet/exec/op"
-	"freshet/internal/scan"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
-// worker gathers the batches of one goroutine in a table of its own.
+// worker gathers the batches of one goroutine for one grouping, in tables of its own.
 type worker struct {
-	*execution
-	table *Table
-	held  op.Reservation
+	*grouping
+	own *partial
+	// values has a partial for each of the distincts.
+	values []*partial
 	// finder is nil without a grid.
-	finder *cellFinder
-	morsel int
+	finder   *cellFinder
+	morsel   int
+	position int64
 
-	keys   []*vector.Vector
-	groups []uint32
-	whole  [1]uint32
-	// timeless lists the series whose last row has no time.
-	timeless []uint32
+	keys            []*vector.Vector
+	groups, passing []uint32
+	whole           [1]uint32
 }
 
-func (e *execution) newWorker() *worker {
-	w := &worker{execution: e, held: e.ctx.Reserve()}
-	keyTypes := op.Pick(nil, e.input.Types(), e.otherKeys)
-	if e.grid != nil {
-		w.finder, keyTypes = e.grid.newFinder(), append(keyTypes, types.Int64)
+func (g *grouping) newWorker() *worker {
+	w := &worker{grouping: g, own: g.pool.newPartial()}
+	if g.grid != nil {
+		w.finder = g.grid.newFinder()
 	}
-	w.table = newTable(keyTypes, e.measures)
+	for _, d := range g.distincts {
+		w.values = append(w.values, d.pool.newPartial())
+	}
 	return w
 }
 
@@ -42,36 +39,29 @@ const morselBits = 40
 
 func (w *worker) consume(morsel int, b *op.Batch) error {
 	if morsel != w.morsel {
-		w.morsel, w.table.position = morsel, int64(morsel)<<morselBits
+		w.morsel, w.position = morsel, int64(morsel)<<morselBits
 	}
-	b = w.withConstants(b)
-	if at := w.place(b); b.Nodes == nil {
-		w.table.update(b, at)
-	} else if err := w.addNodes(b, at); err != nil {
+	table, at := w.own.table, w.place(b)
+	table.position, w.position = w.position, w.position+int64(b.Len)
+	for i := range table.measures {
+		switch m := &table.measures[i]; {
+		case m.needsEachOnce():
+		case b.Nodes == nil || m.oneRowWillDo(w.input.Stored(), op.Series):
+			table.updateMeasure(m, b, at)
+		default:
+			nodes := aggregate.Nodes{Fields: op.Pick(nil, b.Nodes, m.Args), Fraction: m.fraction(w.input.Stored()), Rows: b.NodeRows, Groups: at.groups}
+			if err := m.states.UpdateNodes(&nodes); err != nil {
+				return err
+			}
+		}
+	}
+	if w.finder != nil {
+		w.own.besides = 4 * int64(len(w.finder.known))
+	}
+	if err := w.own.took(b.Count()); err != nil || len(w.values) == 0 {
 		return err
 	}
-	return w.account()
-}
-
-func (w *worker) account() error {
-	bytes := w.table.Footprint()
-	if w.finder != nil {
-		bytes += 4 * int64(len(w.finder.known))
-	}
-	return w.held.Resize(bytes)
-}
-
-// withConstants fills in the columns that were not asked of the input because they are known.
-func (w *worker) withConstants(b *op.Batch) *op.Batch {
-	if len(w.constants) == 0 {
-		return b
-	}
-	supplied := *b
-	supplied.Cols = slices.Clone(b.Cols)
-	for _, column := range w.constants {
-		supplied.Cols[column] = new(w.input.Stored().Columns[column].Constant.Repeat(0, b.Len))
-	}
-	return &supplied
+	return w.noteValues(b)
 }
 
 func (w *worker) place(b *op.Batch) placement {
@@ -84,54 +74,54 @@ func (w *worker) place(b *op.Batch) placement {
 	case len(w.keys) == 0 && w.finder.hasRuns(b):
 		cells, ends := w.finder.ofRuns(b)
 		w.keys = append(w.keys, cells)
-		w.groups = w.table.insert(w.keys, cells.Len, nil, w.groups)
+		w.groups = w.own.table.insert(w.keys, cells.Len, nil, w.groups)
 		return placement{groups: w.groups, ends: ends, stored: true}
 	default:
 		w.keys = append(w.keys, w.finder.ofRows(b))
 	}
-	w.groups = w.table.insert(w.keys, b.Len, b.Sel, w.groups)
+	w.groups = w.own.table.insert(w.keys, b.Len, b.Sel, w.groups)
 	return placement{groups: w.groups}
 }
 
-func (w *worker) addNodes(b *op.Batch, at placement) error {
-	stored := w.input.Stored()
-	nodes := aggregate.Nodes{Rows: b.NodeRows, Groups: at.groups}
-	for i := range w.table.measures {
-		m := &w.table.measures[i]
-		if m.oneRowWillDo(stored, op.Series) {
-			w.table.updateMeasure(m, b, at)
-			continue
+// noteValues gives the rows of a batch to the distincts.
+func (w *worker) noteValues(b *op.Batch) error {
+	if w.keys = op.Pick(w.keys, b.Cols, w.otherKeys); w.finder != nil {
+		w.keys = append(w.keys, w.finder.ofRows(b))
+	}
+	for i, d := range w.distincts {
+		w.keys = w.keys[:len(w.pool.keyTypes)]
+		for _, arg := range d.args {
+			w.keys = append(w.keys, b.Cols[arg])
 		}
-		nodes.Fields, nodes.Fraction = op.Pick(nodes.Fields, b.Nodes, m.Args), m.fraction(stored)
-		if err := m.states.UpdateNodes(&nodes); err != nil {
+		sel := b.Sel
+		if d.filter >= 0 {
+			sel = w.where(b, b.Cols[d.filter])
+		}
+		w.groups = w.values[i].table.insert(w.keys, b.Len, sel, w.groups)
+		if err := w.values[i].took(len(w.groups)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// noteTimeless looks through last rows. A NULL time is stored last, but last and max pass over it.
-func (w *worker) noteTimeless(b *op.Batch) {
-	if times := b.Cols[w.time]; times.MayHaveNulls() {
-		for _, run := range b.Runs {
-			if times.IsNull(int(run.End - 1)) {
-				w.timeless = append(w.timeless, run.Series)
-			}
+// where lists the rows that count and pass a filter. It is never nil.
+func (w *worker) where(b *op.Batch, filter *vector.Vector) []uint32 {
+	w.passing = vector.Sized(w.passing, b.Len)[:0]
+	for i := range b.Count() {
+		if row := b.Row(i); isTrue(filter, row) {
+			w.passing = append(w.passing, uint32(row))
 		}
 	}
+	return w.passing
 }
 
-// addLastTimed adds, for each series in timeless, the last row that has a time.
-func (w *worker) addLastTimed(stream op.Stream) error {
-	if len(w.timeless) == 0 {
-		return nil
+// addDistinct takes a batch of a distinct's groups: keys, then arguments.
+func (w *worker) addDistinct(d distinct, b *op.Batch) error {
+	table, keys := w.own.table, len(w.pool.keyTypes)
+	w.groups = table.insert(b.Cols[:keys], b.Len, nil, w.groups)
+	for _, i := range d.measures {
+		table.measures[i].states.Update(&aggregate.Rows{Args: b.Cols[keys:], Len: b.Len, Groups: w.groups})
 	}
-	cursor := stream.NewCursor().(op.StoredCursor)
-	for _, series := range w.timeless {
-		cursor.OpenSeries(series, scan.TimeRange{Min: scan.AllTime.Min, Max: scan.NullTime - 1}, scan.LastRow)
-		if err := op.Each(w.ctx, cursor, func(b *op.Batch) error { return w.consume(w.morsel, b) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.own.took(b.Len)
 }

@@ -58,6 +58,12 @@ func New(keyTypes []types.Type) *Map {
 // Len is the number of keys.
 func (m *Map) Len() int { return m.table.len() }
 
+// Hashes is false while the keys lie so close together that they index an array.
+func (m *Map) Hashes() bool {
+	words, ok := m.table.(*wordTable)
+	return !ok || words.slots != nil
+}
+
 // Keys returns the key columns, flat and indexed by id, each key as it was first seen. The map
 // owns them, and only ever appends to them.
 func (m *Map) Keys() []*vector.Vector { return m.keys }

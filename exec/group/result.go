@@ -1,0 +1,140 @@
+package group
+
+import (
+	"math"
+	"sync"
+
+	"freshet/exec/op"
+	"freshet/exec/spill"
+	"freshet/internal/vector"
+)
+
+const batchesPerMorsel = 16
+
+// groups is the stream of the groups of some pools. Partitions are merged, and states finished,
+// only as they are read.
+type groups struct {
+	ctx     *op.Context
+	morsels []piece
+	close   func()
+}
+
+// piece is a partition, or else the groups [lo, hi) of a table.
+type piece struct {
+	pool *pool
+	// grouping arranges the columns. Without it they are the keys, then the measures.
+	grouping  *grouping
+	partition *spill.Run
+
+	table  *Table
+	lo, hi int
+	// finishing guards the table's states, which have working memory.
+	finishing *sync.Mutex
+	// lone says that no other piece is of the same pool.
+	lone bool
+}
+
+// piecesOf combines a pool. No piece of a table has more than so many groups.
+func piecesOf(p *pool, g *grouping, most int) (pieces []piece, err error) {
+	table, partitions, err := p.combine()
+	for _, partition := range partitions {
+		pieces = append(pieces, piece{pool: p, grouping: g, partition: partition})
+	}
+	if table != nil {
+		whole := piece{pool: p, grouping: g, table: table, finishing: new(sync.Mutex), lone: table.Len() <= most}
+		for ; whole.lo < table.Len(); whole.lo = whole.hi {
+			whole.hi = whole.lo + min(most, table.Len()-whole.lo)
+			pieces = append(pieces, whole)
+		}
+	}
+	return pieces, err
+}
+
+func (s *groups) add(p *pool, g *grouping) error {
+	pieces, err := piecesOf(p, g, batchesPerMorsel*s.ctx.BatchRows)
+	s.morsels = append(s.morsels, pieces...)
+	return err
+}
+
+func (s *groups) Morsels() int         { return len(s.morsels) }
+func (s *groups) NewCursor() op.Cursor { return &cursor{groups: s} }
+func (s *groups) Close()               { s.close() }
+
+type cursor struct {
+	*groups
+	// pending is what is left of the morsel, the next piece last.
+	pending []piece
+
+	ids           []uint32
+	rows          vector.Batch
+	keys, results []vector.Vector
+	arranged      []vector.Vector
+	out           op.Batch
+}
+
+func (c *cursor) Open(morsel int) { c.pending = append(c.pending[:0], c.morsels[morsel]) }
+
+func (c *cursor) Next() (*op.Batch, error) {
+	for len(c.pending) > 0 {
+		last := len(c.pending) - 1
+		next := &c.pending[last]
+		if next.lo < next.hi {
+			return c.read(next)
+		}
+		done := *next
+		c.pending[last], c.pending = piece{}, c.pending[:last]
+		if done.lone {
+			done.pool.release()
+		}
+		if done.partition == nil {
+			continue
+		}
+		loaded, err := done.pool.load(done.partition)
+		if err != nil {
+			return nil, err
+		}
+		pieces, err := piecesOf(loaded, done.grouping, math.MaxInt)
+		if err != nil {
+			return nil, err
+		}
+		c.pending = append(c.pending, pieces...)
+	}
+	return nil, nil
+}
+
+func (c *cursor) read(p *piece) (*op.Batch, error) {
+	lo, hi := p.lo, min(p.hi, p.lo+c.ctx.BatchRows, p.lo+p.pool.partials[0].stride())
+	p.lo, c.rows.Len, c.rows.Cols = hi, hi-lo, c.rows.Cols[:0]
+	c.keys = vector.Sized(c.keys, len(p.pool.keyTypes))
+	for i, key := range p.table.Keys() {
+		c.keys[i] = key.Slice(lo, hi)
+		c.rows.Cols = append(c.rows.Cols, &c.keys[i])
+	}
+	if err := c.finish(p, lo, hi); err != nil {
+		return nil, err
+	}
+	if p.grouping == nil {
+		c.out.Batch.Batch = c.rows
+		return &c.out, nil
+	}
+	if c.arranged == nil {
+		c.arranged, c.out.Cols = make([]vector.Vector, len(p.grouping.types)), make([]*vector.Vector, len(p.grouping.types))
+	}
+	p.grouping.arrange(c.out.Cols, c.arranged, &c.rows, p.table.Len())
+	c.out.Len = c.rows.Len
+	return &c.out, nil
+}
+
+func (c *cursor) finish(p *piece, lo, hi int) error {
+	c.ids, c.results = vector.Iota(c.ids, lo, hi), vector.Sized(c.results, len(p.table.measures))
+	p.finishing.Lock()
+	defer p.finishing.Unlock()
+	for i, m := range p.table.measures {
+		c.results[i].Reset(m.Function.Result)
+		if err := m.states.Finish(&c.results[i], c.ids); err != nil {
+			return err
+		}
+		c.rows.Cols = append(c.rows.Cols, &c.results[i])
+	}
+	return nil
+}
