@@ -22,15 +22,20 @@ func Analyze(ctx context.Context, plan *pb.Plan, env Env) (lines []string, err e
 	defer sqlerr.Recover(&err)
 	start := time.Now()
 	b := newBuilder(plan, &env)
-	b.measuring = true
+	b.measuring, b.execution = true, env.context(ctx)
+	defer b.release()
 	root, err := b.root(plan)
 	if err != nil {
 		return nil, err
 	}
-	if err := op.Emit(env.context(ctx), root.Operator, func(*vector.Batch) error { return nil }); err != nil {
+	if err := op.Emit(b.execution, root.Operator, func(*vector.Batch) error { return nil }); err != nil {
 		return nil, err
 	}
-	return append(root.profile.describe(nil, 0), "Execution time: "+milliseconds(time.Since(start))), nil
+	lines = root.profile.describe(nil, 0)
+	for _, subquery := range b.subqueries {
+		lines = subquery.describe(append(lines, "Subquery"), 1)
+	}
+	return append(lines, "Execution time: "+milliseconds(time.Since(start))), nil
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.3f ms", d.Seconds()*1e3) }

@@ -12,6 +12,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/proto/planpb"
 )
 
 // allRows is the limit of a consumer that has none.
@@ -25,6 +26,14 @@ type builder struct {
 	measuring bool
 	// flow is nil unless the plan is a push query's.
 	flow *push.Flow
+	// execution runs the scalar subqueries, whose profiles are kept in subqueries.
+	execution  *op.Context
+	subqueries []*profile
+	// subtrees are the relations that may be referred to from here, and shared has those built so far.
+	subtrees []*pb.PlanRel
+	shared   []*shared
+	// recursions are those whose step is being built. rounds has an entry for each read of one's last round.
+	recursions, rounds []*recursion
 }
 
 // relation is an operator, with what the builder knows of it besides.
@@ -45,14 +54,18 @@ func (r relation) maker(column int) (op.Operator, int) {
 }
 
 func newBuilder(p *pb.Plan, env *Env) *builder {
-	return &builder{env: env, exprs: expr.Env{Functions: plan.FunctionNames(p), Params: env.Params, Now: env.Now, Zone: env.Zone}}
+	b := &builder{env: env}
+	b.exprs = expr.Env{Functions: plan.FunctionNames(p), Params: env.Params, Now: env.Now, Zone: env.Zone, Subquery: b.scalarSubquery}
+	return b
 }
 
 func (b *builder) root(p *pb.Plan) (relation, error) {
-	if len(p.GetRelations()) != 1 {
-		return relation{}, sqlerr.Unsupported("a Substrait plan of %d relations", len(p.GetRelations()))
+	last := len(p.GetRelations()) - 1
+	if last < 0 {
+		return relation{}, plan.Malformed("it has no relation")
 	}
-	return b.rel(p.GetRelations()[0].GetRoot().GetInput(), allRows)
+	b.subtrees, b.shared = p.GetRelations()[:last], make([]*shared, last)
+	return b.rel(p.GetRelations()[last].GetRoot().GetInput(), allRows)
 }
 
 // rel builds a relation of which at most the first limit rows will be read.
@@ -89,7 +102,22 @@ func (b *builder) rel(rel *pb.Rel, limit int64) (out relation, err error) {
 		out, err = b.cross(rel.Cross)
 	case *pb.Rel_ExtensionMulti:
 		common = rel.ExtensionMulti.GetCommon()
-		out, err = b.asofJoin(rel.ExtensionMulti)
+		if rel.ExtensionMulti.GetDetail().MessageIs((*planpb.AsofJoin)(nil)) {
+			out, err = b.asofJoin(rel.ExtensionMulti)
+		} else {
+			out, err = b.extension(rel.ExtensionMulti.GetDetail(), rel.ExtensionMulti.GetInputs()...)
+		}
+	case *pb.Rel_ExtensionSingle:
+		common = rel.ExtensionSingle.GetCommon()
+		out, err = b.extension(rel.ExtensionSingle.GetDetail(), rel.ExtensionSingle.GetInput())
+	case *pb.Rel_ExtensionLeaf:
+		common = rel.ExtensionLeaf.GetCommon()
+		out, err = b.extension(rel.ExtensionLeaf.GetDetail())
+	case *pb.Rel_Set:
+		common = rel.Set.GetCommon()
+		out, err = b.union(rel.Set, limit)
+	case *pb.Rel_Reference:
+		out, err = b.reference(rel.Reference)
 	case *pb.Rel_Window:
 		common = rel.Window.GetCommon()
 		out, err = b.window(rel.Window)

@@ -51,9 +51,12 @@ func (e *Env) context(ctx context.Context) *op.Context {
 // columns of any form, and is valid until emit returns.
 func Run(ctx context.Context, plan *pb.Plan, env Env, emit func(*vector.Batch) error) (err error) {
 	defer sqlerr.Recover(&err)
-	root, err := newBuilder(plan, &env).root(plan)
+	b := newBuilder(plan, &env)
+	b.execution = env.context(ctx)
+	defer b.release()
+	root, err := b.root(plan)
 	if err != nil {
 		return err
 	}
-	return op.Emit(env.context(ctx), root.Operator, emit)
+	return op.Emit(b.execution, root.Operator, emit)
 }

@@ -8,6 +8,7 @@ import (
 	"freshet/exec/push"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/proto/planpb"
 )
 
 // Changes is one or more rows that a subscriber applies alike.
@@ -84,6 +85,15 @@ func checkIncremental(rel *pb.Rel) error {
 		feature = "a join"
 	case *pb.Rel_ExtensionMulti:
 		feature = "an ASOF join"
+		if rel.GetExtensionMulti().GetDetail().MessageIs((*planpb.Recursion)(nil)) {
+			feature = "WITH RECURSIVE"
+		}
+	case *pb.Rel_ExtensionSingle:
+		feature = "a table function or gap fill"
+	case *pb.Rel_Set:
+		feature = "UNION, INTERSECT or EXCEPT"
+	case *pb.Rel_Reference:
+		feature = "a WITH query that is evaluated once for several uses"
 	case *pb.Rel_Window:
 		feature = "a window function or DISTINCT ON"
 	default:

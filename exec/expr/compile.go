@@ -53,6 +53,8 @@ func (c *compiler) compile(e *pb.Expression) (*Expr, error) {
 		return c.scalarFunction(rex.ScalarFunction)
 	case *pb.Expression_Cast_:
 		return c.explicitCast(rex.Cast)
+	case *pb.Expression_Subquery_:
+		return c.subquery(rex.Subquery)
 	case *pb.Expression_IfThen_:
 		return c.ifThen(rex.IfThen)
 	case *pb.Expression_SingularOrList_:

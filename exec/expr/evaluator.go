@@ -47,6 +47,12 @@ func (v *Evaluator) Eval(rows *vector.Batch, sel []uint32) (*vector.Vector, erro
 	case constantKind:
 		v.view = e.value.Repeat(0, rows.Len)
 		return &v.view, nil
+	case failureKind:
+		if len(sel) > 0 || sel == nil && rows.Len > 0 {
+			return nil, e.failure
+		}
+		v.view = null(e.resultType).value.Repeat(0, rows.Len)
+		return &v.view, nil
 	case caseKind:
 		return v.evalCase(rows, sel)
 	}

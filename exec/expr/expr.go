@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+
 	"freshet/exec/function"
 	"freshet/internal/compare"
 	"freshet/internal/types"
@@ -23,6 +25,8 @@ type Env struct {
 	Params []*vector.Vector
 	Now    time.Time
 	Zone   *time.Location
+	// Subquery, unless nil, runs a relation that gives one value.
+	Subquery func(*pb.Rel) (SubqueryResult, error)
 }
 
 type kind uint8
@@ -34,6 +38,7 @@ const (
 	castKind          // args[0] as resultType
 	caseKind          // args are condition, result, ..., and the result for all other rows
 	memberKind        // args[0] IN (the constants of list, args[1:]...)
+	failureKind       // failure, for any row that reaches it
 )
 
 // Expr is a compiled expression.
@@ -44,6 +49,7 @@ type Expr struct {
 	column     int
 	value      *vector.Vector // flat, one row
 	function   *function.Resolved
+	failure    error
 	list       constantList
 	now        time.Time
 	zone       *time.Location

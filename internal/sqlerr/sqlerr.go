@@ -55,6 +55,7 @@ const (
 	DuplicateTable        Code = "42P07"
 	InvalidColumnRef      Code = "42P10"
 	InvalidDefinition     Code = "42P16"
+	InvalidRecursion      Code = "42P19"
 	Windowing             Code = "42P20"
 	DiskFull              Code = "53100"
 	OutOfMemory           Code = "53200"

@@ -12,18 +12,28 @@ import (
 
 // Lines describes a plan. Times are shown in a zone.
 func Lines(plan *logical.Plan, zone *time.Location) []string {
-	p := &printer{zone: zone, labels: map[*logical.Column]string{}, taken: map[string]bool{}}
-	logical.Walk(&plan.Root, func(place *logical.Node) {
-		if _, ok := (*place).(*logical.Scan); ok {
-			p.scans++
+	p := &printer{zone: zone, parts: plan.Parts(), labels: map[*logical.Column]string{}, taken: map[string]bool{}}
+	for _, part := range p.parts {
+		logical.Walk(&part.Root, func(place *logical.Node) {
+			if _, ok := (*place).(*logical.Scan); ok {
+				p.scans++
+			}
+		})
+	}
+	var lines []string
+	for _, part := range p.parts {
+		tree, heading := p.tree(part.Root, "  "), "Output "+list(part.Output, p.column)
+		if part != plan {
+			heading = "Once " + p.part(part) + " (" + list(part.Output, p.column) + ")"
 		}
-	})
-	lines := p.tree(plan.Root, "  ")
-	return append([]string{"Output " + list(plan.Output, p.column)}, lines...)
+		lines = slices.Concat([]string{heading}, tree, lines)
+	}
+	return lines
 }
 
 type printer struct {
-	zone *time.Location
+	zone  *time.Location
+	parts []*logical.Plan
 	// Stored columns are named with their table when there are several scans.
 	scans int
 	// labels names each column as it is first printed; taken holds the same names.
@@ -65,6 +75,16 @@ func (p *printer) node(node logical.Node) string {
 		return p.join(node)
 	case *logical.AsofJoin:
 		return p.asofJoin(node)
+	case *logical.Reference:
+		return "Read " + p.part(node.Plan) + " (" + list(node.Output, p.column) + ")"
+	case *logical.Union:
+		return "Union " + p.union(node)
+	case *logical.Expand:
+		return p.expand(node)
+	case *logical.Recursion:
+		return p.recursion(node)
+	case *logical.Working:
+		return "Last round (" + list(node.Output, p.column) + ")"
 	}
 	return fmt.Sprintf("%T", node)
 }

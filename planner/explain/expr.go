@@ -33,6 +33,8 @@ func (p *printer) expr(e *logical.Expr) string {
 		return p.column(e.Column)
 	case logical.OpConstant:
 		return p.constant(e)
+	case logical.OpSubquery:
+		return p.part(e.Subquery.Plan)
 	case logical.OpParam:
 		return "$" + strconv.Itoa(e.Param+1)
 	case logical.OpCast:

@@ -23,6 +23,8 @@ const (
 	OpCast               // Args[0]
 	OpCase               // Args: pairs of condition and result, then the ELSE
 	OpIn                 // Args: the value, then the list, all of one type
+	OpSubquery           // Subquery, Args
+	OpOuter              // Param
 )
 
 // Expr is a typed scalar expression. Make one with the functions of this file.
@@ -40,6 +42,7 @@ type Expr struct {
 	// Value is flat and has one row.
 	Value    *vector.Vector
 	Function *function.Resolved
+	Subquery *Subquery
 	Args     []*Expr
 }
 
@@ -112,6 +115,8 @@ func (e Expr) with(args []*Expr) *Expr {
 	e.Args, e.Size, e.Volatility = args, 1, function.Immutable
 	if e.Function != nil {
 		e.Volatility = e.Function.Volatility
+	} else if e.Subquery != nil {
+		e.Volatility = e.Subquery.volatility(args)
 	}
 	for _, arg := range args {
 		e.Size += arg.Size
@@ -187,7 +192,7 @@ func (e *Expr) Equal(other *Expr) bool {
 	switch {
 	case e == other:
 		return true
-	case e.Op != other.Op || e.Size != other.Size || e.Type != other.Type || e.Column != other.Column || e.Param != other.Param:
+	case e.Op != other.Op || e.Size != other.Size || e.Type != other.Type || e.Column != other.Column || e.Param != other.Param || e.Subquery != other.Subquery:
 		return false
 	case e.Op == OpConstant:
 		return e.IsNull() == other.IsNull() && (e.IsNull() || bytes.Equal(e.Value.Data, other.Value.Data))
@@ -205,7 +210,9 @@ func (e *Expr) Same(other *Expr) bool { return e == other || !e.IsVolatile() && 
 func (e *Expr) IsVolatile() bool { return e.Volatility == function.Volatile }
 
 // IsFixed reports whether e has one value throughout an execution.
-func (e *Expr) IsFixed() bool { return e.Within(nil) && !e.IsVolatile() }
+func (e *Expr) IsFixed() bool {
+	return !e.IsVolatile() && e.Find(func(part *Expr) bool { return part.Op == OpColumn || part.Op == OpOuter }) == nil
+}
 
 // IsNull reports whether e is a constant NULL.
 func (e *Expr) IsNull() bool { return e.Op == OpConstant && e.Value.IsNull(0) }
@@ -248,6 +255,8 @@ func (e *Expr) MayFail() bool {
 		switch part.Op {
 		case OpCall:
 			return !part.IsComparison() && !part.Calls("and", "or", "not", "is_null", "is_not_null", "is_distinct_from", "coalesce") && !part.IsFixed()
+		case OpSubquery:
+			return part.NeedsJoin()
 		case OpCast:
 			return part.Unwidened() == part && !part.IsFixed()
 		}

@@ -2,8 +2,7 @@
 //
 // Expressions name columns by identity, never by position: a *Column is made by one node and
 // keeps its meaning wherever it travels. So a node can be moved, or a join's sides swapped,
-// without renumbering anything, and an expression may name a column of an enclosing query.
-// Positions appear only when the tree is written as Substrait.
+// without renumbering anything. Positions appear only when the tree is written as Substrait.
 //
 // Nodes are changed in place and belong to one plan. Expressions are immutable and may be shared.
 package logical
@@ -57,11 +56,13 @@ func Walk(place *Node, visit func(place *Node)) {
 // Tables lists each table that the plan reads, once.
 func (p *Plan) Tables() []*catalogpb.Table {
 	var tables []*catalogpb.Table
-	Walk(&p.Root, func(place *Node) {
-		if scan, ok := (*place).(*Scan); ok && !slices.Contains(tables, scan.Table) {
-			tables = append(tables, scan.Table)
-		}
-	})
+	for _, part := range p.Parts() {
+		Walk(&part.Root, func(place *Node) {
+			if scan, ok := (*place).(*Scan); ok && !slices.Contains(tables, scan.Table) {
+				tables = append(tables, scan.Table)
+			}
+		})
+	}
 	return tables
 }
 

@@ -34,9 +34,12 @@ var Rules = []Rule{
 	{"prune_columns", pruneColumns},
 }
 
-// Optimize applies every rule.
+// Optimize applies every rule to each part of a plan.
 func Optimize(plan *logical.Plan, env Env) {
-	for _, rule := range Rules {
-		rule.Apply(plan, env)
+	for _, part := range plan.Parts() {
+		for _, rule := range Rules {
+			rule.Apply(part, env)
+		}
 	}
+	pruneShared(plan, env)
 }

@@ -46,6 +46,13 @@ func (used usedColumns) trim(node logical.Node) bool {
 	switch node := node.(type) {
 	case *logical.Scan:
 		node.Output = slices.DeleteFunc(slices.Clone(node.Output), func(column *logical.Column) bool { return !used[column] })
+	case *logical.Reference:
+		node.Source, node.Output = used.ofUsed(node.Source, node.Output), used.ofUsed(node.Output, node.Output)
+	case *logical.Union:
+		for i, branch := range node.Branches {
+			node.Branches[i].Source = used.ofUsed(branch.Source, node.Output)
+		}
+		node.Output = used.ofUsed(node.Output, node.Output)
 	case *logical.Compute:
 		added, values := node.Added, node.Values
 		node.Added, node.Values = nil, nil

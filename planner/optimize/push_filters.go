@@ -23,6 +23,10 @@ func push(node logical.Node, conditions []*logical.Expr) logical.Node {
 		return pushIntoJoin(node, conditions)
 	case *logical.AsofJoin:
 		return pushIntoAsofJoin(node, conditions)
+	case *logical.Union:
+		return pushIntoUnion(node, conditions)
+	case *logical.Expand:
+		usable = node.Input.Columns()
 	case *logical.Compute:
 		usable = node.Input.Columns()
 	case *logical.Sort:

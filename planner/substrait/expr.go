@@ -19,6 +19,8 @@ func (w *Writer) Expr(e *logical.Expr, input []*logical.Column) *pb.Expression {
 		return field(e.Column, input)
 	case logical.OpConstant:
 		return plan.Literal(e.Value, 0)
+	case logical.OpSubquery:
+		return w.scalarSubquery(e.Subquery)
 	case logical.OpParam:
 		out.RexType = &pb.Expression_DynamicParameter{DynamicParameter: &pb.DynamicParameter{Type: plan.Type(e.Type), ParameterReference: uint32(e.Param)}}
 	case logical.OpCall:

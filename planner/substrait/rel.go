@@ -37,6 +37,16 @@ func (w *Writer) rel(node logical.Node) *pb.Rel {
 		return w.join(node)
 	case *logical.AsofJoin:
 		out.RelType = &pb.Rel_ExtensionMulti{ExtensionMulti: w.asofJoin(node)}
+	case *logical.Reference:
+		return emitting(w.part(node.Plan), node.Source, node.Plan.Output)
+	case *logical.Union:
+		out.RelType = &pb.Rel_Set{Set: &pb.SetRel{Inputs: w.branches(node), Op: pb.SetRel_SET_OP_UNION_ALL}}
+	case *logical.Expand:
+		out.RelType = &pb.Rel_ExtensionSingle{ExtensionSingle: w.expand(node)}
+	case *logical.Recursion:
+		out.RelType = &pb.Rel_ExtensionMulti{ExtensionMulti: w.recursion(node)}
+	case *logical.Working:
+		out.RelType = &pb.Rel_ExtensionLeaf{ExtensionLeaf: &pb.ExtensionLeafRel{Detail: pack(&planpb.Working{Recursion: w.recursionID(node.Of)})}}
 	default:
 		panic(fmt.Sprintf("%T has no Substrait form", node))
 	}

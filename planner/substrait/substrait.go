@@ -18,21 +18,21 @@ import (
 var version = &pb.Version{MinorNumber: 85, Producer: "freshet"}
 
 // Writer writes the parts of one plan, and numbers the functions they call. The zero value is ready.
-type Writer struct{ extensions plan.Extensions }
+type Writer struct {
+	extensions plan.Extensions
+	parts      []*logical.Plan
+	recursions []*logical.Recursion
+}
 
-// Write returns a whole plan.
+// Write returns a whole plan. Its root is its last relation, after those that are evaluated once.
 func Write(p *logical.Plan) *pb.Plan {
-	var w Writer
-	root := &pb.RelRoot{Input: w.rel(p.Root), Names: p.Names}
-	if columns := p.Root.Columns(); !slices.Equal(columns, p.Output) {
-		emit := &pb.RelCommon{EmitKind: &pb.RelCommon_Emit_{Emit: &pb.RelCommon_Emit{OutputMapping: positions[int32](p.Output, columns)}}}
-		if project := root.Input.GetProject(); project != nil {
-			project.Common = emit
-		} else {
-			root.Input = &pb.Rel{RelType: &pb.Rel_Project{Project: &pb.ProjectRel{Common: emit, Input: root.Input}}}
-		}
+	w := Writer{parts: p.Parts()}
+	out := &pb.Plan{Version: version}
+	for _, part := range w.parts[:len(w.parts)-1] {
+		out.Relations = append(out.Relations, &pb.PlanRel{RelType: &pb.PlanRel_Rel{Rel: w.picked(part.Root, part.Output)}})
 	}
-	out := &pb.Plan{Version: version, Relations: []*pb.PlanRel{{RelType: &pb.PlanRel_Root{Root: root}}}}
+	root := &pb.RelRoot{Input: w.picked(p.Root, p.Output), Names: p.Names}
+	out.Relations = append(out.Relations, &pb.PlanRel{RelType: &pb.PlanRel_Root{Root: root}})
 	w.extensions.Declare(out)
 	return out
 }

@@ -432,6 +432,207 @@ func (x *IndexChoice) GetIndexId() uint32 {
 	return 0
 }
 
+// Expand is the detail of an ExtensionSingleRel that repeats each row for the values of some table
+// functions, which advance together. The output is the input's columns, then one for each call.
+type Expand struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Calls []*Expand_Call         `protobuf:"bytes,1,rep,name=calls,proto3" json:"calls,omitempty"`
+	// A last column counts from 1 the rows made of each input row.
+	Ordinal       bool `protobuf:"varint,2,opt,name=ordinal,proto3" json:"ordinal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expand) Reset() {
+	*x = Expand{}
+	mi := &file_planpb_plan_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expand) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expand) ProtoMessage() {}
+
+func (x *Expand) ProtoReflect() protoreflect.Message {
+	mi := &file_planpb_plan_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expand.ProtoReflect.Descriptor instead.
+func (*Expand) Descriptor() ([]byte, []int) {
+	return file_planpb_plan_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Expand) GetCalls() []*Expand_Call {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
+func (x *Expand) GetOrdinal() bool {
+	if x != nil {
+		return x.Ordinal
+	}
+	return false
+}
+
+// Recursion is the detail of an ExtensionMultiRel with two inputs of the same types. It gives the
+// rows of the first, then those of the second again and again, until that gives none.
+type Recursion struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A row that was given before is dropped.
+	Distinct      bool `protobuf:"varint,2,opt,name=distinct,proto3" json:"distinct,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recursion) Reset() {
+	*x = Recursion{}
+	mi := &file_planpb_plan_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recursion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recursion) ProtoMessage() {}
+
+func (x *Recursion) ProtoReflect() protoreflect.Message {
+	mi := &file_planpb_plan_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recursion.ProtoReflect.Descriptor instead.
+func (*Recursion) Descriptor() ([]byte, []int) {
+	return file_planpb_plan_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Recursion) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Recursion) GetDistinct() bool {
+	if x != nil {
+		return x.Distinct
+	}
+	return false
+}
+
+// Working is the detail of an ExtensionLeafRel in a recursion's second input. It reads the rows
+// that the round before gave.
+type Working struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Recursion     uint32                 `protobuf:"varint,1,opt,name=recursion,proto3" json:"recursion,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Working) Reset() {
+	*x = Working{}
+	mi := &file_planpb_plan_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Working) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Working) ProtoMessage() {}
+
+func (x *Working) ProtoReflect() protoreflect.Message {
+	mi := &file_planpb_plan_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Working.ProtoReflect.Descriptor instead.
+func (*Working) Descriptor() ([]byte, []int) {
+	return file_planpb_plan_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Working) GetRecursion() uint32 {
+	if x != nil {
+		return x.Recursion
+	}
+	return 0
+}
+
+// Call is unnest if it has one argument, and generate_series if it has three.
+type Expand_Call struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Args          []uint32               `protobuf:"varint,1,rep,packed,name=args,proto3" json:"args,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Expand_Call) Reset() {
+	*x = Expand_Call{}
+	mi := &file_planpb_plan_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Expand_Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Expand_Call) ProtoMessage() {}
+
+func (x *Expand_Call) ProtoReflect() protoreflect.Message {
+	mi := &file_planpb_plan_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Expand_Call.ProtoReflect.Descriptor instead.
+func (*Expand_Call) Descriptor() ([]byte, []int) {
+	return file_planpb_plan_proto_rawDescGZIP(), []int{4, 0}
+}
+
+func (x *Expand_Call) GetArgs() []uint32 {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
 var File_planpb_plan_proto protoreflect.FileDescriptor
 
 const file_planpb_plan_proto_rawDesc = "" +
@@ -479,7 +680,17 @@ const file_planpb_plan_proto_rawDesc = "" +
 	"\acarried\x18\x04 \x03(\rR\acarried\x12\"\n" +
 	"\finterpolated\x18\x05 \x03(\rR\finterpolated\"(\n" +
 	"\vIndexChoice\x12\x19\n" +
-	"\bindex_id\x18\x01 \x01(\rR\aindexIdB\x16Z\x14freshet/proto/planpbb\x06proto3"
+	"\bindex_id\x18\x01 \x01(\rR\aindexId\"o\n" +
+	"\x06Expand\x12/\n" +
+	"\x05calls\x18\x01 \x03(\v2\x19.freshet.plan.Expand.CallR\x05calls\x12\x18\n" +
+	"\aordinal\x18\x02 \x01(\bR\aordinal\x1a\x1a\n" +
+	"\x04Call\x12\x12\n" +
+	"\x04args\x18\x01 \x03(\rR\x04args\"7\n" +
+	"\tRecursion\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1a\n" +
+	"\bdistinct\x18\x02 \x01(\bR\bdistinct\"'\n" +
+	"\aWorking\x12\x1c\n" +
+	"\trecursion\x18\x01 \x01(\rR\trecursionB\x16Z\x14freshet/proto/planpbb\x06proto3"
 
 var (
 	file_planpb_plan_proto_rawDescOnce sync.Once
@@ -494,7 +705,7 @@ func file_planpb_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_planpb_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_planpb_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_planpb_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_planpb_plan_proto_goTypes = []any{
 	(AsofJoin_Comparison)(0), // 0: freshet.plan.AsofJoin.Comparison
 	(EventWindow_Kind)(0),    // 1: freshet.plan.EventWindow.Kind
@@ -502,15 +713,20 @@ var file_planpb_plan_proto_goTypes = []any{
 	(*EventWindow)(nil),      // 3: freshet.plan.EventWindow
 	(*GapFill)(nil),          // 4: freshet.plan.GapFill
 	(*IndexChoice)(nil),      // 5: freshet.plan.IndexChoice
+	(*Expand)(nil),           // 6: freshet.plan.Expand
+	(*Recursion)(nil),        // 7: freshet.plan.Recursion
+	(*Working)(nil),          // 8: freshet.plan.Working
+	(*Expand_Call)(nil),      // 9: freshet.plan.Expand.Call
 }
 var file_planpb_plan_proto_depIdxs = []int32{
 	0, // 0: freshet.plan.AsofJoin.comparison:type_name -> freshet.plan.AsofJoin.Comparison
 	1, // 1: freshet.plan.EventWindow.kind:type_name -> freshet.plan.EventWindow.Kind
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	9, // 2: freshet.plan.Expand.calls:type_name -> freshet.plan.Expand.Call
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_planpb_plan_proto_init() }
@@ -525,7 +741,7 @@ func file_planpb_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_planpb_plan_proto_rawDesc), len(file_planpb_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   4,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
