@@ -85,6 +85,7 @@ type column struct {
 	nulls      []bool
 	codes      []uint32
 	dictionary dictionary
+	elements   *column
 }
 
 var nullValue = vector.Vector{Type: types.Null, Const: true, Data: []byte{0}, Nulls: []bool{true}}
@@ -114,6 +115,9 @@ func (c *column) decode(t types.Type, data arrow.ArrayData) (err error) {
 	}
 	if encoded, ok := dataType.(*arrow.DictionaryType); ok {
 		return c.decodeDictionary(encoded.IndexType, data)
+	}
+	if t.IsArray() {
+		return c.decodeList(dataType, data)
 	}
 	if t.Width() == 0 {
 		return c.decodeBytes(dataType, data)

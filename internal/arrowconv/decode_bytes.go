@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"freshet/internal/jsonb"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -23,10 +24,25 @@ func (c *column) decodeBytes(dataType arrow.DataType, data arrow.ArrayData) (err
 	default:
 		err = c.spaceOffsets(dataType.(*arrow.FixedSizeBinaryType).ByteWidth, data)
 	}
-	if err != nil || c.Type.Kind != types.KindText {
+	if err != nil || c.Type == types.Bytes {
 		return err
 	}
-	return c.checkUTF8()
+	if err := c.checkUTF8(); err != nil || c.Type != types.JSON {
+		return err
+	}
+	return c.checkJSON()
+}
+
+func (c *column) checkJSON() error {
+	for row := range c.Len {
+		if c.IsNull(row) {
+			continue
+		}
+		if err := jsonb.Validate(c.Bytes(row)); err != nil {
+			return sqlerr.New(sqlerr.InvalidText, "row %d: %w", row+1, err)
+		}
+	}
+	return nil
 }
 
 // offsetsOf returns offsets that ascend and stay inside the array's bytes.

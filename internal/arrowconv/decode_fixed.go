@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
+	"freshet/internal/calendar"
 	"freshet/internal/int128"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -54,6 +55,12 @@ func (c *column) decodeFixed(dataType arrow.DataType, data arrow.ArrayData) erro
 			days := int32(millis / millisPerDay)
 			return days, int64(days)*millisPerDay == millis
 		})
+	case arrow.TIME32:
+		return convertClock[int32](c, data, dataType.(*arrow.Time32Type).Unit)
+	case arrow.TIME64:
+		return convertClock[int64](c, data, dataType.(*arrow.Time64Type).Unit)
+	case arrow.FIXED_SIZE_BINARY:
+		return convert(c, data, func(x [16]byte) (types.Int128, bool) { return types.UUIDOf(x[:]), true })
 	case arrow.TIMESTAMP:
 		unit := dataType.(*arrow.TimestampType).Unit
 		if unit >= arrow.Microsecond {
@@ -127,6 +134,14 @@ func convertDecimal[From any](c *column, data arrow.ArrayData, unscaled func(Fro
 		wide, ok := unscaled(x)
 		short := int64(wide.Lo)
 		return short, ok && wide.Hi == short>>63 && -limit < short && short < limit
+	})
+}
+
+func convertClock[From int32 | int64](c *column, data arrow.ArrayData, unit arrow.TimeUnit) error {
+	toMicros := microsOf(unit)
+	return convert(c, data, func(x From) (int64, bool) {
+		micros, ok := toMicros(int64(x))
+		return micros, ok && micros >= 0 && micros <= calendar.MicrosPerDay
 	})
 }
 

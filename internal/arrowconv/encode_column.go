@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"freshet/internal/calendar"
 	"freshet/internal/int128"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -24,6 +25,8 @@ type pendingColumn struct {
 	// repetitive is set once the engine has handed over text in a form that repeats values.
 	repetitive bool
 	dictionary *textDictionary
+	// elements holds those of the arrays in values, from wrap until clear.
+	elements *pendingColumn
 }
 
 func idleVector(t types.Type) *vector.Vector {
@@ -86,13 +89,17 @@ func (c *pendingColumn) clear() {
 		idleVectors.Put(c.values)
 		c.values = nil
 	}
+	if c.elements != nil {
+		c.elements.clear()
+		c.elements = nil
+	}
 }
 
 // wrap views the waiting rows as an array, which is valid until clear.
 func (c *pendingColumn) wrap(field arrow.Field) (arrow.ArrayData, error) {
 	v := c.values
 	if v == nil {
-		return array.NewData(field.Type, 0, make([]*memory.Buffer, len(field.Type.Layout().Buffers)), nil, 0, 0), nil
+		return emptyData(field.Type), nil
 	}
 	if v.Type == types.Null {
 		return array.NewData(field.Type, v.Len, []*memory.Buffer{nil}, nil, v.Len, 0), nil
@@ -106,6 +113,17 @@ func (c *pendingColumn) wrap(field arrow.Field) (arrow.ArrayData, error) {
 	switch {
 	case c.dictionary != nil:
 		return array.NewDataWithDictionary(field.Type, v.Len, append(buffers, values), nulls, 0, c.dictionary.wrap()), nil
+	case v.Type.IsArray():
+		return c.wrapList(field, buffers[0], nulls)
+	case v.Type == types.UUID:
+		for i, value := range vector.Values[types.Int128](v) {
+			types.AppendUUID(v.Data[:i*v.Type.Width()], value)
+		}
+	case v.Type == types.Time:
+		if hasEndOfDay(v) {
+			return nil, sqlerr.New(sqlerr.OutOfRange, "column %q has the time 24:00, which Arrow cannot hold", field.Name).
+				WithHint("cast it to text")
+		}
 	case v.Type.Width() == 0:
 		buffers = append(buffers, bufferOver(v.Offsets))
 	case v.Type.Kind == types.KindBool:
@@ -123,6 +141,23 @@ func (c *pendingColumn) wrap(field arrow.Field) (arrow.ArrayData, error) {
 		}
 	}
 	return array.NewData(field.Type, v.Len, append(buffers, values), nil, nulls, 0), nil
+}
+
+func emptyData(t arrow.DataType) arrow.ArrayData {
+	var children []arrow.ArrayData
+	if list, ok := t.(*arrow.ListType); ok {
+		children = append(children, emptyData(list.Elem()))
+	}
+	return array.NewData(t, 0, make([]*memory.Buffer, len(t.Layout().Buffers)), children, 0, 0)
+}
+
+func hasEndOfDay(v *vector.Vector) bool {
+	for row, micros := range vector.Values[int64](v) {
+		if micros == calendar.MicrosPerDay && !v.IsNull(row) {
+			return true
+		}
+	}
+	return false
 }
 
 func bufferOver[T types.Fixed](values []T) *memory.Buffer {

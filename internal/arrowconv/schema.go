@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/extensions"
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -44,10 +45,18 @@ var plainArrowTypes = [...]arrow.DataType{
 	types.KindBytes:    arrow.BinaryTypes.Binary,
 	types.KindDate:     arrow.FixedWidthTypes.Date32,
 	types.KindInterval: arrow.FixedWidthTypes.MonthDayNanoInterval,
+	types.KindTime:     arrow.FixedWidthTypes.Time64us,
+	types.KindUUID:     extensions.NewUUIDType(),
+	types.KindJSON:     jsonType,
+	types.KindJSONB:    jsonType,
 }
+
+var jsonType = &extensions.JSONType{ExtensionBase: arrow.ExtensionBase{Storage: arrow.BinaryTypes.String}}
 
 func arrowType(t types.Type, zone *time.Location) arrow.DataType {
 	switch {
+	case t.IsArray():
+		return arrow.ListOf(arrowType(t.Element(), zone))
 	case t.Kind == types.KindDecimal:
 		// Java reads no narrower decimal.
 		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
@@ -103,10 +112,18 @@ var plainSQLTypes = map[arrow.Type]types.Type{
 	arrow.FIXED_SIZE_BINARY: types.Bytes, arrow.DATE32: types.Date, arrow.DATE64: types.Date,
 	arrow.DURATION: types.Interval, arrow.INTERVAL_MONTHS: types.Interval,
 	arrow.INTERVAL_DAY_TIME: types.Interval, arrow.INTERVAL_MONTH_DAY_NANO: types.Interval,
+	arrow.TIME32: types.Time, arrow.TIME64: types.Time,
 }
 
 func sqlType(dataType arrow.DataType) (types.Type, bool) {
 	switch dataType := dataType.(type) {
+	case *extensions.UUIDType:
+		return types.UUID, true
+	case *extensions.JSONType:
+		return types.JSON, true
+	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType:
+		element, ok := sqlType(dataType.(arrow.ListLikeType).Elem())
+		return types.ArrayOf(element), ok && !element.IsArray()
 	case arrow.ExtensionType:
 		return sqlType(dataType.StorageType())
 	case *arrow.DictionaryType:
