@@ -42,7 +42,7 @@ func (x *exporter) open(ctx context.Context, rows selection, columns []uint32) (
 func (rows selection) each(ctx context.Context, s scan.Scan, use func(batch *scan.Batch, sel []uint32) error) error {
 	var sel []uint32
 	var flat vector.Vector
-	return eachBatch(ctx, s, func(batch *scan.Batch) error {
+	return scan.Each(s, func(batch *scan.Batch) error {
 		sel = vector.Iota(sel, 0, batch.Len)
 		if rows.only != nil {
 			seqs := vector.Values[uint64](batch.Cols[len(batch.Cols)-1].Flat(&flat))

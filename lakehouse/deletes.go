@@ -76,7 +76,7 @@ func (x *exporter) findRemovals(ctx context.Context, after uint64, expiries []sc
 	defer s.Close()
 	var flat vector.Vector
 	var days []partition
-	return gone, eachBatch(ctx, s, func(batch *scan.Batch) error {
+	return gone, scan.Each(s, func(batch *scan.Batch) error {
 		gone.seqs.AddMany(vector.Values[uint64](batch.Cols[0].Flat(&flat)))
 		days = appendDays(days[:0], batch.Cols[1].Flat(&flat))
 		for _, day := range slices.Compact(days) {

@@ -114,30 +114,6 @@ func (x *exporter) commit(base *version, change func(*edit) (table.Operation, er
 	return x.lake.publish(def.Id, next)
 }
 
-// eachBatch reads a whole scan on this goroutine.
-func eachBatch(ctx context.Context, s scan.Scan, use func(*scan.Batch) error) error {
-	reader := s.NewReader()
-	for morsel := range s.Morsels() {
-		reader.Open(morsel)
-		for {
-			batch, err := reader.Next()
-			if err != nil {
-				return err
-			}
-			if batch == nil {
-				break
-			}
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := use(batch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // addFile writes rows, or deleted positions, to a new file of the edit.
 func (x *exporter) addFile(ctx context.Context, e *edit, file parquetFile, day partition, content iceberg.ManifestEntryContent) (*iceberg.DataFileBuilder, error) {
 	suffix := ".parquet"

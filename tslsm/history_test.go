@@ -220,6 +220,7 @@ func (h *history) restart(fs *faultfs.FS, pins []pinned) (*faultfs.FS, []pinned)
 	var held []uint64
 	for i, p := range pins {
 		held = append(held, p.snapshot.seq)
+		require.True(h.t, h.store.Remembers(p.def.Id, p.snapshot.seq))
 		pins[i].snapshot = &Snapshot{store: h.store, seq: p.snapshot.seq}
 		pins[i].snapshot.released.Store(true)
 	}

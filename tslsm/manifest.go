@@ -87,6 +87,7 @@ func (t *table) sealedRecord(logEnd wal.Position) (record *storepb.SealedTable, 
 		Definition: sealed.layout.def, Seq: sealed.seq, LastChange: sealed.lastChange, Series: sealed.series,
 		Cuts: cutRecords(cutsBetween(t.cuts, 0, sealed.seq)), Producers: sealed.producers, Tombstones: map[uint32]uint64{},
 	}
+	record.Pinned = slices.DeleteFunc(t.store.pinsOf(t, sealed.seq).Commits, func(seq uint64) bool { return seq >= sealed.lastChange })
 	if logStart = logEnd; t.lastChange > sealed.seq {
 		logStart = t.logStart
 	}

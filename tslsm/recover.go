@@ -77,6 +77,7 @@ func (t *table) load(record *storepb.SealedTable) error {
 	t.sealed.seq, t.sealed.lastChange, t.sealed.series, t.sealed.producers = record.Seq, record.LastChange, record.Series, record.Producers
 	t.lastChange, t.settled, t.cuts = record.LastChange, record.LastChange, cutsOf(record.Cuts)
 	t.producers.add(record.Producers, 0)
+	t.holds = record.Pinned
 	for _, named := range record.Series {
 		name, content := fileName(named.Number, seriesKind), new(storepb.Series)
 		if err := disk.readMessage(name, seriesKind, content); err != nil {

@@ -1,6 +1,7 @@
 package tslsm
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -34,6 +35,17 @@ func (s *Store) pin(seq uint64) *Snapshot {
 	return &Snapshot{store: s, seq: seq, catalog: s.catalog}
 }
 
+// pinAgain keeps a commit pinned, and another unless that is 0, until release.
+func (s *Store) pinAgain(seq, other uint64) (release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first, second := s.pin(seq), s.pin(cmp.Or(other, seq))
+	return func() {
+		first.Release()
+		second.Release()
+	}
+}
+
 // Release lets go. Scans that are open go on working. Later calls do nothing.
 func (s *Snapshot) Release() {
 	if s.released.Swap(true) {
@@ -47,14 +59,26 @@ func (s *Snapshot) Release() {
 }
 
 // Hold pins some commits of one table, in place of those it named before, so that the changes
-// after each stay readable. Each must be pinned already. Holds are not stored: after Open, and
-// before any seal or compaction, name again those that were pinned when the store last ran.
+// after each stay readable. Each must be pinned already. After Open, a table holds whatever was
+// pinned when it was last stored, until its first Hold.
 func (s *Store) Hold(id uint64, seqs ...uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t := s.catalog.byID[id].table; t != nil {
 		t.holds = slices.Clone(seqs)
 	}
+}
+
+// Remembers reports whether the changes to a table after a commit can still be read. Ask before
+// any seal or compaction, and Hold the commit to keep it so.
+func (s *Store) Remembers(id, seq uint64) bool {
+	t := s.table(id)
+	if t == nil {
+		return false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return seq >= t.sealed.lastChange || slices.Contains(s.pinsOf(t, 0).Commits, seq)
 }
 
 // pinsOf returns the commits at which a table may still be read, counting all those after from.
@@ -132,11 +156,22 @@ func (s *source) Scan(ctx context.Context, request scan.Request) (scan.Scan, err
 			return nil, err
 		}
 	}
-	c, err := t.contents(mainTree)
+	if request.Order == scan.WriteOrder {
+		acquire := func() (read.Tree, error) { return s.rows(request, nil) }
+		return read.InWriteOrder(ctx, acquire, t.store.pinAgain(s.seq, request.After), request)
+	}
+	rows, err := s.rows(request, points)
 	if err != nil {
 		return nil, err
 	}
-	var rows read.Tree
+	return read.Open(ctx, rows, request)
+}
+
+func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree, err error) {
+	c, err := s.table.contents(mainTree)
+	if err != nil {
+		return rows, err
+	}
 	if request.Deleted {
 		rows = c.at(request.After, 0)
 		truncations := slices.DeleteFunc(slices.Clone(cutsBetween(c.cuts, request.After, s.seq)), func(cut scan.Cut) bool { return cut.Expiry })
@@ -145,5 +180,5 @@ func (s *source) Scan(ctx context.Context, request scan.Request) (scan.Scan, err
 		rows = c.at(s.seq, request.After)
 	}
 	rows.Points, rows.Release = points, c.release
-	return read.Open(ctx, rows, request)
+	return rows, nil
 }

@@ -53,14 +53,27 @@ func newTiering(w *Warehouse) (*tiering, error) {
 	snapshot := w.store.Snapshot()
 	defer snapshot.Release()
 	t := &tiering{w: w, tables: map[uint64]*tableTiers{}}
+	var behind []uint64
 	for _, id := range w.lake.Tables() {
 		exported, _ := w.lake.Exported(id)
 		if exported > snapshot.Seq() {
 			return nil, sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, snapshot.Seq()).
 				WithHint("if the data folder is an older copy, give it a new lake with --lake")
 		}
-		t.table(id).holds = []uint64{exported}
-		w.store.Hold(id, exported)
+		if w.store.Remembers(id, exported) {
+			t.table(id).holds = []uint64{exported}
+		} else {
+			behind = append(behind, id)
+		}
+	}
+	// A lake that missed exports, having been swapped for another or restored, is made again.
+	for _, id := range behind {
+		if err := w.lake.Drop(id); err != nil {
+			return nil, err
+		}
+	}
+	for _, def := range snapshot.Catalog().Tables() {
+		w.store.Hold(def.Id, t.table(def.Id).holds...)
 	}
 	return t, nil
 }

@@ -490,7 +490,9 @@ type SealedTable struct {
 	Cuts       []*Cut            `protobuf:"bytes,7,rep,name=cuts,proto3" json:"cuts,omitempty"`
 	Producers  map[string]int64  `protobuf:"bytes,8,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The rows that only the lake holds. No row is evicted yet, so it is never set.
-	Lake          *LakeShare `protobuf:"bytes,9,opt,name=lake,proto3" json:"lake,omitempty"`
+	Lake *LakeShare `protobuf:"bytes,9,opt,name=lake,proto3" json:"lake,omitempty"`
+	// The commits before last_change since which the changes can still be told.
+	Pinned        []uint64 `protobuf:"varint,10,rep,packed,name=pinned,proto3" json:"pinned,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -584,6 +586,13 @@ func (x *SealedTable) GetProducers() map[string]int64 {
 func (x *SealedTable) GetLake() *LakeShare {
 	if x != nil {
 		return x.Lake
+	}
+	return nil
+}
+
+func (x *SealedTable) GetPinned() []uint64 {
+	if x != nil {
+		return x.Pinned
 	}
 	return nil
 }
@@ -1136,7 +1145,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\n" +
 	"last_table\x18\x04 \x01(\x04R\tlastTable\x12\x1b\n" +
 	"\tlast_file\x18\x05 \x01(\x04R\blastFile\x122\n" +
-	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\"\xbe\x04\n" +
+	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\"\xd6\x04\n" +
 	"\vSealedTable\x126\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x16.freshet.catalog.TableR\n" +
@@ -1151,7 +1160,9 @@ const file_storepb_store_proto_rawDesc = "" +
 	"tombstones\x12&\n" +
 	"\x04cuts\x18\a \x03(\v2\x12.freshet.store.CutR\x04cuts\x12G\n" +
 	"\tproducers\x18\b \x03(\v2).freshet.store.SealedTable.ProducersEntryR\tproducers\x12,\n" +
-	"\x04lake\x18\t \x01(\v2\x18.freshet.store.LakeShareR\x04lake\x1a=\n" +
+	"\x04lake\x18\t \x01(\v2\x18.freshet.store.LakeShareR\x04lake\x12\x16\n" +
+	"\x06pinned\x18\n" +
+	" \x03(\x04R\x06pinned\x1a=\n" +
 	"\x0fTombstonesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a<\n" +

@@ -80,7 +80,9 @@ type Scan struct {
 // releases the tree if it fails.
 func Open(ctx context.Context, tree Tree, request scan.Request) (scan.Scan, error) {
 	if request.Order == scan.WriteOrder {
-		return newWriteOrder(ctx, tree, request), nil
+		kept := tree
+		kept.Release = nil
+		return InWriteOrder(ctx, func() (Tree, error) { return kept, nil }, tree.release, request)
 	}
 	s := &Scan{ctx: ctx, tree: tree, request: request}
 	if err := s.resolve(); err != nil {
@@ -222,25 +224,5 @@ func Each(ctx context.Context, tree Tree, request scan.Request, consume func(*sc
 		return err
 	}
 	defer s.Close()
-	return drain(s, consume)
-}
-
-func drain(s scan.Scan, consume func(*scan.Batch) error) error {
-	reader := s.NewReader()
-	for morsel := range s.Morsels() {
-		reader.Open(morsel)
-		for {
-			batch, err := reader.Next()
-			if err != nil {
-				return err
-			}
-			if batch == nil {
-				break
-			}
-			if err := consume(batch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return scan.Each(s, consume)
 }

@@ -10,17 +10,20 @@ import (
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/part"
+	"freshet/tslsm/series"
 )
 
 // windowRows bounds the rows that a WriteOrder scan holds at once.
 const windowRows = 256 << 10
 
-// writeOrder returns rows by _seq. No part is stored that way, so it scans a window of numbers
-// at a time and sorts what it finds. Having one morsel, it is its own reader.
+// writeOrder has one morsel, and so is its own reader.
 type writeOrder struct {
-	ctx     context.Context
-	tree    Tree
-	columns []uint32
+	ctx            context.Context
+	acquire        func() (Tree, error)
+	done           func()
+	tags           *series.Tags
+	after, through uint64
+	columns        []uint32
 	// inner asks for the columns, with series ids in place of tags, and then for _seq.
 	inner    scan.Request
 	counters scan.Counters
@@ -34,8 +37,18 @@ type writeOrder struct {
 	out     scan.Batch
 }
 
-func newWriteOrder(ctx context.Context, tree Tree, request scan.Request) *writeOrder {
-	w := &writeOrder{ctx: ctx, tree: tree, columns: request.Columns, inner: scan.Request{Filters: request.Filters}}
+// InWriteOrder returns rows by _seq. No part is stored that way, so it scans a window of numbers
+// at a time and sorts what it finds. It acquires the tree anew for each window, so that a reader
+// who stalls keeps no memtable and no file alive. It calls done at Close, or if it fails.
+func InWriteOrder(ctx context.Context, acquire func() (Tree, error), done func(), request scan.Request) (scan.Scan, error) {
+	tree, err := acquire()
+	if err != nil {
+		done()
+		return nil, err
+	}
+	defer tree.release()
+	w := &writeOrder{ctx: ctx, acquire: acquire, done: done, tags: tree.Tags, after: tree.After, through: tree.Through}
+	w.columns, w.inner.Filters = request.Columns, request.Filters
 	for _, id := range request.Columns {
 		if tree.Shape.Table.IsSeries(id) {
 			id = part.SeriesColumn
@@ -44,15 +57,15 @@ func newWriteOrder(ctx context.Context, tree Tree, request scan.Request) *writeO
 	}
 	w.inner.Columns = append(w.inner.Columns, catalogpb.SeqColumn)
 	w.buffers, w.out.Cols = make([]vector.Vector, len(w.columns)), make([]*vector.Vector, len(w.columns))
-	return w
+	return w, nil
 }
 
 func (w *writeOrder) Morsels() int                      { return 1 }
-func (w *writeOrder) Tags(column uint32) *vector.Vector { return w.tree.Tags.Column(column) }
+func (w *writeOrder) Tags(column uint32) *vector.Vector { return w.tags.Column(column) }
 func (w *writeOrder) NewReader() scan.Reader            { return w }
 func (w *writeOrder) Counters() scan.Counters           { return w.counters }
-func (w *writeOrder) Close()                            { w.tree.release() }
-func (w *writeOrder) Open(int)                          { w.reached, w.order = w.tree.After, nil }
+func (w *writeOrder) Close()                            { w.done() }
+func (w *writeOrder) Open(int)                          { w.reached, w.order = w.after, nil }
 
 func (w *writeOrder) OpenSeries(uint32, scan.TimeRange, scan.Edge) {
 	panic(sqlerr.New(sqlerr.Internal, "a scan in write order cannot open a series"))
@@ -60,7 +73,7 @@ func (w *writeOrder) OpenSeries(uint32, scan.TimeRange, scan.Edge) {
 
 func (w *writeOrder) Next() (*scan.Batch, error) {
 	for len(w.order) == 0 {
-		if w.reached >= w.tree.Through {
+		if w.reached >= w.through {
 			return nil, nil
 		}
 		if err := w.readWindow(); err != nil {
@@ -83,8 +96,11 @@ func (w *writeOrder) Next() (*scan.Batch, error) {
 }
 
 func (w *writeOrder) readWindow() error {
-	window := w.tree
-	window.After, window.Release = w.reached, nil
+	window, err := w.acquire()
+	if err != nil {
+		return err
+	}
+	window.After = w.reached
 	rows, next := 0, window.Through
 	for _, p := range window.Parts {
 		if info := p.Info(); window.mayCount(info.MinSeq, info.MaxSeq) {
@@ -103,7 +119,7 @@ func (w *writeOrder) readWindow() error {
 	for _, col := range w.held {
 		col.Reset(col.Type)
 	}
-	err = drain(s, func(batch *scan.Batch) error {
+	err = scan.Each(s, func(batch *scan.Batch) error {
 		w.held = AppendBatch(w.held, batch)
 		return nil
 	})
