@@ -19,6 +19,7 @@ import (
 	"freshet/planner/define"
 	"freshet/planner/logical"
 	"freshet/planner/lookup"
+	"freshet/planner/optimize"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/planner/substrait"
@@ -27,6 +28,9 @@ import (
 
 // Catalog is the tables that a statement may name, those of the schema system included.
 type Catalog = lookup.Catalog
+
+// Sample is what is known of a table's values.
+type Sample = optimize.Sample
 
 // Options are what a plan depends on besides its text and the catalog.
 type Options struct {
@@ -38,6 +42,8 @@ type Options struct {
 	// EstimateRows gives the rough size of a table, by which joins are ordered. Without it a
 	// table with the time layout is taken to be larger than one with the key layout.
 	EstimateRows func(*catalogpb.Table) int64
+	// Sample, unless nil, tells more of a table that is joined.
+	Sample func(*catalogpb.Table) Sample
 	// DisableRules skips the optimizer.
 	DisableRules bool
 }

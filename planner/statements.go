@@ -87,7 +87,7 @@ func (p *planning) write(bound *bind.Write, err error) (*bind.Write, error) {
 // finish optimizes a plan and writes it out.
 func (p *planning) finish(plan *logical.Plan) {
 	if !p.DisableRules {
-		optimize.Optimize(plan, optimize.Env{Zone: p.Zone, EstimateRows: p.estimateRows})
+		optimize.Optimize(plan, optimize.Env{Zone: p.Zone, EstimateRows: p.estimateRows, Sample: p.Sample})
 	}
 	p.plan, p.rows = plan, statement.Rows{Plan: substrait.Write(plan), Tables: plan.Tables()}
 }

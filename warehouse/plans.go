@@ -70,9 +70,12 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 	p.Planned, err = planner.Plan(key.sql, catalog{tables}, planner.Options{
 		ParamTypes: paramTypes, Zone: zone, DisableRules: w.tuning.DisableRules,
 		EstimateRows: func(def *catalogpb.Table) int64 {
-			p.estimates[def.Id] = w.estimateRows(def.Id)
+			if _, known := p.estimates[def.Id]; !known {
+				p.estimates[def.Id] = w.estimateRows(def.Id)
+			}
 			return p.estimates[def.Id]
 		},
+		Sample: func(def *catalogpb.Table) planner.Sample { return w.sample(def) },
 	})
 	if err != nil {
 		return nil, err

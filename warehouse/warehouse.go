@@ -57,14 +57,15 @@ type Tuning struct {
 
 // Warehouse is an open data folder.
 type Warehouse struct {
-	tuning Tuning
-	budget *memory.Budget
-	store  *tslsm.Store
-	lake   *lakehouse.Lake
-	spill  *spill.Folder
-	plans  planCache
-	rules  ruleCache
-	tiers  *tiering
+	tuning  Tuning
+	budget  *memory.Budget
+	store   *tslsm.Store
+	lake    *lakehouse.Lake
+	spill   *spill.Folder
+	plans   planCache
+	rules   ruleCache
+	samples sampleCache
+	tiers   *tiering
 
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context

@@ -278,7 +278,7 @@ func (e *Expr) Conjuncts(list []*Expr) []*Expr {
 // Sides takes apart a comparison of one input of a join with the other. Swapped says that the
 // right input was written first.
 func (e *Expr) Sides(leftColumns, rightColumns []*Column) (left, right *Expr, swapped, ok bool) {
-	if !e.IsComparison() || e.IsVolatile() || e.Args[0].IsFixed() || e.Args[1].IsFixed() {
+	if !e.IsComparison() && !e.Calls("is_not_distinct_from") || e.IsVolatile() || e.Args[0].IsFixed() || e.Args[1].IsFixed() {
 		return nil, nil, false, false
 	}
 	left, right = e.Args[0], e.Args[1]

@@ -7,6 +7,8 @@ package optimize
 import (
 	"time"
 
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+
 	"freshet/planner/logical"
 	"freshet/proto/catalogpb"
 )
@@ -16,6 +18,16 @@ type Env struct {
 	Zone *time.Location
 	// EstimateRows gives the rough size of a table.
 	EstimateRows func(*catalogpb.Table) int64
+	// Sample may be nil. Neither is asked of a plan without a join.
+	Sample func(*catalogpb.Table) Sample
+}
+
+// Sample is what is known of a table's values.
+type Sample interface {
+	// Distinct guesses how many values the column with an id has.
+	Distinct(column uint32) float64
+	// Share guesses, if it can, the share of rows that meet a condition on the table's columns and _seq.
+	Share(condition *pb.Expression, functions map[uint32]string, zone *time.Location) (share float64, ok bool)
 }
 
 // Rule is one rewrite, which changes the plan in place.
@@ -27,11 +39,14 @@ type Rule struct {
 // Rules lists the rules in the order in which they run.
 var Rules = []Rule{
 	{"fold_constants", foldConstants},
+	{"factor_disjunctions", factorDisjunctions},
 	{"push_filters", pushFilters},
+	{"prune_columns", pruneColumns},
+	{"sink_semi_joins", sinkSemiJoins},
 	{"order_joins", orderJoins},
+	{"choose_held_sides", chooseHeldSides},
 	{"compute_join_keys", computeJoinKeys},
 	{"choose_indexes", chooseIndexes},
-	{"prune_columns", pruneColumns},
 }
 
 // Optimize applies every rule to each part of a plan.
