@@ -41,7 +41,8 @@ type Statement struct {
 	// Emit is nil unless the statement ends with EMIT CHANGES.
 	Emit *Emit
 	// Asof holds the joins written as ASOF JOIN.
-	Asof map[*pg.JoinExpr]bool
+	Asof  map[*pg.JoinExpr]*Asof
+	asofs []*Asof
 	// Params is the highest parameter number.
 	Params int
 

@@ -10,20 +10,16 @@ import (
 	"freshet/internal/sqlerr"
 )
 
-const (
-	// asofMark goes first in an ASOF join's condition, since a join has no location by which
-	// to find it in the tree.
-	asofMark = "<asof>"
-	// longestName is the bytes of a name that the grammar keeps.
-	longestName = 63
-)
+// longestName is the bytes of a name that the grammar keeps.
+const longestName = 63
 
 // rewriter is the state of the token pass.
 type rewriter struct {
 	*Statement
 	gauge depthGauge
-	// asofLevels has the nesting level of each ASOF join whose ON or USING is still to come.
-	asofLevels []int
+	asof  asofJoins
+	// takenTo is the last token that an edit has taken out of the text.
+	takenTo int
 	// marks counts the parameters written as ?.
 	marks int
 }
@@ -37,7 +33,7 @@ func (s *Statement) rewrite() error {
 	if err := s.rewriteCommand(); err != nil {
 		return err
 	}
-	r := rewriter{Statement: s}
+	r := rewriter{Statement: s, takenTo: -1}
 	for i := 0; i < len(t.list) && s.Emit == nil; i++ {
 		if err := r.gauge.step(t, i); err != nil {
 			return err
@@ -46,7 +42,7 @@ func (s *Statement) rewrite() error {
 			return err
 		}
 	}
-	if len(r.asofLevels) > 0 {
+	if len(r.asof.waiting) > 0 {
 		return sqlerr.New(sqlerr.Syntax, "ASOF JOIN needs ON or USING")
 	}
 	return nil
@@ -73,14 +69,16 @@ func (s *Statement) rewriteCommand() error {
 }
 
 func (r *rewriter) rewriteToken(i int) error {
+	if i <= r.takenTo {
+		return nil
+	}
 	t := r.tokens
+	r.followAsof(i)
 	switch t.kind(i) {
 	case pg.Token_Op:
 		return r.numberMarks(i)
 	case pg.Token_PARAM:
 		return r.noteParam(i)
-	case pg.Token_ON, pg.Token_USING:
-		r.markAsof(i)
 	case pg.Token_ICONST, pg.Token_FCONST:
 		if t.kind(i-1) == pg.Token_INTERVAL && t.isUnit(i+1) {
 			r.replace(i, i+1, "'"+t.text(i)+" "+t.text(i+1)+"'")
@@ -105,33 +103,19 @@ func (r *rewriter) rewriteWord(i int) error {
 		r.replace(i, i, `"`+standIn+`"`)
 	case !t.startsClause(i):
 	case t.is(i, "asof") && t.is(i+1, "join", "left", "inner", "right", "full"):
-		r.Asof = map[*pg.JoinExpr]bool{}
-		r.asofLevels = append(r.asofLevels, len(r.gauge.outer))
-		r.replace(i, i, "")
+		r.startAsof(i)
 	case t.is(i, "emit") && t.is(i+1, "changes"):
 		if len(r.gauge.outer) > 0 {
 			return t.errorAt(i, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES must end the whole statement"))
 		}
 		r.replace(i, len(t.list)-1, "")
 		return r.readEmit(i)
-	case t.is(i, "watermark", "delay", "allowedlateness", "idle", "tolerance") && t.endsOperand(i-1) && t.startsDuration(i+1):
+	case t.is(i, "tolerance") && t.endsOperand(i-1) && t.startsDuration(i+1):
+		return r.readTolerance(i)
+	case t.is(i, "watermark", "delay", "allowedlateness", "idle") && t.endsOperand(i-1) && t.startsDuration(i+1):
 		return t.errorAt(i, sqlerr.Unsupported("%s", strings.ToUpper(t.text(i))))
 	}
 	return nil
-}
-
-func (r *rewriter) markAsof(i int) {
-	last := len(r.asofLevels) - 1
-	if last < 0 || r.asofLevels[last] != len(r.gauge.outer) || r.tokens.kind(i-1) == dot {
-		return
-	}
-	r.asofLevels = r.asofLevels[:last]
-	if r.tokens.kind(i) == pg.Token_ON {
-		// OR binds loosest, so the condition stays whole wherever it ends.
-		r.replace(i, i, `ON "`+asofMark+`" OR `)
-	} else if r.tokens.kind(i+1) == openParen {
-		r.replace(i, i+1, `USING ("`+asofMark+`",`)
-	}
 }
 
 // numberMarks turns each ? into $n. The scanner takes ? for part of an operator, as in "x=?".
@@ -191,24 +175,10 @@ func (r *rewriter) mixedParams(i int) error {
 
 // restore takes the token pass's marks out of the tree.
 func (s *Statement) restore() {
-	if s.Asof != nil {
-		Each(s.Node, func(join *pg.JoinExpr) {
-			if terms := join.Quals.GetBoolExpr(); len(terms.GetArgs()) > 1 && isAsofMark(terms.Args[0].GetColumnRef().GetFields()) {
-				s.Asof[join] = true
-				if terms.Args = terms.Args[1:]; len(terms.Args) == 1 {
-					join.Quals = terms.Args[0]
-				}
-			} else if len(join.UsingClause) > 1 && isAsofMark(join.UsingClause) {
-				s.Asof[join] = true
-				join.UsingClause = join.UsingClause[1:]
-			}
-		})
+	if s.asofs != nil {
+		s.restoreAsof()
 	}
 	if s.longNames != nil {
 		replaceStrings(s.Node, s.longNames)
 	}
-}
-
-func isAsofMark(names []*pg.Node) bool {
-	return len(names) > 0 && names[0].GetString_().GetSval() == asofMark
 }
