@@ -5,6 +5,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/planner/bind"
+	"freshet/planner/decorrelate"
 	"freshet/planner/define"
 	"freshet/planner/explain"
 	"freshet/planner/logical"
@@ -71,25 +72,28 @@ func (p *planning) query(node *pg.SelectStmt) (statement.Statement, error) {
 			query.Fields[key].Key = true
 		}
 	}
-	p.finish(plan)
+	err = p.finish(plan)
 	query.Rows = p.rows
-	return query, nil
+	return query, err
 }
 
 func (p *planning) write(bound *bind.Write, err error) (*bind.Write, error) {
 	if err != nil {
 		return new(bind.Write), err
 	}
-	p.finish(&bound.Plan)
-	return bound, nil
+	return bound, p.finish(&bound.Plan)
 }
 
-// finish optimizes a plan and writes it out.
-func (p *planning) finish(plan *logical.Plan) {
+// finish turns a plan's subqueries into joins, optimizes it and writes it out.
+func (p *planning) finish(plan *logical.Plan) error {
+	if err := decorrelate.Plan(plan); err != nil {
+		return err
+	}
 	if !p.DisableRules {
 		optimize.Optimize(plan, optimize.Env{Zone: p.Zone, EstimateRows: p.estimateRows, Sample: p.Sample})
 	}
 	p.plan, p.rows = plan, statement.Rows{Plan: substrait.Write(plan), Tables: plan.Tables()}
+	return nil
 }
 
 func (p *planning) estimateRows(table *catalogpb.Table) int64 {

@@ -12,6 +12,7 @@ package bind
 import (
 	"time"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -39,6 +40,12 @@ type Binder struct {
 	// given has the types that the client bound, and params those settled so far.
 	given, params []types.Type
 	with          *withQuery
+	// outer is nil outside subqueries that can read an enclosing query.
+	outer *enclosure
+	// subqueryNames has the name that each bound subquery gives to a column of the result.
+	subqueryNames map[*pg.SubLink]string
+	// mentions counts, for each statement with a WITH clause, how often it names each table.
+	mentions map[*parse.Statement]map[string]int
 
 	relations, exprNodes int
 	volatileCalls        int

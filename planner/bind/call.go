@@ -18,7 +18,7 @@ import (
 )
 
 // unbuiltCalls are written like functions, but would each need an operator of their own.
-var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend", "time_bucket_gapfill", "locf", "interpolate", "generate_series", "unnest"}
+var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend", "time_bucket_gapfill", "locf", "interpolate"}
 
 func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	if !b.only(node, "funcname", "args", "agg_filter", "over", "agg_star", "agg_distinct", "funcformat") {
@@ -37,7 +37,12 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 		return b.windowCall(node, name, in)
 	case isWindow:
 		return b.failf(at, sqlerr.Windowing, "the window function %s needs OVER", name)
+	case isTableFunction(name):
+		return b.setInList(node, name, in)
 	case isAggregate:
+		if owner := b.aggregateOwner(node, in.scope); owner != nil {
+			return b.outerAggregate(node, name, owner)
+		}
 		return b.aggregateCall(node, name, in)
 	case node.Over != nil || node.AggDistinct || node.AggFilter != nil:
 		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT or FILTER", name), name))

@@ -28,8 +28,13 @@ func Emit(clause *parse.Emit, plan *logical.Plan) (*statement.Emit, error) {
 			}
 		case *logical.Aggregate:
 			aggregates = true
+		case *logical.Lateral:
+			err = sqlerr.Unsupported("in a push query, LATERAL or a table function")
 		}
 		for _, e := range (*place).Exprs() {
+			if (*e).Has(logical.OpSubquery) {
+				err = sqlerr.Unsupported("in a push query, a subquery in an expression")
+			}
 			if call := (*e).Find(changesByItself); call != nil {
 				err = parse.ErrorAt(call.Location, sqlerr.Unsupported("%s() in a push query", call.Function.Name))
 			}

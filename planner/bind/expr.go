@@ -20,6 +20,8 @@ type context struct {
 	// grouping and windows collect aggregate and window calls. Each is nil where those are not allowed.
 	grouping *grouping
 	windows  *windows
+	// sets is nil where table functions are not allowed, and is set when one is called.
+	sets *bool
 }
 
 func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
@@ -35,7 +37,12 @@ func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
 		index := int(n.ParamRef.Number) - 1
 		return located(logical.Param(index, b.params[index]), n.ParamRef.Location)
 	case *pg.Node_AExpr:
+		if n.AExpr.Lexpr.GetRowExpr() != nil {
+			return b.rowOperator(n.AExpr, in)
+		}
 		return b.operator(n.AExpr, in)
+	case *pg.Node_SubLink:
+		return b.subLink(n.SubLink, in)
 	case *pg.Node_BoolExpr:
 		return b.logic(n.BoolExpr, in)
 	case *pg.Node_FuncCall:
@@ -45,7 +52,7 @@ func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
 	case *pg.Node_CaseExpr:
 		return b.caseExpr(n.CaseExpr, in)
 	case *pg.Node_NullTest:
-		return b.apply(nullTests[n.NullTest.Nulltesttype], n.NullTest.Location, b.expr(n.NullTest.Arg, in))
+		return b.nullTest(n.NullTest, in)
 	case *pg.Node_BooleanTest:
 		return b.apply(booleanTests[n.BooleanTest.Booltesttype], n.BooleanTest.Location, b.boolean(b.expr(n.BooleanTest.Arg, in), "IS"))
 	case *pg.Node_CoalesceExpr:

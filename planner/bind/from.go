@@ -19,6 +19,23 @@ type relation struct {
 	scope scope
 }
 
+// plan makes all of a query's columns a result.
+func (r relation) plan() *logical.Plan {
+	plan := &logical.Plan{Root: r.node, Names: r.scope.names()}
+	for _, e := range r.scope {
+		plan.Output = append(plan.Output, e.column)
+	}
+	return plan
+}
+
+func relationOf(plan *logical.Plan) relation {
+	out := relation{node: plan.Root}
+	for i, column := range plan.Output {
+		out.scope = append(out.scope, entry{name: plan.Names[i], column: column})
+	}
+	return out
+}
+
 // oneRow is what a query without FROM reads.
 func oneRow() relation { return relation{node: &logical.Values{Rows: 1}} }
 
@@ -28,13 +45,49 @@ func (b *Binder) from(items []*pg.Node) relation {
 	}
 	all := b.fromItem(items[0])
 	for _, item := range items[1:] {
-		next := b.fromItem(item)
+		next, args := b.fromItemAfter(all, item)
 		if b.err != nil {
 			break
 		}
-		all = relation{&logical.Join{Binary: logical.Binary{Left: all.node, Right: next.node}}, b.beside(all.scope, next.scope)}
+		join := &logical.Join{Binary: logical.Binary{Left: all.node, Right: next.node}}
+		if all = (relation{join, b.beside(all.scope, next.scope)}); len(args) > 0 {
+			all.node = logical.NewLateral(join, args)
+		}
 	}
 	return all
+}
+
+// fromItemAfter binds an item that may be LATERAL, and returns the values that it takes from outside.
+func (b *Binder) fromItemAfter(left relation, item *pg.Node) (right relation, args logical.Arguments) {
+	if !hasLateral(item) {
+		return b.fromItem(item), nil
+	}
+	args = b.enclose(&enclosure{context: context{scope: left.scope, clause: "FROM"}, lateral: true}, func() { right = b.fromItem(item) })
+	if slices.ContainsFunc(args, func(arg *logical.Expr) bool { return arg.Op == logical.OpColumn }) {
+		return right, args
+	}
+	if len(args) > 0 && b.err == nil {
+		// It reads only enclosing queries, so it can be joined like any other item.
+		right.node = logical.NewLateral(&logical.Join{Binary: logical.Binary{Left: oneRow().node, Right: right.node}}, args)
+	}
+	return right, nil
+}
+
+func hasLateral(item *pg.Node) bool {
+	if join := item.GetJoinExpr(); join != nil {
+		return hasLateral(join.Larg) || hasLateral(join.Rarg)
+	}
+	return item.GetRangeFunction() != nil || item.GetRangeSubselect().GetLateral()
+}
+
+func (b *Binder) lateral(join *logical.Join, args logical.Arguments, written *pg.JoinExpr) logical.Node {
+	if kind := written.Jointype; kind != pg.JoinType_JOIN_INNER && kind != pg.JoinType_JOIN_LEFT || b.source.Asof[written] != nil {
+		b.failf(args[0].Location, sqlerr.InvalidColumnRef, "only the right side of an inner or LEFT JOIN can read the left side")
+	}
+	if b.err != nil {
+		return join
+	}
+	return logical.NewLateral(join, args)
 }
 
 // beside joins the scopes of two items, whose tables must have different names.
@@ -52,20 +105,28 @@ func (b *Binder) fromItem(item *pg.Node) relation {
 	if join := item.GetJoinExpr(); join != nil {
 		return b.join(join)
 	}
-	if b.relations++; b.relations > maxRelations {
-		b.failf(parse.NoLocation, sqlerr.TooComplex, "a statement may read at most %d tables and subqueries", maxRelations)
-	}
+	b.countRelation()
 	switch node := item.Node.(type) {
+	case *pg.Node_RangeFunction:
+		return b.functionsInFrom(node.RangeFunction)
 	case *pg.Node_RangeVar:
 		return b.named(node.RangeVar)
 	case *pg.Node_RangeSubselect:
-		if sub := node.RangeSubselect; b.only(sub, "subquery", "alias") {
+		if sub := node.RangeSubselect; b.only(sub, "subquery", "alias", "lateral") {
 			return b.aliased(b.query(sub.Subquery.GetSelectStmt(), nil), sub.Alias)
 		}
 	default:
 		b.fail(parse.NoLocation, parse.Refuse(item))
 	}
 	return oneRow()
+}
+
+// countRelation reports whether the statement may have one more table or subquery.
+func (b *Binder) countRelation() bool {
+	if b.relations++; b.relations > maxRelations {
+		b.failf(parse.NoLocation, sqlerr.TooComplex, "a statement may read at most %d tables and subqueries", maxRelations)
+	}
+	return b.err == nil
 }
 
 func (b *Binder) named(name *pg.RangeVar) relation {

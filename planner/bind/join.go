@@ -22,7 +22,8 @@ func (b *Binder) join(node *pg.JoinExpr) relation {
 	if !b.only(node, "jointype", "is_natural", "larg", "rarg", "using_clause", "quals") {
 		return oneRow()
 	}
-	left, right := b.fromItem(node.Larg), b.fromItem(node.Rarg)
+	left := b.fromItem(node.Larg)
+	right, args := b.fromItemAfter(left, node.Rarg)
 	both := b.beside(left.scope, right.scope)
 	join := &logical.Join{Binary: logical.Binary{Left: left.node, Right: right.node}, Kind: kind}
 	var merged logical.Compute
@@ -30,6 +31,9 @@ func (b *Binder) join(node *pg.JoinExpr) relation {
 		join.Conditions = b.conjuncts(node.Quals, context{scope: both, clause: "ON"})
 	} else {
 		join.Conditions, both = b.using(node, both[:len(left.scope)], both[len(left.scope):], &merged)
+	}
+	if len(args) > 0 {
+		return relation{merged.Over(b.lateral(join, args, node)), both}
 	}
 	if kind == logical.RightJoin {
 		join.Mirror()

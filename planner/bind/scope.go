@@ -23,6 +23,8 @@ type entry struct {
 	hidden bool
 	// merged says that USING has taken over its bare name.
 	merged bool
+	// literal is set if a query's column is a quoted literal or a NULL, which a set operation may still give a type.
+	literal *logical.Expr
 }
 
 // scope is the columns that FROM provides, in the order of *.
@@ -113,11 +115,19 @@ func (b *Binder) columnRef(ref *pg.ColumnRef, s scope) *logical.Expr {
 	if isStar(ref) {
 		return b.refuse(ref.Location, "* inside an expression")
 	}
-	found := b.entryOf(ref, s)
+	return b.valueOf(b.entryOf(ref, s), ref, s)
+}
+
+// valueOf reads a column that a reference has found, in s or in an enclosing query.
+func (b *Binder) valueOf(found entry, ref *pg.ColumnRef, s scope) *logical.Expr {
 	if b.err != nil {
 		return failed()
 	}
-	return located(logical.Ref(found.column), ref.Location)
+	value := located(logical.Ref(found.column), ref.Location)
+	if owner := b.owner(ref, s); owner != nil {
+		return b.outer.inward(owner, value)
+	}
+	return value
 }
 
 // exactly finds [table.]name where it is spelt just so and is not ambiguous, as nearly every
@@ -137,6 +147,9 @@ func (b *Binder) entryOf(ref *pg.ColumnRef, s scope) entry {
 	names := parse.Names(ref.Fields)
 	if found, ok := s.exactly(names); ok {
 		return found
+	}
+	if owner := b.owner(ref, s); owner != nil {
+		s = owner.scope
 	}
 	found, _ := b.find(b.qualified(s, names[:len(names)-1], ref.Location), names[len(names)-1], ref.Location)
 	return found

@@ -1,12 +1,12 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
 	"freshet/proto/catalogpb"
@@ -14,11 +14,7 @@ import (
 
 // Query binds a SELECT or a VALUES.
 func (b *Binder) Query(node *pg.SelectStmt) (*logical.Plan, error) {
-	result := b.query(node, nil)
-	plan := &logical.Plan{Root: result.node, Names: result.scope.names()}
-	for _, e := range result.scope {
-		plan.Output = append(plan.Output, e.column)
-	}
+	plan := b.query(node, nil).plan()
 	if len(plan.Output) == 0 {
 		b.refuse(parse.NoLocation, "a query with no columns")
 	}
@@ -35,24 +31,20 @@ type block struct {
 	distinctOn []ordering
 	grouping   grouping
 	windows    windows
+	hasSets    bool
 }
 
 // target is a column of the select list.
 type target struct {
 	name  string
 	value *logical.Expr
-}
-
-var setOperations = map[pg.SetOperation]string{
-	pg.SetOperation_SETOP_UNION: "UNION", pg.SetOperation_SETOP_INTERSECT: "INTERSECT", pg.SetOperation_SETOP_EXCEPT: "EXCEPT",
+	// literal is that of its entry.
+	literal *logical.Expr
 }
 
 // query binds a query. If its rows are to be stored, into has the columns that its open values go to.
 func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
-	if node.Op != pg.SetOperation_SETOP_NONE {
-		b.refuse(parse.NoLocation, "%s", setOperations[node.Op])
-	}
-	if !b.only(node, "op", "with_clause", "distinct_clause", "target_list", "from_clause", "values_lists", "where_clause",
+	if !b.only(node, "op", "all", "larg", "rarg", "with_clause", "distinct_clause", "target_list", "from_clause", "values_lists", "where_clause",
 		"group_clause", "having_clause", "window_clause", "sort_clause", "limit_offset", "limit_count", "limit_option") {
 		return oneRow()
 	}
@@ -60,10 +52,14 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	b.enterWith(node.WithClause)
 
 	q := &block{windows: b.windowClause(node.WindowClause)}
-	if node.ValuesLists != nil {
+	switch {
+	case node.Op != pg.SetOperation_SETOP_NONE:
+		q.relation = b.setOperation(node)
+		q.selectAll()
+	case node.ValuesLists != nil:
 		q.relation = b.values(node.ValuesLists)
-		q.expand(q.scope, parse.NoLocation)
-	} else {
+		q.selectAll()
+	default:
 		q.relation = b.from(node.FromClause)
 	}
 	q.node = b.where(q.relation, node.WhereClause)
@@ -83,14 +79,15 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 		return oneRow()
 	}
 
+	b.expandSets(q, placesOf(q.grouping.keys))
 	b.aggregate(q)
 	b.computeWindows(q)
+	b.expandSets(q, q.outputPlaces())
 	if distinct {
 		b.distinct(q)
 	}
 	q.keepFirstOfEach()
-	q.sort()
-	q.node = b.limit(q.node, node)
+	b.sortAndLimit(q, node)
 	return q.result()
 }
 
@@ -103,23 +100,24 @@ func (b *Binder) where(input relation, condition *pg.Node) logical.Node {
 
 // context is where the select list, ORDER BY and DISTINCT ON are bound.
 func (q *block) context(clause string) context {
-	return context{scope: q.scope, clause: clause, grouping: &q.grouping, windows: &q.windows}
+	return context{scope: q.scope, clause: clause, grouping: &q.grouping, windows: &q.windows, sets: &q.hasSets}
 }
 
 func (b *Binder) selectList(q *block, list []*pg.Node, into []*catalogpb.Column) {
 	for _, node := range list {
 		item := node.GetResTarget()
 		if star := item.Val.GetColumnRef(); isStar(star) {
-			if len(q.scope) == 0 {
-				b.failf(star.Location, sqlerr.Syntax, "SELECT * needs a table in FROM")
-			}
-			q.expand(b.qualified(q.scope, parse.Names(star.Fields[:len(star.Fields)-1]), star.Location), star.Location)
+			b.star(q, star)
 		} else {
 			value := b.expr(item.Val, q.context("the select list"))
 			if at := len(q.targets); at < len(into) && isOpen(value) {
 				value = b.assign(value, into[at], 0)
 			}
-			q.targets = append(q.targets, target{b.targetName(item, q.scope), b.settle(value)})
+			t := target{name: b.targetName(item, q.scope), value: b.settle(value)}
+			if isOpen(value) && value.Op == logical.OpConstant {
+				t.literal = value
+			}
+			q.targets = append(q.targets, t)
 		}
 		if !b.fits(len(q.targets), "columns") {
 			return
@@ -127,10 +125,25 @@ func (b *Binder) selectList(q *block, list []*pg.Node, into []*catalogpb.Column)
 	}
 }
 
-func (q *block) expand(star scope, location int32) {
-	for _, e := range star {
+func (b *Binder) star(q *block, star *pg.ColumnRef) {
+	s := q.scope
+	if owner := b.owner(star, s); owner != nil {
+		s = owner.scope
+	} else if len(s) == 0 {
+		b.failf(star.Location, sqlerr.Syntax, "SELECT * needs a table in FROM")
+	}
+	for _, e := range b.qualified(s, parse.Names(star.Fields[:len(star.Fields)-1]), star.Location) {
 		if !e.hidden {
-			q.targets = append(q.targets, target{e.name, located(logical.Ref(e.column), location)})
+			q.targets = append(q.targets, target{name: e.name, value: b.valueOf(e, star, q.scope)})
+		}
+	}
+}
+
+// selectAll makes the select list of a query that has none.
+func (q *block) selectAll() {
+	for _, e := range q.scope {
+		if !e.hidden {
+			q.targets = append(q.targets, target{name: e.name, value: located(logical.Ref(e.column), parse.NoLocation)})
 		}
 	}
 }
@@ -156,6 +169,8 @@ func (b *Binder) impliedName(node *pg.Node, s scope) string {
 			return name
 		}
 		return lastName(node.TypeCast.TypeName.Names)
+	case *pg.Node_SubLink:
+		return cmp.Or(b.subqueryNames[node.SubLink], unnamed)
 	case *pg.Node_CaseExpr:
 		return "case"
 	case *pg.Node_CoalesceExpr:
@@ -199,12 +214,25 @@ func (q *block) targetPlaces() []**logical.Expr {
 	return places
 }
 
+// outputPlaces returns the select list, and the keys that order it.
+func (q *block) outputPlaces() []**logical.Expr {
+	return slices.Concat(q.targetPlaces(), valuesOf(q.order), valuesOf(q.distinctOn))
+}
+
+func placesOf(exprs []*logical.Expr) []**logical.Expr {
+	places := make([]**logical.Expr, len(exprs))
+	for i := range exprs {
+		places[i] = &exprs[i]
+	}
+	return places
+}
+
 // result computes what is left of the select list. It comes last, so only for the rows that LIMIT keeps.
 func (q *block) result() relation {
 	columns := q.materialize(q.targetPlaces()...)
 	out := relation{q.node, make(scope, len(columns))}
 	for i, column := range columns {
-		out.scope[i] = entry{name: q.targets[i].name, column: column}
+		out.scope[i] = entry{name: q.targets[i].name, column: column, literal: q.targets[i].literal}
 		if column.Name == "" && q.targets[i].name != unnamed {
 			column.Name = q.targets[i].name
 		}
@@ -230,34 +258,4 @@ func unique(columns []*logical.Column) (once []*logical.Column) {
 		}
 	}
 	return once
-}
-
-func (b *Binder) limit(input logical.Node, node *pg.SelectStmt) logical.Node {
-	if node.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES {
-		b.refuse(parse.Location(node.LimitCount), "FETCH WITH TIES")
-	}
-	limit := &logical.Limit{Unary: logical.Unary{Input: input}, Offset: b.rowCount(node.LimitOffset, "OFFSET"), Count: b.rowCount(node.LimitCount, "LIMIT")}
-	if limit.Offset == nil && limit.Count == nil {
-		return input
-	}
-	return limit
-}
-
-// rowCount binds a BIGINT that reads no column. It is nil if there is none, or it is NULL.
-func (b *Binder) rowCount(node *pg.Node, clause string) *logical.Expr {
-	if node == nil {
-		return nil
-	}
-	e := b.expr(node, context{clause: clause})
-	if !isOpen(e) && !e.Type.IsNumber() {
-		b.failf(e.Location, sqlerr.DatatypeMismatch, "%s must be a number, not %s", clause, e.Type)
-	}
-	count := b.folded(b.coerce(e, types.Int64))
-	if value, ok := count.Int64(); ok && value < 0 {
-		b.failf(e.Location, sqlerr.InvalidParameterValue, "%s must not be negative", clause)
-	}
-	if count.IsNull() {
-		return nil
-	}
-	return count
 }

@@ -1,0 +1,187 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/planner/logical"
+	"freshet/planner/parse"
+)
+
+// unnesting is a column of a table function: the elements of the array that a scalar function gives.
+type unnesting struct{ column, function string }
+
+// unnestings has the table functions that are unnest under other names. Those for JSON also serve JSONB.
+var unnestings = map[string][]unnesting{
+	"string_to_table":          {{"", "string_to_array"}},
+	"regexp_split_to_table":    {{"", "regexp_split_to_array"}},
+	"json_object_keys":         {{"", "json_keys"}},
+	"json_array_elements":      {{"value", "json_elements"}},
+	"json_array_elements_text": {{"value", "json_elements_text"}},
+	"json_each":                {{"key", "json_keys"}, {"value", "json_values"}},
+	"json_each_text":           {{"key", "json_keys"}, {"value", "json_values_text"}},
+}
+
+func unnestingsOf(name string) []unnesting {
+	return unnestings[strings.Replace(name, "jsonb_", "json_", 1)]
+}
+
+func isTableFunction(name string) bool {
+	return name == "unnest" || name == "generate_series" || name == "generate_subscripts" || unnestingsOf(name) != nil
+}
+
+// tableCall binds a call of a table function. A column that it does not name has no name.
+func (b *Binder) tableCall(node *pg.FuncCall, name string, in context) (columns []target) {
+	b.only(node, "funcname", "args", "funcformat")
+	args, at := b.exprs(node.Args, in), node.Location
+	switch {
+	case b.err != nil:
+	case name == "generate_series":
+		columns = []target{{value: b.series(args, at)}}
+	case name == "generate_subscripts" && len(args) == 2:
+		last := b.apply("array_length", at, args...)
+		columns = []target{{value: b.series([]*logical.Expr{b.coerce(logical.Int64(1), types.Int32), last}, at)}}
+	case name == "unnest":
+		for _, arg := range args {
+			columns = append(columns, target{value: b.unnest(arg, at)})
+		}
+	case strings.HasPrefix(name, "json") && len(args) == 1 && isOpen(args[0]):
+		if args[0] = b.coerce(args[0], types.JSON); strings.HasPrefix(name, "jsonb") {
+			args[0] = b.coerce(args[0], types.JSONB)
+		}
+		fallthrough
+	default:
+		for _, part := range unnestingsOf(name) {
+			columns = append(columns, target{name: part.column, value: b.unnest(b.apply(part.function, at, slices.Clone(args)...), at)})
+		}
+	}
+	if len(columns) == 0 {
+		return []target{{value: b.failf(at, sqlerr.UndefinedFunction, "the function %s does not take %d arguments", name, len(args))}}
+	}
+	return columns
+}
+
+func (b *Binder) unnest(array *logical.Expr, location int32) *logical.Expr {
+	if !array.Type.IsArray() {
+		return b.failf(location, sqlerr.UndefinedFunction, "unnest needs an array, not %s", b.settle(array).Type)
+	}
+	return located(logical.Unnest(array), location)
+}
+
+func (b *Binder) series(args []*logical.Expr, location int32) *logical.Expr {
+	if len(args) == 2 {
+		args = append(args, b.coerce(logical.Int64(1), types.Int32))
+	}
+	if len(args) != 3 {
+		return b.failf(location, sqlerr.UndefinedFunction, "generate_series takes a start, a stop and a step")
+	}
+	isTime := func(e *logical.Expr) bool { return e.Type.IsTimestamp() || e.Type == types.Date }
+	var t, step types.Type
+	if slices.ContainsFunc(args, isTime) || args[2].Type == types.Interval {
+		if t, step = b.commonType(args[:2], "generate_series"), types.Interval; t == types.Date || isOpen(args[0]) && isOpen(args[1]) {
+			t = types.TimestampTZ
+		}
+	} else {
+		t = b.commonType(append(slices.Clip(args), logical.Null(types.Int32)), "generate_series")
+		step = t
+	}
+	numbers := step != types.Interval && (t.IsInteger() || t.Kind == types.KindDecimal)
+	if !numbers && (!t.IsTimestamp() || !isOpen(args[2]) && args[2].Type != types.Interval) {
+		return b.failf(location, sqlerr.UndefinedFunction, "generate_series takes integers or decimals, or two timestamps and an interval")
+	}
+	return located(logical.Series(b.coerce(args[0], t), b.coerce(args[1], t), b.coerce(args[2], step)), location)
+}
+
+// functionsInFrom binds one function, or several that ROWS FROM lists.
+func (b *Binder) functionsInFrom(node *pg.RangeFunction) relation {
+	b.only(node, "lateral", "ordinality", "is_rowsfrom", "functions", "alias")
+	var out relation
+	var sets []*logical.Expr
+	for _, item := range node.Functions {
+		parts := item.GetList().Items
+		if parts[1].GetNode() != nil {
+			b.refuse(parse.Location(parts[0]), "a list of column definitions")
+		}
+		columns, name := b.functionInFrom(parts[0])
+		for _, column := range columns {
+			if len(node.Functions) == 1 && len(columns) == 1 {
+				column.name = cmp.Or(column.name, node.Alias.GetAliasname())
+			}
+			sets, out.scope = append(sets, column.value), append(out.scope, entry{table: name, name: cmp.Or(column.name, name)})
+		}
+	}
+	if !b.fits(len(sets), "columns") {
+		return oneRow()
+	}
+	expand := logical.NewExpand(oneRow().node, sets)
+	for i, call := range expand.Calls {
+		out.scope[i].column, call.Result.Name = call.Result, out.scope[i].name
+	}
+	if out.node = expand; node.Ordinality {
+		expand.Ordinal = &logical.Column{Name: "ordinality", Type: types.Int64}
+		out.scope = append(out.scope, entry{table: out.scope[0].table, name: expand.Ordinal.Name, column: expand.Ordinal})
+	}
+	return b.aliased(out, node.Alias)
+}
+
+// functionInFrom returns the sets that a call gives, and the function's name.
+func (b *Binder) functionInFrom(node *pg.Node) ([]target, string) {
+	in := context{clause: "FROM"}
+	if call := node.GetFuncCall(); call != nil && isTableFunction(lastName(call.Funcname)) {
+		return b.tableCall(call, lastName(call.Funcname), in), lastName(call.Funcname)
+	}
+	return []target{{value: b.refuse(parse.Location(node), "a scalar function in FROM")}}, ""
+}
+
+// setInList binds a table function in a select list. It stays in its expression until expandSets.
+func (b *Binder) setInList(node *pg.FuncCall, name string, in context) *logical.Expr {
+	if in.sets == nil {
+		return b.refuse(node.Location, "the table function %s in %s", name, in.clause)
+	}
+	columns := b.tableCall(node, name, in)
+	if len(columns) > 1 {
+		return b.fail(node.Location, sqlerr.Unsupported("a table function of several columns in %s", in.clause).WithHint("move it to FROM"))
+	}
+	*in.sets = true
+	return columns[0].value
+}
+
+// expandSets evaluates the table functions in some expressions of a block, innermost first, and
+// makes all its expressions read the results.
+func (b *Binder) expandSets(q *block, in []**logical.Expr) {
+	for q.hasSets && b.err == nil {
+		var calls []*logical.Expr
+		for _, place := range in {
+			(*place).Find(func(part *logical.Expr) bool {
+				nested := slices.ContainsFunc(part.Args, func(arg *logical.Expr) bool { return arg.Find((*logical.Expr).IsSet) != nil })
+				if nested && (part.Op == logical.OpCase || part.Calls("coalesce")) {
+					b.refuse(part.Location, "a table function inside CASE or COALESCE")
+				}
+				if part.IsSet() && !nested && !slices.ContainsFunc(calls, part.Same) {
+					calls = append(calls, part)
+				}
+				return false
+			})
+		}
+		if len(calls) == 0 || !b.fits(len(calls), "table functions") {
+			return
+		}
+		expand := logical.NewExpand(q.node, calls)
+		var rewrite func(e *logical.Expr) *logical.Expr
+		rewrite = func(e *logical.Expr) *logical.Expr {
+			if at := slices.IndexFunc(calls, e.Same); at >= 0 {
+				return located(logical.Ref(expand.Calls[at].Result), e.Location)
+			}
+			return e.MapArgs(rewrite)
+		}
+		for _, place := range slices.Concat(in, q.outputPlaces()) {
+			*place = rewrite(*place)
+		}
+		q.node = expand
+	}
+}
