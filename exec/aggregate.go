@@ -18,7 +18,7 @@ func (b *builder) aggregate(rel *pb.AggregateRel) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	keys, err := groupingKeys(rel, input)
+	keys, sets, err := groupingKeys(rel, input)
 	if err != nil {
 		return relation{}, err
 	}
@@ -28,48 +28,50 @@ func (b *builder) aggregate(rel *pb.AggregateRel) (relation, error) {
 			return relation{}, err
 		}
 	}
-	if b.flow != nil {
+	switch {
+	case len(sets) > 1 && b.flow != nil:
+		return relation{}, sqlerr.Unsupported("in a push query, GROUPING SETS, ROLLUP or CUBE")
+	case len(sets) > 1:
+		return b.measured(group.NewSets(input.Operator, keys, sets, measures), "Aggregate", input), nil
+	case b.flow != nil:
 		return b.measured(b.flow.Group(input.Operator, keys, measures), "Aggregate", input), nil
 	}
 	return b.measured(newBucketedGroups(input.Operator, keys, measures), "Aggregate", input), nil
 }
 
-func groupingKeys(rel *pb.AggregateRel, input op.Operator) ([]int, error) {
-	var references []uint32
-	switch groupings := rel.GetGroupings(); len(groupings) {
-	case 0:
-	case 1:
-		if len(groupings[0].GetGroupingExpressions()) > 0 { //nolint:staticcheck // Read only to refuse it.
-			return nil, sqlerr.Unsupported("a Substrait grouping that lists expressions in place of references")
+// groupingKeys returns input columns, and for each grouping some places among them.
+func groupingKeys(rel *pb.AggregateRel, input op.Operator) (keys []int, sets [][]int, err error) {
+	used := make([]bool, len(rel.GetGroupingExpressions()))
+	for _, grouping := range rel.GetGroupings() {
+		if len(grouping.GetGroupingExpressions()) > 0 { //nolint:staticcheck // Read only to refuse it.
+			return nil, nil, sqlerr.Unsupported("a Substrait grouping that lists expressions in place of references")
 		}
-		references = groupings[0].GetExpressionReferences()
-	default:
-		return nil, sqlerr.Unsupported("GROUPING SETS")
-	}
-	keys := rel.GetGroupingExpressions()
-	used := make([]bool, len(keys))
-	for _, reference := range references {
-		if err := checkColumn(int(reference), len(keys)); err != nil {
-			return nil, err
+		var set []int
+		for _, reference := range grouping.GetExpressionReferences() {
+			if err := checkColumn(int(reference), len(used)); err != nil {
+				return nil, nil, err
+			}
+			used[reference], set = true, append(set, int(reference))
 		}
-		used[reference] = true
+		sets = append(sets, set)
 	}
 	if slices.Contains(used, false) {
-		return nil, plan.Malformed("a grouping expression is in no grouping")
+		return nil, nil, plan.Malformed("a grouping expression is in no grouping")
 	}
-	return fields(keys, input)
+	keys, err = fields(rel.GetGroupingExpressions(), input)
+	return keys, sets, err
 }
 
 func (b *builder) measure(measure *pb.AggregateRel_Measure, input op.Operator) (out group.Measure, err error) {
 	call := measure.GetMeasure()
-	if len(call.GetSorts()) > 0 {
-		return out, sqlerr.Unsupported("ORDER BY within an aggregate")
-	}
 	name, err := b.functionName(call.GetFunctionReference())
 	if err != nil {
 		return out, err
 	}
 	if out.Function, out.Args, err = resolveAggregate(name, call.GetArguments(), input); err != nil {
+		return out, err
+	}
+	if err := orderMeasure(&out, call.GetSorts(), input); err != nil {
 		return out, err
 	}
 	out.Distinct, out.Filter = call.GetInvocation() == pb.AggregateFunction_AGGREGATION_INVOCATION_DISTINCT, -1
@@ -80,6 +82,23 @@ func (b *builder) measure(measure *pb.AggregateRel_Measure, input op.Operator) (
 		err = plan.Malformed("the filter of %s has the type %s", name, input.Types()[out.Filter])
 	}
 	return out, err
+}
+
+// orderMeasure makes arguments of those sort keys that are not among a measure's.
+func orderMeasure(m *group.Measure, sorts []*pb.SortField, input op.Operator) error {
+	keys, err := sortKeys(sorts, input)
+	if err != nil || len(keys) == 0 || m.Function.Ordering == aggregate.Unordered {
+		return err
+	}
+	own, order := len(m.Args), make([]aggregate.SortKey, len(keys))
+	for i, key := range keys {
+		if !slices.Contains(m.Args, key.Column) {
+			m.Args = append(m.Args, key.Column)
+		}
+		order[i].Arg, order[i].Descending, order[i].NullsFirst = slices.Index(m.Args, key.Column), key.Descending, key.NullsFirst
+	}
+	m.Function, err = m.Function.OrderedBy(order, op.Pick(nil, input.Types(), m.Args[own:]))
+	return err
 }
 
 // resolveAggregate returns the function that a call means, and the columns that it takes.

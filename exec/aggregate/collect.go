@@ -17,8 +17,7 @@ type collection struct {
 	result   types.Type
 	ordering Ordering
 	nullable []bool
-	// hasSetting says that the second argument of a ByValue function, or the third of a ByTime
-	// one, is the same throughout a group, and so is kept once.
+	// hasSetting is the function's HasSetting. The setting is kept once for each group.
 	hasSetting bool
 	// reduce appends the result of a group that has rows.
 	reduce func(dst *vector.Vector, m *members) error
@@ -27,7 +26,7 @@ type collection struct {
 func (c collection) function() *Function {
 	f := &Function{
 		URN: plan.URNFreshet, Args: c.args, Result: c.result, Fields: []types.Type{types.Bytes}, Ordering: c.ordering,
-		family: unsummarized, nullable: c.nullable, newKernel: c.newCollector,
+		HasSetting: c.hasSetting, family: unsummarized, nullable: c.nullable, newKernel: c.newCollector,
 	}
 	switch c.ordering {
 	case ByValue:

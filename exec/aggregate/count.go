@@ -20,6 +20,18 @@ func resolveCount(args []types.Type) *Function {
 	return f
 }
 
+func resolveCountRows(args []types.Type) *Function {
+	if len(args) == 0 {
+		return nil
+	}
+	f := resolveCount(nil)
+	for _, t := range args {
+		f.Args, f.nullable = append(f.Args, settle(t, types.Text)), append(f.nullable, true)
+	}
+	f.URN = plan.URNFreshet
+	return f
+}
+
 type counter struct{ array[int64] }
 
 func (k *counter) add(groups []uint32, _ *input) {

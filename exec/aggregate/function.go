@@ -29,6 +29,8 @@ type Function struct {
 	IgnoresRepeats bool
 	// Counts says that the result over no rows is 0. That of every other function is NULL.
 	Counts bool
+	// HasSetting says that the last argument must be the same in every row of a group.
+	HasSetting bool
 	// TakesJSON says that the caller converts each argument with to_json, in place of a cast.
 	TakesJSON bool
 	Pick      Pick

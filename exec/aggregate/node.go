@@ -63,7 +63,7 @@ func (f *Function) InNodes(column *catalogpb.Column) bool {
 	case f.family == quantiles:
 		return column.Sketches && f.Args[0].IsNumber()
 	case f.family == counting:
-		return len(f.Args) == 1
+		return len(f.Args) == 1 && f.nullable == nil
 	case f.family == distincts:
 		return column.Sketches
 	}

@@ -30,11 +30,12 @@ type SortKey struct {
 }
 
 // OrderedBy returns the function that takes its rows in some order. Those keys that are not among
-// its own arguments are further ones, of the extra types. f must not be Unordered.
+// its own arguments are further ones, of the extra types. There is at least one key, and f is not
+// Unordered.
 func (f Function) OrderedBy(order []SortKey, extra []types.Type) (*Function, error) {
 	switch {
-	case f.Ordering == ByTime:
-		order = slices.Concat(f.order, order)
+	case f.Ordering == ByTime && order[0] != f.order[0]:
+		return nil, sqlerr.Unsupported("ordering %s by anything but its time", f.Name)
 	case f.Ordering == ByValue && (len(order) != 1 || order[0].Arg != 0):
 		return nil, sqlerr.Unsupported("ordering %s by anything but its value", f.Name)
 	}

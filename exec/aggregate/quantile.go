@@ -55,7 +55,7 @@ func resolveQuantile(args []types.Type) *Function {
 	}
 	return &Function{
 		URN: plan.URNFreshet, Args: []types.Type{t, types.Float64}, Result: types.Float64,
-		Fields: []types.Type{types.Bytes, types.Float64, types.Float64, types.Float64}, family: quantiles,
+		Fields: []types.Type{types.Bytes, types.Float64, types.Float64, types.Float64}, family: quantiles, HasSetting: true,
 		newKernel: func(*Function) kernel { return &quantile{bins: tallies{countBits: binShift}, scale: int(t.Scale)} },
 	}
 }

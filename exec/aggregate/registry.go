@@ -18,17 +18,18 @@ const (
 )
 
 var registry = withJSON(map[string]definition{
-	"count":     {resolveCount, "(*) or (value)", "Counts the rows, or the values that are not NULL."},
-	"sum":       {resolveSum(false), "(number or interval)", "Adds the values, exactly unless they are floats."},
-	"avg":       {resolveSum(true), "(number or interval)", "The mean."},
-	"min":       {resolveExtreme(Least), "(value)", "The least value."},
-	"max":       {resolveExtreme(Greatest), "(value)", "The greatest value."},
-	"any_value": {resolveAny, "(value)", "One of the values."},
-	"bool_and":  {resolveLogical(Least), "(boolean)", "Whether every value is true."},
-	"bool_or":   {resolveLogical(Greatest), "(boolean)", "Whether some value is true."},
-	"bit_and":   {resolveBitwise(bitAnd), "(integer)", "The bits that every value has."},
-	"bit_or":    {resolveBitwise(bitOr), "(integer)", "The bits that some value has."},
-	"bit_xor":   {resolveBitwise(bitXor), "(integer)", "The bits that an odd number of values have."},
+	"count":      {resolveCount, "(*) or (value)", "Counts the rows, or the values that are not NULL."},
+	"count_rows": {resolveCountRows, "(values)", "Counts the rows, whatever is NULL. With DISTINCT it is count(DISTINCT (values))."},
+	"sum":        {resolveSum(false), "(number or interval)", "Adds the values, exactly unless they are floats."},
+	"avg":        {resolveSum(true), "(number or interval)", "The mean."},
+	"min":        {resolveExtreme(Least), "(value)", "The least value."},
+	"max":        {resolveExtreme(Greatest), "(value)", "The greatest value."},
+	"any_value":  {resolveAny, "(value)", "One of the values."},
+	"bool_and":   {resolveLogical(Least), "(boolean)", "Whether every value is true."},
+	"bool_or":    {resolveLogical(Greatest), "(boolean)", "Whether some value is true."},
+	"bit_and":    {resolveBitwise(bitAnd), "(integer)", "The bits that every value has."},
+	"bit_or":     {resolveBitwise(bitOr), "(integer)", "The bits that some value has."},
+	"bit_xor":    {resolveBitwise(bitXor), "(integer)", "The bits that an odd number of values have."},
 
 	"array_agg":  {resolveArray, "(value)", "The values as an array, NULLs included."},
 	"string_agg": {resolveJoin, "(text or bytea, separator)", "The values joined, each but the first after its separator."},
@@ -90,6 +91,11 @@ func Canonical[Arg any](name string, args []Arg) (string, []Arg) {
 func Is(name string) bool {
 	_, known := registry[name]
 	return known || aliases[name] != ""
+}
+
+// TakesWithinGroup reports whether SQL writes an aggregate's first argument in WITHIN GROUP.
+func TakesWithinGroup(name string) bool {
+	return name == "mode" || name == "percentile_cont" || name == "percentile_disc"
 }
 
 // Names lists the aggregates, sorted.

@@ -46,7 +46,7 @@ func resolveQuantileSketch(args []types.Type) *Function {
 	}
 	f := resolveQuantile([]types.Type{t, types.Float64})
 	if f != nil {
-		f.Args, f.Result = f.Args[:1], types.Bytes
+		f.Args, f.Result, f.HasSetting = f.Args[:1], types.Bytes, false
 		f.newKernel = func(*Function) kernel { return &quantileSketch{quantile{bins: tallies{countBits: binShift}}} }
 	}
 	return f

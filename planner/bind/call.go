@@ -21,7 +21,7 @@ import (
 var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend", "time_bucket_gapfill", "locf", "interpolate"}
 
 func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
-	if !b.only(node, "funcname", "args", "agg_filter", "over", "agg_star", "agg_distinct", "funcformat") {
+	if node = unwrapSummary(node); !b.only(node, "funcname", "args", "agg_filter", "agg_order", "agg_within_group", "over", "agg_star", "agg_distinct", "funcformat") {
 		return failed()
 	}
 	names, at := parse.Names(node.Funcname), node.Location
@@ -33,6 +33,10 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 		return b.refuse(at, "the function %s", name)
 	case node.AggStar && name != "count":
 		return b.failf(at, sqlerr.UndefinedFunction, "function %s(*) does not exist", name)
+	case node.AggOrder != nil && node.Over != nil:
+		return b.refuse(at, "ORDER BY or WITHIN GROUP in the call of a window function")
+	case node.AggWithinGroup && hypotheticals[name] != nil:
+		return b.hypotheticalCall(node, name, in)
 	case node.Over != nil && (isWindow || isAggregate):
 		return b.windowCall(node, name, in)
 	case isWindow:
@@ -44,8 +48,8 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 			return b.outerAggregate(node, name, owner)
 		}
 		return b.aggregateCall(node, name, in)
-	case node.Over != nil || node.AggDistinct || node.AggFilter != nil:
-		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT or FILTER", name), name))
+	case node.Over != nil || node.AggDistinct || node.AggFilter != nil || node.AggOrder != nil:
+		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT, FILTER or ORDER BY", name), name))
 	}
 	args := b.exprs(node.Args, in)
 	if b.err != nil {

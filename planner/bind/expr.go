@@ -47,6 +47,8 @@ func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
 		return b.logic(n.BoolExpr, in)
 	case *pg.Node_FuncCall:
 		return b.call(n.FuncCall, in)
+	case *pg.Node_GroupingFunc:
+		return b.groupingCall(n.GroupingFunc, in)
 	case *pg.Node_TypeCast:
 		return b.cast(n.TypeCast, in)
 	case *pg.Node_CaseExpr:

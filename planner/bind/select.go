@@ -45,7 +45,7 @@ type target struct {
 // query binds a query. If its rows are to be stored, into has the columns that its open values go to.
 func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	if !b.only(node, "op", "all", "larg", "rarg", "with_clause", "distinct_clause", "target_list", "from_clause", "values_lists", "where_clause",
-		"group_clause", "having_clause", "window_clause", "sort_clause", "limit_offset", "limit_count", "limit_option") {
+		"group_clause", "group_distinct", "having_clause", "window_clause", "sort_clause", "limit_offset", "limit_count", "limit_option") {
 		return oneRow()
 	}
 	defer b.restoreWith(b.with)
@@ -64,7 +64,7 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	}
 	q.node = b.where(q.relation, node.WhereClause)
 	b.selectList(q, node.TargetList, into)
-	b.groupBy(q, node.GroupClause)
+	b.groupBy(q, node.GroupClause, node.GroupDistinct)
 	if node.HavingClause != nil {
 		q.having = b.conjuncts(node.HavingClause, context{scope: q.scope, clause: "HAVING", grouping: &q.grouping})
 	}

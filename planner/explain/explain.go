@@ -65,6 +65,8 @@ func (p *printer) node(node logical.Node) string {
 		})
 	case *logical.Aggregate:
 		return "Aggregate" + clause(" ", list(node.Measures, p.measure)) + clause(" by ", list(node.Keys, p.column))
+	case *logical.GroupingSets:
+		return p.groupingSets(node)
 	case *logical.Sort:
 		return "Sort " + list(node.Keys, p.sortKey)
 	case *logical.Limit:
@@ -110,18 +112,6 @@ func (p *printer) values(values *logical.Values) string {
 		rows = append(rows, fmt.Sprintf("and %d more", values.Rows-shownRows))
 	}
 	return "Values " + strings.Join(rows, ", ")
-}
-
-func (p *printer) measure(measure logical.Measure) string {
-	args := list(measure.Args, p.column)
-	if measure.Distinct {
-		args = "DISTINCT " + args
-	}
-	text := p.column(measure.Result) + " := " + measure.Function.Name + "(" + args + ")"
-	if measure.Filter != nil {
-		text += " where " + p.column(measure.Filter)
-	}
-	return text
 }
 
 func (p *printer) sortKey(key logical.SortKey) string {

@@ -182,6 +182,8 @@ type Measure struct {
 	Function *aggregate.Function
 	Args     []*Column
 	Distinct bool
+	// Order is empty if the function is Unordered.
+	Order []SortKey
 	// Filter, unless nil, is true in the rows that count.
 	Filter *Column
 }
@@ -199,7 +201,7 @@ func (a *Aggregate) Columns() []*Column {
 func (a *Aggregate) Reads() []*Column {
 	columns := slices.Clone(a.Keys)
 	for _, measure := range a.Measures {
-		if columns = append(columns, measure.Args...); measure.Filter != nil {
+		if columns = append(append(columns, measure.Args...), sortColumns(measure.Order)...); measure.Filter != nil {
 			columns = append(columns, measure.Filter)
 		}
 	}

@@ -68,6 +68,10 @@ func (used usedColumns) trim(node logical.Node) bool {
 			used.add(node.Measures[0].Result)
 		}
 		node.Measures = slices.DeleteFunc(node.Measures, func(measure logical.Measure) bool { return !used[measure.Result] })
+	case *logical.GroupingSets:
+		if len(node.Keys) > 0 {
+			node.Measures = slices.DeleteFunc(node.Measures, func(measure logical.Measure) bool { return !used[measure.Result] })
+		}
 	case *logical.Window:
 		node.Calls = slices.DeleteFunc(node.Calls, func(call logical.WindowCall) bool { return !used[call.Result] })
 		return len(node.Calls) > 0

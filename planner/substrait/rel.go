@@ -27,6 +27,8 @@ func (w *Writer) rel(node logical.Node) *pb.Rel {
 		out.RelType = &pb.Rel_Project{Project: &pb.ProjectRel{Input: w.rel(node.Input), Expressions: w.exprs(node.Values, node.Input.Columns())}}
 	case *logical.Aggregate:
 		out.RelType = &pb.Rel_Aggregate{Aggregate: w.aggregate(node)}
+	case *logical.GroupingSets:
+		out.RelType = &pb.Rel_Aggregate{Aggregate: w.groupingSets(node)}
 	case *logical.Sort:
 		out.RelType = &pb.Rel_Sort{Sort: &pb.SortRel{Input: w.rel(node.Input), Sorts: sortFields(node.Keys, node.Columns())}}
 	case *logical.Limit:
@@ -92,29 +94,6 @@ func (w *Writer) values(values *logical.Values) *pb.ReadRel {
 		rows[i] = &pb.Expression_Nested_Struct{Fields: cells[i*width : (i+1)*width]}
 	}
 	return &pb.ReadRel{ReadType: &pb.ReadRel_VirtualTable_{VirtualTable: &pb.ReadRel_VirtualTable{Expressions: rows}}, BaseSchema: schema(values.Output)}
-}
-
-func (w *Writer) aggregate(node *logical.Aggregate) *pb.AggregateRel {
-	input := node.Input.Columns()
-	out := &pb.AggregateRel{Input: w.rel(node.Input), GroupingExpressions: fields(node.Keys, input)}
-	out.Groupings = []*pb.AggregateRel_Grouping{{ExpressionReferences: positions[uint32](node.Keys, node.Keys)}}
-	for _, measure := range node.Measures {
-		written := &pb.AggregateRel_Measure{Measure: &pb.AggregateFunction{
-			FunctionReference: w.extensions.Anchor(measure.Function.URN, measure.Function.Name),
-			Arguments:         arguments(fields(measure.Args, input)),
-			OutputType:        plan.Type(measure.Result.Type),
-			Phase:             pb.AggregationPhase_AGGREGATION_PHASE_INITIAL_TO_RESULT,
-			Invocation:        pb.AggregateFunction_AGGREGATION_INVOCATION_ALL,
-		}}
-		if measure.Distinct {
-			written.Measure.Invocation = pb.AggregateFunction_AGGREGATION_INVOCATION_DISTINCT
-		}
-		if measure.Filter != nil {
-			written.Filter = field(measure.Filter, input)
-		}
-		out.Measures = append(out.Measures, written)
-	}
-	return out
 }
 
 func sortFields(keys []logical.SortKey, input []*logical.Column) []*pb.SortField {
