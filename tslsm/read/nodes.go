@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"freshet/internal/scan"
+	"freshet/internal/types"
 	"freshet/internal/vector"
-	"freshet/proto/catalogpb"
 	"freshet/tslsm/part"
 )
 
@@ -23,14 +23,16 @@ func (s *Scan) mayUseNodes(src *source) bool {
 		src.file == nil || len(s.filters) > 0 || len(src.cuts) > 0 {
 		return false
 	}
-	var columns []*catalogpb.Column
-	for _, output := range s.outputs {
-		if output.slot != seriesSlot {
-			columns = append(columns, s.slots[output.slot])
+	if s.nodeFields == nil {
+		s.nodeFields = map[uint32][]types.Type{}
+		for _, output := range s.outputs {
+			if column := s.slots[output.slot]; output.slot != seriesSlot {
+				s.nodeFields[column.Id] = s.tree.Summarizer.Fields(column)
+			}
 		}
 	}
 	ticks := s.slots[timeSlot].ValueType().TicksPerSecond()
-	return src.file.Summarizes(s.tree.Summarizer, columns, (request.Width+ticks-1)/ticks)
+	return src.file.Summarizes(s.tree.Summarizer.Version(), s.nodeFields, (request.Width+ticks-1)/ticks)
 }
 
 // queueNodes queues the nodes that cover a piece, and the rows that they leave.

@@ -14,6 +14,7 @@ import (
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/part"
@@ -60,6 +61,8 @@ type Scan struct {
 	filters  []filter
 	slots    []*catalogpb.Column
 	outputs  []columnRef
+	// nodeFields is what a node must hold for each output, by column id.
+	nodeFields map[uint32][]types.Type
 
 	// sources ascends by latest time. Only the first whole ones are parts of the tree.
 	sources []source

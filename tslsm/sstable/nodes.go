@@ -3,7 +3,7 @@ package sstable
 import (
 	"slices"
 
-	"freshet/internal/scan"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/proto/storepb"
@@ -45,15 +45,15 @@ func (n *Nodes) Cover(lo, hi uint32, usable func(node int) bool, found func(node
 }
 
 // Summarizes reports whether the file has nodes that span no more than some seconds, or any if
-// that is 0, with the fields that a summarizer now gives to each of some columns.
-func (f *File) Summarizes(summarizer scan.Summarizer, columns []*catalogpb.Column, seconds int64) bool {
+// that is 0, and that hold the given fields, by column id, in a summarizer's version.
+func (f *File) Summarizes(version uint32, fields map[uint32][]types.Type, seconds int64) bool {
 	level := slices.IndexFunc(f.footer.LevelNodes, func(nodes uint32) bool { return nodes > 0 })
-	if level < 0 || seconds > 0 && seconds < levelSeconds[level] || f.footer.SummaryVersion != summarizer.Version() {
+	if level < 0 || seconds > 0 && seconds < levelSeconds[level] || f.footer.SummaryVersion != version {
 		return false
 	}
-	for _, column := range columns {
-		stored := f.column(column.Id).GetFields()
-		if stored == nil || !slices.Equal(typesOf(stored), summarizer.Fields(column)) {
+	for column, wanted := range fields {
+		stored := f.column(column).GetFields().GetTypes()
+		if stored == nil || !slices.EqualFunc(stored, wanted, func(a *catalogpb.Type, b types.Type) bool { return a.Value() == b }) {
 			return false
 		}
 	}
