@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sort"
 
+	"freshet/internal/array"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
@@ -32,6 +34,9 @@ const (
 func (op Op) Mirror() Op {
 	return [...]Op{Equal, NotEqual, Greater, GreaterEqual, Less, LessEqual}[op]
 }
+
+// Holds reports whether one of those six holds between values whose order is -1, 0 or 1.
+func (op Op) Holds(order int) bool { return op.outcomes().admit(order) == 1 }
 
 // outcomes has a bit each for below, equal and above, set if the comparison then holds.
 type outcomes uint8
@@ -64,6 +69,19 @@ func OneOf(values *vector.Vector) Predicate {
 	return Predicate{Op: In, Operands: operands, ascending: true}
 }
 
+// InArray is OneOf for the elements of an array of type t, and says whether it left out a NULL.
+func InArray(t types.Type, packed []byte) (in Predicate, hasNull bool) {
+	values := vector.New(t.Element())
+	for element := range array.LayoutOf(values.Type).Elements(packed) {
+		if array.IsNull(element) {
+			hasNull = true
+		} else {
+			array.Unpack(values, element)
+		}
+	}
+	return OneOf(values), hasNull
+}
+
 // MayMatch reports whether a value that is not NULL, from lo[i] to hi[i], could pass.
 func (p Predicate) MayMatch(lo, hi *vector.Vector, i int) bool {
 	switch p.Op {
@@ -89,7 +107,7 @@ func (p Predicate) AllMatch(lo, hi *vector.Vector, i int) bool {
 }
 
 func (p Predicate) holdsFor(v *vector.Vector, row int) bool {
-	return p.Op.outcomes().admit(Rows(v, row, p.Operands, 0)) == 1
+	return p.Op.Holds(Rows(v, row, p.Operands, 0))
 }
 
 func (p Predicate) hasOperandWithin(lo, hi *vector.Vector, i int) bool {

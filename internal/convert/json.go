@@ -64,11 +64,14 @@ func appendJSONArray(dst []byte, v *vector.Vector, i int, zone *time.Location) [
 	return append(dst, ']')
 }
 
+// ErrNullKey reports a NULL where a JSON object needs a key.
+var ErrNullKey = sqlerr.New(sqlerr.NullNotAllowed, "the key of a JSON object cannot be NULL")
+
 // AppendJSONKey spells a row of v as the key of a JSON object.
 func AppendJSONKey(dst []byte, v *vector.Vector, row int, zone *time.Location) ([]byte, error) {
 	switch {
 	case v.IsNull(row):
-		return dst, sqlerr.New(sqlerr.InvalidParameterValue, "the key of a JSON object cannot be NULL")
+		return dst, ErrNullKey
 	case v.Type.IsArray() || v.Type.IsJSON():
 		return dst, sqlerr.New(sqlerr.InvalidParameterValue, "the key of a JSON object cannot have the type %s", v.Type)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
 )
 
@@ -129,6 +130,9 @@ func (n *Normalizer) number(dst, text []byte) []byte {
 			return dst
 		}
 		mantissa = text[:i]
+	}
+	if len(dst) > kernel.MaxTextBytes {
+		n.fail(kernel.ErrTooMuchText)
 	}
 	mantissa, negative := bytes.CutPrefix(mantissa, []byte{'-'})
 	if negative && len(bytes.TrimLeft(mantissa, "0.")) > 0 {

@@ -52,12 +52,19 @@ type Int128 struct {
 // UUIDOf returns the value of a UUID's 16 bytes. Their first bit is flipped, so that UUIDs order
 // as signed integers the way their bytes do.
 func UUIDOf(bytes []byte) Int128 {
-	return Int128{Hi: int64(binary.BigEndian.Uint64(bytes) ^ 1<<63), Lo: binary.BigEndian.Uint64(bytes[8:])}
+	return UUIDOfHalves(binary.BigEndian.Uint64(bytes), binary.BigEndian.Uint64(bytes[8:]))
 }
+
+// UUIDOfHalves is UUIDOf for the first and the last eight bytes, as numbers.
+func UUIDOfHalves(first, second uint64) Int128 { return Int128{Hi: int64(first ^ 1<<63), Lo: second} }
+
+// UUIDHalves is the inverse of UUIDOfHalves.
+func UUIDHalves(value Int128) (first, second uint64) { return uint64(value.Hi) ^ 1<<63, value.Lo }
 
 // AppendUUID is the inverse of UUIDOf.
 func AppendUUID(dst []byte, value Int128) []byte {
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(value.Hi)^1<<63), value.Lo)
+	first, second := UUIDHalves(value)
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, first), second)
 }
 
 // IntervalValue is PostgreSQL's interval. As there, it compares with a month as 30 days and a
