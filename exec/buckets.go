@@ -19,8 +19,9 @@ const sliceGrowth = 8
 // rows. Slices meet at the borders of buckets, so each group lies whole within one.
 type bucketedGroups struct {
 	op.Operator
-	input *sliced
-	keys  []int
+	input    *sliced
+	keys     []int
+	measures []group.Measure
 
 	// bucket has no Width unless only the first limit rows, by that bucket, are wanted.
 	bucket     op.Origin
@@ -29,7 +30,7 @@ type bucketedGroups struct {
 }
 
 func newBucketedGroups(input op.Operator, keys []int, measures []group.Measure) *bucketedGroups {
-	g := &bucketedGroups{input: &sliced{Operator: input}, keys: keys}
+	g := &bucketedGroups{input: &sliced{Operator: input}, keys: keys, measures: measures}
 	g.Operator = group.New(g.input, keys, measures)
 	return g
 }

@@ -18,4 +18,12 @@ func (p *project) Narrowed(w op.Wanted) op.Operator {
 	return &narrowed
 }
 
+func (g *bucketedGroups) Narrowed(w op.Wanted) op.Operator {
+	if w.Column >= len(g.keys) {
+		return g
+	}
+	w.Whole = true
+	return newBucketedGroups(op.Narrow(g.input.Operator, w.At(g.keys[w.Column])), g.keys, g.measures)
+}
+
 func (m *meter) Narrowed(w op.Wanted) op.Operator { return &meter{op.Narrow(m.Operator, w), m.profile} }

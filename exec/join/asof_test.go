@@ -25,13 +25,17 @@ import (
 
 func randomSpec(rng *rand.Rand, keys int) *planpb.AsofJoin {
 	columns := vector.Iota(nil, 1, 1+keys)
-	return &planpb.AsofJoin{
+	spec := &planpb.AsofJoin{
 		LeftKeys: columns, RightKeys: columns, KeepUnmatched: rng.IntN(2) == 0,
 		Comparison: planpb.AsofJoin_Comparison(rng.IntN(4)),
 	}
+	if rng.IntN(8) == 0 {
+		spec.Furthest = new(uint32(0))
+	}
+	return spec
 }
 
-// asofByModel takes right rows in the order that they were written.
+// asofByModel takes right rows in the order that they were written, and a tolerance only of 0.
 func asofByModel(spec *planpb.AsofJoin, left, right []exectest.Row, rightWidth int) []exectest.Row {
 	kind, keys := Inner, ints(spec.LeftKeys)
 	if spec.KeepUnmatched {
@@ -44,6 +48,9 @@ func asofByModel(spec *planpb.AsofJoin, left, right []exectest.Row, rightWidth i
 			}
 			order := exectest.Compare(l[0], r[0])
 			if ![]bool{order >= 0, order > 0, order <= 0, order < 0}[spec.Comparison] {
+				continue
+			}
+			if spec.Furthest != nil && order != 0 {
 				continue
 			}
 			if best == nil || (exectest.Compare(r[0], best[0][0]) >= 0) == (spec.Comparison <= planpb.AsofJoin_GREATER) {

@@ -61,10 +61,10 @@ func TestEachFailureOfAnInputIsReportedAndLeavesNothingOpen(t *testing.T) {
 			return failing{read, &countdown, &open}
 		}
 		o := NewAsof(input(), input(), randomSpec(rng, 1))
-		if rng.IntN(4) == 0 {
-			o = NewHash(input(), input(), Hash{Kind: oneOf(rng, Inner, Left), LeftKeys: []int{1}, RightKeys: []int{1}})
+		if rng.IntN(2) == 0 {
+			o = NewHash(input(), input(), Hash{Kind: oneOf(rng, Inner, Left, Full, Anti, RightSemi), Keys: on(1, 1)})
 		}
-		ctx := exectest.Context(t, rng)
+		ctx := anyContext(t, rng)
 		for call := int64(1); ; call++ {
 			countdown.Store(call)
 			_, err := exectest.Try(ctx, o, op.NeedAll(o))

@@ -4,71 +4,42 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/exec/exectest"
-	"freshet/exec/expr"
 	"freshet/exec/op"
-	"freshet/internal/compare/comparetest"
 	"freshet/internal/memory"
-	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/planpb"
 )
 
-// lessThan compiles "column a < column b".
-func lessThan(t *testing.T, input []types.Type, a, b int) *expr.Expr {
-	call := &pb.Expression_ScalarFunction{FunctionReference: 1}
-	for _, column := range []int{a, b} {
-		call.Arguments = append(call.Arguments, &pb.FunctionArgument{ArgType: &pb.FunctionArgument_Value{Value: plan.Field(column)}})
-	}
-	e, err := expr.Compile(&pb.Expression{RexType: &pb.Expression_ScalarFunction_{ScalarFunction: call}}, input,
-		&expr.Env{Functions: map[uint32]string{1: "lt"}})
-	require.NoError(t, err)
-	return e
-}
+func on(left, right int) []Key { return []Key{{Pair: Pair{left, right}}} }
 
-func TestHashJoinEqualsNestedLoops(t *testing.T) {
-	forSeeds(t, 600, func(t *testing.T, rng *rand.Rand) {
-		var columnTypes []types.Type
-		var keys []int
-		for key := range oneOf(rng, 0, 1, 1, 1, 2, 3) {
-			columnTypes, keys = append(columnTypes, oneOf(rng, comparetest.Types...)), append(keys, key)
+// Stored rows take a join's keys as filters, and so does a join of them below another.
+func TestJoinsOfStoredRows(t *testing.T) {
+	forSeeds(t, 300, func(t *testing.T, rng *rand.Rand) {
+		o, rows := readTicks(rng, randomTicks(rng, rng.IntN(3), rng.IntN(60), 100, 4))
+		width := len(o.Types())
+		for kind := Semi; len(o.Types()) == width && rng.IntN(8) > 0; kind = Kind(rng.IntN(int(Mark))) {
+			right, rightRows := readTicks(rng, randomTicks(rng, rng.IntN(3), rng.IntN(30), 100, 4))
+			spec, equal := Hash{Kind: kind}, terms{}
+			for _, key := range oneOf(rng, []int{0}, []int{1}, []int{2}, []int{2, 1}, []int{1, 3}) {
+				spec.Keys, equal = append(spec.Keys, on(key, key)...), append(equal, term{"equal", Pair{key, key}})
+			}
+			if joined, ok := nestedLoops(kind, rows, rightRows, width, equal, nil); ok {
+				o, rows = NewHash(o, right, spec), joined
+			}
 		}
-		columnTypes = append(columnTypes, oneOf(rng, types.Text, types.Int64))
-		left, right := randomRows(rng, columnTypes, rng.IntN(60)), randomRows(rng, columnTypes, rng.IntN(1+rng.IntN(60)))
-		if rng.IntN(2) == 0 {
-			right = slices.CompactFunc(exectest.Sorted(right), func(a, b exectest.Row) bool { return keysAreEqual(a, b, keys) })
+		column, wanted := rng.IntN(len(o.Types())), []exectest.Row{}
+		for _, row := range rows[:rng.IntN(len(rows)+1)/2] {
+			wanted = append(wanted, exectest.Row{row[column]})
 		}
-		columnTypes = append(columnTypes, types.Int32)
-		spec, value := Hash{Kind: oneOf(rng, Inner, Left), LeftKeys: keys, RightKeys: keys}, len(keys)
-		if rng.IntN(3) == 0 {
-			spec.Residual = lessThan(t, slices.Concat(columnTypes, columnTypes), value, len(columnTypes)+value)
-		}
-		want := joinByModel(spec.Kind, left, len(columnTypes), func(l exectest.Row) []exectest.Row {
-			return slices.DeleteFunc(slices.Clone(right), func(r exectest.Row) bool {
-				return !keysAreEqual(l, r, keys) || spec.Residual != nil && (r[value] == nil || exectest.Compare(l[value], r[value]) >= 0)
-			})
-		})
-		requireRows(t, rng, NewHash(exectest.Input(rng, columnTypes, left), exectest.Input(rng, columnTypes, right), spec), want)
-	})
-}
-
-func TestHashJoinOfStoredRows(t *testing.T) {
-	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
-		left, leftRows := readTicks(rng, randomTicks(rng, rng.IntN(3), rng.IntN(60), 100, 4))
-		right, rightRows := readTicks(rng, randomTicks(rng, rng.IntN(3), rng.IntN(12), 100, 4))
-		kind, keys := oneOf(rng, Inner, Left), oneOf(rng, []int{1}, []int{2}, []int{2, 1}, []int{1, 3})
-		want := joinByModel(kind, leftRows, len(right.Types()), func(l exectest.Row) []exectest.Row {
-			return slices.DeleteFunc(slices.Clone(rightRows), func(r exectest.Row) bool { return !keysAreEqual(l, r, keys) })
-		})
-		requireRows(t, rng, NewHash(left, right, Hash{Kind: kind, LeftKeys: keys, RightKeys: keys}), want)
+		rows, _ = nestedLoops(Semi, rows, wanted, 0, terms{{"equal", Pair{column, 0}}}, nil)
+		requireRows(t, rng, NewHash(o, exectest.Input(rng, o.Types()[column:column+1], wanted), Hash{Kind: Semi, Keys: on(column, 0)}), rows)
 	})
 }
 
@@ -77,7 +48,7 @@ func TestInnerJoinReadsOnlyTheSeriesThatCanMatch(t *testing.T) {
 	ticks, wanted := randomTicks(rng, 2, 300, 100, 3), []exectest.Row{{"b"}, {"nowhere"}, {nil}}
 	for _, kind := range []Kind{Inner, Left} {
 		right := exectest.Input(rng, []types.Type{types.Text}, wanted)
-		o := NewHash(exectest.Read(ticks.Source(rng)), right, Hash{Kind: kind, LeftKeys: []int{1}, RightKeys: []int{0}})
+		o := NewHash(exectest.Read(ticks.Source(rng)), right, Hash{Kind: kind, Keys: on(1, 0)})
 		want := joinByModel(kind, ticks.Rows(), 1, func(l exectest.Row) []exectest.Row { return wanted[:bit(l[1] == "b")] })
 		require.Equal(t, exectest.Sorted(want), exectest.Sorted(exectest.Run(t, exectest.Context(t, rng), o)))
 		_, returned := ticks.TakeWork()
@@ -103,16 +74,16 @@ func multiples(count int, stride int64) []int64 {
 
 func TestRightSideLargerThanOneInsert(t *testing.T) {
 	last := int64(buildRows + 9)
-	o := NewHash(valuesOf([]int64{last, -1, 3}), valuesOf(multiples(int(last+1), 1)), Hash{LeftKeys: []int{0}, RightKeys: []int{0}})
+	o := NewHash(valuesOf([]int64{last, -1, 3}), valuesOf(multiples(int(last+1), 1)), Hash{Keys: on(0, 0)})
 	ctx := op.NewContext(t.Context(), memory.NewBudget(1<<30).NewAccount())
 	require.Equal(t, []exectest.Row{{last, last}, {int64(3), int64(3)}}, exectest.Run(t, ctx, o))
 }
 
-func TestJoinsPastTheBudgetFailAndHoldNothing(t *testing.T) {
+func TestJoinsWithNowhereToSpillFailAndHoldNothing(t *testing.T) {
 	input := valuesOf(multiples(100_000, 1000))
-	for _, budget := range []int64{1 << 16, 3 << 20, 6 << 20} {
+	for _, budget := range []int64{1 << 16, 3 << 20, 5 << 20} {
 		for _, o := range []op.Operator{
-			NewHash(input, input, Hash{LeftKeys: []int{0}, RightKeys: []int{0}}),
+			NewHash(input, input, Hash{Keys: on(0, 0)}),
 			NewAsof(input, input, &planpb.AsofJoin{LeftKeys: []uint32{0}, RightKeys: []uint32{0}}),
 		} {
 			ctx := op.NewContext(t.Context(), memory.NewBudget(budget).NewAccount())
@@ -123,10 +94,35 @@ func TestJoinsPastTheBudgetFailAndHoldNothing(t *testing.T) {
 	}
 }
 
+func TestJoinsLargerThanTheBudgetFinishWithinIt(t *testing.T) {
+	const rows = 400_000
+	many, same, few := valuesOf(multiples(rows, 1000)), valuesOf(make([]int64, rows)), valuesOf([]int64{0, 1})
+	for name, c := range map[string]struct {
+		o    op.Operator
+		want int
+	}{
+		"by key":  {NewHash(many, many, Hash{Kind: Full, Keys: on(0, 0)}), rows},
+		"one key": {NewHash(few, same, Hash{Keys: on(0, 0)}), rows},
+		"no key":  {NewHash(few, many, Hash{}), 2 * rows},
+		"exists":  {NewHash(few, same, Hash{Kind: Anti, Keys: on(0, 0)}), 1},
+		"asof":    {NewAsof(many, many, &planpb.AsofJoin{LeftKeys: []uint32{0}, RightKeys: []uint32{0}}), rows},
+	} {
+		ctx := exectest.Spilling(t, exectest.Rand(t, 1))
+		ctx.Memory, ctx.SpillBytes, ctx.BatchRows, ctx.Cores = memory.NewBudget(8<<20).NewAccount(), 0, vector.BatchRows, 2
+		stream, err := c.o.Open(ctx, op.NeedAll(c.o))
+		require.NoError(t, err, name)
+		got := 0
+		require.NoError(t, inTurn(ctx, stream, func(b *op.Batch) error { got += b.Count(); return nil }), name)
+		stream.Close()
+		require.Equal(t, c.want, got, name)
+		require.Equal(t, name != "exists", ctx.Spilled.Load() > 0, name)
+	}
+}
+
 func TestCrossJoinThatMatchesNothingCanBeCancelled(t *testing.T) {
 	running, cancel := context.WithCancel(t.Context())
 	ctx, input := op.NewContext(running, memory.NewBudget(1<<30).NewAccount()), valuesOf(make([]int64, 200_000))
-	o := NewHash(input, input, Hash{Residual: lessThan(t, []types.Type{types.Int64, types.Int64}, 0, 1)})
+	o := NewHash(input, input, Hash{Residual: terms{{"lt", Pair{}}}.compile(t, input.Types())})
 	stream, err := o.Open(ctx, op.NeedAll(o))
 	require.NoError(t, err)
 	defer stream.Close()
@@ -145,7 +141,7 @@ func BenchmarkHashJoin(b *testing.B) {
 				for i := range left {
 					left[i] = right[rng.IntN(keys)]
 				}
-				o := NewHash(valuesOf(left), valuesOf(right, right), Hash{LeftKeys: []int{0}, RightKeys: []int{0}})
+				o := NewHash(valuesOf(left), valuesOf(right, right), Hash{Keys: on(0, 0)})
 				for b.Loop() {
 					drain(b, o, 2)
 				}

@@ -60,11 +60,15 @@ func joinByModel(kind Kind, left []exectest.Row, rightWidth int, matches func(ex
 	return joined
 }
 
+func anyContext(t *testing.T, rng *rand.Rand) *op.Context {
+	return oneOf(rng, exectest.Context, exectest.Spilling)(t, rng)
+}
+
 // requireRows checks an operator's rows in any order: whole, and then in some columns alone.
 func requireRows(t *testing.T, rng *rand.Rand, o op.Operator, want []exectest.Row) {
 	need := op.NeedAll(o)
 	for range 2 {
-		got, err := exectest.Try(exectest.Context(t, rng), o, need)
+		got, err := exectest.Try(anyContext(t, rng), o, need)
 		require.NoError(t, err)
 		want, got = exectest.Sorted(want), exectest.Sorted(got)
 		require.Len(t, got, len(want))
