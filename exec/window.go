@@ -11,6 +11,7 @@ import (
 	"freshet/exec/window"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 )
 
 type windowCall = pb.ConsistentPartitionWindowRel_WindowRelFunction
@@ -33,7 +34,7 @@ func (b *builder) window(rel *pb.ConsistentPartitionWindowRel) (relation, error)
 		if names[i], err = b.functionName(call.GetFunctionReference()); err != nil {
 			return relation{}, err
 		}
-		if spec.Calls[i], err = b.windowCall(names[i], call, len(spec.Order) > 0, input); err != nil {
+		if spec.Calls[i], err = b.windowCall(names[i], call, spec.Order, input); err != nil {
 			return relation{}, err
 		}
 	}
@@ -45,21 +46,30 @@ var rankings = map[string]func() window.Call{
 	"percent_rank": window.PercentRank, "cume_dist": window.CumeDist,
 }
 
-func (b *builder) windowCall(name string, call *windowCall, ordered bool, input op.Operator) (window.Call, error) {
-	args := call.GetArguments()
+func (b *builder) windowCall(name string, call *windowCall, order []op.SortKey, input op.Operator) (window.Call, error) {
+	parsed, err := plan.ParseWindowCall(call)
+	if err != nil {
+		return window.Call{}, err
+	}
+	args := parsed.Args
 	if call.GetInvocation() == pb.AggregateFunction_AGGREGATION_INVOCATION_DISTINCT {
 		return window.Call{}, sqlerr.Unsupported("DISTINCT in a window function")
 	}
 	switch {
+	case parsed.Filter != nil && !aggregate.Is(name):
+		return window.Call{}, plan.Malformed("the window function %s has a filter", name)
 	case rankings[name] != nil && len(args) == 0:
 		return rankings[name](), nil
 	case name == "ntile" && len(args) == 1:
 		tiles, err := b.positive(args[0], "the argument of ntile")
+		if tiles == nullCount {
+			return window.Null(types.Int64), err
+		}
 		return window.Ntile(tiles), err
 	case (name == "lag" || name == "lead") && len(args) >= 1 && len(args) <= 3:
 		return b.shift(name, args, input)
 	}
-	frame, err := frameOf(call, ordered)
+	frame, err := b.frame(parsed.Frame, order, input)
 	switch {
 	case err != nil:
 		return window.Call{}, err
@@ -72,12 +82,21 @@ func (b *builder) windowCall(name string, call *windowCall, ordered bool, input 
 	if err != nil {
 		return window.Call{}, err
 	}
-	return window.Aggregate(function, columns, frame), nil
+	filter := window.NoFilter
+	if parsed.Filter != nil {
+		if filter, err = field(parsed.Filter, input); err == nil && input.Types()[filter] != types.Bool {
+			err = plan.Malformed("the filter of %s is of type %s", name, input.Types()[filter])
+		}
+	}
+	return window.Aggregate(function, columns, filter, frame), err
 }
 
+// nullCount stands for an argument that is NULL, and so makes the result NULL.
+const nullCount = math.MinInt64
+
 func (b *builder) positive(argument *pb.FunctionArgument, noun string) (int64, error) {
-	n, err := b.integer(argument.GetValue(), noun, 0)
-	if err == nil && n < 1 {
+	n, err := b.integer(argument.GetValue(), noun, nullCount)
+	if err == nil && n < 1 && n != nullCount {
 		err = sqlerr.New(sqlerr.InvalidParameterValue, "%s must be greater than zero", noun)
 	}
 	return n, err
@@ -89,14 +108,12 @@ func (b *builder) shift(name string, args []*pb.FunctionArgument, input op.Opera
 		return window.Call{}, err
 	}
 	t, rows, fallback := input.Types()[column], int64(1), window.NoDefault
-	// A NULL offset gives NULL whatever the default, as an offset past every row does with none.
-	const nullOffset = math.MinInt64
 	if len(args) > 1 {
-		if rows, err = b.integer(args[1].GetValue(), "the offset of "+name, nullOffset); err != nil {
-			return window.Call{}, err
+		if rows, err = b.integer(args[1].GetValue(), "the offset of "+name, nullCount); err != nil || rows == nullCount {
+			return window.Null(t), err
 		}
 	}
-	if len(args) > 2 && rows != nullOffset {
+	if len(args) > 2 {
 		if fallback, err = field(args[2].GetValue(), input); err != nil {
 			return window.Call{}, err
 		}
@@ -120,33 +137,44 @@ func (b *builder) frameValue(name string, args []*pb.FunctionArgument, frame win
 	case "last_value":
 		return window.LastValue(column, t, frame), nil
 	case "nth_value":
-		n, err = b.positive(args[1], "the position of nth_value")
+		if n, err = b.positive(args[1], "the position of nth_value"); n == nullCount {
+			return window.Null(t), err
+		}
 	}
 	return window.NthValue(column, t, n, frame), err
 }
 
-func frameOf(call *windowCall, ordered bool) (window.Frame, error) {
-	start, end := offsetOf(call.GetLowerBound(), -window.Unbounded), offsetOf(call.GetUpperBound(), window.Unbounded)
-	preceding, following := start == -window.Unbounded, end == window.Unbounded
-	switch {
-	case call.GetBoundsType() == pb.Expression_WindowFunction_BOUNDS_TYPE_ROWS:
-		return window.Rows(start, end), nil
-	case start != 0 && !preceding, end != 0 && !following:
-		return window.Frame{}, sqlerr.Unsupported("a RANGE frame with an offset")
+func (b *builder) frame(f plan.Frame[pb.Expression], order []op.SortKey, input op.Operator) (window.Frame, error) {
+	if f.HasDistance() && len(order) != 1 {
+		return window.Frame{}, sqlerr.New(sqlerr.Windowing, "a RANGE frame with an offset needs exactly one ORDER BY key")
 	}
-	// With no order, a whole partition is one group of peers.
-	return window.Range(preceding || !ordered, following || !ordered), nil
-}
-
-// offsetOf takes a missing bound as unbounded, as Substrait does.
-func offsetOf(bound *pb.Expression_WindowFunction_Bound, unbounded int64) int64 {
-	switch {
-	case bound.GetPreceding() != nil:
-		return -bound.GetPreceding().GetOffset()
-	case bound.GetFollowing() != nil:
-		return bound.GetFollowing().GetOffset()
-	case bound.GetCurrentRow() != nil:
-		return 0
+	var offsets [2]int64
+	var distances [2]*window.Distance
+	for i, bound := range []plan.Bound[pb.Expression]{f.Start, f.End} {
+		if bound.Offset == nil {
+			offsets[i] = int64(bound.Side) * window.Unbounded
+			continue
+		}
+		value, err := b.scalar(bound.Offset)
+		switch {
+		case err != nil:
+		case value.IsNull(0):
+			err = sqlerr.New(sqlerr.NullNotAllowed, "a frame's offset must not be NULL")
+		case f.Unit == plan.UnitRange:
+			distances[i], err = window.NewDistance(order[0], input.Types()[order[0].Column], value.Clone(), bound.Side, i == 1, b.env.Zone)
+		case !value.Type.IsInteger():
+			err = plan.Malformed("a %s frame has an offset of type %s", f.Unit, value.Type)
+		case firstInteger(value) < 0:
+			err = sqlerr.New(sqlerr.InvalidFrameOffset, "a frame's offset must not be negative")
+		default:
+			offsets[i] = int64(bound.Side) * firstInteger(value)
+		}
+		if err != nil {
+			return window.Frame{}, err
+		}
 	}
-	return unbounded
+	if f.Unit == plan.UnitRows {
+		return window.Rows(offsets[0], offsets[1]).Excluding(f.Exclusion), nil
+	}
+	return window.Groups(offsets[0], offsets[1]).Range(distances[0], distances[1]).Excluding(f.Exclusion), nil
 }

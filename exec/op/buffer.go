@@ -107,6 +107,36 @@ func (f *Buffer) Reset() {
 	f.Len = 0
 }
 
+// Keep leaves only the listed rows, which ascend.
+func (f *Buffer) Keep(rows []uint32) {
+	var kept vector.Vector
+	for _, col := range f.Cols {
+		switch {
+		case col == nil:
+		case col.Dict == nil:
+			kept.Reset(col.Type)
+			kept.AppendRows(col, rows)
+			col.Reset(col.Type)
+			col.AppendRange(&kept, 0, kept.Len)
+		default:
+			vector.Gather(col.Codes, col.Codes, rows)
+			col.Codes, col.Len = col.Codes[:len(rows)], len(rows)
+		}
+	}
+	f.Len = len(rows)
+}
+
+// Discard empties the buffer and lets its memory go.
+func (f *Buffer) Discard() {
+	for _, col := range f.Cols {
+		if col != nil {
+			*col = vector.Vector{Type: col.Type, Dict: col.Dict}
+		}
+	}
+	f.Reset()
+	f.Release()
+}
+
 // Release gives the buffer's memory back to the account.
 func (f *Buffer) Release() { f.held.Release() }
 

@@ -116,8 +116,7 @@ func (p *Pile) Sorted(columns []bool) (op.Stream, error) {
 	if err := p.spill(); err != nil {
 		return nil, err
 	}
-	p.rows.Release()
-	p.rows.Cols = nil
+	p.rows.Discard()
 	for len(p.runs) > p.fanIn() {
 		if err := p.mergePass(); err != nil {
 			return nil, err

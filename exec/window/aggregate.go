@@ -4,48 +4,98 @@ import (
 	"slices"
 
 	"freshet/exec/aggregate"
+	"freshet/internal/plan"
 	"freshet/internal/vector"
 )
 
-// Aggregate is a function of some columns over each row's frame.
-func Aggregate(function *aggregate.Function, columns []int, frame Frame) Call {
+// NoFilter is the filter column of an Aggregate that has none.
+const NoFilter = -1
+
+// Aggregate is a function of some columns over those rows of each row's frame in which a boolean
+// column is true.
+func Aggregate(function *aggregate.Function, columns []int, filter int, frame Frame) Call {
 	call := Call{result: function.Result, columns: columns, reach: frame.reach()}
-	running := frame.start == -Unbounded && frame.end == 0
+	if filter != NoFilter {
+		call.columns = append(slices.Clip(columns), filter)
+	}
+	regular := !frame.wanders() && frame.exclusion == plan.ExcludeNone
+	running := regular && frame.start == -Unbounded && frame.end == 0
 	if running {
 		// The rows behind are summed up in a state, and need not be held.
 		call.reach.back = 0
 	}
 	call.newEvaluator = func() evaluator {
-		in := aggregator{columns: columns, states: function.NewStates(), views: make([]vector.Vector, len(columns))}
-		for i := range in.views {
-			in.rows.Args = append(in.rows.Args, &in.views[i])
+		general := &anyFrames{aggregator: newAggregator(function, columns, filter), frame: frame}
+		if !regular {
+			return general
 		}
-		if whole := frame.start == -Unbounded && frame.end == Unbounded; whole || frame.peers && frame.start == frame.end {
-			return &sharedFrames{aggregator: in, whole: whole}
-		}
-		frames := &ownFrames{aggregator: in, frame: frame, reach: call.reach}
+		e, in := &regularFrames{long: general}, newAggregator(function, columns, filter)
 		if running {
-			frames.behind = function.NewStates()
+			e.behind = function.NewStates()
 		}
-		return frames
+		if frame.whole() || frame.peers && frame.start == frame.end {
+			e.held = &sharedFrames{aggregator: in, whole: frame.whole()}
+		} else {
+			e.held = &ownFrames{aggregator: in, frame: frame, reach: call.reach, behind: e.behind}
+		}
+		return e
 	}
 	return call
 }
 
-// aggregator feeds held rows to an aggregate's states.
+// regularFrames evaluates frames whose shape allows a quicker way while their rows are held.
+type regularFrames struct {
+	held evaluator
+	long *anyFrames
+	// behind is ownFrames'.
+	behind *aggregate.States
+}
+
+func (f *regularFrames) footprint() int64 { return f.held.footprint() + f.long.footprint() }
+
+func (f *regularFrames) evaluate(out *vector.Vector, s *stretch) error {
+	switch {
+	case s.long == nil:
+		return f.held.evaluate(out, s)
+	case s.long.first < s.long.resumed:
+		return f.long.resume(out, s, f.behind)
+	}
+	return f.long.evaluate(out, s)
+}
+
+// aggregator feeds rows to an aggregate's states.
 type aggregator struct {
+	function *aggregate.Function
+	// columns has the arguments and then the filter, if there is one.
 	columns []int
 	states  *aggregate.States
 	views   []vector.Vector
 	rows    aggregate.Rows
 }
 
-// view makes the held rows [lo, hi) the arguments, cut at the stretch's partitions.
-func (a *aggregator) view(s *stretch, lo, hi int) {
-	for i, column := range a.columns {
-		a.views[i] = s.cols[column].Slice(lo, hi)
+func newAggregator(function *aggregate.Function, columns []int, filter int) aggregator {
+	a := aggregator{function: function, columns: columns, states: function.NewStates(), views: make([]vector.Vector, len(columns)+1)}
+	for i := range columns {
+		a.rows.Args = append(a.rows.Args, &a.views[i])
 	}
-	a.rows.Len, a.rows.Ends = hi-lo, a.rows.Ends[:0]
+	if filter != NoFilter {
+		a.columns, a.rows.Filter = append(slices.Clip(columns), filter), &a.views[len(columns)]
+	}
+	return a
+}
+
+// view makes the rows [lo, hi) of a page the arguments.
+func (a *aggregator) view(s *stretch, page rowsAt, lo, hi int) {
+	for i, column := range a.columns {
+		a.views[i] = page.cols[column].Slice(lo-page.base, hi-page.base)
+	}
+	a.rows.Len, a.rows.Position = hi-lo, int64(lo-s.parts[0].first)
+}
+
+// viewParts is view for held rows, which it cuts at the stretch's partitions.
+func (a *aggregator) viewParts(s *stretch, lo, hi int) {
+	a.view(s, s.rowsAt, lo, hi)
+	a.rows.Ends = a.rows.Ends[:0]
 	for _, p := range s.parts {
 		a.rows.Ends = append(a.rows.Ends, uint32(min(p.end, hi)-lo))
 	}
@@ -65,7 +115,7 @@ func (f *sharedFrames) footprint() int64 {
 }
 
 func (f *sharedFrames) evaluate(out *vector.Vector, s *stretch) error {
-	f.view(s, s.lo, s.hi)
+	f.viewParts(s, s.lo, s.hi)
 	if !f.whole {
 		f.rows.Ends = f.rows.Ends[:0]
 		for row := s.lo + 1; row <= s.hi; row++ {
@@ -94,19 +144,17 @@ type ownFrames struct {
 	reach reach
 	// behind, for a running frame, is the one state of the last row answered.
 	behind          *aggregate.States
-	bounds          bounds
 	groups, sources []uint32
 }
 
 func (f *ownFrames) footprint() int64 {
-	return f.states.Footprint() + f.bounds.footprint() + 4*int64(cap(f.groups)+cap(f.sources))
+	return f.states.Footprint() + 4*int64(cap(f.groups)+cap(f.sources))
 }
 
 func (f *ownFrames) evaluate(out *vector.Vector, s *stretch) error {
 	first, last := s.parts[0], s.parts[len(s.parts)-1]
 	lo, hi := max(first.first, s.lo-f.reach.back), min(last.end, s.hi+f.reach.ahead)
-	f.view(s, lo, hi)
-	f.rows.Position = int64(lo - first.first)
+	f.viewParts(s, lo, hi)
 	if err := f.states.Scan(&f.rows, aggregate.Frame{Preceding: -f.frame.start, Following: f.frame.end}); err != nil {
 		return err
 	}
@@ -117,15 +165,15 @@ func (f *ownFrames) evaluate(out *vector.Vector, s *stretch) error {
 		return f.states.FinishRange(out, s.lo-lo, s.hi-lo)
 	}
 	// A frame that ends at a row's last peer is that peer's own, and so for one that starts at its first.
-	f.bounds.set(f.frame, s)
-	rows, shift := f.bounds.lo, uint32(lo)
-	if f.frame.end == 0 {
-		rows, shift = f.bounds.hi, shift+1
+	f.sources = vector.Sized(f.sources, s.hi-s.lo)
+	for g := range s.groups(part{lo: s.lo, hi: s.hi}) {
+		peer := g.lo
+		if f.frame.end == 0 {
+			peer = g.hi - 1
+		}
+		fill(f.sources[g.lo-s.lo:g.hi-s.lo], uint32(peer-lo))
 	}
-	for i := range rows {
-		rows[i] -= shift
-	}
-	return f.states.Finish(out, rows)
+	return f.states.Finish(out, f.sources)
 }
 
 // carry adds the rows of earlier stretches to the running frames of a partition that goes on.

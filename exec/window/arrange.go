@@ -14,10 +14,14 @@ const batchesPerMorsel = 8
 // arranged is a stream of partitions made from rows that came in any order, all of which it holds.
 type arranged struct {
 	*gathered
-	ctx   *op.Context
 	input op.Stream
 	// morsels has the first partition of each morsel, and then the number of partitions.
 	morsels []int
+
+	// While rows arrive, ids has the partition of each, and culled counts those that the last cull left.
+	partitioner *partitioner
+	ids         []uint32
+	culled      int
 }
 
 // arrange needs the partition's and the order's columns among those needed.
@@ -29,26 +33,49 @@ func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if w.canSieve() {
 		input = w.sieve(ctx, input)
 	}
-	a := &arranged{gathered: w.newGathered(ctx, input, need), ctx: ctx, input: input}
-	if err := a.gather(w, need); err != nil {
+	a := &arranged{gathered: w.newGathered(ctx, input, need), input: input, partitioner: w.newPartitioner()}
+	if err = op.Deliver(ctx, input, w.input.Types(), need.Columns, a.take); err == nil {
+		err = a.finish()
+	}
+	if err != nil {
 		a.Close()
 		return nil, err
 	}
 	return a, nil
 }
 
-func (a *arranged) gather(w *Window, need op.Need) error {
-	partitioner := w.newPartitioner()
-	var ids []uint32
-	err := op.Deliver(a.ctx, a.input, w.input.Types(), need.Columns, func(b *op.Batch) error {
-		ids = append(ids, partitioner.identify(b)...)
-		return a.add(b, partitioner.footprint()+4*int64(cap(ids)))
-	})
-	if err != nil || len(ids) == 0 {
+func (a *arranged) take(b *op.Batch) error {
+	if a.overflow != nil {
+		return a.overflow.add(b)
+	}
+	a.ids = append(a.ids, a.partitioner.identify(b)...)
+	if err := a.add(b, a.partitioner.footprint()+4*int64(cap(a.ids))); err != nil {
 		return err
 	}
-	if slices.Min(ids) < slices.Max(ids) {
+	if a.window.first != Unbounded && a.rows.Len >= 2*max(a.culled, batchesPerMorsel*a.ctx.BatchRows) {
+		if err := a.cull(); err != nil {
+			return err
+		}
+	}
+	if !order.Outgrown(a.ctx, a.rows, 1) && !a.ctx.MustSpill(a.partitioner.footprint()) {
+		return nil
+	}
+	a.partitioner, a.ids = nil, nil
+	return a.spill()
+}
+
+func (a *arranged) finish() (err error) {
+	ids := a.ids
+	a.partitioner, a.ids = nil, nil
+	switch {
+	case a.overflow != nil:
+		a.morsels = []int{0, 1}
+		return a.overflow.finish()
+	case len(ids) == 0:
+		return nil
+	case slices.Min(ids) < slices.Max(ids):
 		a.group(ids)
+		a.cutMorsels()
 		return nil
 	}
 	// One partition is one morsel, so it is sorted here, by every core.
@@ -60,7 +87,7 @@ func (a *arranged) gather(w *Window, need op.Need) error {
 	return err
 }
 
-// group orders the rows by partition with a stable counting sort, and cuts the morsels.
+// group orders the rows by partition with a stable counting sort.
 func (a *arranged) group(ids []uint32) {
 	partitions := int(slices.Max(ids)) + 1
 	// Partition i is counted two places up, so that placing its rows leaves its end at i+1.
@@ -71,15 +98,19 @@ func (a *arranged) group(ids []uint32) {
 	for i := 2; i < len(next); i++ {
 		next[i] += next[i-1]
 	}
-	a.order = make([]uint32, len(ids))
+	a.order = vector.Sized(a.order, len(ids))
 	for row, id := range ids {
 		a.order[next[id+1]] = uint32(row)
 		next[id+1]++
 	}
-	a.starts, a.morsels = next[:partitions+1], []int{0}
-	for i := 1; i <= partitions; i++ {
+	a.starts = next[:partitions+1]
+}
+
+func (a *arranged) cutMorsels() {
+	a.morsels = []int{0}
+	for i := 1; i < len(a.starts); i++ {
 		rows := a.starts[i] - a.starts[a.morsels[len(a.morsels)-1]]
-		if i == partitions || int(rows) >= batchesPerMorsel*a.ctx.BatchRows {
+		if i == len(a.starts)-1 || int(rows) >= batchesPerMorsel*a.ctx.BatchRows {
 			a.morsels = append(a.morsels, i)
 		}
 	}
@@ -87,7 +118,13 @@ func (a *arranged) group(ids []uint32) {
 
 func (a *arranged) Morsels() int                   { return max(0, len(a.morsels)-1) }
 func (a *arranged) Tags(column int) *vector.Vector { return op.Tags(a.input, column) }
-func (a *arranged) NewCursor() op.Cursor           { return &arrangedCursor{a.newReader(a.ctx), a.morsels} }
+
+func (a *arranged) NewCursor() op.Cursor {
+	if a.overflow != nil {
+		return a.overflow
+	}
+	return &arrangedCursor{a.newReader(), a.morsels}
+}
 
 func (a *arranged) Close() {
 	a.release()

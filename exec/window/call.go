@@ -27,10 +27,12 @@ type reach struct {
 	back, ahead int
 	// peers adds the rows that tie with it in the window's order.
 	peers bool
+	// values says that it depends on the first sort key, even if that is the same throughout.
+	values bool
 }
 
 func (r reach) union(other reach) reach {
-	return reach{max(r.back, other.back), max(r.ahead, other.ahead), r.peers || other.peers}
+	return reach{max(r.back, other.back), max(r.ahead, other.ahead), r.peers || other.peers, r.values || other.values}
 }
 
 // evaluator computes one call for one cursor, which gives it a morsel's stretches in order.
@@ -52,36 +54,3 @@ func (f stateless) evaluate(out *vector.Vector, s *stretch) error {
 func (f stateless) footprint() int64 { return 0 }
 
 func (f stateless) new() evaluator { return f }
-
-// stretch is the consecutive rows [lo, hi) to answer for, among those that a cursor holds. The
-// rows that they reach are held too. If a call reaches peers, a stretch splits no group of them.
-type stretch struct {
-	cols   []*vector.Vector
-	lo, hi int
-	parts  []part
-	// leadsPeers flags, if a call reaches peers, each held row that is the first of its peers.
-	leadsPeers []bool
-}
-
-// part is the rows [lo, hi) of a stretch that lie in one partition.
-type part struct {
-	lo, hi int
-	// The partition is the rows [first, end). first is negative once its first rows have been let
-	// go, and end is that of the held rows while more may come: both are then out of reach.
-	first, end int
-}
-
-// peersEnd returns the end of the group of peers that starts at row lo of a part.
-func (s *stretch) peersEnd(p part, lo int) int {
-	hi := lo + 1
-	for hi < p.hi && !s.leadsPeers[hi] {
-		hi++
-	}
-	return hi
-}
-
-func fill[T any](values []T, value T) {
-	for i := range values {
-		values[i] = value
-	}
-}

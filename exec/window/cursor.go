@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"slices"
 
 	"freshet/exec/op"
@@ -10,7 +11,7 @@ import (
 
 // cursor slides along the partitions of a morsel. It holds, in order, the rows already answered
 // that later ones reach back to, the rows of the present stretch, and rows that must wait for
-// what lies ahead of them.
+// what lies ahead of them. A partition for which those are too many goes to disk (long.go).
 type cursor struct {
 	stream *stream
 	input  op.Cursor
@@ -24,15 +25,21 @@ type cursor struct {
 	lastPeers int
 	differing []uint32
 
+	// sent is the first held row that has been in no stretch.
+	sent int
+	// long, unless nil, comes before the held rows.
+	long *longPartition
+
 	stretch    stretch
 	evaluators []evaluator
 	results    []vector.Vector
 	working    op.Reservation
 
-	// sent is the row of the stretch from which the next batch is cut.
-	sent  int
-	views []vector.Vector
-	out   op.Batch
+	// results are those of answered, from whose row unsent the next batch is cut.
+	answered *stretch
+	unsent   int
+	views    []vector.Vector
+	out      op.Batch
 }
 
 func newCursor(s *stream) *cursor {
@@ -60,62 +67,94 @@ func (c *cursor) release() {
 	c.held.Release()
 	c.spare.Release()
 	c.working.Release()
+	c.endLong()
+}
+
+func (c *cursor) endLong() {
+	if c.long != nil {
+		c.long.release()
+		c.long = nil
+	}
 }
 
 func (c *cursor) Open(morsel int) {
 	c.input.Open(morsel)
 	c.held.Reset()
+	c.endLong()
 	c.changes = partitionChanges{}
 	c.ended, c.starts, c.lastPeers, c.sent = false, c.starts[:0], 0, 0
-	c.stretch.lo, c.stretch.hi, c.stretch.leadsPeers = 0, 0, c.stretch.leadsPeers[:0]
+	c.stretch.leadsPeers, c.answered = c.stretch.leadsPeers[:0], nil
 }
 
 func (c *cursor) Next() (*op.Batch, error) {
-	if c.sent == c.stretch.hi {
-		if c.ended {
-			return nil, nil
-		}
-		if err := c.advance(); err != nil || c.sent == c.stretch.hi {
+	if c.answered == nil || c.unsent == c.answered.hi {
+		var err error
+		if c.answered, err = c.advance(); c.answered == nil || err != nil {
 			return nil, err
 		}
+		if err := c.answer(c.answered); err != nil {
+			return nil, err
+		}
+		c.unsent = c.answered.lo
 	}
-	lo, hi := c.sent, min(c.stretch.hi, c.sent+2*c.stream.ctx.BatchRows)
+	s := c.answered
+	lo, hi := c.unsent, min(s.hi, c.unsent+2*c.stream.ctx.BatchRows)
 	for i, needed := range c.stream.need.Columns {
 		if !needed {
 			continue
 		}
-		if call := i - len(c.held.Cols); call < 0 {
-			c.views[i] = c.held.Cols[i].Slice(lo, hi)
+		if call := i - len(s.cols); call < 0 {
+			c.views[i] = s.cols[i].Slice(lo-s.base, hi-s.base)
 		} else {
-			c.views[i] = c.results[call].Slice(lo-c.stretch.lo, hi-c.stretch.lo)
+			c.views[i] = c.results[call].Slice(lo-s.lo, hi-s.lo)
 		}
 		c.out.Cols[i] = &c.views[i]
 	}
-	c.sent, c.out.Len = hi, hi-lo
+	c.unsent, c.out.Len = hi, hi-lo
 	return &c.out, nil
 }
 
-// advance answers for the next stretch, which is empty only at the morsel's end. A stretch is at
-// least half of the held rows, so the work spent again on the others stays linear whatever the reach.
-func (c *cursor) advance() error {
+// advance returns the next stretch, and nil at the morsel's end. One of held rows is at least half
+// of them, so the work spent again on the others stays linear whatever the reach.
+func (c *cursor) advance() (*stretch, error) {
+	if c.long != nil {
+		if s, err := c.long.nextStretch(); s != nil || err != nil {
+			return s, err
+		}
+		c.endLong()
+	}
+	if c.ended && c.sent == c.held.Len {
+		return nil, nil
+	}
 	if err := c.letGo(); err != nil {
-		return err
+		return nil, err
 	}
 	for !c.ended && 2*(c.answerable()-c.sent) < max(c.held.Len, c.stream.ctx.BatchRows) {
-		if err := c.stream.ctx.Interrupted(); err != nil {
-			return err
-		}
-		b, err := c.input.Next()
-		if err != nil {
-			return err
-		}
-		if b == nil {
-			c.ended = true
-		} else if err := c.hold(b); err != nil {
-			return err
+		if !c.outgrown() {
+			if err := c.read(); err != nil {
+				return nil, err
+			}
+		} else if last := c.starts[len(c.starts)-1]; c.sent < last {
+			return c.cut(last), nil
+		} else if err := c.spillPartition(); err != nil {
+			return nil, err
+		} else {
+			return c.advance()
 		}
 	}
-	return c.answer(c.sent, c.answerable())
+	return c.cut(c.answerable()), nil
+}
+
+// read holds the next batch, if there is one.
+func (c *cursor) read() error {
+	if err := c.stream.ctx.Interrupted(); err != nil {
+		return err
+	}
+	b, err := c.input.Next()
+	if c.ended = b == nil; c.ended || err != nil {
+		return err
+	}
+	return c.hold(b)
 }
 
 // answerable returns the end of the rows all of whose reach has arrived.
@@ -142,23 +181,27 @@ func (c *cursor) letGo() error {
 	if !found {
 		partition--
 	}
-	dropped := max(c.starts[partition], c.sent-c.stream.reach.back)
-	if dropped <= 0 {
-		return nil
+	if dropped := max(c.starts[partition], c.sent-c.stream.reach.back); dropped > 0 {
+		return c.drop(dropped, partition)
 	}
+	return nil
+}
+
+// drop forgets the first held rows, and the first partitions.
+func (c *cursor) drop(rows, partitions int) error {
 	c.spare.Reset()
-	if err := c.spare.AppendRange(c.held, dropped, c.held.Len); err != nil {
+	if err := c.spare.AppendRange(c.held, rows, c.held.Len); err != nil {
 		return err
 	}
 	c.held, c.spare = c.spare, c.held
-	c.starts = slices.Delete(c.starts, 0, partition)
+	c.starts = slices.Delete(c.starts, 0, partitions)
 	for i := range c.starts {
-		c.starts[i] -= dropped
+		c.starts[i] -= rows
 	}
 	if c.stream.reach.peers {
-		c.stretch.leadsPeers = slices.Delete(c.stretch.leadsPeers, 0, dropped)
+		c.stretch.leadsPeers = slices.Delete(c.stretch.leadsPeers, 0, rows)
 	}
-	c.sent, c.lastPeers = c.sent-dropped, c.lastPeers-dropped
+	c.sent, c.lastPeers = c.sent-rows, c.lastPeers-rows
 	return nil
 }
 
@@ -187,15 +230,7 @@ func (c *cursor) markPeers(from int, starts []int) {
 	}
 	from = max(1, from)
 	for _, key := range c.stream.spec.Order {
-		col := c.held.Cols[key.Column]
-		before, after := col.Slice(from-1, rows-1), col.Slice(from, rows)
-		c.differing = compare.Columns(compare.NotEqual, &before, &after, nil, c.differing)
-		for _, i := range c.differing {
-			leads[from+int(i)] = true
-		}
-		for row := from; col.MayHaveNulls() && row < rows; row++ {
-			leads[row] = leads[row] || col.IsNull(row) != col.IsNull(row-1)
-		}
+		c.differing = markChanges(leads, c.held.Cols[key.Column], from, c.differing)
 	}
 	for row := rows - 1; row >= from; row-- {
 		if leads[row] {
@@ -205,12 +240,27 @@ func (c *cursor) markPeers(from int, starts []int) {
 	}
 }
 
-func (c *cursor) answer(lo, hi int) error {
-	s := &c.stretch
-	s.cols, s.lo, s.hi, s.parts = c.held.Cols, lo, hi, s.parts[:0]
+// markChanges flags each row of col, from one on, that differs from the row before. It returns scratch.
+func markChanges(flags []bool, col *vector.Vector, from int, scratch []uint32) []uint32 {
+	before, after := col.Slice(from-1, col.Len-1), col.Slice(from, col.Len)
+	scratch = compare.Columns(compare.NotEqual, &before, &after, nil, scratch)
+	for _, i := range scratch {
+		flags[from+int(i)] = true
+	}
+	for row := from; col.MayHaveNulls() && row < col.Len; row++ {
+		flags[row] = flags[row] || col.IsNull(row) != col.IsNull(row-1)
+	}
+	return scratch
+}
+
+// cut returns the stretch of the unanswered held rows before hi, or nil if there are none.
+func (c *cursor) cut(hi int) *stretch {
+	s, lo := &c.stretch, c.sent
 	if lo == hi {
 		return nil
 	}
+	s.rowsAt, s.parts = rowsAt{cols: c.held.Cols, limit: c.held.Len}, s.parts[:0]
+	s.lo, s.hi, s.peersFirst, s.peersLast, c.sent = lo, hi, lo, hi, hi
 	for i, first := range c.starts {
 		end := c.held.Len
 		if i+1 < len(c.starts) {
@@ -220,13 +270,17 @@ func (c *cursor) answer(lo, hi int) error {
 			s.parts = append(s.parts, part{lo: max(first, lo), hi: min(end, hi), first: first, end: end})
 		}
 	}
+	return s
+}
+
+func (c *cursor) answer(s *stretch) error {
 	var bytes int64
 	for i, e := range c.evaluators {
 		if e == nil {
 			continue
 		}
 		c.results[i].Reset(c.stream.spec.Calls[i].result)
-		if err := e.evaluate(&c.results[i], s); err != nil {
+		if err := cmp.Or(e.evaluate(&c.results[i], s), c.stream.ctx.Interrupted()); err != nil {
 			return err
 		}
 		bytes += e.footprint() + c.results[i].Footprint()

@@ -1,61 +1,56 @@
 package window
 
-import "freshet/internal/vector"
+import "freshet/internal/plan"
 
 // Frame is the rows of its partition that a call sees from each row.
 type Frame struct {
 	// start and end are the offsets from the row to the frame's first and last rows.
 	start, end int
-	// peers widens an offset of 0 to the row's first or last peer.
+	// peers makes the offsets count groups of peers.
 	peers bool
+	// startBy and endBy, unless nil, replace an offset.
+	startBy, endBy *Distance
+	exclusion      plan.Exclusion
 }
 
 // Rows is the frame ROWS BETWEEN start AND end, where PRECEDING is negative.
 func Rows(start, end int64) Frame { return Frame{start: clamp(start), end: clamp(end)} }
 
-// Range is the frame of a row's peers, with or without all the rows before and after them.
-func Range(preceding, following bool) Frame {
-	frame := Frame{peers: !preceding || !following}
-	if preceding {
-		frame.start = -Unbounded
-	}
-	if following {
-		frame.end = Unbounded
-	}
+// Groups is the same for GROUPS, and with offsets that are 0 or unbounded for RANGE too.
+func Groups(start, end int64) Frame {
+	frame := Rows(start, end)
+	frame.peers = !frame.whole()
 	return frame
 }
 
+// Range is Groups(0, 0) or the like, with a distance in place of each offset that has one.
+func (f Frame) Range(start, end *Distance) Frame {
+	f.startBy, f.endBy = start, end
+	return f
+}
+
+// Excluding returns the frame without some rows.
+func (f Frame) Excluding(exclusion plan.Exclusion) Frame {
+	f.exclusion = exclusion
+	return f
+}
+
+func (f Frame) whole() bool { return f.start == -Unbounded && f.end == Unbounded }
+
+// measured reports whether a bound depends on the values of the window's sort key.
+func (f Frame) measured() bool { return f.startBy != nil || f.endBy != nil }
+
+// wanders reports whether a bound may lie any number of rows away, and yet not at the partition's edge.
+func (f Frame) wanders() bool {
+	countsGroups := func(offset int) bool { return f.peers && offset != 0 && !isUnbounded(offset) }
+	return f.measured() || countsGroups(f.start) || countsGroups(f.end)
+}
+
+func isUnbounded(offset int) bool { return offset == Unbounded || offset == -Unbounded }
+
 func (f Frame) reach() reach {
-	return reach{back: max(0, -f.start), ahead: max(0, f.end), peers: f.peers}
-}
-
-// bounds is the frame [lo[i], hi[i]) of each row of a stretch, among the held rows. An empty one
-// has lo[i] >= hi[i]. Neither bound ever falls.
-type bounds struct{ lo, hi []uint32 }
-
-func (b *bounds) footprint() int64 { return 4 * int64(cap(b.lo)+cap(b.hi)) }
-
-func (b *bounds) set(f Frame, s *stretch) {
-	b.lo, b.hi = vector.Sized(b.lo, s.hi-s.lo), vector.Sized(b.hi, s.hi-s.lo)
-	for _, p := range s.parts {
-		los, his := b.lo[p.lo-s.lo:p.hi-s.lo], b.hi[p.lo-s.lo:p.hi-s.lo]
-		ramp(los, p.lo+f.start, max(0, p.first), p.end)
-		ramp(his, p.lo+f.end+1, max(0, p.first), p.end)
-		for lo, hi := p.lo, 0; f.peers && lo < p.hi; lo = hi {
-			hi = s.peersEnd(p, lo)
-			if f.start == 0 {
-				fill(los[lo-p.lo:hi-p.lo], uint32(lo))
-			}
-			if f.end == 0 {
-				fill(his[lo-p.lo:hi-p.lo], uint32(hi))
-			}
-		}
+	if f.wanders() {
+		return reach{back: Unbounded, ahead: Unbounded, peers: true, values: f.measured()}
 	}
-}
-
-// ramp counts up from start, staying within [least, most].
-func ramp(rows []uint32, start, least, most int) {
-	for i := range rows {
-		rows[i] = uint32(min(max(start+i, least), most))
-	}
+	return reach{back: max(0, -f.start), ahead: max(0, f.end), peers: f.peers || f.exclusion >= plan.ExcludeGroup}
 }

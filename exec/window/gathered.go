@@ -4,28 +4,33 @@ import (
 	"math"
 
 	"freshet/exec/op"
+	"freshet/exec/order"
 	"freshet/internal/compare"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
 
-// gathered is whole partitions held in memory, each waiting to be sorted by the cursor that reads it.
+// gathered is whole partitions held in memory, each waiting to be sorted by the cursor that reads
+// it, or else an overflow that has them all.
 type gathered struct {
-	rows *op.Buffer
+	window *Window
+	ctx    *op.Context
+	rows   *op.Buffer
 	// order lists the rows of partition i at [starts[i], starts[i+1]).
 	order, starts []uint32
 	sortCols      []*vector.Vector
 	directions    []compare.Direction
 	working       op.Reservation
+	overflow      *overflow
 }
 
 func (w *Window) newGathered(ctx *op.Context, input op.Stream, need op.Need) *gathered {
-	g := &gathered{rows: op.NewStreamBuffer(ctx, input, w.input.Types(), need.Columns), working: ctx.Reserve()}
+	g := &gathered{window: w, ctx: ctx, rows: op.NewStreamBuffer(ctx, input, w.input.Types(), need.Columns), working: ctx.Reserve()}
 	for _, key := range w.spec.Order {
 		g.sortCols = append(g.sortCols, g.rows.Cols[key.Column])
-		g.directions = append(g.directions, compare.Direction{Descending: key.Descending, NullsFirst: key.NullsFirst})
 	}
+	g.directions = order.Directions(w.spec.Order)
 	return g
 }
 
@@ -35,15 +40,31 @@ func (g *gathered) add(b *op.Batch, callerBytes int64) error {
 	if rows > math.MaxInt32 {
 		return sqlerr.New(sqlerr.LimitExceeded, "a window that must be sorted passed the limit of %d rows", math.MaxInt32)
 	}
-	if err := g.working.Resize(callerBytes + rows*(4+compare.SortBytesPerRow)); err != nil {
+	if err := g.working.Resize(callerBytes + rows*order.SortBytesPerRow); err != nil {
 		return err
 	}
 	return g.rows.Append(b)
 }
 
+// spill hands the rows to an overflow, which must be given all later ones.
+func (g *gathered) spill() (err error) {
+	g.order, g.starts = nil, nil
+	g.working.Release()
+	g.overflow, err = g.window.newOverflow(g.ctx, g.rows)
+	return err
+}
+
+func (g *gathered) endOverflow() {
+	if g.overflow != nil {
+		g.overflow.release()
+		g.overflow = nil
+	}
+}
+
 func (g *gathered) release() {
 	g.rows.Release()
 	g.working.Release()
+	g.endOverflow()
 }
 
 // gatheredReader returns some gathered partitions in order, with a run for each.
@@ -57,8 +78,9 @@ type gatheredReader struct {
 	out                op.Batch
 }
 
-func (g *gathered) newReader(ctx *op.Context) *gatheredReader {
-	r := &gatheredReader{gathered: g, batchRows: uint32(ctx.BatchRows), views: make([]vector.Vector, len(g.rows.Cols))}
+func (g *gathered) newReader() *gatheredReader {
+	r := &gatheredReader{gathered: g, batchRows: uint32(g.ctx.BatchRows), views: make([]vector.Vector, len(g.rows.Cols))}
+	r.sorter.Done = g.ctx.Done()
 	r.out.Cols = make([]*vector.Vector, len(g.rows.Cols))
 	return r
 }
@@ -86,6 +108,9 @@ func (r *gatheredReader) Next() (*op.Batch, error) {
 		if r.at == end {
 			r.partition++
 		}
+	}
+	if err := r.ctx.Interrupted(); err != nil {
+		return nil, err
 	}
 	rows := r.order[lo:hi]
 	for i, col := range r.rows.Cols {

@@ -19,8 +19,8 @@ func RowNumber() Call {
 
 // Rank is the row number of a row's first peer.
 func Rank() Call {
-	return Call{result: types.Int64, numbers: true, reach: reach{peers: true}, newEvaluator: byPeers(func(p part, lo, _ int) int64 {
-		return int64(lo - p.first + 1)
+	return Call{result: types.Int64, numbers: true, reach: reach{peers: true}, newEvaluator: byPeers(func(p, g part) int64 {
+		return int64(g.first - p.first + 1)
 	}).new}
 }
 
@@ -28,11 +28,13 @@ func Rank() Call {
 func DenseRank() Call {
 	return Call{result: types.Int64, reach: reach{peers: true}, newEvaluator: func() evaluator {
 		var groups int64
-		return byPeers(func(p part, lo, _ int) int64 {
-			if lo == p.first {
+		return byPeers(func(p, g part) int64 {
+			if g.lo == p.first {
 				groups = 0
 			}
-			groups++
+			if g.lo == g.first {
+				groups++
+			}
 			return groups
 		})
 	}}
@@ -40,26 +42,25 @@ func DenseRank() Call {
 
 // PercentRank is the share of a partition's other rows that come before a row's peers.
 func PercentRank() Call {
-	return Call{result: types.Float64, reach: reach{ahead: Unbounded, peers: true}, newEvaluator: byPeers(func(p part, lo, _ int) float64 {
-		return float64(lo-p.first) / float64(max(1, p.end-p.first-1))
+	return Call{result: types.Float64, reach: reach{ahead: Unbounded, peers: true}, newEvaluator: byPeers(func(p, g part) float64 {
+		return float64(g.first-p.first) / float64(max(1, p.end-p.first-1))
 	}).new}
 }
 
 // CumeDist is the share of a partition that comes before a row or ties with it.
 func CumeDist() Call {
-	return Call{result: types.Float64, reach: reach{ahead: Unbounded, peers: true}, newEvaluator: byPeers(func(p part, _, hi int) float64 {
-		return float64(hi-p.first) / float64(p.end-p.first)
+	return Call{result: types.Float64, reach: reach{ahead: Unbounded, peers: true}, newEvaluator: byPeers(func(p, g part) float64 {
+		return float64(g.end-p.first) / float64(p.end-p.first)
 	}).new}
 }
 
-// byPeers gives each group of peers, the rows [lo, hi) of a part, one value.
-func byPeers[T int64 | float64](value func(p part, lo, hi int) T) stateless {
+// byPeers gives each group of peers, g, in a part of a partition, p, one value.
+func byPeers[T int64 | float64](value func(p, g part) T) stateless {
 	return func(out *vector.Vector, s *stretch) {
 		values := vector.Extend[T](out, s.hi-s.lo)
 		for _, p := range s.parts {
-			for lo, hi := p.lo, 0; lo < p.hi; lo = hi {
-				hi = s.peersEnd(p, lo)
-				fill(values[lo-s.lo:hi-s.lo], value(p, lo, hi))
+			for g := range s.groups(p) {
+				fill(values[g.lo-s.lo:g.hi-s.lo], value(p, g))
 			}
 		}
 	}

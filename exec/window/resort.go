@@ -2,6 +2,7 @@ package window
 
 import (
 	"freshet/exec/op"
+	"freshet/exec/order"
 	"freshet/internal/vector"
 )
 
@@ -14,7 +15,7 @@ type resorted struct {
 	need   op.Need
 }
 
-// resort needs scan.SeriesOrder, and the order's columns among those needed.
+// resort needs scan.SeriesOrder, and a column of the partition and those of the order among those needed.
 func (w *Window) resort(ctx *op.Context, need op.Need) (op.Stream, error) {
 	input, err := w.input.Open(ctx, need)
 	if err != nil {
@@ -26,12 +27,11 @@ func (w *Window) resort(ctx *op.Context, need op.Need) (op.Stream, error) {
 func (s *resorted) NewCursor() op.Cursor {
 	rows := s.window.newGathered(s.ctx, s.Stream, s.need)
 	s.OnClose.Add(rows.release)
-	return &resortedCursor{gatheredReader: rows.newReader(s.ctx), ctx: s.ctx, input: s.Stream.NewCursor()}
+	return &resortedCursor{gatheredReader: rows.newReader(), input: s.Stream.NewCursor()}
 }
 
 type resortedCursor struct {
 	*gatheredReader
-	ctx    *op.Context
 	input  op.Cursor
 	loaded bool
 }
@@ -47,23 +47,36 @@ func (c *resortedCursor) Next() (*op.Batch, error) {
 			return nil, err
 		}
 	}
+	if c.overflow != nil {
+		return c.overflow.Next()
+	}
 	return c.gatheredReader.Next()
 }
 
 func (c *resortedCursor) load() error {
 	c.rows.Reset()
+	c.endOverflow()
 	c.starts = c.starts[:0]
 	var changes partitionChanges
 	err := op.Each(c.ctx, c.input, func(b *op.Batch) error {
+		if c.overflow != nil {
+			return c.overflow.add(b)
+		}
 		for row := range changes.in(b) {
 			c.starts = append(c.starts, uint32(c.rows.Len+row))
 		}
-		return c.add(b, 0)
+		if err := c.add(b, 0); err != nil || !order.Outgrown(c.ctx, c.rows, c.ctx.Cores) {
+			return err
+		}
+		return c.spill()
 	})
-	if err != nil {
+	if c.loaded = true; err != nil {
 		return err
 	}
-	c.order, c.starts, c.loaded = vector.Iota(c.order, 0, c.rows.Len), append(c.starts, uint32(c.rows.Len)), true
+	if c.overflow != nil {
+		return c.overflow.finish()
+	}
+	c.order, c.starts = vector.Iota(c.order, 0, c.rows.Len), append(c.starts, uint32(c.rows.Len))
 	c.seek(0, len(c.starts)-1)
 	return nil
 }

@@ -1,11 +1,13 @@
 package window
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
 	"freshet/exec/op"
 	"freshet/internal/compare"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
@@ -21,14 +23,15 @@ func (w *Window) canSieve() bool {
 	if len(w.spec.Order) == 0 {
 		return !w.usesPeers()
 	}
-	return compare.Words(w.input.Types()[w.spec.Order[0].Column]) > 0
+	t := w.input.Types()[w.spec.Order[0].Column]
+	return compare.Words(t) > 0 || t.Kind == types.KindText
 }
 
 // sieve returns input without most of the rows that are not among their partition's first.
 func (w *Window) sieve(ctx *op.Context, input op.Stream) op.Stream {
 	stream := &op.Closing{}
 	stream.Stream = op.Transform(input, func() op.Step {
-		s := &sieve{order: w.spec.Order, k: w.first, partitioner: w.newPartitioner(), held: ctx.Reserve()}
+		s := &sieve{ctx: ctx, order: w.spec.Order, k: w.first, partitioner: w.newPartitioner(), held: ctx.Reserve()}
 		stream.OnClose.Add(s.held.Release)
 		return s.step
 	})
@@ -39,8 +42,10 @@ func (w *Window) sieve(ctx *op.Context, input op.Stream) op.Stream {
 // for the first sort key, so that a lower one means an earlier row; rows that tie are all kept,
 // and left to the sort.
 type sieve struct {
-	order       []op.SortKey
-	k           int
+	ctx   *op.Context
+	order []op.SortKey
+	k     int
+	// partitioner is nil once the partitions have proved too many, and every row then passes.
 	partitioner *partitioner
 
 	// bars has the kth lowest score of each partition so far, or a higher one.
@@ -58,7 +63,19 @@ type sieve struct {
 }
 
 func (s *sieve) step(b *op.Batch) (*op.Batch, error) {
-	ids := s.partitioner.identify(b)
+	if s.partitioner == nil {
+		return b, nil
+	}
+	sel := s.sift(b, s.partitioner.identify(b))
+	bytes := s.partitioner.footprint() + 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps))
+	if s.ctx.MustSpill(2 * bytes * int64(s.ctx.Cores)) {
+		s.partitioner, s.bars, s.places, s.heaps, bytes = nil, nil, nil, nil, 0
+	}
+	return s.out.Narrow(b, sel), s.held.Resize(bytes)
+}
+
+// sift lists the rows of b that pass, given the partition of each that counts.
+func (s *sieve) sift(b *op.Batch, ids []uint32) []uint32 {
 	scores := s.score(b)[:len(ids)]
 	// Values tend to rise as they arrive, so going from the likelier end lowers the bars soonest.
 	at, end, stride := 0, len(ids), 1
@@ -79,7 +96,7 @@ func (s *sieve) step(b *op.Batch) (*op.Batch, error) {
 	if s.sel = sel; b.Sel != nil {
 		vector.Gather(sel, b.Sel, sel)
 	}
-	return s.out.Narrow(b, sel), s.held.Resize(s.partitioner.footprint() + 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps)))
+	return sel
 }
 
 // score returns one for each row of b that counts. With no order, it is the order of arrival.
@@ -94,7 +111,11 @@ func (s *sieve) score(b *op.Batch) []int64 {
 	}
 	key := s.order[0]
 	col := b.Cols[key.Column]
-	s.scores = compare.Ordinals(s.scores, col, b.Sel, 0)
+	if col.Type.Kind == types.KindText {
+		s.scoreText(b, col)
+	} else {
+		s.scores = compare.Ordinals(s.scores, col, b.Sel, 0)
+	}
 	scores := s.scores
 	if key.Descending {
 		for i := range scores {
@@ -113,6 +134,17 @@ func (s *sieve) score(b *op.Batch) []int64 {
 		}
 	}
 	return scores
+}
+
+// scoreText scores by the first eight bytes.
+func (s *sieve) scoreText(b *op.Batch, col *vector.Vector) {
+	s.scores = vector.Sized(s.scores, b.Count())
+	for i := range s.scores {
+		var head [8]byte
+		stored, at := col.Locate(b.Row(i))
+		copy(head[:], stored.Bytes(at))
+		s.scores[i] = int64(binary.BigEndian.Uint64(head[:])) ^ math.MinInt64
+	}
 }
 
 // offer counts a score that is not above its partition's bar.

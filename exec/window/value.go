@@ -1,6 +1,8 @@
 package window
 
 import (
+	"slices"
+
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -24,37 +26,69 @@ func shifted(column int, t types.Type, shift, defaultColumn int) Call {
 	if defaultColumn != NoDefault {
 		call.columns = append(call.columns, defaultColumn)
 	}
-	appendDefault := func(out *vector.Vector, s *stretch, lo, hi int) {
-		if defaultColumn != NoDefault {
-			out.AppendRange(s.cols[defaultColumn], lo, hi)
-		} else if lo < hi {
-			out.AppendNulls(hi - lo)
-		}
-	}
-	call.newEvaluator = stateless(func(out *vector.Vector, s *stretch) {
-		for _, p := range s.parts {
-			lo, hi := min(max(p.first-shift, p.lo), p.hi), min(max(p.end-shift, p.lo), p.hi)
-			appendDefault(out, s, p.lo, lo)
-			out.AppendRange(s.cols[column], lo+shift, hi+shift)
-			appendDefault(out, s, hi, p.hi)
-		}
-	}).new
+	call.newEvaluator = func() evaluator { return shifter{column, shift, defaultColumn} }
 	return call
 }
 
+type shifter struct{ column, shift, defaultColumn int }
+
+func (shifter) footprint() int64 { return 0 }
+
+func (e shifter) evaluate(out *vector.Vector, s *stretch) error {
+	for _, p := range s.parts {
+		lo, hi := min(max(p.first-e.shift, p.lo), p.hi), min(max(p.end-e.shift, p.lo), p.hi)
+		e.appendDefault(out, s, p.lo, lo)
+		if err := s.appendRange(out, e.column, lo+e.shift, hi+e.shift); err != nil {
+			return err
+		}
+		e.appendDefault(out, s, hi, p.hi)
+	}
+	return nil
+}
+
+func (e shifter) appendDefault(out *vector.Vector, s *stretch, lo, hi int) {
+	if e.defaultColumn != NoDefault {
+		out.AppendRange(s.cols[e.defaultColumn], lo-s.base, hi-s.base)
+	} else if lo < hi {
+		out.AppendNulls(hi - lo)
+	}
+}
+
+// Null is the NULL of a type, which is what a NULL offset, position or number of tiles gives.
+func Null(t types.Type) Call {
+	return Call{result: t, newEvaluator: stateless(func(out *vector.Vector, s *stretch) { out.AppendNulls(s.hi - s.lo) }).new}
+}
+
+const noRow = -1
+
 // NthValue is a column, of type t, at the nth row of the frame, counting from 1.
 func NthValue(column int, t types.Type, n int64, frame Frame) Call {
-	skip := clamp(n) - 1
-	return picked(column, t, frame, func(lo, _ int) int { return lo + skip })
+	return picked(column, t, frame, func(pieces []piece, i int) int {
+		skip := clamp(n) - 1
+		for _, p := range pieces {
+			if skip < p.hi[i]-p.lo[i] {
+				return p.lo[i] + skip
+			}
+			skip -= max(0, p.hi[i]-p.lo[i])
+		}
+		return noRow
+	})
 }
 
 // LastValue is a column, of type t, at the last row of the frame.
 func LastValue(column int, t types.Type, frame Frame) Call {
-	return picked(column, t, frame, func(_, hi int) int { return hi - 1 })
+	return picked(column, t, frame, func(pieces []piece, i int) int {
+		for _, p := range slices.Backward(pieces) {
+			if p.lo[i] < p.hi[i] {
+				return p.hi[i] - 1
+			}
+		}
+		return noRow
+	})
 }
 
-// picked is a column at one row of each frame, and NULL if the frame has no such row.
-func picked(column int, t types.Type, frame Frame, pick func(lo, hi int) int) Call {
+// picked is a column at one row of each frame, and NULL if the ith frame has noRow.
+func picked(column int, t types.Type, frame Frame, pick func(pieces []piece, i int) int) Call {
 	return Call{result: t, columns: []int{column}, reach: frame.reach(), newEvaluator: func() evaluator {
 		return &picker{column: column, frame: frame, pick: pick}
 	}}
@@ -63,7 +97,7 @@ func picked(column int, t types.Type, frame Frame, pick func(lo, hi int) int) Ca
 type picker struct {
 	column int
 	frame  Frame
-	pick   func(lo, hi int) int
+	pick   func(pieces []piece, i int) int
 	bounds bounds
 	rows   []uint32
 }
@@ -71,19 +105,23 @@ type picker struct {
 func (p *picker) footprint() int64 { return p.bounds.footprint() + 4*int64(cap(p.rows)) }
 
 func (p *picker) evaluate(out *vector.Vector, s *stretch) error {
-	p.bounds.set(p.frame, s)
-	rows := p.rows[:0]
-	for i, lo := range p.bounds.lo {
-		hi := p.bounds.hi[i]
-		if row := p.pick(int(lo), int(hi)); row >= int(lo) && row < int(hi) {
-			rows = append(rows, uint32(row))
-			continue
+	err := p.bounds.set(p.frame, s)
+	// rows are those of page that have been picked and not yet appended.
+	page, rows := s.rowsAt, p.rows[:0]
+	for i := 0; err == nil && i < s.hi-s.lo; i++ {
+		row := p.pick(p.bounds.pieces, i)
+		if row < page.base || row >= page.limit {
+			out.AppendRows(page.cols[p.column], rows)
+			if rows = rows[:0]; row == noRow {
+				out.AppendNulls(1)
+				continue
+			}
+			page, err = s.page(row)
 		}
-		out.AppendRows(s.cols[p.column], rows)
-		out.AppendNulls(1)
-		rows = rows[:0]
+		rows = append(rows, uint32(row-page.base))
 	}
-	out.AppendRows(s.cols[p.column], rows)
-	p.rows = rows
-	return nil
+	if p.rows = rows; err == nil {
+		out.AppendRows(page.cols[p.column], rows)
+	}
+	return err
 }

@@ -5,6 +5,9 @@
 // and otherwise after all have been gathered (arrange.go). Each cursor holds only the rows that
 // its functions can still reach (cursor.go), so a moving average over a series of any length
 // takes the memory of a few batches.
+//
+// Rows that outgrow memory are sorted on disk (overflow.go), and a partition whose functions reach
+// too many of them is answered from there (long.go).
 package window
 
 import (
@@ -36,9 +39,11 @@ type Window struct {
 // New returns the operator that computes spec over input.
 func New(input op.Operator, spec Spec) *Window {
 	// A column that is constant within each partition does not order it.
-	spec.Order = slices.DeleteFunc(slices.Clone(spec.Order), func(key op.SortKey) bool {
-		return slices.Contains(spec.Partition, key.Column)
-	})
+	if !slices.ContainsFunc(spec.Calls, func(c Call) bool { return c.reach.values }) {
+		spec.Order = slices.DeleteFunc(slices.Clone(spec.Order), func(key op.SortKey) bool {
+			return slices.Contains(spec.Partition, key.Column)
+		})
+	}
 	w := &Window{input: input, spec: spec, types: slices.Clone(input.Types()), first: Unbounded}
 	for _, call := range spec.Calls {
 		w.types = append(w.types, call.result)
@@ -89,14 +94,14 @@ func (w *Window) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 // openPartitions returns a stream of whole, ordered partitions, whose runs say where they change.
 func (w *Window) openPartitions(ctx *op.Context, need op.Need) (op.Stream, error) {
 	descending, stored := w.storedDirection()
-	switch {
-	case stored && w.first == 1 && w.input.Stored().Exact && !w.usesPeers():
+	if stored && w.first == 1 && w.input.Stored().Exact && !w.usesPeers() {
+		// A partition's first row is the first of one of its series.
 		need.Order, need.Edge = scan.SeriesOrder, scan.FirstRow
 		if descending {
 			need.Edge = scan.LastRow
 		}
-		return w.input.Open(ctx, need)
-	case stored && !descending:
+	}
+	if stored && w.partitionsAreSeries() && (!descending || need.Edge != scan.AllRows) {
 		need.Order = scan.SeriesOrder
 		return w.input.Open(ctx, need)
 	}
@@ -108,6 +113,7 @@ func (w *Window) openPartitions(ctx *op.Context, need op.Need) (op.Stream, error
 	// series is better sorted by every core.
 	if len(w.spec.Partition) > 0 && w.partitionsAreSeries() && w.input.Stored().Ordered && !w.canSieve() {
 		need.Order = scan.SeriesOrder
+		need.Add(w.spec.Partition[0])
 		return w.resort(ctx, need)
 	}
 	need.Add(w.spec.Partition...)
@@ -124,10 +130,12 @@ func (w *Window) partitionsAreSeries() bool {
 	return stored != nil && stored.IsSeries(w.spec.Partition)
 }
 
-// storedDirection reports whether the window's order is a series' stored order, or its reverse.
+// storedDirection reports whether each partition is whole series, and the window's order a series'
+// stored order or its reverse.
 func (w *Window) storedDirection() (descending, ok bool) {
 	stored, order := w.input.Stored(), w.spec.Order
-	if !w.partitionsAreSeries() || !stored.Ordered || len(order) > 2 {
+	splitsSeries := func(column int) bool { return stored.Columns[column].Role != op.Series }
+	if stored == nil || !stored.Ordered || len(order) > 2 || slices.ContainsFunc(w.spec.Partition, splitsSeries) {
 		return false, false
 	}
 	if len(order) == 0 {

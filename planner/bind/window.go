@@ -56,7 +56,11 @@ func (c *windowCall) same(other *windowCall) bool {
 	sameOrdering := func(a, b ordering) bool {
 		return a.descending == b.descending && a.nullsFirst == b.nullsFirst && (*a.value).Same(*b.value)
 	}
-	return c.Name == other.Name && c.Frame == other.Frame && slices.EqualFunc(c.Args, other.Args, (*logical.Expr).Same) &&
+	sameOrNone := func(a, b *logical.Expr) bool { return a == b || a != nil && b != nil && a.Same(b) }
+	sameBound := func(a, b logical.Bound) bool { return a.Side == b.Side && sameOrNone(a.Offset, b.Offset) }
+	f, g := c.Frame, other.Frame
+	return c.Name == other.Name && slices.EqualFunc(c.Args, other.Args, (*logical.Expr).Same) && sameOrNone(c.Filter, other.Filter) &&
+		f.Unit == g.Unit && f.Exclusion == g.Exclusion && sameBound(f.Start, g.Start) && sameBound(f.End, g.End) &&
 		slices.EqualFunc(c.partition, other.partition, sameOrdering) && slices.EqualFunc(c.order, other.order, sameOrdering)
 }
 
@@ -67,6 +71,9 @@ func (c *windowCall) places() []**logical.Expr {
 		if c.aggregate != nil || windowFunctions[c.Name].args[i] == 'v' {
 			places = append(places, &c.Args[i])
 		}
+	}
+	if c.Filter != nil {
+		places = append(places, &c.Filter)
 	}
 	return places
 }
@@ -84,8 +91,8 @@ func (b *Binder) windowCall(node *pg.FuncCall, name string, in context) *logical
 		return b.failf(node.Location, sqlerr.Windowing, "window functions are not allowed in %s", in.clause)
 	case node.AggDistinct:
 		return b.refuse(node.Location, "DISTINCT in a window function")
-	case node.AggFilter != nil:
-		return b.refuse(node.Location, "FILTER on a window function")
+	case node.AggFilter != nil && !aggregate.Is(name):
+		return b.refuse(node.Location, "FILTER on a window function that is not an aggregate")
 	}
 	inside := context{scope: in.scope, clause: "a window or its function's arguments", grouping: in.grouping}
 	bindKey := func(key *pg.Node) **logical.Expr { return new(b.settle(b.expr(key, inside))) }
@@ -94,11 +101,14 @@ func (b *Binder) windowCall(node *pg.FuncCall, name string, in context) *logical
 	for _, key := range definition.PartitionClause {
 		call.partition = append(call.partition, ordering{value: bindKey(key)})
 	}
-	call.Frame = b.frame(definition)
+	call.Frame = b.frame(definition, call.order)
 	if function, ok := windowFunctions[name]; ok {
 		b.builtinWindowCall(call, node, name, function, inside)
 	} else if call.aggregate, call.Args = b.resolveAggregate(node, name, inside); b.err == nil {
 		call.Name, call.URN, call.Result = call.aggregate.Name, call.aggregate.URN, &logical.Column{Type: call.aggregate.Result}
+	}
+	if node.AggFilter != nil {
+		b.filterWindowCall(call, b.condition(node.AggFilter, inside))
 	}
 	if !b.fits(len(in.windows.calls)+1, "window calls") || !b.fits(len(call.partition), "PARTITION BY keys") {
 		return failed()
@@ -109,6 +119,16 @@ func (b *Binder) windowCall(node *pg.FuncCall, name string, in context) *logical
 		in.windows.calls = append(in.windows.calls, call)
 	}
 	return located(logical.Ref(call.Result), node.Location)
+}
+
+func (b *Binder) filterWindowCall(call *windowCall, filter *logical.Expr) {
+	call.Filter = filter
+	for i, arg := range call.Args {
+		if arg.MayFail() {
+			// FILTER also spares the argument from the rows that it drops.
+			call.Args[i] = logical.Case(b.repeated(filter, 1, "FILTER"), arg, logical.Null(arg.Type))
+		}
+	}
 }
 
 func (b *Binder) builtinWindowCall(call *windowCall, node *pg.FuncCall, name string, function windowFunction, in context) {
@@ -137,8 +157,8 @@ func (b *Binder) builtinWindowCall(call *windowCall, node *pg.FuncCall, name str
 	}
 	// The first row of a frame that starts with the partition does not depend on where it ends,
 	// and a frame of rows lets equal times go by write order.
-	if name == "first_value" && call.Frame.Range && call.Frame.Start.Unbounded {
-		call.Frame.Range = false
+	if f := &call.Frame; name == "first_value" && f.Start.Unbounded() && f.End.Side == plan.Current && f.Exclusion == plan.ExcludeNone {
+		f.Unit = plan.UnitRows
 	}
 	if !function.framed {
 		call.Frame = logical.WholePartition
@@ -160,7 +180,9 @@ func (b *Binder) computeWindows(q *block) {
 	for _, call := range q.windows.calls {
 		partition := unique(q.materialize(valuesOf(call.partition)...))
 		order := q.orderWithin(partition, call.order)
-		if !call.Frame.Range && !windowFunctions[call.Name].seesPeers {
+		if call.Frame.HasDistance() {
+			order = q.sortKeys(call.order)
+		} else if !call.Frame.SeesPeers() && !windowFunctions[call.Name].seesPeers {
 			order = withWriteOrder(order, q.node)
 		}
 		at := slices.IndexFunc(nodes, func(node *logical.Window) bool {

@@ -128,28 +128,6 @@ func (p *printer) sortKey(key logical.SortKey) string {
 	return text
 }
 
-func (p *printer) windowCall(call logical.WindowCall) string {
-	text := p.column(call.Result) + " := " + call.Name + "(" + list(call.Args, p.expr) + ")"
-	if call.Frame == logical.WholePartition {
-		return text
-	}
-	unit := "rows"
-	if call.Frame.Range {
-		unit = "range"
-	}
-	return fmt.Sprintf("%s %s [%s, %s]", text, unit, bound(call.Frame.Start, "first"), bound(call.Frame.End, "last"))
-}
-
-func bound(b logical.Bound, unbounded string) string {
-	switch {
-	case b.Unbounded:
-		return unbounded
-	case b.Offset == 0:
-		return "current"
-	}
-	return fmt.Sprintf("%+d", b.Offset)
-}
-
 // column gives each column a label of its own, with a number where its name will not do.
 func (p *printer) column(column *logical.Column) string {
 	label, ok := p.labels[column]

@@ -242,60 +242,6 @@ func (l *Limit) Exprs() []**Expr {
 	return slices.DeleteFunc([]**Expr{&l.Offset, &l.Count}, func(place **Expr) bool { return *place == nil })
 }
 
-// Window adds the results of window functions that share a partitioning and an order.
-type Window struct {
-	Unary
-	Partition []*Column
-	Order     []SortKey
-	Calls     []WindowCall
-}
-
-// WindowCall is a call of a window function, or of an aggregate over a frame.
-type WindowCall struct {
-	Result    *Column
-	Name, URN string
-	// Args are plain columns, but for a count of rows, which reads none.
-	Args  []*Expr
-	Frame Frame
-}
-
-// Frame is the rows around the current one that a window function sees.
-type Frame struct {
-	// Range takes the current row together with its peers.
-	Range      bool
-	Start, End Bound
-}
-
-// WholePartition is also the frame of the functions that take none.
-var WholePartition = Frame{Start: Bound{Unbounded: true}, End: Bound{Unbounded: true}}
-
-// Bound is an end of a frame. Offset counts rows from the current one, and is negative before it.
-type Bound struct {
-	Unbounded bool
-	Offset    int64
-}
-
-// Columns implements Node.
-func (w *Window) Columns() []*Column {
-	columns := slices.Clone(w.Input.Columns())
-	for _, call := range w.Calls {
-		columns = append(columns, call.Result)
-	}
-	return columns
-}
-
-// Exprs implements Node.
-func (w *Window) Exprs() []**Expr {
-	var all []**Expr
-	for _, call := range w.Calls {
-		all = append(all, places(call.Args)...)
-	}
-	return all
-}
-
-// Reads implements Node.
-func (w *Window) Reads() []*Column { return append(sortColumns(w.Order), w.Partition...) }
-
 func places(exprs []*Expr) []**Expr {
 	all := make([]**Expr, len(exprs))
 	for i := range exprs {

@@ -124,43 +124,6 @@ func (w *Writer) fetch(limit *logical.Limit) *pb.FetchRel {
 	return out
 }
 
-func (w *Writer) window(node *logical.Window) *pb.ConsistentPartitionWindowRel {
-	input := node.Input.Columns()
-	out := &pb.ConsistentPartitionWindowRel{Input: w.rel(node.Input), PartitionExpressions: fields(node.Partition, input), Sorts: sortFields(node.Order, input)}
-	for _, call := range node.Calls {
-		written := &pb.ConsistentPartitionWindowRel_WindowRelFunction{
-			FunctionReference: w.extensions.Anchor(call.URN, call.Name),
-			Arguments:         arguments(w.exprs(call.Args, input)),
-			OutputType:        plan.Type(call.Result.Type),
-			Phase:             pb.AggregationPhase_AGGREGATION_PHASE_INITIAL_TO_RESULT,
-			Invocation:        pb.AggregateFunction_AGGREGATION_INVOCATION_ALL,
-			LowerBound:        bound(call.Frame.Start),
-			UpperBound:        bound(call.Frame.End),
-			BoundsType:        pb.Expression_WindowFunction_BOUNDS_TYPE_ROWS,
-		}
-		if call.Frame.Range {
-			written.BoundsType = pb.Expression_WindowFunction_BOUNDS_TYPE_RANGE
-		}
-		out.WindowFunctions = append(out.WindowFunctions, written)
-	}
-	return out
-}
-
-func bound(b logical.Bound) *pb.Expression_WindowFunction_Bound {
-	out := new(pb.Expression_WindowFunction_Bound)
-	switch {
-	case b.Unbounded:
-		out.Kind = &pb.Expression_WindowFunction_Bound_Unbounded_{Unbounded: &pb.Expression_WindowFunction_Bound_Unbounded{}}
-	case b.Offset < 0:
-		out.Kind = &pb.Expression_WindowFunction_Bound_Preceding_{Preceding: &pb.Expression_WindowFunction_Bound_Preceding{Offset: -b.Offset}}
-	case b.Offset > 0:
-		out.Kind = &pb.Expression_WindowFunction_Bound_Following_{Following: &pb.Expression_WindowFunction_Bound_Following{Offset: b.Offset}}
-	default:
-		out.Kind = &pb.Expression_WindowFunction_Bound_CurrentRow_{CurrentRow: &pb.Expression_WindowFunction_Bound_CurrentRow{}}
-	}
-	return out
-}
-
 // pack takes messages of numbers alone, which always marshal.
 func pack(message proto.Message) *anypb.Any {
 	packed, err := anypb.New(message)

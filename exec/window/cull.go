@@ -1,0 +1,54 @@
+package window
+
+import (
+	"slices"
+
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/vector"
+)
+
+// cull drops the gathered rows that can no longer be among their partition's first. A sieve lets
+// through each row that was among them when it came, which is every row if the newest are wanted,
+// and it cannot tell apart the rows that tie in its score. As rows are culled each time their number
+// doubles, no partition's history is ever held.
+func (a *arranged) cull() error {
+	if w := a.window; w.canSieve() {
+		all := a.rows.Len
+		s := sieve{order: w.spec.Order, k: w.first}
+		a.keep(s.sift(op.Selected(&a.rows.Batch, nil), a.ids))
+		if 4*a.rows.Len <= 3*all {
+			return nil
+		}
+	}
+	a.group(a.ids)
+	sorter := compare.Sorter{Done: a.ctx.Done()}
+	kept := a.order[:0]
+	for i, end := range a.starts[1:] {
+		rows, first := a.order[a.starts[i]:end], a.window.first
+		if len(rows) > first {
+			sorter.Sort(rows, a.sortCols, a.directions)
+			for a.window.usesPeers() && first < len(rows) && a.tie(rows[first-1], rows[first]) {
+				first++
+			}
+			if rows = rows[:first]; a.ctx.Err() != nil {
+				return a.ctx.Interrupted()
+			}
+		}
+		kept = append(kept, rows...)
+	}
+	slices.Sort(kept)
+	a.keep(kept)
+	return nil
+}
+
+func (a *arranged) tie(i, j uint32) bool {
+	return !slices.ContainsFunc(a.sortCols, func(col *vector.Vector) bool { return compare.Rows(col, int(i), col, int(j)) != 0 })
+}
+
+// keep leaves the listed rows, which ascend.
+func (a *arranged) keep(rows []uint32) {
+	a.rows.Keep(rows)
+	vector.Gather(a.ids, a.ids, rows)
+	a.ids, a.culled = a.ids[:len(rows)], len(rows)
+}
