@@ -29,6 +29,9 @@ func testOf(e *Expr) *columnTest {
 		return unionOf(e.args)
 	case e.kind == memberKind && len(e.args) == 1:
 		return testOn(e.args[0], e.list.Predicate)
+	case e.calls("equal_any") && e.args[1].isConstant() && !e.args[1].value.IsNull(0):
+		in, _ := compare.InArray(e.args[1].resultType, e.args[1].value.Bytes(0))
+		return testOn(e.args[0], in)
 	case e.kind != callKind:
 		return nil
 	}
@@ -132,7 +135,7 @@ func beforeCast(cast *Expr, p compare.Predicate) (compare.Predicate, bool) {
 func keepsOrder(cast *Expr, operands *vector.Vector) bool {
 	from, to := cast.args[0].resultType, cast.resultType
 	switch common, _ := convert.Common(from, to); {
-	case common != to, from.Kind == types.KindNull, to == types.Float32:
+	case common != to, from.Kind == types.KindNull, from.IsArray(), from == types.Time, to == types.Float32:
 		return false
 	case from.Kind == types.KindText:
 		// Casting an operand back must not cut it.

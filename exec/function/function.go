@@ -39,11 +39,12 @@ type Function struct {
 	Description string
 	// Example is a SQL expression, and Gives the text of its value unless that varies.
 	Example, Gives string
+	// Parameters names the arguments, where a call may do so.
+	Parameters []string
 
 	urn        string // empty for Freshet's own extension
 	seesNulls  bool
 	readsZone  bool // when an argument is a timestamptz
-	readsClock bool
 	volatile   bool
 	comparison *compare.Op
 	overloads  []overload
@@ -63,10 +64,15 @@ var groups = []Group{
 	{"Logic and conditions", conditions},
 	{"Arithmetic", arithmetic},
 	{"Rounding", rounding},
-	{"Mathematics", mathematics},
-	{"Dates and times", slices.Concat(bucketFunctions, times)},
+	{"Mathematics", slices.Concat(mathematics, wholeNumbers, randoms)},
+	{"Trigonometry", trigonometry},
+	{"Dates and times", slices.Concat(bucketFunctions, times, intervals, clocks)},
+	{"Formatting", formats},
 	{"Text", texts},
 	{"Patterns", patterns},
+	{"Arrays", slices.Concat(arrayFunctions, arraySearches)},
+	{"JSON", slices.Concat(jsonReaders, jsonBuilders)},
+	{"UUIDs", uuidFunctions},
 }
 
 var byName = func() map[string][]*Function {
@@ -133,6 +139,15 @@ func (r *Resolved) NewRunner(now time.Time, zone *time.Location) *kernel.Runner 
 		SeesNulls: r.function.seesNulls,
 		Volatile:  r.Volatility == Volatile,
 	}
+}
+
+// TightResult is Result without the decimals that the call makes zero, as round does, given the
+// arguments that are constants and nil for the others. Casting the result to it changes no value.
+func (r *Resolved) TightResult(constants []*vector.Vector) types.Type {
+	if r.overload.tighten == nil || constants[len(constants)-1] == nil || constants[len(constants)-1].IsNull(0) {
+		return r.Result
+	}
+	return r.overload.tighten(r, kernel.Row{Args: constants})
 }
 
 // Comparison returns the test that the function is, if it is one of the six comparisons or a

@@ -27,7 +27,7 @@ func Resolve(name string, args []types.Type) (*Resolved, error) {
 		return nil, undefined(name, args)
 	}
 	f := r.function
-	r.Name, r.URN, r.ReadsClock = f.Name, f.urnOf(r.overload), f.readsClock
+	r.Name, r.URN, r.ReadsClock = f.Name, f.urnOf(r.overload), r.overload.readsClock
 	var err error
 	if r.Args, r.Result, err = r.overload.bind(args); err != nil {
 		return nil, err
@@ -35,13 +35,13 @@ func Resolve(name string, args []types.Type) (*Resolved, error) {
 	switch {
 	case f.volatile:
 		r.Volatility = Volatile
-	case f.readsClock, f.readsZone && slices.ContainsFunc(r.Args, isInstant):
+	case r.ReadsClock, r.overload.readsZone, f.readsZone && slices.ContainsFunc(r.Args, isInstant):
 		r.Volatility = Stable
 	}
 	return &r, nil
 }
 
-func isInstant(t types.Type) bool { return t.Kind == types.KindTimestampTZ }
+func isInstant(t types.Type) bool { return t.HasInstants() }
 
 // Any widening costs more than all guesses at open types together.
 const widening = 100
@@ -50,15 +50,23 @@ func (o *overload) cost(args []types.Type) (cost int, ok bool) {
 	if len(args) != len(o.params) && (!o.variadic || len(args) < len(o.params)) {
 		return 0, false
 	}
+	if slices.Contains(o.params, anyArray) && !slices.ContainsFunc(args, types.Type.IsArray) {
+		// An open value is taken for an array only when nothing else fits, as in array_append(NULL, 1).
+		cost = 10 * widening
+	}
 	for i, arg := range args {
 		p := o.param(i)
-		switch wanted := (types.Type{Kind: types.Kind(p)}); {
+		switch wanted := p.wanted(); {
 		case p == common, p == compared:
-			_, ok := commonType(args)
-			return 0, ok
+			t, ok := commonType(args)
+			return 0, ok && (p == common || t != types.JSON)
+		case p == anyArray, p == anyElement:
+			if arg != types.Null && arg.IsArray() != (p == anyArray) {
+				return 0, false
+			}
 		case p == anything:
 			cost += widening
-		case arg.Kind == wanted.Kind:
+		case arg.Kind == wanted.Kind && arg.Elem == wanted.Elem:
 		case arg.Kind == types.KindNull:
 			cost += guessCost(p, args)
 		case o.exact, !convert.Allowed(arg, wanted, convert.Implicit):
@@ -67,7 +75,22 @@ func (o *overload) cost(args []types.Type) (cost int, ok bool) {
 			cost += widening * (convert.Rank(wanted.Kind) - convert.Rank(arg.Kind))
 		}
 	}
-	return cost, true
+	_, ok = o.elementType(args)
+	return cost, ok
+}
+
+// elementType returns the type that anyElement stands for.
+func (o *overload) elementType(args []types.Type) (types.Type, bool) {
+	var elements []types.Type
+	for i, arg := range args {
+		switch p := o.param(i); {
+		case p == anyArray && arg.IsArray():
+			elements = append(elements, arg.Element())
+		case p == anyArray, p == anyElement:
+			elements = append(elements, arg)
+		}
+	}
+	return commonType(elements)
 }
 
 // guessCost prefers, as PostgreSQL does, the type of the other operand, then text, then the
@@ -92,8 +115,13 @@ func (o *overload) bind(args []types.Type) (bound []types.Type, result types.Typ
 		}
 	}
 	bound = make([]types.Type, len(args))
+	element, _ := o.elementType(args)
 	for i, arg := range args {
 		switch p := o.param(i); {
+		case p == anyElement:
+			bound[i] = element
+		case p == anyArray:
+			bound[i] = types.ArrayOf(element)
 		case p.isWildcard() && p != anything && i > 0:
 			bound[i] = bound[0]
 		case p == common:
@@ -113,6 +141,10 @@ func (o *overload) bind(args []types.Type) (bound []types.Type, result types.Typ
 	switch {
 	case o.derive != nil:
 		result, err = o.derive(bound)
+	case o.result == anyElement:
+		result = element
+	case o.result == anyArray:
+		result = types.ArrayOf(element)
 	case o.result == numeric, o.result.isWildcard():
 		result = bound[0]
 	default:
@@ -128,7 +160,7 @@ func (p param) plainType(timestampPrecision uint8) types.Type {
 	case timestamp, timestamptz:
 		return types.Type{Kind: types.Kind(p), Precision: timestampPrecision}
 	}
-	return types.Type{Kind: types.Kind(p)}
+	return p.wanted()
 }
 
 // openScale leaves 20 digits before the point, enough for any BIGINT.
@@ -139,6 +171,10 @@ func commonType(args []types.Type) (t types.Type, ok bool) {
 		if t, ok = convert.Common(t, arg); !ok {
 			return t, false
 		}
+	}
+	if t.IsArray() && slices.Contains(args, types.Null) {
+		t, _ = commonType([]types.Type{t.Element(), types.Null})
+		return types.ArrayOf(t), true
 	}
 	if t.Kind == types.KindNull || t.Kind == types.KindText {
 		return types.Text, true
@@ -161,7 +197,7 @@ func comparedType(args []types.Type) types.Type {
 func undefined(name string, args []types.Type) error {
 	spelled := make([]string, len(args))
 	for i, arg := range args {
-		spelled[i] = arg.Kind.String()
+		spelled[i] = arg.BareName()
 	}
 	err := sqlerr.New(sqlerr.UndefinedFunction, "function %s(%s) does not exist", name, strings.Join(spelled, ", "))
 	if IsOperator(name) && len(args) > 0 {

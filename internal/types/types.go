@@ -129,6 +129,14 @@ var kindNames = [...]string{
 
 func (k Kind) String() string { return kindNames[k] }
 
+// BareName spells the type without its precision or length.
+func (t Type) BareName() string {
+	if t.IsArray() {
+		return t.Elem.String() + "[]"
+	}
+	return t.Kind.String()
+}
+
 // String spells the type as SQL does.
 func (t Type) String() string {
 	switch {

@@ -51,7 +51,7 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	case node.Over != nil || node.AggDistinct || node.AggFilter != nil || node.AggOrder != nil:
 		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT, FILTER or ORDER BY", name), name))
 	}
-	args := b.exprs(node.Args, in)
+	args := b.arguments(node, in)
 	if b.err != nil {
 		return failed()
 	}
@@ -84,8 +84,15 @@ func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logi
 	}
 	retyped := false
 	for i, arg := range args {
-		if isQuoted(arg) && resolved.Args[i].Kind == types.KindDecimal {
+		switch t := resolved.Args[i]; {
+		case isQuoted(arg) && t.Kind == types.KindDecimal:
 			args[i], retyped = b.quotedNumber(arg), true
+		case isQuoted(arg) && t.Elem == types.KindDecimal:
+			args[i], retyped = b.quotedNumbers(arg), true
+		case isOpen(arg) && arg.IsNull() && resolved.Result.Elem == types.KindDecimal && (t == resolved.Result || t == resolved.Result.Element()):
+			// A NULL needs no digits, so it must not widen the array.
+			t.Precision, t.Scale = 1, 0
+			args[i], retyped = located(logical.Null(t), arg.Location), true
 		}
 	}
 	if retyped {

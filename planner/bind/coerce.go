@@ -73,7 +73,7 @@ func (b *Binder) read(quoted *logical.Expr, t types.Type, cast bool) *logical.Ex
 
 // constantFrom returns the value that a literal was converted to.
 func (b *Binder) constantFrom(literal *logical.Expr, value *vector.Vector) *logical.Expr {
-	if b.instants != nil && isQuoted(literal) && value.Type.Kind == types.KindTimestampTZ {
+	if b.instants != nil && isQuoted(literal) && value.Type.HasInstants() {
 		b.instants[literal.Location] = value
 	}
 	return located(logical.Constant(value), literal.Location)
@@ -123,8 +123,12 @@ func (b *Binder) meet(exprs []*logical.Expr, user string, pair func(a, b types.T
 	for _, e := range exprs {
 		switch {
 		case !isOpen(e) || e.IsNull():
-		case common.Kind == types.KindText:
-			common = types.Text
+		case common.Kind == types.KindText, common.Elem == types.KindText:
+			common = unbounded(common)
+		case common.Elem == types.KindDecimal && isQuoted(e):
+			include(b.quotedNumbers(e).Type, e.Location)
+		case common.Elem == types.KindDecimal:
+			include(types.ArrayOf(types.Numeric), e.Location)
 		case common.Kind == types.KindDecimal && isQuoted(e):
 			include(b.quotedNumber(e).Type, e.Location)
 		case common.Kind == types.KindDecimal:

@@ -49,6 +49,12 @@ func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
 		return b.call(n.FuncCall, in)
 	case *pg.Node_GroupingFunc:
 		return b.groupingCall(n.GroupingFunc, in)
+	case *pg.Node_AArrayExpr:
+		return b.arrayConstructor(n.AArrayExpr, types.Null, in)
+	case *pg.Node_AIndirection:
+		return b.subscripted(n.AIndirection, in)
+	case *pg.Node_JsonIsPredicate:
+		return b.isJSON(n.JsonIsPredicate, in)
 	case *pg.Node_TypeCast:
 		return b.cast(n.TypeCast, in)
 	case *pg.Node_CaseExpr:
@@ -119,17 +125,25 @@ func (b *Binder) cast(node *pg.TypeCast, in context) *logical.Expr {
 		return b.intervalOfField(text.Sval, node.TypeName)
 	}
 	t, err := Type(node.TypeName)
-	e := b.expr(node.Arg, in)
 	if !b.ok(node.Location, err) {
 		return failed()
 	}
+	if list := node.Arg.GetAArrayExpr(); list != nil {
+		return b.castTo(b.arrayConstructor(list, t, in), t, node.Location)
+	}
+	return b.castTo(b.expr(node.Arg, in), t, node.Location)
+}
+
+func (b *Binder) castTo(e *logical.Expr, t types.Type, location int32) *logical.Expr {
 	switch {
+	case b.err != nil:
+		return failed()
 	case isQuoted(e):
 		return b.read(e, t, true)
 	case e.Op == logical.OpParam && b.given[e.Param].Kind == types.KindText:
 		e = b.settle(e)
 	case !isOpen(e):
-		b.ok(node.Location, convert.Check(e.Type, t))
+		b.ok(location, convert.Check(e.Type, t))
 	}
 	return b.coerce(e, t)
 }

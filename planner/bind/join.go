@@ -26,6 +26,10 @@ func (b *Binder) join(node *pg.JoinExpr) relation {
 	right, args := b.fromItemAfter(left, node.Rarg)
 	both := b.beside(left.scope, right.scope)
 	join := &logical.Join{Binary: logical.Binary{Left: left.node, Right: right.node}, Kind: kind}
+	for i := range both {
+		isLeft := i < len(left.scope)
+		both[i].padded = both[i].padded || kind == logical.FullJoin || kind == logical.LeftJoin && !isLeft || kind == logical.RightJoin && isLeft
+	}
 	var merged logical.Compute
 	if node.Quals != nil {
 		join.Conditions = b.conjuncts(node.Quals, context{scope: both, clause: "ON"})

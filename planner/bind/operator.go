@@ -14,7 +14,7 @@ func (b *Binder) operator(node *pg.A_Expr, in context) *logical.Expr {
 	case len(node.Name) > 1:
 		return b.refuse(at, "OPERATOR() with a schema")
 	case node.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || node.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL:
-		return b.refuse(at, "comparing with ANY or ALL")
+		return b.overArray(node, in)
 	case node.Kind == pg.A_Expr_Kind_AEXPR_SIMILAR:
 		return b.refuse(at, "SIMILAR TO")
 	case node.Lexpr == nil:

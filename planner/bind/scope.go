@@ -23,6 +23,8 @@ type entry struct {
 	hidden bool
 	// merged says that USING has taken over its bare name.
 	merged bool
+	// padded says that an outer join may give it NULL for want of a row.
+	padded bool
 	// literal is set if a query's column is a quoted literal or a NULL, which a set operation may still give a type.
 	literal *logical.Expr
 }

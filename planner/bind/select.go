@@ -171,6 +171,10 @@ func (b *Binder) impliedName(node *pg.Node, s scope) string {
 		return lastName(node.TypeCast.TypeName.Names)
 	case *pg.Node_SubLink:
 		return cmp.Or(b.subqueryNames[node.SubLink], unnamed)
+	case *pg.Node_AArrayExpr:
+		return "array"
+	case *pg.Node_AIndirection:
+		return b.impliedName(node.AIndirection.Arg, s)
 	case *pg.Node_CaseExpr:
 		return "case"
 	case *pg.Node_CoalesceExpr:

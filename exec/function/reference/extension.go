@@ -58,6 +58,8 @@ var substraitNames = [...]string{
 	types.KindFloat32: "fp32", types.KindFloat64: "fp64", types.KindDecimal: "decimal<P,S>", types.KindText: "string",
 	types.KindBytes: "binary", types.KindDate: "date", types.KindTimestamp: "precision_timestamp<T>",
 	types.KindTimestampTZ: "precision_timestamp_tz<T>", types.KindInterval: "interval_compound<6>",
+	types.KindTime: "precision_time<6>",
+	types.KindUUID: "uuid", types.KindJSON: "string", types.KindJSONB: "string", types.KindArray: "list<any1>",
 }
 
 // samples has a type of each kind, in the order of kinds from KindBool.
@@ -69,6 +71,8 @@ var samples = []types.Type{
 // resultName spells a result from what it is for the samples.
 func resultName(result types.Type, args []types.Type) string {
 	switch sample := samples[types.KindDecimal-1]; {
+	case result.IsArray():
+		return "list<" + resultName(result.Element(), args) + ">"
 	case result.IsTimestamp() && !slices.ContainsFunc(args, types.Type.IsTimestamp):
 		return strings.Replace(substraitNames[result.Kind], "<T>", "<6>", 1)
 	case result.Kind != types.KindDecimal, result == sample:
@@ -82,6 +86,26 @@ func resultName(result types.Type, args []types.Type) string {
 	}
 }
 
+func sampleOf(t types.Type) types.Type {
+	switch {
+	case t.IsArray():
+		return types.ArrayOf(sampleOf(t.Element()))
+	case int(t.Kind) > len(samples):
+		return t
+	}
+	return samples[max(t.Kind, 1)-1]
+}
+
+func paramName(t types.Type, sameType bool) string {
+	switch {
+	case t.IsArray():
+		return "list<" + paramName(t.Element(), sameType) + ">"
+	case t == types.Null && sameType:
+		return "any1"
+	}
+	return substraitNames[t.Kind]
+}
+
 func scalarImplementations(f *function.Function) (implementations []implementation) {
 	for _, s := range f.Signatures() {
 		if s.URN != plan.URNFreshet {
@@ -89,14 +113,16 @@ func scalarImplementations(f *function.Function) (implementations []implementati
 		}
 		impl := implementation{variadic: s.Variadic}
 		var args []types.Type
-		for _, kind := range s.Params {
-			impl.args, args = append(impl.args, substraitNames[kind]), append(args, samples[max(kind, 1)-1])
+		for _, t := range s.Params {
+			impl.args, args = append(impl.args, paramName(t, s.SameType)), append(args, sampleOf(t))
 		}
 		resolved, err := function.Resolve(f.Name, args)
 		if err != nil {
 			panic(err)
 		}
-		impl.result = resultName(resolved.Result, args)
+		if impl.result = resultName(resolved.Result, args); s.Result.Kind == types.KindNull || s.Result.IsArray() {
+			impl.result = paramName(s.Result, true)
+		}
 		implementations = append(implementations, impl)
 	}
 	return implementations

@@ -64,19 +64,21 @@ func signatures(f *function.Function) string {
 	var lines []string
 	for _, s := range f.Signatures() {
 		var params []string
-		for _, kind := range s.Params {
-			params = append(params, kindName(kind, s.SameType))
+		for _, t := range s.Params {
+			params = append(params, typeName(t, s.SameType))
 		}
 		if s.Variadic {
 			params = append(params, "...")
 		}
-		lines = append(lines, fmt.Sprintf("(%s) → %s", strings.Join(params, ", "), kindName(s.Result, true)))
+		lines = append(lines, fmt.Sprintf("(%s) → %s", strings.Join(params, ", "), typeName(s.Result, true)))
 	}
 	return strings.Join(lines, "<br>")
 }
 
-func kindName(kind types.Kind, sameType bool) string {
-	switch {
+func typeName(t types.Type, sameType bool) string {
+	switch kind := t.Kind; {
+	case t.IsArray():
+		return typeName(t.Element(), sameType) + "[]"
 	case kind == types.KindFloat64:
 		return "double"
 	case kind != types.KindNull:
