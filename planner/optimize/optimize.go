@@ -41,6 +41,7 @@ var Rules = []Rule{
 	{"fold_constants", foldConstants},
 	{"factor_disjunctions", factorDisjunctions},
 	{"push_filters", pushFilters},
+	{"pick_first_elements", pickFirstElements},
 	{"prune_columns", pruneColumns},
 	{"sink_semi_joins", sinkSemiJoins},
 	{"order_joins", orderJoins},
