@@ -79,8 +79,6 @@ func TestResolveNamesWhatIsWrong(t *testing.T) {
 	require.EqualError(t, err, "function sum(text) does not exist; sum takes (number or interval)")
 	_, err = aggregate.Resolve("last", []types.Type{types.Int32})
 	require.Equal(t, sqlerr.UndefinedFunction, sqlerr.CodeOf(err))
-	_, err = aggregate.Resolve("string_agg", []types.Type{types.Text, types.Text})
-	require.EqualError(t, err, "the aggregate string_agg is not supported")
 	require.False(t, aggregate.Is("lower"))
 }
 
@@ -100,6 +98,47 @@ func TestOnlyAResultThatDoesNotFitOverflows(t *testing.T) {
 		_, err = evaluate(t, "sum", values)
 		require.Equal(t, sqlerr.OutOfRange, sqlerr.CodeOf(err))
 	}
+}
+
+func TestFiniteFloatsThatOverflowAreAnError(t *testing.T) {
+	const huge = math.MaxFloat64
+	long := slices.Repeat([]float64{huge / 8}, 40)
+	for _, name := range []string{"sum", "avg", "var_pop"} {
+		for _, values := range [][]float64{{huge, huge / 2, 1}, {-huge, -huge, huge, 0}, append(long, 0)} {
+			_, err := evaluate(t, name, vector.Of(types.Float64, values...))
+			require.Equal(t, sqlerr.OutOfRange, sqlerr.CodeOf(err), "%s of %v", name, values)
+		}
+	}
+	sum, err := evaluate(t, "sum", vector.Of(types.Float64, huge, huge, math.Inf(-1)))
+	require.NoError(t, err)
+	require.Equal(t, math.Inf(-1), sum)
+
+	f := resolve(t, "sum", types.Float64)
+	whole := &aggregate.Rows{Args: []*vector.Vector{vector.Of(types.Float64, long...)}, Len: 40, Groups: []uint32{0}, Ends: []uint32{40}}
+	run, fields, again := f.NewStates(), exectest.Batch(f.Fields, nil).Cols, f.NewStates()
+	run.Grow(1)
+	run.Update(whole)
+	run.Encode(fields, nil)
+	again.Grow(1)
+	require.NoError(t, again.Absorb([]uint32{0}, fields))
+	require.Equal(t, sqlerr.OutOfRange, sqlerr.CodeOf(again.Finish(vector.New(f.Result), nil)))
+
+	require.NoError(t, run.Scan(whole, aggregate.Frame{Preceding: 9}))
+	require.NoError(t, run.FinishRange(vector.New(f.Result), 0, 7))
+	require.Equal(t, sqlerr.OutOfRange, sqlerr.CodeOf(run.Finish(vector.New(f.Result), nil)))
+}
+
+func TestClearedRowsAreLetGo(t *testing.T) {
+	f := resolve(t, "median", types.Float64)
+	states := stateOf(f, vector.Of(types.Float64, 1.0, 2, 4))
+	states.Grow(2)
+	rows := &aggregate.Rows{Args: []*vector.Vector{vector.Of(types.Float64, 7.0, 9)}, Len: 2, Groups: []uint32{1, 1}}
+	for range 10_000 {
+		states.Clear([]uint32{1})
+		states.Update(rows)
+	}
+	require.Equal(t, []any{2.0, 8.0}, finish(t, f, states))
+	require.Less(t, states.Footprint(), int64(4096))
 }
 
 func TestAnAverageOfIntervalsSpillsIntoSmallerUnits(t *testing.T) {

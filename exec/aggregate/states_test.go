@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -44,7 +45,7 @@ func randomArgs(rng *rand.Rand, f *aggregate.Function, n int) []exectest.Row {
 				defer func() { order = order[1:] }()
 				return int64(order[0])
 			}
-		case column == 1 && t == types.Float64:
+		case column == 1 && f.HasSetting:
 			fraction := float64(rng.IntN(11)) / 10
 			next = func() any { return fraction }
 		}
@@ -170,7 +171,7 @@ func TestScanGivesEachRowItsFrame(t *testing.T) {
 			}
 			frame := aggregate.Frame{Preceding: reach(), Following: reach()}
 			err := states.Scan(in, frame)
-			if f.Name == "approx_quantile" || f.Name == "approx_count_distinct" {
+			if strings.HasPrefix(f.Name, "approx_") || strings.HasSuffix(f.Name, "_sketch") {
 				require.ErrorContains(t, err, f.Name+" over a moving or running frame is not supported")
 				return
 			}

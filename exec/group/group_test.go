@@ -103,16 +103,20 @@ func randomMeasure(rng *rand.Rand, input []types.Type, value, time, seq, fractio
 	functions := aggregatetest.Functions(input[value])
 	f := functions[rng.IntN(len(functions))]
 	m := group.Measure{Function: f, Args: []int{value, time, seq}[:len(f.Args)], Filter: -1}
-	if f.Name == "approx_quantile" {
+	if len(f.Args) == 2 && f.Args[1] == types.Float64 {
 		m.Args[1] = fraction
 	}
 	return m
 }
 
+func dependsOnOrder(f *aggregate.Function) bool {
+	return f.Ordering == aggregate.AsListed || f.Ordering == aggregate.ByTime
+}
+
 func randomQuery(rng *rand.Rand, input []types.Type) (keys []int, measures []group.Measure) {
 	for range rng.IntN(4) {
 		m := randomMeasure(rng, input, valueColumn, timeColumn, seqColumn, fractionColumn)
-		if m.Distinct = len(m.Args) > 0 && m.Function.Pick < aggregate.First && rng.IntN(3) == 0; rng.IntN(3) == 0 {
+		if m.Distinct = len(m.Args) > 0 && m.Function.Pick < aggregate.First && !dependsOnOrder(m.Function) && rng.IntN(3) == 0; rng.IntN(3) == 0 {
 			m.Filter = flagColumn
 		}
 		measures = append(measures, m)
@@ -126,6 +130,34 @@ func TestGroupsAgreeWithTheModel(t *testing.T) {
 		keys, measures := randomQuery(rng, columnTypes)
 		o := group.New(exectest.Input(rng, columnTypes, rows), keys, measures)
 		checkResult(t, rows, keys, measures, exectest.Run(t, exectest.Context(t, rng), o))
+	})
+}
+
+func TestSpilledGroupsAgreeWithTheModel(t *testing.T) {
+	forSeeds(t, 200, func(t *testing.T, rng *rand.Rand) {
+		columnTypes, rows := randomRelation(rng, []int{0, 5, 120}[rng.IntN(3)])
+		keys, measures := randomQuery(rng, columnTypes)
+		o := group.New(exectest.Input(rng, columnTypes, rows), keys, measures)
+		checkResult(t, rows, keys, measures, exectest.Run(t, exectest.Spilling(t, rng), o))
+	})
+}
+
+func TestEachSetAgreesWithTheModel(t *testing.T) {
+	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+		columnTypes, rows := randomRelation(rng, []int{0, 5, 60}[rng.IntN(3)])
+		_, measures := randomQuery(rng, columnTypes)
+		keys, sets := []int{keyColumn, flagColumn}, [][]int{{0, 1}, {1}, {}, {1}}
+		got := exectest.Run(t, exectest.Spilling(t, rng), group.NewSets(exectest.Input(rng, columnTypes, rows), keys, sets, measures))
+		for number, set := range sets {
+			var own []exectest.Row
+			for _, row := range got {
+				if last := len(row) - 1; row[last] == int64(number) {
+					own = append(own, append(op.Pick(nil, row, set), row[len(keys):last]...))
+					require.True(t, row[0] == nil || number == 0, "a key that the set lacks is NULL")
+				}
+			}
+			checkResult(t, rows, op.Pick(nil, keys, set), measures, own)
+		}
 	})
 }
 

@@ -25,7 +25,7 @@ func (s *space) spillFile() *spill.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file == nil {
-		s.file = spill.NewFile(s.ctx)
+		s.file = spill.NewLazyFile(s.ctx)
 	}
 	return s.file
 }

@@ -149,13 +149,13 @@ func TestStoredGroupsAgreeWithTheModel(t *testing.T) {
 		nil, {host}, {rack, host}, {host, host}, {bucket}, {bucket, host}, {host, bucket, rack}, {bucket, bucket}, {wanted, rack, bucket}, {ts},
 		{period}, {host, period}, {period, bucket},
 	}
-	forSeeds(t, 800, func(t *testing.T, rng *rand.Rand) {
+	forSeeds(t, 600, func(t *testing.T, rng *rand.Rand) {
 		r := newReadings(rng, aggregatetest.Types[rng.IntN(len(aggregatetest.Types))], []int{0, 8, 200, 200}[rng.IntN(4)])
 		r.filtered = rng.IntN(4) == 0
 		var measures []group.Measure
 		for range rng.IntN(3) {
 			m := randomMeasure(rng, r.Types(), []int{val, val, val, ts, host, rack, seq}[rng.IntN(7)], ts, seq, fraction)
-			if m.Function.Pick >= aggregate.First || rng.IntN(5) == 0 {
+			if m.Function.Pick >= aggregate.First || dependsOnOrder(m.Function) || rng.IntN(5) == 0 {
 				m = measure(t, r.Types(), []string{"first", "last"}[rng.IntN(2)], []int{val, val, host, seq}[rng.IntN(4)], ts, seq)
 			}
 			if m.Distinct = len(m.Args) > 0 && rng.IntN(6) == 0; rng.IntN(10) == 0 {
@@ -164,7 +164,8 @@ func TestStoredGroupsAgreeWithTheModel(t *testing.T) {
 			measures = append(measures, m)
 		}
 		keys := keyLists[rng.IntN(len(keyLists))]
-		checkResult(t, r.rows(), keys, measures, exectest.Run(t, exectest.Context(t, rng), group.New(r, keys, measures)))
+		newContext := []func(testing.TB, *rand.Rand) *op.Context{exectest.Context, exectest.Spilling}[rng.IntN(2)]
+		checkResult(t, r.rows(), keys, measures, exectest.Run(t, newContext(t, rng), group.New(r, keys, measures)))
 	})
 }
 

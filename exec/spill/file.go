@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"bytes"
 	"fmt"
 	"hash/crc32"
 	"sync"
@@ -16,6 +17,9 @@ import (
 type File struct {
 	ctx *op.Context
 	end atomic.Int64
+	// lazy files keep blocks in memory while they may, and have so many bytes there.
+	lazy bool
+	held atomic.Int64
 
 	create sync.Once
 	disk   vfs.File
@@ -25,8 +29,13 @@ type File struct {
 // NewFile returns an empty file, which must be closed.
 func NewFile(ctx *op.Context) *File { return &File{ctx: ctx} }
 
+// NewLazyFile is NewFile for an operator that partitions for speed, before it must. Blocks stay
+// in memory for as long as that is plentiful.
+func NewLazyFile(ctx *op.Context) *File { return &File{ctx: ctx, lazy: true} }
+
 // Close gives the file's space back, after the last use of its writers and runs.
 func (f *File) Close() {
+	f.ctx.Memory.Charge(-f.held.Swap(0))
 	if f.disk != nil {
 		f.disk.Close()
 		f.disk = nil
@@ -38,11 +47,20 @@ type block struct {
 	offset     int64
 	size, rows int
 	checksum   uint32
+	// data is nil unless the block was not written.
+	data []byte
 }
+
+const lazyShare = 2
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func (f *File) write(data []byte, rows int) (block, error) {
+	// What is kept cannot be given back before Close, so it takes far less than the operator may.
+	if size := int64(len(data)); f.lazy && !f.ctx.MustSpill(lazyShare*(f.held.Load()+size)) && f.ctx.Memory.Grow(size) == nil {
+		f.held.Add(size)
+		return block{size: len(data), rows: rows, data: bytes.Clone(data)}, nil
+	}
 	f.create.Do(func() { f.disk, f.err = f.ctx.Spill.Create() })
 	if f.err != nil {
 		return block{}, failure(f.err)
@@ -55,7 +73,7 @@ func (f *File) write(data []byte, rows int) (block, error) {
 }
 
 func (f *File) read(data []byte, b block) error {
-	if b.size == 0 {
+	if copy(data, b.data) == b.size {
 		return nil
 	}
 	if _, err := f.disk.ReadAt(data, b.offset); err != nil {

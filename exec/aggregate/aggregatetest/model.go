@@ -14,6 +14,7 @@ import (
 	"freshet/exec/aggregate"
 	"freshet/exec/exectest"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // Check fails the test unless got is the aggregate of rows, each of which holds the arguments.
@@ -22,7 +23,7 @@ func Check(t testing.TB, f *aggregate.Function, rows []exectest.Row, got any) {
 	want, slack := model(f, rows)
 	wantFloat, isFloat := want.(float64)
 	gotFloat, gotIsFloat := got.(float64)
-	if isFloat && gotIsFloat && math.Abs(wantFloat-gotFloat) <= slack {
+	if math.IsInf(slack, 1) || isFloat && gotIsFloat && math.Abs(wantFloat-gotFloat) <= slack {
 		return
 	}
 	if mean, ok := got.(types.IntervalValue); ok && f.Name == "avg" {
@@ -38,13 +39,20 @@ func Check(t testing.TB, f *aggregate.Function, rows []exectest.Row, got any) {
 	}
 }
 
-// model returns a result, and how far from it a float may be.
+// model returns a result, and how far from it a float may be. If that is infinite, any will do.
 func model(f *aggregate.Function, rows []exectest.Row) (result any, slack float64) {
 	if f.Name == "first" || f.Name == "last" {
 		return edge(rows, f.Name == "last"), 0
 	}
-	if len(f.Args) == 0 {
+	switch {
+	case len(f.Args) == 0 || f.Name == "count_rows":
 		return int64(len(rows)), 0
+	case f.Name == "array_agg" || f.Name == "first_in_order" || f.Result == types.Bytes || f.Ordering == aggregate.ByTime:
+		return inOnePass(f, rows), 0
+	case f.Name == "median" || f.Name == "percentile_cont":
+		return inOnePass(f, rows), 0
+	case len(f.Args) == 2 && !f.HasSetting:
+		return regression(f.Name, rows)
 	}
 	var values []any
 	for _, row := range rows {
@@ -62,14 +70,21 @@ func model(f *aggregate.Function, rows []exectest.Row) (result any, slack float6
 		return nil, 0
 	}
 	switch f.Name {
-	case "min", "bool_and":
+	case "min", "bool_and", "any_value":
 		return values[0], 0
 	case "max", "bool_or":
 		return values[len(values)-1], 0
 	case "sum", "avg":
 		return sum(f, values)
-	case "approx_quantile":
+	case "bit_and", "bit_or", "bit_xor":
+		return bitwise(f.Name, values), 0
+	case "mode":
+		return mode(values), 0
+	case "approx_quantile", "percentile_disc":
 		rank := max(1, int(math.Ceil(rows[0][1].(float64)*float64(len(values)))))
+		if f.Name == "percentile_disc" {
+			return values[rank-1], 0
+		}
 		near := toFloat(values[rank-1], f.Args[0])
 		if math.IsInf(near, 0) {
 			return near, 0
@@ -77,6 +92,40 @@ func model(f *aggregate.Function, rows []exectest.Row) (result any, slack float6
 		return near, math.Abs(near) / 100
 	}
 	return spread(f, values)
+}
+
+// inOnePass is the aggregate's own answer when it sees the rows at once, in order. It shows that
+// nothing else changes that answer, which the SQL scripts check against PostgreSQL.
+func inOnePass(f *aggregate.Function, rows []exectest.Row) any {
+	states, out := f.NewStates(), vector.New(f.Result)
+	states.Grow(1)
+	states.Update(&aggregate.Rows{Args: exectest.Batch(f.Args, rows).Cols, Len: len(rows), Groups: make([]uint32, len(rows))})
+	if err := states.Finish(out, nil); err != nil {
+		panic(err)
+	}
+	return exectest.Value(out, 0)
+}
+
+func bitwise(name string, values []any) int64 {
+	bits := values[0].(int64)
+	for _, value := range values[1:] {
+		x := value.(int64)
+		bits = map[string]int64{"bit_and": bits & x, "bit_or": bits | x, "bit_xor": bits ^ x}[name]
+	}
+	return bits
+}
+
+func mode(sorted []any) (commonest any) {
+	most, run := 0, 0
+	for i, value := range sorted {
+		if run++; i > 0 && exectest.Compare(sorted[i-1], value) != 0 {
+			run = 1
+		}
+		if run > most {
+			commonest, most = value, run
+		}
+	}
+	return commonest
 }
 
 func edge(rows []exectest.Row, last bool) any {

@@ -3,6 +3,7 @@ package aggregatetest
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"freshet/exec/aggregate"
@@ -16,13 +17,13 @@ var Types = []types.Type{
 	types.Decimal(30, 9), types.Text, types.Date, types.Timestamp, types.Interval,
 }
 
-// Functions lists every aggregate that takes a value of type t. After that value, first and last
-// take a timestamp and perhaps a bigint, and approx_quantile a fraction.
+// Functions lists every aggregate that takes a value of type t as it is. After that value it may
+// take a timestamp and perhaps a bigint, or a double, which is a fraction if it HasSetting.
 func Functions(t types.Type) (functions []*aggregate.Function) {
 	for _, name := range aggregate.Names() {
 		for _, args := range [][]types.Type{{}, {t}, {t, types.Timestamp}, {t, types.Timestamp, types.Int64}, {t, types.Float64}} {
 			f, err := aggregate.Resolve(name, args)
-			if err == nil && f.Name == name && (len(args) != 2 || args[1] != types.Float64 || f.Pick == aggregate.NoPick) {
+			if err == nil && f.Name == name && slices.Equal(f.Args, args) && (len(args) != 2 || args[1] != types.Float64 || f.Pick == aggregate.NoPick) {
 				functions = append(functions, f)
 			}
 		}
