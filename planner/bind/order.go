@@ -106,7 +106,7 @@ func (q *block) keepFirstOfEach() {
 		return
 	}
 	q.materialize(valuesOf(slices.Concat(q.distinctOn, q.order))...)
-	partition := unique(q.materialize(valuesOf(q.distinctOn)...))
+	partition := logical.Unique(q.materialize(valuesOf(q.distinctOn)...))
 	number := &logical.Column{Name: "row_number", Type: types.Int64}
 	window := &logical.Window{
 		Unary: logical.Unary{Input: q.node}, Partition: partition, Order: withWriteOrder(q.orderWithin(partition, q.order), q.node),

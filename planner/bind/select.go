@@ -251,15 +251,6 @@ func (b *Binder) distinct(q *block) {
 			b.failf((*key.value).Location, sqlerr.InvalidColumnRef, "with SELECT DISTINCT, what ORDER BY lists must be in the select list")
 		}
 	}
-	keys := unique(q.materialize(targets...))
+	keys := logical.Unique(q.materialize(targets...))
 	q.node = &logical.Aggregate{Unary: logical.Unary{Input: q.node}, Keys: keys, Distinct: true}
-}
-
-func unique(columns []*logical.Column) (once []*logical.Column) {
-	for _, column := range columns {
-		if !slices.Contains(once, column) {
-			once = append(once, column)
-		}
-	}
-	return once
 }

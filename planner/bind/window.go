@@ -178,7 +178,7 @@ func (b *Binder) computeWindows(q *block) {
 	q.materialize(q.windows.places()...)
 	var nodes []*logical.Window
 	for _, call := range q.windows.calls {
-		partition := unique(q.materialize(valuesOf(call.partition)...))
+		partition := logical.Unique(q.materialize(valuesOf(call.partition)...))
 		order := q.orderWithin(partition, call.order)
 		if call.Frame.HasDistance() {
 			order = q.sortKeys(call.order)

@@ -93,3 +93,13 @@ func WriteOrder(time *Expr, input Node) *Column {
 func Covers(columns, key []*Column) bool {
 	return len(key) > 0 && !slices.ContainsFunc(key, func(part *Column) bool { return !slices.Contains(columns, part) })
 }
+
+// Unique lists some columns without repeats.
+func Unique(columns []*Column) (once []*Column) {
+	for _, column := range columns {
+		if !slices.Contains(once, column) {
+			once = append(once, column)
+		}
+	}
+	return once
+}

@@ -1,6 +1,8 @@
 package substrait
 
 import (
+	"slices"
+
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/planner/logical"
@@ -18,6 +20,12 @@ var joinTypes = [...]pb.JoinRel_JoinType{
 	logical.RightSemiJoin: pb.JoinRel_JOIN_TYPE_RIGHT_SEMI,
 	logical.RightAntiJoin: pb.JoinRel_JOIN_TYPE_RIGHT_ANTI,
 	logical.MarkJoin:      pb.JoinRel_JOIN_TYPE_LEFT_MARK,
+}
+
+// JoinKind returns the kind of join that is written as a type, if there is one.
+func JoinKind(t pb.JoinRel_JoinType) (logical.JoinKind, bool) {
+	at := slices.Index(joinTypes[:], t)
+	return logical.JoinKind(at), at >= 0
 }
 
 func (w *Writer) join(join *logical.Join) *pb.Rel {

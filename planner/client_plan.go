@@ -1,0 +1,26 @@
+package planner
+
+import (
+	"cmp"
+	"time"
+
+	"freshet/internal/sqlerr"
+	"freshet/planner/consume"
+	"freshet/planner/statement"
+)
+
+// PlanSubstrait plans the query in a client's serialized Substrait plan. The plan states its
+// parameters' types, so options.ParamTypes has no effect.
+func PlanSubstrait(encoded []byte, catalog Catalog, options Options) (planned *Planned, err error) {
+	defer sqlerr.Recover(&err)
+	plan, params, err := consume.Plan(encoded, catalog)
+	if err != nil {
+		return nil, err
+	}
+	options.Zone = cmp.Or(options.Zone, time.UTC)
+	p, fields := &planning{Options: options}, plan.Fields()
+	if err := p.finish(plan); err != nil {
+		return nil, err
+	}
+	return &Planned{Statement: &statement.Query{Fields: fields, Rows: p.rows}, Params: params, UsedEstimates: p.usedEstimates}, nil
+}
