@@ -175,6 +175,8 @@ func (b *Binder) impliedName(node *pg.Node, s scope) string {
 		return "array"
 	case *pg.Node_AIndirection:
 		return b.impliedName(node.AIndirection.Arg, s)
+	case *pg.Node_GroupingFunc:
+		return "grouping"
 	case *pg.Node_CaseExpr:
 		return "case"
 	case *pg.Node_CoalesceExpr:
