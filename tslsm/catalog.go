@@ -8,13 +8,14 @@ import (
 	"freshet/proto/catalogpb"
 )
 
-// Catalog is the tables as of one commit. Neither it nor its records ever change, so two
+// Catalog is the tables and objects as of one commit. Neither it nor its records ever change, so two
 // definitions are the same exactly when they are the same pointer.
 type Catalog struct {
 	version uint64
 	byID    map[uint64]entry
 	byName  map[tableName]*catalogpb.Table
 	sorted  []*catalogpb.Table
+	objects objects
 }
 
 type entry struct {
@@ -50,7 +51,9 @@ func (c *Catalog) after(changes []*change) *Catalog {
 			entries[change.table.id] = entry{change.def, change.table}
 		}
 	}
-	return newCatalog(c.version+1, entries)
+	next := newCatalog(c.version+1, entries)
+	next.objects = c.objects
+	return next
 }
 
 // Catalog returns the newest durable catalog.

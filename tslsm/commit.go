@@ -49,7 +49,7 @@ func (tx *Tx) Commit(ctx context.Context) (Receipt, error) {
 	slices.SortFunc(tx.changes, func(a, b *change) int { return cmp.Compare(a.table.id, b.table.id) })
 	packer := packers.Get().(*packer)
 	defer packer.recycle()
-	commit := &storepb.Commit{WallMicros: tx.now.UnixMicro()}
+	commit := &storepb.Commit{WallMicros: tx.now.UnixMicro(), Objects: tx.objects}
 	for _, c := range tx.changes {
 		if err := c.finishStaging(ctx); err != nil {
 			return Receipt{}, err
@@ -65,15 +65,12 @@ func (tx *Tx) Commit(ctx context.Context) (Receipt, error) {
 		}
 		commit.Changes[i].Series = c.newSeries(packer)
 	}
-	if len(tx.changes) == 0 {
-		return tx.store.emptyReceipt(false), nil
-	}
 	record, err := proto.MarshalOptions{}.MarshalAppend(packer.record[:0], commit)
 	if err != nil {
 		return Receipt{}, err
 	}
 	packer.record = record
-	return tx.store.commit(tx.changes, record)
+	return tx.store.commit(tx, record)
 }
 
 func (c *change) isEmpty() bool {
@@ -114,20 +111,26 @@ type pendingCommit struct {
 	tables []uint64
 }
 
-// commit logs and applies changes. One that defines a table first waits for the disk, with all
+// commit logs and applies changes. One that changes the catalog first waits for the disk, with all
 // other commits held back, so that the catalog never shows what a crash could undo.
-func (s *Store) commit(changes []*change, record []byte) (Receipt, error) {
+func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	s.upkeep.activity.Add(1)
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	defines := slices.ContainsFunc(changes, (*change).defines)
+	changes := tx.changes
+	defines := tx.objects != nil || slices.ContainsFunc(changes, (*change).defines)
 	if defines {
-		if err := s.checkNames(changes); err != nil {
+		if err := s.checkCatalog(tx); err != nil {
 			return Receipt{}, err
 		}
 	}
-	start, end, err := s.log.Append(binary.LittleEndian.AppendUint64(nil, s.applied+1), record)
+	moved := s.counters.takeMoved()
+	if len(changes) == 0 && !defines && moved == nil {
+		return Receipt{Seq: s.applied, store: s, end: s.log.End()}, nil
+	}
+	start, end, err := s.append(record, moved)
 	if err != nil {
+		s.counters.giveBack(moved)
 		return Receipt{}, err
 	}
 	pending := pendingCommit{end: end}
@@ -142,12 +145,18 @@ func (s *Store) commit(changes []*change, record []byte) (Receipt, error) {
 	for _, c := range changes {
 		s.applied = c.apply(s.applied+1, start, len(record)/len(changes))
 	}
+	if len(changes) == 0 {
+		// No table's seal will let go of this record, so the next manifest must.
+		s.applied++
+		s.upkeep.unpersisted.Store(true)
+	}
 	pending.seq = s.applied
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pending = append(s.pending, pending)
 	if defines {
 		s.adopt(changes)
+		s.adoptObjects(tx.objects)
 		s.publishThrough(end)
 	}
 	if defines || s.usage.memtables.Load() > s.options.MemtableBytes {
@@ -156,8 +165,24 @@ func (s *Store) commit(changes []*change, record []byte) (Receipt, error) {
 	return Receipt{Seq: s.applied, store: s, end: end}, nil
 }
 
-func (s *Store) checkNames(changes []*change) error {
-	catalog := s.Catalog()
+// append logs a commit's record, with the counters as a second message, which a reader merges.
+func (s *Store) append(record []byte, moved map[string]*storepb.Counter) (start, end wal.Position, err error) {
+	var counters []byte
+	if moved != nil {
+		if counters, err = proto.Marshal(&storepb.Commit{Counters: moved}); err != nil {
+			return 0, 0, err
+		}
+	}
+	return s.log.Append(binary.LittleEndian.AppendUint64(nil, s.applied+1), record, counters)
+}
+
+func (s *Store) checkCatalog(tx *Tx) error {
+	catalog, changes := s.Catalog(), tx.changes
+	if tx.required != nil {
+		if err := tx.required(catalog); err != nil {
+			return err
+		}
+	}
 	for _, c := range changes {
 		if c.def == nil {
 			continue

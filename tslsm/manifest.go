@@ -40,6 +40,7 @@ func (s *Store) replaceManifest() (err error) {
 	}()
 	s.committing.Lock()
 	manifest := &storepb.Manifest{StoreId: s.id, Seq: s.applied, LogPosition: s.log.End(), LastTable: s.lastTable.Load()}
+	manifest.Objects = &storepb.ObjectChange{Put: s.Catalog().Objects(), Counters: s.counters.all()}
 	tables := s.Catalog().live()
 	s.committing.Unlock()
 	if err := s.log.Wait(manifest.LogPosition); err != nil {

@@ -28,6 +28,7 @@ func (s *Store) recover() error {
 	s.id, s.applied = manifest.StoreId, manifest.Seq
 	s.lastTable.Store(manifest.LastTable)
 	s.disk.lastFile.Store(manifest.LastFile)
+	s.adoptObjects(manifest.Objects)
 	var opened []*change
 	for i := 0; i < len(manifest.Tables) && err == nil; i++ {
 		record := manifest.Tables[i]
@@ -116,6 +117,13 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 		return s.badRecord(start, fmt.Errorf("it is no commit"))
 	}
 	next := binary.LittleEndian.Uint64(record)
+	if next > listed {
+		s.counters.apply(nil, commit.Counters)
+		s.adoptObjects(commit.Objects)
+	}
+	if len(commit.Changes) == 0 {
+		next++
+	}
 	var applied []*change
 	defer func() { s.adopt(applied) }()
 	for _, logged := range commit.Changes {

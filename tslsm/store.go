@@ -10,7 +10,7 @@
 // visibility is a number, and a snapshot holds no memory and no file.
 //
 // Locks are taken in this order: table.writer, usage.relieving, table.compacting, table.sealing,
-// Store.persisting, Store.committing, table.settling, table.mu, Store.mu.
+// Store.persisting, Store.committing, table.settling, table.mu, Store.mu, counters.mu.
 package tslsm
 
 import (
@@ -72,8 +72,9 @@ type Store struct {
 	// persisting lets one manifest be written at a time.
 	persisting sync.Mutex
 
-	usage  usage
-	upkeep upkeep
+	counters counters
+	usage    usage
+	upkeep   upkeep
 }
 
 // Open locks a folder and recovers the store in it, or creates one.
@@ -92,6 +93,7 @@ func Open(options Options) (*Store, error) {
 	s := &Store{
 		options: options, lock: lock, disk: &disk{fs: options.FS, root: options.Dir},
 		catalog: newCatalog(0, nil), pins: map[uint64]int{}, watchers: map[*Watcher]struct{}{},
+		counters: counters{values: map[string]Counter{}, moved: map[string]bool{}},
 	}
 	s.usage.account = options.Budget.NewAccount()
 	s.upkeep.init()

@@ -12,6 +12,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
+	"freshet/proto/storepb"
 )
 
 // Tx gathers one statement's changes and commits them as a whole. It belongs to one goroutine,
@@ -23,6 +24,9 @@ type Tx struct {
 	changes []*change
 	locked  []*table
 	views   []*Snapshot
+	// objects and required are nil unless the transaction has set them.
+	objects  *storepb.ObjectChange
+	required func(*Catalog) error
 	// err is the first failure of a call that has no result. It fails the commit.
 	err   error
 	ended bool

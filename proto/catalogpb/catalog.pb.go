@@ -267,9 +267,15 @@ type Column struct {
 	// What rows stored before the column was added hold; unset for NULL.
 	Fill []byte `protobuf:"bytes,7,opt,name=fill,proto3,oneof" json:"fill,omitempty"`
 	// Summaries hold quantile and distinct sketches of it.
-	Sketches      bool `protobuf:"varint,8,opt,name=sketches,proto3" json:"sketches,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Sketches bool `protobuf:"varint,8,opt,name=sketches,proto3" json:"sketches,omitempty"`
+	// The keys of the sequences that the default draws on.
+	Needs []string `protobuf:"bytes,9,rep,name=needs,proto3" json:"needs,omitempty"`
+	// The key of the sequence that was made for the column, and is dropped with it.
+	OwnedSequence string `protobuf:"bytes,10,opt,name=owned_sequence,json=ownedSequence,proto3" json:"owned_sequence,omitempty"`
+	// GENERATED ALWAYS AS IDENTITY: a statement may not give it a value.
+	AlwaysGenerated bool `protobuf:"varint,11,opt,name=always_generated,json=alwaysGenerated,proto3" json:"always_generated,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Column) Reset() {
@@ -354,6 +360,27 @@ func (x *Column) GetFill() []byte {
 func (x *Column) GetSketches() bool {
 	if x != nil {
 		return x.Sketches
+	}
+	return false
+}
+
+func (x *Column) GetNeeds() []string {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+func (x *Column) GetOwnedSequence() string {
+	if x != nil {
+		return x.OwnedSequence
+	}
+	return ""
+}
+
+func (x *Column) GetAlwaysGenerated() bool {
+	if x != nil {
+		return x.AlwaysGenerated
 	}
 	return false
 }
@@ -573,6 +600,453 @@ func (x *Check) GetColumns() []uint32 {
 	return nil
 }
 
+// Object is a record that holds no rows. With no definition it is a schema, and has no name.
+type Object struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Schema string                 `protobuf:"bytes,1,opt,name=schema,proto3" json:"schema,omitempty"`
+	Name   string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Types that are valid to be assigned to Definition:
+	//
+	//	*Object_View
+	//	*Object_Sequence
+	//	*Object_Function
+	Definition isObject_Definition `protobuf_oneof:"definition"`
+	// The keys of the objects that cannot be dropped without this one.
+	Needs         []string `protobuf:"bytes,6,rep,name=needs,proto3" json:"needs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Object) Reset() {
+	*x = Object{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Object) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Object) ProtoMessage() {}
+
+func (x *Object) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Object.ProtoReflect.Descriptor instead.
+func (*Object) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Object) GetSchema() string {
+	if x != nil {
+		return x.Schema
+	}
+	return ""
+}
+
+func (x *Object) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Object) GetDefinition() isObject_Definition {
+	if x != nil {
+		return x.Definition
+	}
+	return nil
+}
+
+func (x *Object) GetView() *View {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_View); ok {
+			return x.View
+		}
+	}
+	return nil
+}
+
+func (x *Object) GetSequence() *Sequence {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_Sequence); ok {
+			return x.Sequence
+		}
+	}
+	return nil
+}
+
+func (x *Object) GetFunction() *Function {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_Function); ok {
+			return x.Function
+		}
+	}
+	return nil
+}
+
+func (x *Object) GetNeeds() []string {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+type isObject_Definition interface {
+	isObject_Definition()
+}
+
+type Object_View struct {
+	View *View `protobuf:"bytes,3,opt,name=view,proto3,oneof"`
+}
+
+type Object_Sequence struct {
+	Sequence *Sequence `protobuf:"bytes,4,opt,name=sequence,proto3,oneof"`
+}
+
+type Object_Function struct {
+	Function *Function `protobuf:"bytes,5,opt,name=function,proto3,oneof"`
+}
+
+func (*Object_View) isObject_Definition() {}
+
+func (*Object_Sequence) isObject_Definition() {}
+
+func (*Object_Function) isObject_Definition() {}
+
+// View is a query that is bound anew at each use, and always to the same things.
+type View struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Sql      string                 `protobuf:"bytes,1,opt,name=sql,proto3" json:"sql,omitempty"`
+	Columns  []*Column              `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
+	Readings []*Reading             `protobuf:"bytes,3,rep,name=readings,proto3" json:"readings,omitempty"`
+	// The session's settings when it was made, which give its literals and function names their meaning.
+	Zone          string   `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
+	SearchPath    []string `protobuf:"bytes,5,rep,name=search_path,json=searchPath,proto3" json:"search_path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *View) Reset() {
+	*x = View{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *View) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*View) ProtoMessage() {}
+
+func (x *View) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use View.ProtoReflect.Descriptor instead.
+func (*View) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *View) GetSql() string {
+	if x != nil {
+		return x.Sql
+	}
+	return ""
+}
+
+func (x *View) GetColumns() []*Column {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *View) GetReadings() []*Reading {
+	if x != nil {
+		return x.Readings
+	}
+	return nil
+}
+
+func (x *View) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *View) GetSearchPath() []string {
+	if x != nil {
+		return x.SearchPath
+	}
+	return nil
+}
+
+// Reading fixes what a table's name in a view's text stands for, whatever is renamed or added later.
+type Reading struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name as the text has it, with a schema only if it has one.
+	Written string `protobuf:"bytes,1,opt,name=written,proto3" json:"written,omitempty"`
+	// A table's id, or else the schema and name of a view or a system table.
+	Table  uint64 `protobuf:"varint,2,opt,name=table,proto3" json:"table,omitempty"`
+	Schema string `protobuf:"bytes,3,opt,name=schema,proto3" json:"schema,omitempty"`
+	Name   string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// By id, the name that each column had, if the text may mean it.
+	Columns       map[uint32]string `protobuf:"bytes,5,rep,name=columns,proto3" json:"columns,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reading) Reset() {
+	*x = Reading{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reading) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reading) ProtoMessage() {}
+
+func (x *Reading) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reading.ProtoReflect.Descriptor instead.
+func (*Reading) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Reading) GetWritten() string {
+	if x != nil {
+		return x.Written
+	}
+	return ""
+}
+
+func (x *Reading) GetTable() uint64 {
+	if x != nil {
+		return x.Table
+	}
+	return 0
+}
+
+func (x *Reading) GetSchema() string {
+	if x != nil {
+		return x.Schema
+	}
+	return ""
+}
+
+func (x *Reading) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Reading) GetColumns() map[uint32]string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+// Sequence is the rule by which numbers are given out. Where it stands is the store's counter.
+type Sequence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Type          *Type                  `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	Start         int64                  `protobuf:"zigzag64,2,opt,name=start,proto3" json:"start,omitempty"`
+	Increment     int64                  `protobuf:"zigzag64,3,opt,name=increment,proto3" json:"increment,omitempty"`
+	Min           int64                  `protobuf:"zigzag64,4,opt,name=min,proto3" json:"min,omitempty"`
+	Max           int64                  `protobuf:"zigzag64,5,opt,name=max,proto3" json:"max,omitempty"`
+	Cycle         bool                   `protobuf:"varint,6,opt,name=cycle,proto3" json:"cycle,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sequence) Reset() {
+	*x = Sequence{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sequence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sequence) ProtoMessage() {}
+
+func (x *Sequence) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sequence.ProtoReflect.Descriptor instead.
+func (*Sequence) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Sequence) GetType() *Type {
+	if x != nil {
+		return x.Type
+	}
+	return nil
+}
+
+func (x *Sequence) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Sequence) GetIncrement() int64 {
+	if x != nil {
+		return x.Increment
+	}
+	return 0
+}
+
+func (x *Sequence) GetMin() int64 {
+	if x != nil {
+		return x.Min
+	}
+	return 0
+}
+
+func (x *Sequence) GetMax() int64 {
+	if x != nil {
+		return x.Max
+	}
+	return 0
+}
+
+func (x *Sequence) GetCycle() bool {
+	if x != nil {
+		return x.Cycle
+	}
+	return false
+}
+
+// Function is a query that takes the place of each call.
+type Function struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A parameter may have no name, and may have a default.
+	Parameters []*Column `protobuf:"bytes,1,rep,name=parameters,proto3" json:"parameters,omitempty"`
+	Results    []*Column `protobuf:"bytes,2,rep,name=results,proto3" json:"results,omitempty"`
+	// It gives any number of rows, where it would give one value.
+	ReturnsSet bool `protobuf:"varint,3,opt,name=returns_set,json=returnsSet,proto3" json:"returns_set,omitempty"`
+	// A NULL argument gives NULL, or no rows.
+	Strict        bool   `protobuf:"varint,4,opt,name=strict,proto3" json:"strict,omitempty"`
+	Sql           string `protobuf:"bytes,5,opt,name=sql,proto3" json:"sql,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Function) Reset() {
+	*x = Function{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Function) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Function) ProtoMessage() {}
+
+func (x *Function) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Function.ProtoReflect.Descriptor instead.
+func (*Function) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Function) GetParameters() []*Column {
+	if x != nil {
+		return x.Parameters
+	}
+	return nil
+}
+
+func (x *Function) GetResults() []*Column {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *Function) GetReturnsSet() bool {
+	if x != nil {
+		return x.ReturnsSet
+	}
+	return false
+}
+
+func (x *Function) GetStrict() bool {
+	if x != nil {
+		return x.Strict
+	}
+	return false
+}
+
+func (x *Function) GetSql() string {
+	if x != nil {
+		return x.Sql
+	}
+	return ""
+}
+
 var File_catalogpb_catalog_proto protoreflect.FileDescriptor
 
 const file_catalogpb_catalog_proto_rawDesc = "" +
@@ -602,7 +1076,7 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\v_hot_microsB\x13\n" +
 	"\x11_retention_microsB\x12\n" +
 	"\x10_lake_lag_microsB\x1a\n" +
-	"\x18_change_retention_micros\"\xe9\x01\n" +
+	"\x18_change_retention_micros\"\xd1\x02\n" +
 	"\x06Column\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
@@ -612,7 +1086,11 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\vdefault_sql\x18\x06 \x01(\tR\n" +
 	"defaultSql\x12\x17\n" +
 	"\x04fill\x18\a \x01(\fH\x00R\x04fill\x88\x01\x01\x12\x1a\n" +
-	"\bsketches\x18\b \x01(\bR\bsketchesB\a\n" +
+	"\bsketches\x18\b \x01(\bR\bsketches\x12\x14\n" +
+	"\x05needs\x18\t \x03(\tR\x05needs\x12%\n" +
+	"\x0eowned_sequence\x18\n" +
+	" \x01(\tR\rownedSequence\x12)\n" +
+	"\x10always_generated\x18\v \x01(\bR\x0falwaysGeneratedB\a\n" +
 	"\x05_fill\"z\n" +
 	"\x04Type\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x1c\n" +
@@ -629,7 +1107,48 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x05Check\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\tR\x03sql\x12\x18\n" +
-	"\acolumns\x18\x03 \x03(\rR\acolumns*)\n" +
+	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xf7\x01\n" +
+	"\x06Object\x12\x16\n" +
+	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
+	"\x04view\x18\x03 \x01(\v2\x15.freshet.catalog.ViewH\x00R\x04view\x127\n" +
+	"\bsequence\x18\x04 \x01(\v2\x19.freshet.catalog.SequenceH\x00R\bsequence\x127\n" +
+	"\bfunction\x18\x05 \x01(\v2\x19.freshet.catalog.FunctionH\x00R\bfunction\x12\x14\n" +
+	"\x05needs\x18\x06 \x03(\tR\x05needsB\f\n" +
+	"\n" +
+	"definition\"\xb6\x01\n" +
+	"\x04View\x12\x10\n" +
+	"\x03sql\x18\x01 \x01(\tR\x03sql\x121\n" +
+	"\acolumns\x18\x02 \x03(\v2\x17.freshet.catalog.ColumnR\acolumns\x124\n" +
+	"\breadings\x18\x03 \x03(\v2\x18.freshet.catalog.ReadingR\breadings\x12\x12\n" +
+	"\x04zone\x18\x04 \x01(\tR\x04zone\x12\x1f\n" +
+	"\vsearch_path\x18\x05 \x03(\tR\n" +
+	"searchPath\"\xe2\x01\n" +
+	"\aReading\x12\x18\n" +
+	"\awritten\x18\x01 \x01(\tR\awritten\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x16\n" +
+	"\x06schema\x18\x03 \x01(\tR\x06schema\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12?\n" +
+	"\acolumns\x18\x05 \x03(\v2%.freshet.catalog.Reading.ColumnsEntryR\acolumns\x1a:\n" +
+	"\fColumnsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa3\x01\n" +
+	"\bSequence\x12)\n" +
+	"\x04type\x18\x01 \x01(\v2\x15.freshet.catalog.TypeR\x04type\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\x12R\x05start\x12\x1c\n" +
+	"\tincrement\x18\x03 \x01(\x12R\tincrement\x12\x10\n" +
+	"\x03min\x18\x04 \x01(\x12R\x03min\x12\x10\n" +
+	"\x03max\x18\x05 \x01(\x12R\x03max\x12\x14\n" +
+	"\x05cycle\x18\x06 \x01(\bR\x05cycle\"\xc1\x01\n" +
+	"\bFunction\x127\n" +
+	"\n" +
+	"parameters\x18\x01 \x03(\v2\x17.freshet.catalog.ColumnR\n" +
+	"parameters\x121\n" +
+	"\aresults\x18\x02 \x03(\v2\x17.freshet.catalog.ColumnR\aresults\x12\x1f\n" +
+	"\vreturns_set\x18\x03 \x01(\bR\n" +
+	"returnsSet\x12\x16\n" +
+	"\x06strict\x18\x04 \x01(\bR\x06strict\x12\x10\n" +
+	"\x03sql\x18\x05 \x01(\tR\x03sql*)\n" +
 	"\x06Layout\x12\x0f\n" +
 	"\vLAYOUT_TIME\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -648,26 +1167,41 @@ func file_catalogpb_catalog_proto_rawDescGZIP() []byte {
 }
 
 var file_catalogpb_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_catalogpb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_catalogpb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_catalogpb_catalog_proto_goTypes = []any{
-	(Layout)(0),    // 0: freshet.catalog.Layout
-	(*Table)(nil),  // 1: freshet.catalog.Table
-	(*Column)(nil), // 2: freshet.catalog.Column
-	(*Type)(nil),   // 3: freshet.catalog.Type
-	(*Index)(nil),  // 4: freshet.catalog.Index
-	(*Check)(nil),  // 5: freshet.catalog.Check
+	(Layout)(0),      // 0: freshet.catalog.Layout
+	(*Table)(nil),    // 1: freshet.catalog.Table
+	(*Column)(nil),   // 2: freshet.catalog.Column
+	(*Type)(nil),     // 3: freshet.catalog.Type
+	(*Index)(nil),    // 4: freshet.catalog.Index
+	(*Check)(nil),    // 5: freshet.catalog.Check
+	(*Object)(nil),   // 6: freshet.catalog.Object
+	(*View)(nil),     // 7: freshet.catalog.View
+	(*Reading)(nil),  // 8: freshet.catalog.Reading
+	(*Sequence)(nil), // 9: freshet.catalog.Sequence
+	(*Function)(nil), // 10: freshet.catalog.Function
+	nil,              // 11: freshet.catalog.Reading.ColumnsEntry
 }
 var file_catalogpb_catalog_proto_depIdxs = []int32{
-	0, // 0: freshet.catalog.Table.layout:type_name -> freshet.catalog.Layout
-	2, // 1: freshet.catalog.Table.columns:type_name -> freshet.catalog.Column
-	4, // 2: freshet.catalog.Table.indexes:type_name -> freshet.catalog.Index
-	5, // 3: freshet.catalog.Table.checks:type_name -> freshet.catalog.Check
-	3, // 4: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	0,  // 0: freshet.catalog.Table.layout:type_name -> freshet.catalog.Layout
+	2,  // 1: freshet.catalog.Table.columns:type_name -> freshet.catalog.Column
+	4,  // 2: freshet.catalog.Table.indexes:type_name -> freshet.catalog.Index
+	5,  // 3: freshet.catalog.Table.checks:type_name -> freshet.catalog.Check
+	3,  // 4: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
+	7,  // 5: freshet.catalog.Object.view:type_name -> freshet.catalog.View
+	9,  // 6: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
+	10, // 7: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
+	2,  // 8: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
+	8,  // 9: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
+	11, // 10: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
+	3,  // 11: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
+	2,  // 12: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
+	2,  // 13: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_catalogpb_catalog_proto_init() }
@@ -677,13 +1211,18 @@ func file_catalogpb_catalog_proto_init() {
 	}
 	file_catalogpb_catalog_proto_msgTypes[0].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[1].OneofWrappers = []any{}
+	file_catalogpb_catalog_proto_msgTypes[5].OneofWrappers = []any{
+		(*Object_View)(nil),
+		(*Object_Sequence)(nil),
+		(*Object_Function)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_catalogpb_catalog_proto_rawDesc), len(file_catalogpb_catalog_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -28,9 +28,13 @@ const (
 // Commit is one statement's log record. Its changes take their numbers in turn, from the number
 // that precedes the message in the record.
 type Commit struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	WallMicros    int64                  `protobuf:"varint,1,opt,name=wall_micros,json=wallMicros,proto3" json:"wall_micros,omitempty"`
-	Changes       []*Change              `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	WallMicros int64                  `protobuf:"varint,1,opt,name=wall_micros,json=wallMicros,proto3" json:"wall_micros,omitempty"`
+	// A commit with none takes one number.
+	Changes []*Change `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
+	// The counters that have moved since the commit before, by their objects' keys.
+	Counters      map[string]*Counter `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Objects       *ObjectChange       `protobuf:"bytes,4,opt,name=objects,proto3" json:"objects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -79,6 +83,134 @@ func (x *Commit) GetChanges() []*Change {
 	return nil
 }
 
+func (x *Commit) GetCounters() map[string]*Counter {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
+func (x *Commit) GetObjects() *ObjectChange {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+// ObjectChange is what a commit does to the catalog's objects, in the order of its fields.
+type ObjectChange struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Dropped       []string               `protobuf:"bytes,1,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	Put           []*catalogpb.Object    `protobuf:"bytes,2,rep,name=put,proto3" json:"put,omitempty"`
+	Counters      map[string]*Counter    `protobuf:"bytes,3,rep,name=counters,proto3" json:"counters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ObjectChange) Reset() {
+	*x = ObjectChange{}
+	mi := &file_storepb_store_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ObjectChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ObjectChange) ProtoMessage() {}
+
+func (x *ObjectChange) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ObjectChange.ProtoReflect.Descriptor instead.
+func (*ObjectChange) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ObjectChange) GetDropped() []string {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+func (x *ObjectChange) GetPut() []*catalogpb.Object {
+	if x != nil {
+		return x.Put
+	}
+	return nil
+}
+
+func (x *ObjectChange) GetCounters() map[string]*Counter {
+	if x != nil {
+		return x.Counters
+	}
+	return nil
+}
+
+// Counter mirrors tslsm.Counter.
+type Counter struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Value         int64                  `protobuf:"zigzag64,1,opt,name=value,proto3" json:"value,omitempty"`
+	Used          bool                   `protobuf:"varint,2,opt,name=used,proto3" json:"used,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Counter) Reset() {
+	*x = Counter{}
+	mi := &file_storepb_store_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Counter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Counter) ProtoMessage() {}
+
+func (x *Counter) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Counter.ProtoReflect.Descriptor instead.
+func (*Counter) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Counter) GetValue() int64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Counter) GetUsed() bool {
+	if x != nil {
+		return x.Used
+	}
+	return false
+}
+
 // Change is what a commit does to one table, in the order of its fields. It takes a number for
 // each row, after one of its own if it has a cut or no rows.
 type Change struct {
@@ -105,7 +237,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_storepb_store_proto_msgTypes[1]
+	mi := &file_storepb_store_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -117,7 +249,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[1]
+	mi := &file_storepb_store_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -130,7 +262,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{1}
+	return file_storepb_store_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Change) GetTable() uint64 {
@@ -214,7 +346,7 @@ type Columns struct {
 
 func (x *Columns) Reset() {
 	*x = Columns{}
-	mi := &file_storepb_store_proto_msgTypes[2]
+	mi := &file_storepb_store_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -226,7 +358,7 @@ func (x *Columns) String() string {
 func (*Columns) ProtoMessage() {}
 
 func (x *Columns) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[2]
+	mi := &file_storepb_store_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -239,7 +371,7 @@ func (x *Columns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Columns.ProtoReflect.Descriptor instead.
 func (*Columns) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{2}
+	return file_storepb_store_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Columns) GetRows() uint32 {
@@ -268,7 +400,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_storepb_store_proto_msgTypes[3]
+	mi := &file_storepb_store_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +412,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[3]
+	mi := &file_storepb_store_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +425,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{3}
+	return file_storepb_store_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Cut) GetBefore() int64 {
@@ -332,7 +464,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_storepb_store_proto_msgTypes[4]
+	mi := &file_storepb_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -344,7 +476,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[4]
+	mi := &file_storepb_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -357,7 +489,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{4}
+	return file_storepb_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *File) GetNumber() uint64 {
@@ -395,17 +527,19 @@ type Manifest struct {
 	// Every table that existed at this commit is listed.
 	Seq uint64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	// Recovery replays the log from here.
-	LogPosition   uint64         `protobuf:"varint,3,opt,name=log_position,json=logPosition,proto3" json:"log_position,omitempty"`
-	LastTable     uint64         `protobuf:"varint,4,opt,name=last_table,json=lastTable,proto3" json:"last_table,omitempty"`
-	LastFile      uint64         `protobuf:"varint,5,opt,name=last_file,json=lastFile,proto3" json:"last_file,omitempty"`
-	Tables        []*SealedTable `protobuf:"bytes,6,rep,name=tables,proto3" json:"tables,omitempty"`
+	LogPosition uint64         `protobuf:"varint,3,opt,name=log_position,json=logPosition,proto3" json:"log_position,omitempty"`
+	LastTable   uint64         `protobuf:"varint,4,opt,name=last_table,json=lastTable,proto3" json:"last_table,omitempty"`
+	LastFile    uint64         `protobuf:"varint,5,opt,name=last_file,json=lastFile,proto3" json:"last_file,omitempty"`
+	Tables      []*SealedTable `protobuf:"bytes,6,rep,name=tables,proto3" json:"tables,omitempty"`
+	// Makes every object that existed at that commit.
+	Objects       *ObjectChange `protobuf:"bytes,7,opt,name=objects,proto3" json:"objects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_storepb_store_proto_msgTypes[5]
+	mi := &file_storepb_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -417,7 +551,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[5]
+	mi := &file_storepb_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -430,7 +564,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{5}
+	return file_storepb_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Manifest) GetStoreId() string {
@@ -475,6 +609,13 @@ func (x *Manifest) GetTables() []*SealedTable {
 	return nil
 }
 
+func (x *Manifest) GetObjects() *ObjectChange {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
 // SealedTable is a table as of its last seal.
 type SealedTable struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -499,7 +640,7 @@ type SealedTable struct {
 
 func (x *SealedTable) Reset() {
 	*x = SealedTable{}
-	mi := &file_storepb_store_proto_msgTypes[6]
+	mi := &file_storepb_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -511,7 +652,7 @@ func (x *SealedTable) String() string {
 func (*SealedTable) ProtoMessage() {}
 
 func (x *SealedTable) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[6]
+	mi := &file_storepb_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -524,7 +665,7 @@ func (x *SealedTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SealedTable.ProtoReflect.Descriptor instead.
 func (*SealedTable) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{6}
+	return file_storepb_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SealedTable) GetDefinition() *catalogpb.Table {
@@ -609,7 +750,7 @@ type LakeShare struct {
 
 func (x *LakeShare) Reset() {
 	*x = LakeShare{}
-	mi := &file_storepb_store_proto_msgTypes[7]
+	mi := &file_storepb_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -621,7 +762,7 @@ func (x *LakeShare) String() string {
 func (*LakeShare) ProtoMessage() {}
 
 func (x *LakeShare) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[7]
+	mi := &file_storepb_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -634,7 +775,7 @@ func (x *LakeShare) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LakeShare.ProtoReflect.Descriptor instead.
 func (*LakeShare) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{7}
+	return file_storepb_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LakeShare) GetIcebergSnapshot() int64 {
@@ -662,7 +803,7 @@ type SeriesFile struct {
 
 func (x *SeriesFile) Reset() {
 	*x = SeriesFile{}
-	mi := &file_storepb_store_proto_msgTypes[8]
+	mi := &file_storepb_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +815,7 @@ func (x *SeriesFile) String() string {
 func (*SeriesFile) ProtoMessage() {}
 
 func (x *SeriesFile) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[8]
+	mi := &file_storepb_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +828,7 @@ func (x *SeriesFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesFile.ProtoReflect.Descriptor instead.
 func (*SeriesFile) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{8}
+	return file_storepb_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SeriesFile) GetNumber() uint64 {
@@ -714,7 +855,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_storepb_store_proto_msgTypes[9]
+	mi := &file_storepb_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +867,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[9]
+	mi := &file_storepb_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +880,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{9}
+	return file_storepb_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Series) GetBatches() []*Columns {
@@ -762,7 +903,7 @@ type Tombstones struct {
 
 func (x *Tombstones) Reset() {
 	*x = Tombstones{}
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +915,7 @@ func (x *Tombstones) String() string {
 func (*Tombstones) ProtoMessage() {}
 
 func (x *Tombstones) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +928,7 @@ func (x *Tombstones) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstones.ProtoReflect.Descriptor instead.
 func (*Tombstones) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+	return file_storepb_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tombstones) GetRows() []*Columns {
@@ -831,7 +972,7 @@ type Footer struct {
 
 func (x *Footer) Reset() {
 	*x = Footer{}
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +984,7 @@ func (x *Footer) String() string {
 func (*Footer) ProtoMessage() {}
 
 func (x *Footer) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +997,7 @@ func (x *Footer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footer.ProtoReflect.Descriptor instead.
 func (*Footer) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{11}
+	return file_storepb_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Footer) GetRows() uint32 {
@@ -967,7 +1108,7 @@ type StoredColumn struct {
 
 func (x *StoredColumn) Reset() {
 	*x = StoredColumn{}
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -979,7 +1120,7 @@ func (x *StoredColumn) String() string {
 func (*StoredColumn) ProtoMessage() {}
 
 func (x *StoredColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -992,7 +1133,7 @@ func (x *StoredColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredColumn.ProtoReflect.Descriptor instead.
 func (*StoredColumn) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{12}
+	return file_storepb_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StoredColumn) GetId() uint32 {
@@ -1043,7 +1184,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1196,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1209,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{13}
+	return file_storepb_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Section) GetOffset() uint64 {
@@ -1103,11 +1244,26 @@ var File_storepb_store_proto protoreflect.FileDescriptor
 
 const file_storepb_store_proto_rawDesc = "" +
 	"\n" +
-	"\x13storepb/store.proto\x12\rfreshet.store\x1a\x17catalogpb/catalog.proto\"Z\n" +
+	"\x13storepb/store.proto\x12\rfreshet.store\x1a\x17catalogpb/catalog.proto\"\xa7\x02\n" +
 	"\x06Commit\x12\x1f\n" +
 	"\vwall_micros\x18\x01 \x01(\x03R\n" +
 	"wallMicros\x12/\n" +
-	"\achanges\x18\x02 \x03(\v2\x15.freshet.store.ChangeR\achanges\"\xf4\x03\n" +
+	"\achanges\x18\x02 \x03(\v2\x15.freshet.store.ChangeR\achanges\x12?\n" +
+	"\bcounters\x18\x03 \x03(\v2#.freshet.store.Commit.CountersEntryR\bcounters\x125\n" +
+	"\aobjects\x18\x04 \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\x1aS\n" +
+	"\rCountersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
+	"\x05value\x18\x02 \x01(\v2\x16.freshet.store.CounterR\x05value:\x028\x01\"\xef\x01\n" +
+	"\fObjectChange\x12\x18\n" +
+	"\adropped\x18\x01 \x03(\tR\adropped\x12)\n" +
+	"\x03put\x18\x02 \x03(\v2\x17.freshet.catalog.ObjectR\x03put\x12E\n" +
+	"\bcounters\x18\x03 \x03(\v2).freshet.store.ObjectChange.CountersEntryR\bcounters\x1aS\n" +
+	"\rCountersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12,\n" +
+	"\x05value\x18\x02 \x01(\v2\x16.freshet.store.CounterR\x05value:\x028\x01\"3\n" +
+	"\aCounter\x12\x14\n" +
+	"\x05value\x18\x01 \x01(\x12R\x05value\x12\x12\n" +
+	"\x04used\x18\x02 \x01(\bR\x04used\"\xf4\x03\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04drop\x18\x02 \x01(\bR\x04drop\x126\n" +
@@ -1137,7 +1293,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04tree\x18\x02 \x01(\rR\x04tree\x12\x12\n" +
 	"\x04late\x18\x03 \x01(\bR\x04late\x12\x19\n" +
-	"\bseq_base\x18\x04 \x01(\x04R\aseqBase\"\xca\x01\n" +
+	"\bseq_base\x18\x04 \x01(\x04R\aseqBase\"\x81\x02\n" +
 	"\bManifest\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12!\n" +
@@ -1145,7 +1301,8 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\n" +
 	"last_table\x18\x04 \x01(\x04R\tlastTable\x12\x1b\n" +
 	"\tlast_file\x18\x05 \x01(\x04R\blastFile\x122\n" +
-	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\"\xd6\x04\n" +
+	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\x125\n" +
+	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xd6\x04\n" +
 	"\vSealedTable\x126\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x16.freshet.catalog.TableR\n" +
@@ -1225,66 +1382,78 @@ func file_storepb_store_proto_rawDescGZIP() []byte {
 	return file_storepb_store_proto_rawDescData
 }
 
-var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_storepb_store_proto_goTypes = []any{
-	(*Commit)(nil),          // 0: freshet.store.Commit
-	(*Change)(nil),          // 1: freshet.store.Change
-	(*Columns)(nil),         // 2: freshet.store.Columns
-	(*Cut)(nil),             // 3: freshet.store.Cut
-	(*File)(nil),            // 4: freshet.store.File
-	(*Manifest)(nil),        // 5: freshet.store.Manifest
-	(*SealedTable)(nil),     // 6: freshet.store.SealedTable
-	(*LakeShare)(nil),       // 7: freshet.store.LakeShare
-	(*SeriesFile)(nil),      // 8: freshet.store.SeriesFile
-	(*Series)(nil),          // 9: freshet.store.Series
-	(*Tombstones)(nil),      // 10: freshet.store.Tombstones
-	(*Footer)(nil),          // 11: freshet.store.Footer
-	(*StoredColumn)(nil),    // 12: freshet.store.StoredColumn
-	(*Section)(nil),         // 13: freshet.store.Section
-	nil,                     // 14: freshet.store.Change.ProducersEntry
-	nil,                     // 15: freshet.store.SealedTable.TombstonesEntry
-	nil,                     // 16: freshet.store.SealedTable.ProducersEntry
-	nil,                     // 17: freshet.store.LakeShare.EvictedEntry
-	(*catalogpb.Table)(nil), // 18: freshet.catalog.Table
-	(*catalogpb.Type)(nil),  // 19: freshet.catalog.Type
+	(*Commit)(nil),           // 0: freshet.store.Commit
+	(*ObjectChange)(nil),     // 1: freshet.store.ObjectChange
+	(*Counter)(nil),          // 2: freshet.store.Counter
+	(*Change)(nil),           // 3: freshet.store.Change
+	(*Columns)(nil),          // 4: freshet.store.Columns
+	(*Cut)(nil),              // 5: freshet.store.Cut
+	(*File)(nil),             // 6: freshet.store.File
+	(*Manifest)(nil),         // 7: freshet.store.Manifest
+	(*SealedTable)(nil),      // 8: freshet.store.SealedTable
+	(*LakeShare)(nil),        // 9: freshet.store.LakeShare
+	(*SeriesFile)(nil),       // 10: freshet.store.SeriesFile
+	(*Series)(nil),           // 11: freshet.store.Series
+	(*Tombstones)(nil),       // 12: freshet.store.Tombstones
+	(*Footer)(nil),           // 13: freshet.store.Footer
+	(*StoredColumn)(nil),     // 14: freshet.store.StoredColumn
+	(*Section)(nil),          // 15: freshet.store.Section
+	nil,                      // 16: freshet.store.Commit.CountersEntry
+	nil,                      // 17: freshet.store.ObjectChange.CountersEntry
+	nil,                      // 18: freshet.store.Change.ProducersEntry
+	nil,                      // 19: freshet.store.SealedTable.TombstonesEntry
+	nil,                      // 20: freshet.store.SealedTable.ProducersEntry
+	nil,                      // 21: freshet.store.LakeShare.EvictedEntry
+	(*catalogpb.Object)(nil), // 22: freshet.catalog.Object
+	(*catalogpb.Table)(nil),  // 23: freshet.catalog.Table
+	(*catalogpb.Type)(nil),   // 24: freshet.catalog.Type
 }
 var file_storepb_store_proto_depIdxs = []int32{
-	1,  // 0: freshet.store.Commit.changes:type_name -> freshet.store.Change
-	18, // 1: freshet.store.Change.definition:type_name -> freshet.catalog.Table
-	2,  // 2: freshet.store.Change.series:type_name -> freshet.store.Columns
-	2,  // 3: freshet.store.Change.deleted:type_name -> freshet.store.Columns
-	3,  // 4: freshet.store.Change.cuts:type_name -> freshet.store.Cut
-	2,  // 5: freshet.store.Change.batches:type_name -> freshet.store.Columns
-	4,  // 6: freshet.store.Change.files:type_name -> freshet.store.File
-	14, // 7: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
-	6,  // 8: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
-	18, // 9: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
-	4,  // 10: freshet.store.SealedTable.files:type_name -> freshet.store.File
-	8,  // 11: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
-	15, // 12: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
-	3,  // 13: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
-	16, // 14: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
-	7,  // 15: freshet.store.SealedTable.lake:type_name -> freshet.store.LakeShare
-	17, // 16: freshet.store.LakeShare.evicted:type_name -> freshet.store.LakeShare.EvictedEntry
-	2,  // 17: freshet.store.Series.batches:type_name -> freshet.store.Columns
-	2,  // 18: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
-	2,  // 19: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
-	13, // 20: freshet.store.Footer.firsts:type_name -> freshet.store.Section
-	13, // 21: freshet.store.Footer.series:type_name -> freshet.store.Section
-	13, // 22: freshet.store.Footer.directory:type_name -> freshet.store.Section
-	13, // 23: freshet.store.Footer.bloom:type_name -> freshet.store.Section
-	12, // 24: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
-	13, // 25: freshet.store.Footer.nodes:type_name -> freshet.store.Section
-	13, // 26: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
-	13, // 27: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
-	13, // 28: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
-	13, // 29: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
-	19, // 30: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	3,  // 0: freshet.store.Commit.changes:type_name -> freshet.store.Change
+	16, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
+	1,  // 2: freshet.store.Commit.objects:type_name -> freshet.store.ObjectChange
+	22, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
+	17, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
+	23, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
+	4,  // 6: freshet.store.Change.series:type_name -> freshet.store.Columns
+	4,  // 7: freshet.store.Change.deleted:type_name -> freshet.store.Columns
+	5,  // 8: freshet.store.Change.cuts:type_name -> freshet.store.Cut
+	4,  // 9: freshet.store.Change.batches:type_name -> freshet.store.Columns
+	6,  // 10: freshet.store.Change.files:type_name -> freshet.store.File
+	18, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
+	8,  // 12: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
+	1,  // 13: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
+	23, // 14: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
+	6,  // 15: freshet.store.SealedTable.files:type_name -> freshet.store.File
+	10, // 16: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
+	19, // 17: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
+	5,  // 18: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
+	20, // 19: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
+	9,  // 20: freshet.store.SealedTable.lake:type_name -> freshet.store.LakeShare
+	21, // 21: freshet.store.LakeShare.evicted:type_name -> freshet.store.LakeShare.EvictedEntry
+	4,  // 22: freshet.store.Series.batches:type_name -> freshet.store.Columns
+	4,  // 23: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
+	4,  // 24: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
+	15, // 25: freshet.store.Footer.firsts:type_name -> freshet.store.Section
+	15, // 26: freshet.store.Footer.series:type_name -> freshet.store.Section
+	15, // 27: freshet.store.Footer.directory:type_name -> freshet.store.Section
+	15, // 28: freshet.store.Footer.bloom:type_name -> freshet.store.Section
+	14, // 29: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
+	15, // 30: freshet.store.Footer.nodes:type_name -> freshet.store.Section
+	15, // 31: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
+	15, // 32: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
+	15, // 33: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
+	15, // 34: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
+	24, // 35: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 36: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 37: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }
@@ -1298,7 +1467,7 @@ func file_storepb_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_store_proto_rawDesc), len(file_storepb_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
