@@ -190,13 +190,25 @@ func (v *Vector) gatherText(src *Vector, rows []uint32) {
 		size += int(src.Offsets[row+1] - src.Offsets[row])
 	}
 	end := len(v.Data)
+	v.reserveData(size + shortText)
 	v.extendText(size)
-	v.Offsets = slices.Grow(v.Offsets, len(rows))
-	for _, row := range rows {
-		end += copy(v.Data[end:], src.Bytes(int(row)))
-		v.Offsets = append(v.Offsets, int32(end))
+	v.Offsets = slices.Grow(v.Offsets, len(rows))[:len(v.Offsets)+len(rows)]
+	from, to, ends := src.Data, v.Data[:len(v.Data)+shortText], v.Offsets[len(v.Offsets)-len(rows):]
+	for i, row := range rows {
+		lo, hi := int(src.Offsets[row]), int(src.Offsets[row+1])
+		if hi-lo <= shortText && lo+shortText <= len(from) {
+			*(*[shortText]byte)(to[end:]) = [shortText]byte(from[lo:])
+		} else {
+			copy(to[end:], from[lo:hi])
+		}
+		end += hi - lo
+		ends[i] = int32(end)
 	}
 }
+
+// shortText is the size of the one move that copies any short value. What it writes past the value
+// lies past the vector's end, or is written again by the next.
+const shortText = 16
 
 // Gather sets dst[i] to src[rows[i]].
 func Gather[T any](dst, src []T, rows []uint32) {

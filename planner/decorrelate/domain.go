@@ -82,7 +82,7 @@ func (m *domain) sameCall(left, right []*logical.Column) (conditions []*logical.
 		return []*logical.Expr{logical.Builtin("equal", logical.Ref(left[last]), logical.Ref(right[last]))}
 	}
 	for i := range left {
-		conditions = append(conditions, logical.Builtin("not", logical.Builtin("is_distinct_from", logical.Ref(left[i]), logical.Ref(right[i]))))
+		conditions = append(conditions, logical.Builtin("is_not_distinct_from", logical.Ref(left[i]), logical.Ref(right[i])))
 	}
 	return conditions
 }

@@ -254,7 +254,7 @@ func (e *Expr) MayFail() bool {
 	return e.Find(func(part *Expr) bool {
 		switch part.Op {
 		case OpCall:
-			return !part.IsComparison() && !part.Calls("and", "or", "not", "is_null", "is_not_null", "is_distinct_from", "coalesce") && !part.IsFixed()
+			return !part.IsComparison() && !part.Calls("and", "or", "not", "is_null", "is_not_null", "is_distinct_from", "is_not_distinct_from", "coalesce") && !part.IsFixed()
 		case OpSubquery:
 			return part.NeedsJoin()
 		case OpCast:

@@ -25,9 +25,13 @@ const (
 type estimator struct {
 	Env
 	known map[logical.Node]float64
+	// sources leads from the columns of the References that have been estimated to those of their plans.
+	sources map[*logical.Column]*logical.Column
 }
 
-func newEstimator(env Env) *estimator { return &estimator{env, map[logical.Node]float64{}} }
+func newEstimator(env Env) *estimator {
+	return &estimator{env, map[logical.Node]float64{}, map[*logical.Column]*logical.Column{}}
+}
 
 // rows is at least 1, so that a product never loses its other factors.
 func (e *estimator) rows(node logical.Node) float64 {
@@ -48,6 +52,11 @@ func (e *estimator) count(node logical.Node) (rows float64) {
 		return float64(e.EstimateRows(node.Table)) * e.scanShare(node)
 	case *logical.Values:
 		return float64(node.Rows)
+	case *logical.Reference:
+		for i, column := range node.Output {
+			e.sources[column] = node.Source[i]
+		}
+		return e.rows(node.Plan.Root)
 	case *logical.Filter:
 		return e.rows(node.Input) * assumedShare(node.Conditions)
 	case *logical.Aggregate:
@@ -122,22 +131,27 @@ func isEquality(condition *logical.Expr) bool {
 	return condition.Calls("equal") || condition.Op == logical.OpIn
 }
 
-// storedIn returns the scan whose column an expression is, widened or not, or else nil.
-func storedIn(e *logical.Expr) *logical.Scan {
-	if column := e.Unwidened().Column; column != nil {
-		return column.Scan
+// stored returns the stored column that an expression is, widened or not, or else one with no Scan.
+func (e *estimator) stored(value *logical.Expr) *logical.Column {
+	column := value.Unwidened().Column
+	if column == nil {
+		return new(logical.Column)
 	}
-	return nil
+	for e.sources[column] != nil {
+		column = e.sources[column]
+	}
+	return column
 }
 
 // distinct guesses how many values a stored column has in its whole table. Of any other
 // expression nothing is known, and it returns otherwise.
 func (e *estimator) distinct(value *logical.Expr, otherwise float64) float64 {
-	scan := storedIn(value)
+	column := e.stored(value)
+	scan := column.Scan
 	if scan == nil {
 		return otherwise
 	}
-	column, rows := value.Unwidened().Column, float64(e.EstimateRows(scan.Table))
+	rows := float64(e.EstimateRows(scan.Table))
 	switch {
 	case column == scan.Seq() || slices.Equal(scan.Key(), []*logical.Column{column}):
 		return bounded(rows)
@@ -178,7 +192,7 @@ func (e *estimator) matchShare(equalities []equality) float64 {
 	var pairs []tablePair
 	var values []float64
 	for _, eq := range equalities {
-		pair, count := tablePair{storedIn(eq.sides[0]), storedIn(eq.sides[1])}, max(eq.distinct[0], eq.distinct[1])
+		pair, count := tablePair{e.stored(eq.sides[0]).Scan, e.stored(eq.sides[1]).Scan}, max(eq.distinct[0], eq.distinct[1])
 		if at := slices.Index(pairs, pair); at >= 0 && pair[0] != nil && pair[1] != nil {
 			smaller := float64(min(e.EstimateRows(pair[0].Table), e.EstimateRows(pair[1].Table)))
 			values[at] = max(values[at], count, min(values[at]*count, smaller))
