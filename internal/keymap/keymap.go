@@ -37,6 +37,7 @@ type table interface {
 	// resolve sets an id for each row of the call. If the call inserts, it numbers the keys that
 	// are new and lists, in added, the row that brought each.
 	resolve(c *call, ids []uint32)
+	reset()
 	len() int
 	footprint() int64
 }
@@ -55,6 +56,14 @@ func New(keyTypes []types.Type) *Map {
 	return m
 }
 
+// Reset forgets every key, and keeps the room that they took.
+func (m *Map) Reset() {
+	m.table.reset()
+	for _, key := range m.keys {
+		key.Reset(key.Type)
+	}
+}
+
 // Len is the number of keys.
 func (m *Map) Len() int { return m.table.len() }
 
@@ -65,7 +74,7 @@ func (m *Map) Hashes() bool {
 }
 
 // Keys returns the key columns, flat and indexed by id, each key as it was first seen. The map
-// owns them, and only ever appends to them.
+// owns them, and until Reset only appends to them.
 func (m *Map) Keys() []*vector.Vector { return m.keys }
 
 // Footprint is the memory that the map takes.

@@ -28,6 +28,11 @@ func newRowTable() *rowTable {
 func (t *rowTable) len() int         { return t.count }
 func (t *rowTable) footprint() int64 { return int64(8*len(t.slots) + t.records.bytes) }
 
+func (t *rowTable) reset() {
+	clear(t.slots)
+	t.count, t.records = 0, newRecords()
+}
+
 func (t *rowTable) resolve(c *call, ids []uint32) {
 	r := &c.repeats
 	if !r.find(c.keys, c.sel, len(ids)) {

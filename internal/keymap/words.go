@@ -49,6 +49,12 @@ func newWordTable() *wordTable {
 func (t *wordTable) len() int         { return t.count }
 func (t *wordTable) footprint() int64 { return int64(4*len(t.direct) + 16*len(t.slots)) }
 
+func (t *wordTable) reset() {
+	clear(t.direct)
+	clear(t.slots)
+	t.count, t.nullID, t.least, t.greatest = 0, Missing, math.MaxInt64, math.MinInt64
+}
+
 func (t *wordTable) resolve(c *call, ids []uint32) {
 	key := c.keys[0]
 	words := compare.ViewOrdinals(&c.words, key, c.sel)[:len(ids)]
