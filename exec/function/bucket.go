@@ -36,7 +36,8 @@ var bucketFunctions = []*Function{
 		Description: "The start of the microsecond, millisecond, second, minute, hour, day, week, month, quarter, year, decade, century " +
 			"or millennium, in the session's time zone unless one is named.",
 		Example: "date_trunc('week', timestamp '2024-03-01 10:20')", Gives: "2024-02-26 00:00:00", readsZone: true,
-		overloads: bucketedBy(readDateTrunc, takes(text, timestamptz), takes(text, timestamptz, text), takes(text, timestamp)),
+		overloads: append(bucketedBy(readDateTrunc, takes(text, timestamptz), takes(text, timestamptz, text), takes(text, timestamp)),
+			takes(text, interval).gives(interval, truncateIntervals)),
 	},
 }
 

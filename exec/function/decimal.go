@@ -139,16 +139,7 @@ func addDecimals(sign int64) builder {
 		if sign < 0 {
 			combine = int128.Sub
 		}
-		if aDigits == bDigits {
-			return combineDecimals(false, combine)
-		}
-		aFactor, bFactor := int128.Pow10(aDigits), int128.Pow10(bDigits)
-		return combineDecimals(false, func(a, b int128.Int) (int128.Int, bool) {
-			a, aFits := int128.Mul(a, aFactor)
-			b, bFits := int128.Mul(b, bFactor)
-			sum, ok := combine(a, b)
-			return sum, ok && aFits && bFits
-		})
+		return combineDecimals(false, aligned(c, combine))
 	}
 }
 

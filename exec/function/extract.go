@@ -32,6 +32,12 @@ func read(ticks, perSecond int64, zone *calendar.Zone) (r reading) {
 
 func (r reading) date() time.Time { return calendar.Midnight(r.days) }
 
+// micros counts from midnight.
+func (r reading) micros() int64 { return r.clock*calendar.MicrosPerSecond + r.nanos/1000 }
+
+// julianEpoch is the Julian day of 1970-01-01.
+const julianEpoch = 2_440_588
+
 // withoutYearZero turns a count in which 0 comes before 1 into one in which -1 does.
 func withoutYearZero(count int64) int64 { return count + (count-1)>>63 }
 
@@ -85,7 +91,10 @@ func fieldName(written string) (name string, micros int64) {
 }
 
 func extractFromTimestamp(c call) kernel.Func {
-	t := c.Args[1]
+	t, isTimeOfDay := c.Args[1], c.Args[1] == types.Time
+	if isTimeOfDay {
+		t = types.Timestamp
+	}
 	zone, perSecond := c.zoneOf(t), t.TicksPerSecond()
 	return configured(1, func(r kernel.Row) (kernel.Func, error) {
 		name, micros := fieldName(r.Text(0))
@@ -100,6 +109,15 @@ func extractFromTimestamp(c call) kernel.Func {
 				at := read(ticks, perSecond, zone)
 				return float64(at.clock%60*1e9+at.nanos) / float64(micros*1000), nil
 			}), nil
+		case isTimeOfDay && name == "hour":
+			return kernel.Unary(func(micros int64) (float64, error) { return float64(micros / calendar.MicrosPerHour), nil }), nil
+		case isTimeOfDay && name != "minute":
+			return nil, unknownUnit(r.Text(0), types.Time)
+		case name == "julian":
+			return kernel.Unary(func(ticks int64) (float64, error) {
+				at := read(ticks, perSecond, zone)
+				return float64(at.days+julianEpoch) + float64(at.micros())/calendar.MicrosPerDay, nil
+			}), nil
 		case field == nil, strings.HasPrefix(name, "timezone") && !isInstant(t):
 			return nil, unknownUnit(r.Text(0), t)
 		}
@@ -111,8 +129,9 @@ var intervalFields = map[string]func(types.IntervalValue) float64{
 	"minute":     func(v types.IntervalValue) float64 { return float64(v.Micros / calendar.MicrosPerMinute % 60) },
 	"hour":       func(v types.IntervalValue) float64 { return float64(v.Micros / calendar.MicrosPerHour) },
 	"day":        func(v types.IntervalValue) float64 { return float64(v.Days) },
+	"week":       func(v types.IntervalValue) float64 { return float64(v.Days / 7) },
 	"month":      func(v types.IntervalValue) float64 { return float64(v.Months % 12) },
-	"quarter":    func(v types.IntervalValue) float64 { return float64(v.Months%12/3 + 1) },
+	"quarter":    func(v types.IntervalValue) float64 { return float64(v.Months%12/3 + (v.Months>>31 | 1)) },
 	"year":       func(v types.IntervalValue) float64 { return float64(v.Months / 12) },
 	"decade":     func(v types.IntervalValue) float64 { return float64(v.Months / 120) },
 	"century":    func(v types.IntervalValue) float64 { return float64(v.Months / 1200) },

@@ -2,7 +2,6 @@ package function
 
 import (
 	"math"
-	"math/rand/v2"
 	"strconv"
 
 	"freshet/internal/kernel"
@@ -11,8 +10,8 @@ import (
 )
 
 var mathematics = []*Function{
-	ofDouble("sqrt", plan.URNArithmetic, "The square root.", "sqrt(2.25)", "1.5", squareRoot),
-	ofDouble("cbrt", "", "The cube root.", "cbrt(27)", "3", total(math.Cbrt)),
+	ofDouble("sqrt", plan.URNArithmetic, "The square root.", "sqrt(2.25)", "1.5", squareRoot, "|/"),
+	ofDouble("cbrt", "", "The cube root.", "cbrt(27)", "3", total(math.Cbrt), "||/"),
 	ofDouble("exp", plan.URNArithmetic, "e to that power.", "exp(0)", "1", exponential),
 	ofDouble("ln", plan.URNLogarithmic, "The natural logarithm.", "ln(1)", "0", logarithm(math.Log)),
 	ofDouble("log10", plan.URNLogarithmic, "The logarithm to base 10.", "log10(1000)", "3", logarithm(log10)),
@@ -27,51 +26,40 @@ var mathematics = []*Function{
 		overloads: []overload{uniform(float8, 2, kernel.Binary(power))},
 	},
 	ofDouble("sign", plan.URNArithmetic, "-1, 0 or 1.", "sign(-8.4)", "-1", total(signOf)),
-	ofDouble("sin", plan.URNArithmetic, "The sine of radians.", "sin(0)", "0", partial(math.Sin)),
-	ofDouble("cos", plan.URNArithmetic, "The cosine of radians.", "cos(0)", "1", partial(math.Cos)),
-	ofDouble("tan", plan.URNArithmetic, "The tangent of radians.", "tan(0)", "0", partial(math.Tan)),
-	ofDouble("asin", plan.URNArithmetic, "The inverse sine.", "asin(0)", "0", partial(math.Asin)),
-	ofDouble("acos", plan.URNArithmetic, "The inverse cosine.", "acos(1)", "0", partial(math.Acos)),
-	ofDouble("atan", plan.URNArithmetic, "The inverse tangent.", "atan(0)", "0", total(math.Atan)),
-	{
-		Name: "atan2", Description: "The angle of the point (x, y), given y first.", Example: "degrees(atan2(1, 0))", Gives: "90", urn: plan.URNArithmetic,
-		overloads: []overload{uniform(float8, 2, kernel.Binary(func(y, x float64) (float64, error) { return math.Atan2(y, x), nil }))},
-	},
-	ofDouble("sinh", plan.URNArithmetic, "The hyperbolic sine.", "sinh(0)", "0", total(math.Sinh)),
-	ofDouble("cosh", plan.URNArithmetic, "The hyperbolic cosine.", "cosh(0)", "1", total(math.Cosh)),
-	ofDouble("tanh", plan.URNArithmetic, "The hyperbolic tangent.", "tanh(0)", "0", total(math.Tanh)),
-	ofDouble("degrees", plan.URNArithmetic, "Radians as degrees.", "degrees(pi())", "180",
-		func(x float64) (float64, error) { return checkFinite(x/radiansPerDegree, x) }),
-	ofDouble("radians", plan.URNArithmetic, "Degrees as radians.", "radians(180)", "3.141592653589793",
-		total(func(x float64) float64 { return x * radiansPerDegree })),
-	{
-		Name: "pi", Description: "The ratio of a circle to its diameter.", Example: "pi()", Gives: "3.141592653589793",
-		overloads: []overload{uniform(float8, 0, kernel.EachRow(func(kernel.Row) (float64, error) { return math.Pi, nil }))},
-	},
-	{
-		Name: "random", Description: "A new number from 0 up to 1 for each row.", Example: "random()", volatile: true,
-		overloads: []overload{uniform(float8, 0, kernel.EachRow(func(kernel.Row) (float64, error) { return rand.Float64(), nil }))},
-	},
+	ofDouble("erf", "", "The error function.", "erf(0)", "0", total(math.Erf)),
+	ofDouble("erfc", "", "1 - erf, without its loss of digits.", "erfc(0)", "1", total(math.Erfc)),
+	ofDouble("gamma", "", "The gamma function.", "gamma(6)", "120", gamma),
+	ofDouble("lgamma", "", "The natural logarithm of gamma's magnitude.", "lgamma(1)", "0", func(x float64) (float64, error) {
+		if math.IsInf(x, 0) {
+			return math.Inf(1), nil
+		}
+		logarithm, _ := math.Lgamma(x)
+		return checkFinite(logarithm, x)
+	}),
 	floatTest("is_nan", "isnan", "Whether a float is NaN.", "isnan('NaN')", math.IsNaN),
-	floatTest("is_finite", "isfinite", "Whether a float is neither NaN nor infinite.", "isfinite(1.5)", isFinite[float64]),
+	floatTest("is_infinite", "isinf", "Whether a float is infinite.", "isinf('-Infinity')", func(x float64) bool { return math.IsInf(x, 0) }),
+	floatTest("is_finite", "isfinite", "Whether a float is neither NaN nor infinite. Every date, timestamp and interval is finite.", "isfinite(1.5)", isFinite[float64],
+		alwaysFinite(timestamptz), alwaysFinite(timestamp), alwaysFinite(date), alwaysFinite(interval)),
 }
-
-const radiansPerDegree = math.Pi / 180
 
 type doubleFunc = func(float64) (float64, error)
 
-func ofDouble(name, urn, description, example, gives string, f doubleFunc) *Function {
+func ofDouble(name, urn, description, example, gives string, f doubleFunc, aliases ...string) *Function {
 	return &Function{
-		Name: name, Description: description, Example: example, Gives: gives, urn: urn,
+		Name: name, Aliases: aliases, Description: description, Example: example, Gives: gives, urn: urn,
 		overloads: []overload{uniform(float8, 1, kernel.Unary(f))},
 	}
 }
 
-func floatTest(name, alias, description, example string, test func(float64) bool) *Function {
+func floatTest(name, alias, description, example string, test func(float64) bool, more ...overload) *Function {
 	return &Function{
 		Name: name, Aliases: []string{alias}, Description: description, Example: example, Gives: "t", urn: plan.URNComparison,
-		overloads: []overload{takes(float8).gives(boolean, shared(kernel.Unary(func(x float64) (bool, error) { return test(x), nil })))},
+		overloads: append([]overload{takes(float8).gives(boolean, shared(kernel.Unary(func(x float64) (bool, error) { return test(x), nil })))}, more...),
 	}
+}
+
+func alwaysFinite(p param) overload {
+	return takes(p).gives(boolean, shared(kernel.EachRow(func(kernel.Row) (bool, error) { return true, nil }))).in(plan.URNFreshet)
 }
 
 // total wraps a function that is defined everywhere.
@@ -119,6 +107,17 @@ func squareRoot(x float64) (float64, error) {
 func exponential(x float64) (float64, error) {
 	result := math.Exp(x)
 	if result == 0 && isFinite(x) {
+		return 0, errUnderflow
+	}
+	return checkFinite(result, x)
+}
+
+func gamma(x float64) (float64, error) {
+	result := math.Gamma(x)
+	switch {
+	case math.IsInf(x, -1):
+		return 0, errOverflow
+	case result == 0:
 		return 0, errUnderflow
 	}
 	return checkFinite(result, x)

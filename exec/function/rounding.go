@@ -8,7 +8,6 @@ import (
 	"freshet/internal/kernel"
 	"freshet/internal/plan"
 	"freshet/internal/types"
-	"freshet/internal/vector"
 )
 
 var rounding = []*Function{
@@ -35,15 +34,8 @@ var rounding = []*Function{
 	},
 }
 
-// TightResult is Result without the decimals that round or trunc makes zero, given the arguments
-// that are constants and nil for the others. Casting the result to it changes no value.
-func (r *Resolved) TightResult(constants []*vector.Vector) types.Type {
-	rounds := slices.Contains(rounding, r.function) && r.Result.Kind == types.KindDecimal && len(constants) == 2
-	if !rounds || constants[1] == nil || constants[1].IsNull(0) {
-		return r.Result
-	}
-	scale := min(max(kernel.Row{Args: constants}.Int(1), 0), int64(r.Result.Scale))
-	return decimalType(wholeDigits(r.Args[0])+1, int(scale))
+func roundedType(r *Resolved, constants kernel.Row) types.Type {
+	return decimalType(wholeDigits(r.Args[0])+1, int(min(max(constants.Int(1), 0), int64(r.Result.Scale))))
 }
 
 func ownExtension(overloads []overload) []overload {
@@ -116,6 +108,6 @@ func toDecimals(onFloat func(float64) float64, divide division) []overload {
 	}
 	return []overload{
 		takes(float8, bigint).gives(float8, shared(kernel.Binary(roundFloat))),
-		takes(numeric, bigint).gives(numeric, onDecimal).derived(carryType).in(plan.URNRoundingDecimal),
+		takes(numeric, bigint).gives(numeric, onDecimal).derived(carryType).tightened(roundedType).in(plan.URNRoundingDecimal),
 	}
 }

@@ -2,46 +2,53 @@ package function
 
 import (
 	"math"
+	"slices"
+	"time"
 
 	"freshet/internal/calendar"
+	"freshet/internal/compare"
 	"freshet/internal/convert"
 	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
-	"freshet/internal/vector"
 )
 
 var times = []*Function{
 	{
 		Name: "extract", Aliases: []string{"date_part"},
-		Description: "A field: any unit of date_trunc, or epoch, dow, isodow, doy, isoyear, timezone, timezone_hour or timezone_minute.",
+		Description: "A field: any unit of date_trunc, or epoch, dow, isodow, doy, isoyear, julian, timezone, timezone_hour or timezone_minute.",
 		Example:     "extract(hour FROM timestamp '2024-03-01 10:20')", Gives: "10", readsZone: true,
 		overloads: []overload{
 			takes(text, timestamptz).gives(float8, extractFromTimestamp),
 			takes(text, timestamp).gives(float8, extractFromTimestamp),
+			takes(text, timeOfDay).gives(float8, extractFromTimestamp).exactly(),
 			takes(text, interval).gives(float8, extractFromInterval),
 		},
 	},
-	clock("now", timestamptz, "When the statement began.", "now()", "current_timestamp", "transaction_timestamp", "statement_timestamp"),
-	clock("localtimestamp", timestamp, "When the statement began, on the session's wall clock.", "localtimestamp"),
-	clock("current_date", date, "The day on which the statement began, in the session's time zone.", "current_date"),
 	{
-		Name: "timezone", Description: "The wall clock in a zone at an instant, or the instant at which it shows a timestamp.",
+		Name: "timezone", Description: "The wall clock in a zone at an instant, or the instant at which it shows a timestamp. An interval is an offset from UTC.",
 		Example: "timestamptz '2024-07-01 12:00Z' AT TIME ZONE 'Europe/Berlin'", Gives: "2024-07-01 14:00:00",
-		overloads: []overload{takes(text, timestamptz).gives(timestamp, atTimeZone), takes(text, timestamp).gives(timestamptz, atTimeZone).exactly()},
+		overloads: []overload{
+			takes(text, timestamptz).gives(timestamp, atTimeZone), takes(text, timestamp).gives(timestamptz, atTimeZone).exactly(),
+			takes(interval, timestamptz).gives(timestamp, atTimeZone), takes(interval, timestamp).gives(timestamptz, atTimeZone).exactly(),
+			takes(timestamptz).gives(timestamp, casting).byZone(), takes(timestamp).gives(timestamptz, casting).exactly().byZone(),
+		},
 	},
 	{
 		Name: "date", Description: "The day of a timestamp.", Example: "date(timestamp '2024-03-01 10:20')", Gives: "2024-03-01", readsZone: true,
 		overloads: []overload{takes(timestamp).gives(date, casting), takes(timestamptz).gives(date, casting), takes(text).gives(date, casting)},
 	},
+	shiftingInZone("date_add", "plus", "2024-04-01 11:00:00+00", 1),
+	shiftingInZone("date_subtract", "less", "2024-02-01 12:00:00+00", -1),
 	{
-		Name: "to_timestamp", Description: "The instant that many seconds after 1970 began.",
-		Example: "to_timestamp(1700000000.5)", Gives: "2023-11-14 22:13:20.5+00",
-		overloads: []overload{takes(float8).gives(timestamptz, shared(kernel.Unary(microsOfSeconds)))},
+		Name: "make_date", Description: "The date of a year, month and day.", Parameters: []string{"year", "month", "day"},
+		Example: "make_date(2024, 2, 29)", Gives: "2024-02-29",
+		overloads: []overload{takes(bigint, bigint, bigint).gives(date, shared(kernel.EachRow(makeDate)))},
 	},
 	{
-		Name: "make_date", Description: "The date of a year, month and day.", Example: "make_date(2024, 2, 29)", Gives: "2024-02-29",
-		overloads: []overload{takes(bigint, bigint, bigint).gives(date, shared(kernel.EachRow(makeDate)))},
+		Name: "make_time", Description: "The time of an hour, minute and second.", Parameters: []string{"hour", "min", "sec"},
+		Example: "make_time(8, 15, 23.5)", Gives: "08:15:23.5",
+		overloads: []overload{takes(bigint, bigint, float8).gives(timeOfDay, shared(kernel.EachRow(func(r kernel.Row) (int64, error) { return makeTime(r, 0) })))},
 	},
 	{
 		Name: "make_timestamp", Description: "The timestamp of a year, month, day, hour, minute and second.",
@@ -49,38 +56,80 @@ var times = []*Function{
 		overloads: []overload{takes(bigint, bigint, bigint, bigint, bigint, float8).gives(timestamp, shared(kernel.EachRow(makeTimestamp)))},
 	},
 	{
-		Name: "to_char",
-		Description: "A timestamp in a format of YYYY, YY, IYYY, Q, MM, Month, Mon, IW, DDD, DD, D, ID, Day, Dy, HH24, HH12, HH, MI, SS, MS, US, " +
-			`AM and OF. FM before a field drops its padding, and double quotes keep text as it is.`,
-		Example: "to_char(timestamp '2024-03-01 15:04', 'Dy FMDD Mon HH24:MI')", Gives: "Fri 1 Mar 15:04", readsZone: true,
-		overloads: []overload{takes(timestamptz, text).gives(text, toChar), takes(timestamp, text).gives(text, toChar)},
+		Name: "make_timestamptz", Description: "The instant at which the session's wall clock, or a named zone's, shows those parts.",
+		Example: "make_timestamptz(2024, 2, 29, 8, 15, 0, 'Asia/Tokyo')", Gives: "2024-02-28 23:15:00+00",
+		overloads: takes(bigint, bigint, bigint, bigint, bigint, float8, text).gives(timestamptz, makeInstants).byZone().lastOptional(),
 	},
-}
-
-func clock(name string, result param, description, example string, aliases ...string) *Function {
-	build := func(c call) kernel.Func {
-		now := []*vector.Vector{new(vector.Of(types.TimestampTZ, c.now.UnixMicro()).Repeat(0, 1))}
-		cast := convert.NewRunner(types.TimestampTZ, c.Result, c.location).Func
-		return func(out *vector.Vector, _ []*vector.Vector, rows int) error { return cast(out, now, rows) }
-	}
-	return &Function{
-		Name: name, Aliases: aliases, Description: description, Example: example, readsClock: true,
-		overloads: []overload{takes().gives(result, build)},
-	}
+	{
+		Name: "overlaps", Description: "Whether two periods share a moment. Each is a start and an end that it stops short of, or a start and a length.",
+		Example: "(date '2024-01-01', date '2024-02-01') OVERLAPS (date '2024-01-31', date '2024-03-01')", Gives: "t", seesNulls: true,
+		overloads: []overload{takes(compared, compared, compared, compared).gives(boolean, shared(kernel.EachNullable(overlaps)))},
+	},
 }
 
 func casting(c call) kernel.Func { return convert.NewRunner(c.Args[0], c.Result, c.location).Func }
 
 func atTimeZone(c call) kernel.Func {
-	return configured(1, func(r kernel.Row) (kernel.Func, error) {
-		location, err := calendar.LoadZone(r.Text(0))
+	return configured(1, func(r kernel.Row) (_ kernel.Func, err error) {
+		var location *time.Location
+		if c.Args[0] == types.Interval {
+			location, err = zoneOfOffset(kernel.Get[types.IntervalValue](r, 0))
+		} else {
+			location, err = calendar.LoadZoneOrOffset(r.Text(0))
+		}
 		return convert.NewRunner(c.Args[1], c.Result, location).Func, err
 	})
 }
 
+func zoneOfOffset(offset types.IntervalValue) (*time.Location, error) {
+	seconds := offset.Micros / calendar.MicrosPerSecond
+	if offset.Months != 0 || offset.Days != 0 || magnitude(seconds) >= calendar.SecondsPerDay {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the offset of a time zone must be less than a day")
+	}
+	return time.FixedZone("", int(seconds)), nil
+}
+
+// zoneReader finds the zone that a row's argument names, or the session's if there is no such argument.
+func (c call) zoneReader(arg int) func(kernel.Row) (*calendar.Zone, error) {
+	session, zones := calendar.NewZone(c.location), map[string]*calendar.Zone{}
+	return func(r kernel.Row) (*calendar.Zone, error) {
+		if arg >= len(r.Args) {
+			return session, nil
+		}
+		if zone, ok := zones[r.Text(arg)]; ok {
+			return zone, nil
+		}
+		location, err := calendar.LoadZoneOrOffset(r.Text(arg))
+		if err != nil {
+			return nil, err
+		}
+		zone := calendar.NewZone(location)
+		zones[string(r.Bytes(arg))] = zone
+		return zone, nil
+	}
+}
+
+func shiftingInZone(name, operation, gives string, sign int64) *Function {
+	build := func(c call) kernel.Func {
+		zoneAt, perSecond := c.zoneReader(2), c.Result.TicksPerSecond()
+		return kernel.EachRow(func(r kernel.Row) (int64, error) {
+			zone, err := zoneAt(r)
+			if err != nil {
+				return 0, err
+			}
+			return checkTimestamp(zone.Shift(r.Int(0), perSecond, kernel.Get[types.IntervalValue](r, 1), sign))
+		})
+	}
+	return &Function{
+		Name: name, Description: "An instant " + operation + " an interval, whose days and months go by a named zone's wall clock.",
+		Example: name + "(timestamptz '2024-03-01 12:00Z', '1 month', 'Europe/Berlin')", Gives: gives, readsZone: true,
+		overloads: takes(timestamptz, interval, text).gives(timestamptz, build).lastOptional(),
+	}
+}
+
 func microsOfSeconds(seconds float64) (int64, error) {
-	whole, fraction := math.Modf(seconds)
-	micros, ok := calendar.Join(int64(whole), calendar.MicrosPerSecond, int64(math.RoundToEven(fraction*calendar.MicrosPerSecond)))
+	whole := math.Trunc(seconds)
+	micros, ok := calendar.Join(int64(whole), calendar.MicrosPerSecond, int64(math.RoundToEven((seconds-whole)*calendar.MicrosPerSecond)))
 	return checkTimestamp(micros, ok && math.Abs(whole) < 1<<62)
 }
 
@@ -96,15 +145,63 @@ func makeDate(r kernel.Row) (int32, error) {
 	return checkDate(calendar.Days(counted, month, day), true)
 }
 
+// makeTime reads an hour, a minute and a second, from the argument first on.
+func makeTime(r kernel.Row, first int) (int64, error) {
+	hour, minute, second := r.Int(first), r.Int(first+1), kernel.Get[float64](r, first+2)
+	micros := hour*calendar.MicrosPerHour + minute*calendar.MicrosPerMinute + int64(math.RoundToEven(second*calendar.MicrosPerSecond))
+	if valid := uint64(hour) <= 24 && uint64(minute) < 60 && second >= 0 && second <= 60; !valid || micros > calendar.MicrosPerDay {
+		return 0, sqlerr.New(sqlerr.DatetimeOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, second)
+	}
+	return micros, nil
+}
+
 func makeTimestamp(r kernel.Row) (int64, error) {
 	days, err := makeDate(r)
 	if err != nil {
 		return 0, err
 	}
-	hour, minute, second := r.Int(3), r.Int(4), kernel.Get[float64](r, 5)
-	micros := hour*calendar.MicrosPerHour + minute*calendar.MicrosPerMinute + int64(math.RoundToEven(second*calendar.MicrosPerSecond))
-	if valid := uint64(hour) <= 24 && uint64(minute) < 60 && second >= 0 && second <= 60; !valid || micros > calendar.MicrosPerDay {
-		return 0, sqlerr.New(sqlerr.DatetimeOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, second)
+	micros, err := makeTime(r, 3)
+	if err != nil {
+		return 0, err
 	}
+	return atTimeOfDay(days, micros)
+}
+
+func atTimeOfDay(days int32, micros int64) (int64, error) {
 	return checkTimestamp(calendar.Join(int64(days), calendar.MicrosPerDay, micros))
+}
+
+func makeInstants(c call) kernel.Func {
+	zoneAt := c.zoneReader(6)
+	return kernel.EachRow(func(r kernel.Row) (int64, error) {
+		wall, err := makeTimestamp(r)
+		if err != nil {
+			return 0, err
+		}
+		zone, err := zoneAt(r)
+		if err != nil {
+			return 0, err
+		}
+		return checkTimestamp(zone.FromWall(wall, calendar.MicrosPerSecond))
+	})
+}
+
+// overlaps takes an end that is NULL as unknown, but later than the start.
+func overlaps(r kernel.Row) (result, known bool, _ error) {
+	order := func(a, b int) int { return compare.Rows(r.Args[a], r.Index, r.Args[b], r.Index) }
+	has := func(arg int) bool { return !r.Args[arg].IsNull(r.Index) }
+	first, second := [2]int{0, 1}, [2]int{2, 3}
+	slices.SortFunc(first[:], order)
+	slices.SortFunc(second[:], order)
+	starts := order(first[0], second[0])
+	if starts > 0 {
+		first, second = second, first
+	}
+	switch {
+	case !has(second[0]):
+		return false, false, nil
+	case starts != 0 && has(first[1]) && order(second[0], first[1]) < 0:
+		return true, true, nil
+	}
+	return starts == 0, has(first[1]) && has(second[1]), nil
 }

@@ -16,6 +16,8 @@ var timeAdditions = slices.Concat(
 	commuting(takes(timestamp, interval).gives(timestamp, shiftTimestamps(1)).in(plan.URNFreshet)),
 	commuting(takes(timestamptz, interval).gives(timestamptz, shiftTimestamps(1)).in(plan.URNFreshet)),
 	commuting(takes(date, bigint).gives(date, shiftDates(1)).in(plan.URNFreshet)),
+	commuting(takes(timeOfDay, interval).gives(timeOfDay, shiftTimes(1)).exactly().in(plan.URNFreshet)),
+	commuting(takes(date, timeOfDay).gives(timestamp, shared(kernel.Binary(atTimeOfDay))).exactly().in(plan.URNFreshet)),
 	[]overload{takes(interval, interval).gives(interval, addIntervals(1)).in(plan.URNFreshet)},
 )
 
@@ -27,6 +29,10 @@ var timeSubtractions = ownExtension([]overload{
 	takes(date, date).gives(integer, shared(subtractIntegers[int32])),
 	takes(timestamp, timestamp).gives(interval, elapsed),
 	takes(timestamptz, timestamptz).gives(interval, elapsed),
+	takes(timeOfDay, interval).gives(timeOfDay, shiftTimes(-1)).exactly(),
+	takes(timeOfDay, timeOfDay).gives(interval, shared(kernel.Binary(func(a, b int64) (types.IntervalValue, error) {
+		return types.IntervalValue{Micros: a - b}, nil
+	}))),
 })
 
 // commuting returns o, and o with its two arguments the other way round.
@@ -82,6 +88,14 @@ func shiftTimestamps(sign int64) builder {
 func shiftDates(sign int64) builder {
 	return shared(kernel.Binary(func(day int32, days int64) (int32, error) {
 		return checkDate(calendar.Join(days, sign, int64(day)))
+	}))
+}
+
+// shiftTimes wraps around midnight.
+func shiftTimes(sign int64) builder {
+	return shared(kernel.Binary(func(micros int64, span types.IntervalValue) (int64, error) {
+		_, micros = calendar.Split(micros+sign*(span.Micros%calendar.MicrosPerDay), calendar.MicrosPerDay)
+		return micros, nil
 	}))
 }
 

@@ -49,6 +49,9 @@ func NewZone(location *time.Location) *Zone {
 	return &Zone{location: location}
 }
 
+// Location returns the location, which is never nil.
+func (z *Zone) Location() *time.Location { return z.location }
+
 // IsUTC reports whether wall clocks in location are known to equal instants.
 func IsUTC(location *time.Location) bool { return location == nil || location == time.UTC }
 

@@ -124,6 +124,23 @@ func EachRow[R types.Fixed](f func(Row) (R, error)) Func {
 	}
 }
 
+// EachNullable is EachRow for an f that also says whether its result is known, or NULL.
+func EachNullable[R types.Fixed](f func(Row) (R, bool, error)) Func {
+	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		results := vector.Extend[R](out, rows)
+		for i := range results {
+			result, known, err := f(Row{args, i})
+			if err != nil {
+				return Blame(i, err)
+			}
+			if results[i] = result; !known {
+				out.NullFlags()[out.Len-rows+i] = true
+			}
+		}
+		return nil
+	}
+}
+
 // MaxTextBytes limits the text that one call of a Func may build.
 const MaxTextBytes = 1 << 30
 
