@@ -25,7 +25,8 @@ func chooseAccess(stored *op.Stored, keys []int, measures []Measure) (a access) 
 		return a
 	}
 	for i, m := range measures {
-		measures[i].byStoredOrder = len(m.Args) == 3 && hasRoles(stored, m.Args[1:2], op.Time) && hasRoles(stored, m.Args[2:], op.Seq)
+		picks := m.Function.Pick == aggregate.First || m.Function.Pick == aggregate.Last
+		measures[i].byStoredOrder = picks && len(m.Args) == 3 && hasRoles(stored, m.Args[1:2], op.Time) && hasRoles(stored, m.Args[2:], op.Seq)
 	}
 	if !stored.Exact || slices.ContainsFunc(measures, func(m Measure) bool { return m.Filter >= 0 }) {
 		return a
@@ -110,7 +111,7 @@ func (m Measure) takesNodes(stored *op.Stored) bool {
 
 // fraction returns the second argument of approx_quantile, if the measure is that and it is known.
 func (m Measure) fraction(stored *op.Stored) *vector.Vector {
-	if len(m.Args) != 2 || m.Function.Pick != aggregate.NoPick {
+	if len(m.Args) != 2 || !m.Function.HasSetting {
 		return nil
 	}
 	return stored.Columns[m.Args[1]].Constant

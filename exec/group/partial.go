@@ -6,7 +6,6 @@ import (
 	"freshet/exec/op"
 	"freshet/exec/spill"
 	"freshet/internal/keymap"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
@@ -20,6 +19,8 @@ const (
 	fewRepeats = 16
 	// passingRounds is how many times as many rows pass as the failed table had.
 	passingRounds = 16
+	// passingGroups pass together, within the cache.
+	passingGroups = 4 * vector.BatchRows
 )
 
 // partial is one goroutine's share of a pool: a table, and what it has flushed.
@@ -29,8 +30,10 @@ type partial struct {
 	// besides is memory that the table's user has and that a flush does not free.
 	besides, bytes int64
 	reservation    op.Reservation
-	// written is nil, or has the runs of each partition.
+	// written is nil until a flush, and then has the runs of each partition but those still in out.
 	written [][]*spill.Run
+	out     *spill.Partitioner
+	encoded op.Batch
 
 	// rows counts those that the table has taken, and toPass those still to pass.
 	rows, toPass, trialGroups int
@@ -38,14 +41,21 @@ type partial struct {
 	groups []uint32
 }
 
-func (p *pool) newPartial() *partial {
-	part := &partial{pool: p, table: newTable(p.keyTypes, p.measures), reservation: p.ctx.Reserve(), trialGroups: firstTrialGroups}
+// newPartial takes an empty table, or nil for a new one.
+func (p *pool) newPartial(table *Table) *partial {
+	if table == nil {
+		table = newTable(p.keyTypes, p.measures)
+	}
+	part := &partial{pool: p, table: table, reservation: p.ctx.Reserve(), trialGroups: firstTrialGroups}
 	p.partials = append(p.partials, part)
 	p.tables.Add(1)
 	return part
 }
 
 func (p *partial) release() {
+	if p.out != nil {
+		p.out.Release()
+	}
 	if p.table != nil {
 		p.tables.Add(-1)
 		p.held.Add(-p.bytes)
@@ -71,15 +81,15 @@ func (p *partial) took(rows int) error {
 	}
 	switch groups := p.table.Len(); {
 	case p.isTooLarge(err != nil):
-		return p.restart(false)
+		return p.restart()
 	case err != nil:
 		return err
-	case p.toPass > 0 && groups >= firstTrialGroups:
-		return p.restart(true)
+	case p.toPass > 0 && groups >= passingGroups:
+		return p.pass()
 	case p.toPass <= 0 && p.mayPass && groups >= p.trialGroups:
 		if p.trialGroups *= 2; fewRepeats*(p.rows-groups) < groups && p.table.keys.(*keymap.Map).Hashes() {
 			p.toPass = (1 + passingRounds) * groups
-			return p.restart(false)
+			return p.restart()
 		}
 	}
 	return nil
@@ -95,22 +105,31 @@ func (p *partial) isTooLarge(refused bool) bool {
 	return refused || p.ctx.MustSpill(held) && 2*p.bytes*p.tables.Load() >= held
 }
 
-// restart flushes the table and leaves an empty one, in the same memory if asked.
-func (p *partial) restart(keepMemory bool) error {
+// restart flushes the table, and frees its memory.
+func (p *partial) restart() error {
 	if err := p.flush(); err != nil {
 		return err
 	}
-	if p.toPass, p.rows = p.toPass-p.rows, 0; keepMemory && p.toPass > 0 {
-		p.table.keys.(*keyList).reset()
-		for _, m := range p.table.measures {
-			m.states.Reset(0)
-		}
-		return nil
-	}
+	p.toPass, p.rows = p.toPass-p.rows, 0
 	if p.table = newTable(p.keyTypes, p.measures); p.toPass > 0 {
 		p.table.keys = newKeyList(p.keyTypes)
 	}
 	return p.account()
+}
+
+// pass is restart for a table that is soon filled again. Partitions fill their blocks across such
+// tables, unless there are too many partials for each to hold a block of each.
+func (p *partial) pass() error {
+	crowded := p.ctx.MustSpill(p.tables.Load() * partitions * spill.BlockBytes(p.ctx))
+	switch {
+	case crowded && p.table.Len() < firstTrialGroups:
+		return nil
+	case crowded || p.toPass <= p.rows:
+		return p.restart()
+	}
+	p.toPass, p.rows = p.toPass-p.rows, 0
+	defer p.table.reset()
+	return p.divide()
 }
 
 // stride is a number of groups whose states take little memory.
@@ -119,27 +138,40 @@ func (p *partial) stride() int {
 	return max(1, min(vector.BatchRows, int(bytes*int64(p.table.Len())/max(1, p.bytes))))
 }
 
-// flush adds the table's groups to the partitions.
-func (p *partial) flush() error {
-	rowTypes, keys := p.rowTypes(), make([]int, len(p.keyTypes))
-	rows := op.Selected(&vector.Batch{Cols: make([]*vector.Vector, len(rowTypes))}, nil)
-	for i, t := range rowTypes {
-		if rows.Cols[i] = vector.New(t); i < len(keys) {
-			keys[i] = i
+// divide adds the table's groups to the partitions.
+func (p *partial) divide() error {
+	rowTypes := p.rowTypes()
+	if p.written == nil {
+		p.written = make([][]*spill.Run, partitions)
+		for _, t := range rowTypes {
+			p.encoded.Cols = append(p.encoded.Cols, vector.New(t))
 		}
 	}
-	out := p.spillFile().NewPartitioner(rowTypes, nil, keys, partitions, p.level)
-	defer out.Release()
+	if p.out == nil {
+		keys := make([]int, len(p.keyTypes))
+		for i := range keys {
+			keys[i] = i
+		}
+		p.out = p.spillFile().NewPartitioner(rowTypes, nil, keys, partitions, p.level)
+	}
+	// The keys are views, which would keep the table in memory.
+	defer clear(p.encoded.Cols[:len(p.keyTypes)])
 	for lo, stride := 0, p.stride(); lo < p.table.Len(); lo += stride {
-		p.encode(&rows.Batch.Batch, lo, min(lo+stride, p.table.Len()))
-		if err := out.Append(rows); err != nil {
+		p.encode(&p.encoded.Batch.Batch, lo, min(lo+stride, p.table.Len()))
+		if err := p.out.Append(&p.encoded); err != nil {
 			return err
 		}
 	}
-	runs, err := out.Finish()
-	if p.written == nil {
-		p.written = make([][]*spill.Run, partitions)
+	return nil
+}
+
+// flush is divide that leaves everything in written.
+func (p *partial) flush() error {
+	if err := p.divide(); err != nil {
+		return err
 	}
+	runs, err := p.out.Finish()
+	p.out = nil
 	for partition, run := range runs {
 		if run.Rows() > 0 {
 			p.written[partition] = append(p.written[partition], run)
@@ -152,7 +184,7 @@ func (p *partial) flush() error {
 func (p *partial) encode(rows *vector.Batch, lo, hi int) {
 	rows.Len, p.groups = hi-lo, vector.Iota(p.groups, lo, hi)
 	for i, key := range p.table.Keys() {
-		*rows.Cols[i] = key.Slice(lo, hi)
+		rows.Cols[i] = new(key.Slice(lo, hi))
 	}
 	fields := rows.Cols[len(p.keyTypes):]
 	for _, field := range fields {
@@ -195,37 +227,4 @@ func (p *partial) merge(from *partial) error {
 	}
 	from.release()
 	return nil
-}
-
-// keyList is a keyIndex that makes each row a group of its own.
-type keyList struct{ keys []*vector.Vector }
-
-func newKeyList(keyTypes []types.Type) *keyList {
-	list := new(keyList)
-	for _, t := range keyTypes {
-		list.keys = append(list.keys, vector.New(t))
-	}
-	return list
-}
-
-func (l *keyList) Len() int               { return l.keys[0].Len }
-func (l *keyList) Keys() []*vector.Vector { return l.keys }
-func (l *keyList) Footprint() int64       { return op.Footprint(l.keys) }
-
-func (l *keyList) Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
-	first := l.Len()
-	for i, key := range keys {
-		if sel == nil {
-			l.keys[i].AppendRange(key, 0, rows)
-		} else {
-			l.keys[i].AppendRows(key, sel)
-		}
-	}
-	return vector.Iota(out, first, l.Len())
-}
-
-func (l *keyList) reset() {
-	for _, key := range l.keys {
-		key.Reset(key.Type)
-	}
 }

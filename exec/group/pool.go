@@ -139,9 +139,10 @@ func (p *pool) mergeInPairs() error {
 	return nil
 }
 
-// load returns a pool of the next level that has gathered one of p's partitions.
-func (p *pool) load(partition *spill.Run) (*pool, error) {
+// load returns a pool of the next level that has gathered one of p's partitions. It takes an
+// empty table, or nil.
+func (p *pool) load(partition *spill.Run, table *Table) (*pool, error) {
 	next := p.newPool(p.keyTypes, p.measures)
 	next.level, next.mayPass = p.level+1, false
-	return next, op.Each(p.ctx, partition.NewReader(), next.newPartial().absorb)
+	return next, op.Each(p.ctx, partition.NewReader(), next.newPartial(table).absorb)
 }

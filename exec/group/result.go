@@ -64,6 +64,8 @@ type cursor struct {
 	*groups
 	// pending is what is left of the morsel, the next piece last.
 	pending []piece
+	// spare is the last piece, whose table has just the room that another partition of its grouping needs.
+	spare piece
 
 	ids           []uint32
 	rows          vector.Batch
@@ -85,11 +87,12 @@ func (c *cursor) Next() (*op.Batch, error) {
 		c.pending[last], c.pending = piece{}, c.pending[:last]
 		if done.lone {
 			done.pool.release()
+			c.spare = done
 		}
 		if done.partition == nil {
 			continue
 		}
-		loaded, err := done.pool.load(done.partition)
+		loaded, err := done.pool.load(done.partition, c.takeSpare(done.grouping))
 		if err != nil {
 			return nil, err
 		}
@@ -100,6 +103,15 @@ func (c *cursor) Next() (*op.Batch, error) {
 		c.pending = append(c.pending, pieces...)
 	}
 	return nil, nil
+}
+
+func (c *cursor) takeSpare(g *grouping) *Table {
+	spare := c.spare
+	if c.spare = (piece{}); spare.table == nil || spare.grouping != g {
+		return nil
+	}
+	spare.table.reset()
+	return spare.table
 }
 
 func (c *cursor) read(p *piece) (*op.Batch, error) {

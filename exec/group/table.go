@@ -28,6 +28,7 @@ type Table struct {
 // keyIndex numbers keys as a keymap.Map does.
 type keyIndex interface {
 	Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32
+	Reset()
 	Len() int
 	Keys() []*vector.Vector
 	Footprint() int64
@@ -63,6 +64,14 @@ func newTable(keyTypes []types.Type, measures []Measure) *Table {
 	}
 	t.grow()
 	return t
+}
+
+// reset empties a table from newTable that has keys, and keeps its memory.
+func (t *Table) reset() {
+	t.keys.Reset()
+	for _, m := range t.measures {
+		m.states.Reset(0)
+	}
 }
 
 // Len is the number of groups. None is ever removed.

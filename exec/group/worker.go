@@ -23,12 +23,12 @@ type worker struct {
 }
 
 func (g *grouping) newWorker() *worker {
-	w := &worker{grouping: g, own: g.pool.newPartial()}
+	w := &worker{grouping: g, own: g.pool.newPartial(nil)}
 	if g.grid != nil {
 		w.finder = g.grid.newFinder()
 	}
 	for _, d := range g.distincts {
-		w.values = append(w.values, d.pool.newPartial())
+		w.values = append(w.values, d.pool.newPartial(nil))
 	}
 	return w
 }
