@@ -1,0 +1,40 @@
+package group
+
+import (
+	"freshet/exec/op"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// keyList is a keyIndex that makes each row a group of its own.
+type keyList struct{ keys []*vector.Vector }
+
+func newKeyList(keyTypes []types.Type) *keyList {
+	list := new(keyList)
+	for _, t := range keyTypes {
+		list.keys = append(list.keys, vector.New(t))
+	}
+	return list
+}
+
+func (l *keyList) Len() int               { return l.keys[0].Len }
+func (l *keyList) Keys() []*vector.Vector { return l.keys }
+func (l *keyList) Footprint() int64       { return op.Footprint(l.keys) }
+
+func (l *keyList) Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
+	first := l.Len()
+	for i, key := range keys {
+		if sel == nil {
+			l.keys[i].AppendRange(key, 0, rows)
+		} else {
+			l.keys[i].AppendRows(key, sel)
+		}
+	}
+	return vector.Iota(out, first, l.Len())
+}
+
+func (l *keyList) Reset() {
+	for _, key := range l.keys {
+		key.Reset(key.Type)
+	}
+}
