@@ -190,8 +190,8 @@ func (v *Vector) gatherText(src *Vector, rows []uint32) {
 		size += int(src.Offsets[row+1] - src.Offsets[row])
 	}
 	end := len(v.Data)
-	v.reserveData(size + shortText)
 	v.extendText(size)
+	v.reserveData(shortText)
 	v.Offsets = slices.Grow(v.Offsets, len(rows))[:len(v.Offsets)+len(rows)]
 	from, to, ends := src.Data, v.Data[:len(v.Data)+shortText], v.Offsets[len(v.Offsets)-len(rows):]
 	for i, row := range rows {
