@@ -39,6 +39,9 @@ func describedFields(fields []types.Field, zone *time.Location) []arrow.Field {
 }
 
 func typeName(t types.Type) string {
+	if t.IsArray() {
+		return typeName(t.Element()) + "[]"
+	}
 	if t.Length > 0 {
 		return "VARCHAR"
 	}
@@ -50,11 +53,12 @@ func resultSchema(fields []types.Field, zone *time.Location) *arrow.Schema {
 }
 
 // parameterSchema is shaped for JDBC, the one client that builds its values from it: it can put
-// nothing in a field of the null type, and writes milliseconds into a timestamp of any unit.
+// nothing in a field of the null type and no string in an extension type, and writes milliseconds
+// into a timestamp of any unit.
 func parameterSchema(params []types.Type) *arrow.Schema {
 	fields := make([]types.Field, len(params))
 	for i, t := range params {
-		if t == types.Null {
+		if t == types.Null || t == types.UUID || t.IsJSON() {
 			t = types.Text
 		}
 		fields[i] = types.Field{Name: "$" + strconv.Itoa(i+1), Type: t}

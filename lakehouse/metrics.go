@@ -16,7 +16,7 @@ import (
 type survey struct {
 	nulls, nans int64
 	// unbounded says that the column must have no bounds. Engines sort NaN above every number,
-	// yet prune by bounds that leave it out, and so would miss it.
+	// yet prune by bounds that leave it out, and so would miss it. Spark misreads the bounds of UUIDs.
 	unbounded bool
 }
 
@@ -38,7 +38,7 @@ func (f field) survey(column *vector.Vector, rows []uint32) (s survey) {
 	case types.PhysBytes:
 		s.unbounded = f.id != pathFieldID && countRows(column, rows, func(i int) bool { return len(stored.Bytes(i)) > maxBoundBytes }) > 0
 	}
-	s.unbounded = s.unbounded || s.nans > 0
+	s.unbounded = s.unbounded || s.nans > 0 || f.sourceType == types.UUID || f.sourceType.IsArray()
 	return s
 }
 
@@ -69,7 +69,10 @@ func metricsOf(file parquet.FileView, fields []field, surveys []survey) *metrics
 		m.rowGroupOffsets = append(m.rowGroupOffsets, group.FileOffset)
 	}
 	for i, f := range fields {
-		t := parquetLeaf(f.icebergType()).Type()
+		if f.sourceType.IsArray() {
+			continue
+		}
+		t := parquetLeaf(f.leafType()).Type()
 		var bounds []parquet.Value
 		for _, group := range rowGroups {
 			chunk := &group.Columns[i].MetaData

@@ -2,18 +2,15 @@ package lakehouse
 
 import (
 	"context"
-	"encoding/binary"
 	"io"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
-	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -54,7 +51,7 @@ func (p parquetFile) write(ctx context.Context, out io.Writer) (*metrics, error)
 		surveys[i] = f.survey(p.columns[f.source], p.rows)
 		root.add(f.name, f.parquetNode(surveys[i].nulls > 0))
 		if surveys[i].unbounded {
-			options = append(options, parquet.SkipPageBounds(f.name))
+			options = append(options, parquet.SkipPageBounds(f.leafPath()...))
 		}
 	}
 	w := parquet.NewWriter(out, append(options, parquet.NewSchema("table", root))...)
@@ -100,14 +97,24 @@ func (g *orderedGroup) add(name string, node parquet.Node) {
 // parquetNode declares a column required in each file where it has no NULL, which is faster both
 // to write and to read.
 func (f field) parquetNode(hasNulls bool) parquet.Node {
-	node := parquetLeaf(f.icebergType())
+	node := parquetLeaf(f.leafType())
 	if kind := node.Type().Kind(); kind != parquet.Boolean && kind != parquet.FixedLenByteArray && f.id != seqFieldID && f.id != positionFieldID {
 		node = parquet.Encoded(node, &parquet.RLEDictionary)
+	}
+	if f.sourceType.IsArray() {
+		node = parquet.List(parquet.FieldID(parquet.Optional(node), f.elementID()))
 	}
 	if hasNulls {
 		node = parquet.Optional(node)
 	}
 	return parquet.FieldID(node, f.id)
+}
+
+func (f field) leafPath() []string {
+	if f.sourceType.IsArray() {
+		return []string{f.name, "list", "element"}
+	}
+	return []string{f.name}
 }
 
 func parquetLeaf(t iceberg.Type) parquet.Node {
@@ -126,6 +133,8 @@ func parquetLeaf(t iceberg.Type) parquet.Node {
 		return parquet.Decimal(t.Scale(), t.Precision(), decimalStorage(t.Precision()))
 	case iceberg.StringType:
 		return parquet.String()
+	case iceberg.UUIDType:
+		return parquet.UUID()
 	case iceberg.DateType:
 		return parquet.Date()
 	case iceberg.TimestampType:
@@ -148,101 +157,13 @@ func decimalStorage(precision int) parquet.Type {
 }
 
 func writeColumn(w *parquet.ColumnWriter, f field, column *vector.Vector, rows []uint32, hasNulls bool) error {
-	b := boxer{field: f, values: make([]parquet.Value, min(len(rows), valuesAtOnce))}
+	b := boxer{field: f}
 	for part := range slices.Chunk(rows, valuesAtOnce) {
 		b.picked.Reset(column.Type)
 		b.picked.AppendRows(column, part)
-		values := b.box()
-		if hasNulls {
-			for i := range values {
-				if b.picked.IsNull(i) {
-					values[i] = parquet.NullValue()
-				} else {
-					values[i] = values[i].Level(0, 1, 0)
-				}
-			}
-		}
-		if _, err := w.WriteRowValues(values); err != nil {
+		if _, err := w.WriteRowValues(b.boxRows(hasNulls)); err != nil {
 			return err
 		}
 	}
 	return w.Close()
-}
-
-// boxer turns the picked rows of a column into a field's Parquet values.
-type boxer struct {
-	field
-	picked vector.Vector
-	values []parquet.Value
-	bytes  []byte
-}
-
-// box returns arbitrary values for NULLs.
-func (b *boxer) box() []parquet.Value {
-	v, t := &b.picked, b.sourceType
-	values := b.values[:v.Len]
-	switch t.Physical() {
-	case types.PhysBool:
-		for i, x := range vector.Values[bool](v) {
-			values[i] = parquet.BooleanValue(x)
-		}
-	case types.PhysInt16:
-		boxInt32s(values, vector.Values[int16](v))
-	case types.PhysInt32:
-		boxInt32s(values, vector.Values[int32](v))
-	case types.PhysInt64:
-		b.boxInt64s(values, vector.Values[int64](v))
-	case types.PhysFloat32:
-		for i, x := range vector.Values[float32](v) {
-			values[i] = parquet.FloatValue(x)
-		}
-	case types.PhysFloat64:
-		for i, x := range vector.Values[float64](v) {
-			values[i] = parquet.DoubleValue(x)
-		}
-	case types.PhysInt128:
-		width := decimalStorage(int(t.Precision)).Length()
-		b.bytes = b.bytes[:0]
-		for i, x := range vector.Values[types.Int128](v) {
-			b.bytes = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b.bytes, uint64(x.Hi)), x.Lo)
-			values[i] = parquet.FixedLenByteArrayValue(b.bytes[len(b.bytes)-width:])
-		}
-	case types.PhysInterval:
-		b.bytes = b.bytes[:0]
-		for i := range values {
-			if start := len(b.bytes); !v.IsNull(i) {
-				b.bytes = convert.AppendText(b.bytes, v, i, time.UTC)
-				values[i] = parquet.ByteArrayValue(b.bytes[start:])
-			}
-		}
-	case types.PhysBytes:
-		for i := range values {
-			values[i] = parquet.ByteArrayValue(v.Bytes(i))
-		}
-	}
-	return values
-}
-
-func boxInt32s[T types.Integer](values []parquet.Value, numbers []T) {
-	for i, x := range numbers {
-		values[i] = parquet.Int32Value(int32(x))
-	}
-}
-
-// boxInt64s changes numbers, which are the boxer's own copy.
-func (b *boxer) boxInt64s(values []parquet.Value, numbers []int64) {
-	if hasNanos(b.sourceType) {
-		for i, nanos := range numbers {
-			if numbers[i] = floorDiv(nanos, 1000); b.remainder {
-				numbers[i] = nanos - 1000*numbers[i]
-			}
-		}
-	}
-	if parquetLeaf(b.icebergType()).Type().Kind() == parquet.Int32 {
-		boxInt32s(values, numbers)
-		return
-	}
-	for i, x := range numbers {
-		values[i] = parquet.Int64Value(x)
-	}
 }

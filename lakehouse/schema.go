@@ -29,6 +29,9 @@ const seqFieldID = 1
 func fieldID(column uint32) int     { return 2 * int(column) }
 func remainderID(column uint32) int { return 2*int(column) + 1 }
 
+// elementID is the id of a list's elements. It is free, since an array has no remainder.
+func (f field) elementID() int { return f.id + 1 }
+
 // dayFieldName is the partition field's name, which no column may share.
 const dayFieldName = "_day"
 
@@ -86,13 +89,37 @@ func (s *shape) timeType() types.Type { return s.def.Column(s.def.TimeColumn).Va
 func (s *shape) byDay() bool { return s.def.Layout == catalogpb.Layout_LAYOUT_TIME }
 
 func (f field) icebergType() iceberg.Type {
-	if f.remainder {
-		return iceberg.PrimitiveTypes.Int32
+	if f.sourceType.IsArray() {
+		return &iceberg.ListType{ElementID: f.elementID(), Element: f.leafType()}
 	}
-	if t := f.sourceType; t.Kind == types.KindDecimal {
+	return f.leafType()
+}
+
+// leafType is the type of the field's values, or of a list's elements.
+func (f field) leafType() iceberg.Type {
+	t := f.sourceType
+	if t.IsArray() {
+		t = t.Element()
+	}
+	switch {
+	case f.remainder:
+		return iceberg.PrimitiveTypes.Int32
+	case f.spelt():
+		return iceberg.PrimitiveTypes.String
+	case t.Kind == types.KindDecimal:
 		return iceberg.DecimalTypeOf(int(t.Precision), int(t.Scale))
 	}
-	return icebergTypes[f.sourceType.Kind]
+	return icebergTypes[t.Kind]
+}
+
+// spelt reports whether values go into the lake as their text. Iceberg has no interval, Spark
+// opens no table that has a time, and a list has no room for remainders.
+func (f field) spelt() bool {
+	t := f.sourceType
+	if t.IsArray() {
+		t = t.Element()
+	}
+	return t == types.Interval || t == types.Time || f.sourceType.IsArray() && hasNanos(t)
 }
 
 var icebergTypes = map[types.Kind]iceberg.Type{
@@ -107,7 +134,9 @@ var icebergTypes = map[types.Kind]iceberg.Type{
 	types.KindDate:        iceberg.PrimitiveTypes.Date,
 	types.KindTimestamp:   iceberg.PrimitiveTypes.Timestamp,
 	types.KindTimestampTZ: iceberg.PrimitiveTypes.TimestampTz,
-	types.KindInterval:    iceberg.PrimitiveTypes.String,
+	types.KindUUID:        iceberg.PrimitiveTypes.UUID,
+	types.KindJSON:        iceberg.PrimitiveTypes.String,
+	types.KindJSONB:       iceberg.PrimitiveTypes.String,
 }
 
 func (s *shape) schema() *iceberg.Schema {
@@ -138,11 +167,11 @@ func (s *shape) sortColumns() []uint32 {
 	return s.def.Indexes[0].Columns
 }
 
-// sortOrder stops at an interval, whose text does not sort as its value does.
+// sortOrder stops at an interval or JSONB, whose text does not sort as its value does, and at an array.
 func (s *shape) sortOrder() (table.SortOrder, error) {
 	var order []table.SortField
 	for _, id := range s.sortColumns() {
-		if s.def.Column(id).ValueType() == types.Interval {
+		if t := s.def.Column(id).ValueType(); t == types.Interval || t == types.JSONB || t.IsArray() {
 			break
 		}
 		for _, f := range s.fields {

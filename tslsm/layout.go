@@ -3,8 +3,8 @@ package tslsm
 import (
 	"slices"
 
+	"freshet/internal/compare"
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/part"
 )
@@ -82,7 +82,7 @@ func (l *layout) keeps(newer treeLayout) bool {
 func checkDefinition(old, def *catalogpb.Table) error {
 	for _, id := range def.SeriesColumns {
 		// Values of these types can be equal and yet differ, and a series keeps only one of them.
-		if t := def.Column(id).ValueType(); t.IsFloat() || t.Kind == types.KindInterval {
+		if t := def.Column(id).ValueType(); compare.HasVariants(t) {
 			return sqlerr.Unsupported("the series column %q of type %s", def.Column(id).Name, t)
 		}
 	}

@@ -1,8 +1,7 @@
 package aggregate
 
 import (
-	"bytes"
-
+	"freshet/internal/compare"
 	"freshet/internal/int128"
 	"freshet/internal/plan"
 	"freshet/internal/simd"
@@ -50,7 +49,7 @@ func resolveLogical(pick Pick) resolver {
 }
 
 func newExtreme(t types.Type, greatest bool) kernel {
-	order := bytes.Compare
+	order := compare.ByteOrder(t)
 	switch t.Physical() {
 	case types.PhysInt16:
 		return &numberExtreme[int16]{greatest: greatest}

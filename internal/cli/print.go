@@ -2,12 +2,14 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
@@ -21,6 +23,8 @@ import (
 type cell struct {
 	text string
 	null bool
+	// nested is the JSON of an array or of a JSON value.
+	nested string
 }
 
 // printer writes one result. It leaves write errors in its bufio.Writer, which reports them at Flush.
@@ -56,6 +60,7 @@ func printRows(w io.Writer, rows *resultRows, format printFormat) error {
 				if cells[row][i].null = column.IsNull(row); !cells[row][i].null {
 					text = convert.AppendText(text[:0], column, row, rows.zone)
 					cells[row][i].text = string(text)
+					cells[row][i].nested = nestedJSON(column, row, rows.zone)
 				}
 			}
 		}
@@ -67,6 +72,15 @@ func printRows(w io.Writer, rows *resultRows, format printFormat) error {
 	}
 	p.end()
 	return out.Flush()
+}
+
+func nestedJSON(column *vector.Vector, row int, zone *time.Location) string {
+	if !column.Type.IsArray() && !column.Type.IsJSON() {
+		return ""
+	}
+	var line bytes.Buffer
+	_ = json.Compact(&line, convert.AppendJSON(nil, column, row, zone)) // It is valid.
+	return line.String()
 }
 
 // printable spells out control characters, which a terminal would obey.
@@ -159,6 +173,8 @@ func jsonValue(value cell, t types.Type) string {
 	switch {
 	case value.null:
 		return "null"
+	case value.nested != "":
+		return value.nested
 	case t.Kind == types.KindBool:
 		return strconv.FormatBool(strings.HasPrefix(value.text, "t"))
 	case t.IsNumber() && json.Valid([]byte(value.text)):

@@ -133,7 +133,7 @@ func (b *Binder) resolveAggregate(node *pg.FuncCall, name string, in context) (*
 	case len(nodes) == 1 && nodes[0].GetRowExpr() != nil:
 		name, nodes = "count_rows", nodes[0].GetRowExpr().Args
 	}
-	args := b.exprs(nodes, in)
+	args := b.arguments(name, nodes, in)
 	if name == "count" && len(args) == 1 && args[0].Op == logical.OpConstant && !args[0].IsNull() && !node.AggDistinct {
 		args = nil
 	}

@@ -51,7 +51,7 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	case node.Over != nil || node.AggDistinct || node.AggFilter != nil || node.AggOrder != nil:
 		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT, FILTER or ORDER BY", name), name))
 	}
-	args := b.arguments(node, in)
+	args := b.arguments(name, node.Args, in)
 	if b.err != nil {
 		return failed()
 	}

@@ -36,12 +36,12 @@ var takeRows = map[string]bool{
 }
 
 // arguments binds those of a call. There is no type for rows, so one becomes its JSON at once.
-func (b *Binder) arguments(node *pg.FuncCall, in context) []*logical.Expr {
-	if !takeRows[lastName(node.Funcname)] {
-		return b.exprs(node.Args, in)
+func (b *Binder) arguments(name string, nodes []*pg.Node, in context) []*logical.Expr {
+	if !takeRows[name] {
+		return b.exprs(nodes, in)
 	}
-	args := make([]*logical.Expr, len(node.Args))
-	for i, arg := range node.Args {
+	args := make([]*logical.Expr, len(nodes))
+	for i, arg := range nodes {
 		if table := b.tableNamed(arg, in.scope); len(table) > 0 {
 			args[i] = b.tableRow(table, arg.GetColumnRef().Location)
 		} else if row := arg.GetRowExpr(); row != nil {

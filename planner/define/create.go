@@ -54,8 +54,11 @@ func FromFields(schema, name string, fields []types.Field) (*catalogpb.Table, er
 	}
 	d := &draft{def: def}
 	for _, field := range fields {
-		if field.Type == types.Null {
+		switch field.Type {
+		case types.Null:
 			field.Type = types.Text
+		case types.ArrayOf(types.Null):
+			field.Type = types.ArrayOf(types.Text)
 		}
 		if _, err := d.addColumn(field.Name, field.Type); err != nil {
 			return nil, err
