@@ -24,6 +24,8 @@ func (b *builder) extension(packed *anypb.Any, inputs ...*pb.Rel) (relation, err
 		return b.expand(inputs, spec)
 	case *planpb.Recursion:
 		return b.recursion(inputs, spec)
+	case *planpb.GapFill:
+		return b.gapFill(inputs, spec)
 	case *planpb.Working:
 		return b.working(spec)
 	}

@@ -87,9 +87,11 @@ func checkIncremental(rel *pb.Rel) error {
 		feature = "an ASOF join"
 		if rel.GetExtensionMulti().GetDetail().MessageIs((*planpb.Recursion)(nil)) {
 			feature = "WITH RECURSIVE"
+		} else if rel.GetExtensionMulti().GetDetail().MessageIs((*planpb.GapFill)(nil)) {
+			feature = "gap fill"
 		}
 	case *pb.Rel_ExtensionSingle:
-		feature = "a table function or gap fill"
+		feature = "a table function"
 	case *pb.Rel_Set:
 		feature = "UNION, INTERSECT or EXCEPT"
 	case *pb.Rel_Reference:

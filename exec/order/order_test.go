@@ -88,6 +88,44 @@ func TestSortIsStable(t *testing.T) {
 	})
 }
 
+func TestSpilledSortIsStable(t *testing.T) {
+	forSeeds(t, 200, func(t *testing.T, rng *rand.Rand) {
+		columnTypes, rows, keys := randomRows(rng)
+		input, want := exectest.Input(rng, columnTypes, rows), sortedByModel(rows, keys)
+		if rng.IntN(2) == 0 {
+			input = op.NewValues(exectest.Batch(columnTypes, rows))
+		}
+		limit := rng.IntN(1 + len(rows))
+		for o, want := range map[op.Operator][]exectest.Row{New(input, keys): want, NewTop(input, keys, int64(limit)): want[:limit]} {
+			got, err := exectest.Try(exectest.Spilling(t, rng), o, op.NeedOnly(o, 0))
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(got), len(rows))
+			require.True(t, slices.EqualFunc(want, got[:len(want)], func(a, b exectest.Row) bool { return a[0] == b[0] }))
+		}
+	})
+}
+
+func TestSortOfManyTimesTheBudget(t *testing.T) {
+	const rows = 1_000_000
+	values := make([]int64, rows)
+	for i := range values {
+		values[i] = int64(i) * 7919 % rows
+	}
+	input := op.NewValues(&vector.Batch{Len: rows, Cols: []*vector.Vector{vector.Of(types.Int64, values...)}})
+	for _, o := range []op.Operator{New(input, []op.SortKey{{}}), NewTop(input, []op.SortKey{{}}, rows)} {
+		ctx := op.NewContext(t.Context(), memory.NewBudget(2<<20).NewAccount())
+		ctx.Spill, ctx.Cores = exectest.Spilling(t, exectest.Rand(t, 1)).Spill, 2
+		var got []int64
+		require.NoError(t, op.Emit(ctx, o, func(b *vector.Batch) error {
+			got = append(got, vector.Values[int64](b.Cols[0])...)
+			return nil
+		}))
+		require.True(t, len(got) == rows && slices.IsSorted(got) && len(slices.Compact(got)) == rows)
+		require.Positive(t, ctx.Spilled.Load())
+		require.Zero(t, ctx.Memory.Held())
+	}
+}
+
 func TestTopIsThePrefixOfTheSort(t *testing.T) {
 	forSeeds(t, 500, func(t *testing.T, rng *rand.Rand) {
 		columnTypes, rows, keys := randomRows(rng)

@@ -230,7 +230,7 @@ func (c *cursor) markPeers(from int, starts []int) {
 	}
 	from = max(1, from)
 	for _, key := range c.stream.spec.Order {
-		c.differing = markChanges(leads, c.held.Cols[key.Column], from, c.differing)
+		c.differing = compare.MarkChanges(leads, c.held.Cols[key.Column], from, c.differing)
 	}
 	for row := rows - 1; row >= from; row-- {
 		if leads[row] {
@@ -238,19 +238,6 @@ func (c *cursor) markPeers(from int, starts []int) {
 			break
 		}
 	}
-}
-
-// markChanges flags each row of col, from one on, that differs from the row before. It returns scratch.
-func markChanges(flags []bool, col *vector.Vector, from int, scratch []uint32) []uint32 {
-	before, after := col.Slice(from-1, col.Len-1), col.Slice(from, col.Len)
-	scratch = compare.Columns(compare.NotEqual, &before, &after, nil, scratch)
-	for _, i := range scratch {
-		flags[from+int(i)] = true
-	}
-	for row := from; col.MayHaveNulls() && row < col.Len; row++ {
-		flags[row] = flags[row] || col.IsNull(row) != col.IsNull(row-1)
-	}
-	return scratch
 }
 
 // cut returns the stretch of the unanswered held rows before hi, or nil if there are none.

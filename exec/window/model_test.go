@@ -2,9 +2,12 @@ package window_test
 
 import (
 	"fmt"
+	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -12,7 +15,9 @@ import (
 	"freshet/exec/exectest"
 	"freshet/exec/op"
 	"freshet/exec/window"
+	"freshet/internal/plan"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 type row = exectest.Row
@@ -27,6 +32,8 @@ type modelCall struct {
 type partition struct {
 	rows  []row
 	order []op.SortKey
+	// groups numbers each row's peers.
+	groups []int
 }
 
 func compareRows(order []op.SortKey, a, b row) int {
@@ -65,10 +72,14 @@ func expected(rows []row, spec window.Spec, calls []modelCall) (out []row) {
 	}
 	for _, rows := range partitions {
 		slices.SortStableFunc(rows, func(a, b row) int { return compareRows(spec.Order, a, b) })
+		groups := make([]int, len(rows))
+		for i := 1; i < len(rows); i++ {
+			groups[i] = groups[i-1] + min(1, compareRows(spec.Order, rows[i], rows[i-1]))
+		}
 		for i, r := range rows {
 			r = slices.Clone(r)
 			for _, c := range calls {
-				r = append(r, c.value(partition{rows, spec.Order}, i))
+				r = append(r, c.value(partition{rows, spec.Order, groups}, i))
 			}
 			out = append(out, r)
 		}
@@ -131,18 +142,21 @@ func randomShift(rng *rand.Rand) modelCall {
 
 type modelFrame struct {
 	frame window.Frame
-	rows  func(p partition, i int) []row
+	// holds reports whether the frame of row i has row at.
+	holds func(p partition, i, at int) bool
+}
+
+func (f modelFrame) rows(p partition, i int) (rows []row) {
+	for at, r := range p.rows {
+		if f.holds(p, i, at) {
+			rows = append(rows, r)
+		}
+	}
+	return rows
 }
 
 func rowsFrame(start, end int) modelFrame {
-	return modelFrame{window.Rows(int64(start), int64(end)), func(p partition, i int) (rows []row) {
-		for at, r := range p.rows {
-			if at-i >= start && at-i <= end {
-				rows = append(rows, r)
-			}
-		}
-		return rows
-	}}
+	return modelFrame{window.Rows(int64(start), int64(end)), func(_ partition, i, at int) bool { return at-i >= start && at-i <= end }}
 }
 
 func randomRowsFrame(rng *rand.Rand) modelFrame {
@@ -152,16 +166,60 @@ func randomRowsFrame(rng *rand.Rand) modelFrame {
 }
 
 func randomRangeFrame(rng *rand.Rand) modelFrame {
-	preceding, following := rng.IntN(3) > 0, rng.IntN(3) == 0
-	return modelFrame{window.Range(preceding, following), func(p partition, i int) []row {
-		lo, hi := p.peers(i)
-		if preceding {
-			lo = 0
+	return groupsFrame([]int{-window.Unbounded, -window.Unbounded, 0}[rng.IntN(3)], []int{window.Unbounded, 0, 0}[rng.IntN(3)])
+}
+
+func groupsFrame(start, end int) modelFrame {
+	return modelFrame{window.Groups(int64(start), int64(end)), func(p partition, i, at int) bool {
+		return p.groups[at]-p.groups[i] >= start && p.groups[at]-p.groups[i] <= end
+	}}
+}
+
+// randomDistanceFrame needs one sort key, of integers, times or floats.
+func randomDistanceFrame(t testing.TB, rng *rand.Rand, key op.SortKey) modelFrame {
+	var distances [2]*window.Distance
+	var offsets [2]int64
+	for i, side := range []plan.Side{plan.Preceding, plan.Following} {
+		if offsets[i] = []int64{0, 1, 2, 7, 30, math.MaxInt64}[rng.IntN(6)]; rng.IntN(4) == 0 {
+			side = -side
 		}
-		if following {
-			hi = len(p.rows)
+		offset := vector.Of(types.Int64, offsets[i])
+		if key.Column == colTime {
+			offset = vector.Of(types.Interval, types.IntervalValue{Micros: offsets[i]})
 		}
-		return p.rows[lo:hi]
+		var err error
+		distances[i], err = window.NewDistance(key, columnTypes[key.Column], offset, side, i == 1, time.UTC)
+		require.NoError(t, err)
+		offsets[i] *= int64(side)
+	}
+	// past compares a value with the row's own, moved along the order.
+	past := func(value, own any, offset int64) int {
+		if value == nil || own == nil {
+			return compareRows([]op.SortKey{{Descending: key.Descending, NullsFirst: key.NullsFirst}}, row{value}, row{own})
+		}
+		apart := new(big.Rat).Sub(rational(value), rational(own))
+		if key.Descending {
+			apart.Neg(apart)
+		}
+		return apart.Cmp(rational(offset))
+	}
+	return modelFrame{window.Groups(0, 0).Range(distances[0], distances[1]), func(p partition, i, at int) bool {
+		value, own := p.rows[at][key.Column], p.rows[i][key.Column]
+		return past(value, own, offsets[0]) >= 0 && past(value, own, offsets[1]) <= 0
+	}}
+}
+
+func rational(number any) *big.Rat {
+	if float, ok := number.(float64); ok {
+		return new(big.Rat).SetFloat64(float)
+	}
+	return big.NewRat(number.(int64), 1)
+}
+
+func excluding(f modelFrame, exclusion plan.Exclusion) modelFrame {
+	return modelFrame{f.frame.Excluding(exclusion), func(p partition, i, at int) bool {
+		peer := p.groups[at] == p.groups[i]
+		return f.holds(p, i, at) && ![...]bool{false, at == i, peer, peer && at != i}[exclusion]
 	}}
 }
 
@@ -186,7 +244,7 @@ func randomFrameValue(rng *rand.Rand, f modelFrame) modelCall {
 func aggregateCall(t testing.TB, name string, f modelFrame, columns ...int) modelCall {
 	function, err := aggregate.Resolve(name, op.Pick(nil, columnTypes, columns))
 	require.NoError(t, err)
-	return modelCall{fmt.Sprint(name, columns, f.frame), window.Aggregate(function, columns, f.frame), func(p partition, i int) any {
+	return modelCall{fmt.Sprint(name, columns, f.frame), window.Aggregate(function, columns, window.NoFilter, f.frame), func(p partition, i int) any {
 		return exectest.Aggregate(name, f.rows(p, i), columns...)
 	}}
 }

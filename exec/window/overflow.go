@@ -110,7 +110,7 @@ func (o *overflow) Next() (*op.Batch, error) {
 	clear(o.leads)
 	for i, column := range o.partition {
 		col, last := b.Cols[column], o.last[i]
-		o.differing = markChanges(o.leads, col, 1, o.differing)
+		o.differing = compare.MarkChanges(o.leads, col, 1, o.differing)
 		o.leads[0] = o.leads[0] || last.Len > 0 && compare.Rows(last, 0, col, 0) != 0
 		last.Reset(last.Type)
 		last.AppendRange(col, b.Len-1, b.Len)

@@ -1,6 +1,7 @@
 package window_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,9 +13,11 @@ import (
 	"freshet/exec/op"
 	"freshet/exec/window"
 	"freshet/internal/memory"
+	"freshet/internal/plan"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 const (
@@ -87,11 +90,18 @@ func newWindow(input op.Operator, spec window.Spec, calls ...modelCall) *window.
 	return window.New(input, spec)
 }
 
+func randomContext(t *testing.T, rng *rand.Rand) *op.Context {
+	if rng.IntN(2) == 0 {
+		return exectest.Spilling(t, rng)
+	}
+	return exectest.Context(t, rng)
+}
+
 func TestCallsAgreeWithModel(t *testing.T) {
-	for seed := range exectest.Trials(1200) {
+	for seed := range exectest.Trials(2000) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		input, rows := randomInput(rng, randomTable(rng))
-		total := rng.IntN(3) > 0
+		total := rng.IntN(2) > 0
 		spec := randomSpec(rng, total)
 		choices := []modelCall{rank, denseRank, percentRank, cumeDist}
 		for range 3 {
@@ -103,6 +113,19 @@ func TestCallsAgreeWithModel(t *testing.T) {
 				choices = append(choices, randomShift(rng), randomFrameValue(rng, randomRowsFrame(rng)),
 					randomAggregate(t, rng, randomRowsFrame(rng)), randomAggregate(t, rng, randomRowsFrame(rng)))
 			}
+		}
+		wandering := groupsFrame([]int{-window.Unbounded, -3, -1, 0, 2}[rng.IntN(5)], []int{window.Unbounded, 4, 1, 0, -1}[rng.IntN(5)])
+		if len(spec.Order) == 1 && spec.Order[0].Column != colSeq {
+			wandering = randomDistanceFrame(t, rng, spec.Order[0])
+		}
+		for _, f := range []modelFrame{wandering, wandering, randomRangeFrame(rng)} {
+			if f = excluding(f, plan.Exclusion(max(0, rng.IntN(6)-2))); total {
+				choices = append(choices, randomFrameValue(rng, f))
+			}
+			choices = append(choices, randomAggregate(t, rng, f))
+		}
+		if f := excluding(randomRowsFrame(rng), plan.Exclusion(1+rng.IntN(3))); total {
+			choices = append(choices, randomFrameValue(rng, f), randomAggregate(t, rng, f))
 		}
 		var calls []modelCall
 		var names []string
@@ -119,7 +142,7 @@ func TestCallsAgreeWithModel(t *testing.T) {
 				}
 			}
 		}
-		got, err := exectest.Try(exectest.Context(t, rng), w, need)
+		got, err := exectest.Try(randomContext(t, rng), w, need)
 		require.NoError(t, err, "seed %d", seed)
 		require.Equal(t, exectest.Sorted(want), exectest.Sorted(got), "seed %d: %v over %+v", seed, names, spec)
 	}
@@ -138,7 +161,7 @@ func TestKeepFirstAgreesWithModel(t *testing.T) {
 		w := newWindow(input, spec, calls...)
 		w.KeepFirst(colSeq+1, k)
 		w.KeepFirst(colSmall, 0)
-		got := exectest.Run(t, exectest.Context(t, rng), w)
+		got := exectest.Run(t, randomContext(t, rng), w)
 		require.Equal(t, firstOnly(expected(rows, spec, calls), k), firstOnly(got, k), "seed %d: first %d of %+v", seed, k, spec)
 	}
 }
@@ -165,6 +188,47 @@ func TestNewestRowOfEachSeriesIsNotScannedFor(t *testing.T) {
 		require.Equal(t, firstOnly(expected(table.Rows(), byTime(descending), []modelCall{rowNumber}), 1), exectest.Sorted(got))
 		_, read := table.TakeWork()
 		require.Equal(t, 10, read)
+	}
+}
+
+func TestNewestRowOfSeveralSeriesIsNotScannedFor(t *testing.T) {
+	rng, table := exectest.Rand(t, 1), newTable(colTag, colSmall)
+	for i := range 1200 {
+		table.Append(row{int64(i / 20), string(rune('a' + i%4)), int64(i), int64(i % 3), 1.0, "text"})
+	}
+	for _, partition := range [][]int{nil, {colTag}, {colSmall}} {
+		for _, descending := range []bool{true, false} {
+			spec := byTime(descending)
+			spec.Partition = partition
+			w := newWindow(exectest.Read(table.Source(rng)), spec, rowNumber)
+			w.KeepFirst(colSeq+1, 1)
+			got := exectest.Run(t, exectest.Context(t, rng), w)
+			require.Equal(t, firstOnly(expected(table.Rows(), spec, []modelCall{rowNumber}), 1), firstOnly(got, 1))
+			_, read := table.TakeWork()
+			require.Equal(t, 12, read)
+		}
+	}
+}
+
+func TestFirstRowsAreKeptWithoutHistories(t *testing.T) {
+	const rows, sensors = 40_000, 100
+	sensor, serial, label := vector.New(types.Int32), vector.New(types.Int64), vector.New(types.Text)
+	for i := range rows {
+		vector.Append(sensor, int32(i%sensors))
+		vector.Append(serial, int64(i))
+		label.AppendBytes(fmt.Appendf(nil, "one long prefix %06d", i))
+	}
+	input := op.NewValues(&vector.Batch{Len: rows, Cols: []*vector.Vector{sensor, serial, label}})
+	for _, key := range []int{1, 2} {
+		ctx := op.NewContext(t.Context(), memory.NewBudget(400<<10).NewAccount())
+		ctx.BatchRows, ctx.Cores = 32, 1
+		w := window.New(input, window.Spec{Partition: []int{0}, Order: []op.SortKey{{Column: key, Descending: true}}, Calls: []window.Call{window.RowNumber()}})
+		w.KeepFirst(3, 1)
+		first := slices.DeleteFunc(exectest.Run(t, ctx, w), func(r row) bool { return r[3] != int64(1) })
+		require.Len(t, first, sensors)
+		for _, r := range first {
+			require.Equal(t, rows-sensors+r[0].(int64), r[1])
+		}
 	}
 }
 

@@ -40,6 +40,8 @@ type Binder struct {
 	// given has the types that the client bound, and params those settled so far.
 	given, params []types.Type
 	with          *withQuery
+	// gaps is that of the block being bound, from its select list on.
+	gaps *gapFill
 	// outer is nil outside subqueries that can read an enclosing query.
 	outer *enclosure
 	// subqueryNames has the name that each bound subquery gives to a column of the result.

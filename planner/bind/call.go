@@ -18,7 +18,7 @@ import (
 )
 
 // unbuiltCalls are written like functions, but would each need an operator of their own.
-var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend", "time_bucket_gapfill", "locf", "interpolate"}
+var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend"}
 
 func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	if node = unwrapSummary(node); !b.only(node, "funcname", "args", "agg_filter", "agg_order", "agg_within_group", "over", "agg_star", "agg_distinct", "funcformat") {
@@ -31,6 +31,12 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	switch {
 	case slices.Contains(unbuiltCalls, name):
 		return b.refuse(at, "the function %s", name)
+	case name == gapFillName:
+		return b.gapFillCall(node, in)
+	case name == "locf":
+		return b.locf(node, in)
+	case name == "interpolate":
+		return b.interpolate(node, in)
 	case node.AggStar && name != "count":
 		return b.failf(at, sqlerr.UndefinedFunction, "function %s(*) does not exist", name)
 	case node.AggOrder != nil && node.Over != nil:
@@ -63,7 +69,7 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 }
 
 func suggestFunction(err *sqlerr.Error, name string) error {
-	known := slices.Concat(aggregate.Names(), slices.Sorted(maps.Keys(windowFunctions)), function.Names())
+	known := slices.Concat(aggregate.Names(), slices.Sorted(maps.Keys(windowFunctions)), function.Names(), []string{gapFillName, "locf", "interpolate"})
 	if slices.Contains(known, name) {
 		return err
 	}

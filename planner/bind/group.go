@@ -82,7 +82,7 @@ func (b *Binder) aggregate(q *block) {
 	if len(g.sets) > 1 {
 		r.set = &logical.Column{Name: "set", Type: types.Int32}
 	}
-	places := slices.Concat(q.targetPlaces(), valuesOf(q.order), valuesOf(q.distinctOn), q.windows.places())
+	places := slices.Concat(q.targetPlaces(), valuesOf(q.order), valuesOf(q.distinctOn), q.windows.places(), b.gaps.places())
 	for i := range q.having {
 		places = append(places, &q.having[i])
 	}

@@ -49,6 +49,8 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 		return oneRow()
 	}
 	defer b.restoreWith(b.with)
+	defer b.restoreGaps(b.gaps)
+	b.gaps = nil
 	b.enterWith(node.WithClause)
 
 	q := &block{windows: b.windowClause(node.WindowClause)}
@@ -63,6 +65,7 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 		q.relation = b.from(node.FromClause)
 	}
 	q.node = b.where(q.relation, node.WhereClause)
+	b.gaps = b.findGapFill(q, node)
 	b.selectList(q, node.TargetList, into)
 	b.groupBy(q, node.GroupClause, node.GroupDistinct)
 	if node.HavingClause != nil {
@@ -81,6 +84,7 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 
 	b.expandSets(q, placesOf(q.grouping.keys))
 	b.aggregate(q)
+	b.fillGaps(q)
 	b.computeWindows(q)
 	b.expandSets(q, q.outputPlaces())
 	if distinct {

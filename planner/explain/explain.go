@@ -71,6 +71,8 @@ func (p *printer) node(node logical.Node) string {
 		return "Sort " + list(node.Keys, p.sortKey)
 	case *logical.Limit:
 		return "Limit" + clause(" ", p.expr(node.Count)) + clause(" offset ", p.expr(node.Offset))
+	case *logical.GapFill:
+		return p.gapFill(node)
 	case *logical.Window:
 		return "Window " + list(node.Calls, p.windowCall) + clause(" partition by ", list(node.Partition, p.column)) + clause(" order by ", list(node.Order, p.sortKey))
 	case *logical.Join:

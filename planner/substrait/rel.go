@@ -33,6 +33,8 @@ func (w *Writer) rel(node logical.Node) *pb.Rel {
 		out.RelType = &pb.Rel_Sort{Sort: &pb.SortRel{Input: w.rel(node.Input), Sorts: sortFields(node.Keys, node.Columns())}}
 	case *logical.Limit:
 		out.RelType = &pb.Rel_Fetch{Fetch: w.fetch(node)}
+	case *logical.GapFill:
+		out.RelType = &pb.Rel_ExtensionMulti{ExtensionMulti: w.gapFill(node)}
 	case *logical.Window:
 		out.RelType = &pb.Rel_Window{Window: w.window(node)}
 	case *logical.Join:

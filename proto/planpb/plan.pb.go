@@ -310,83 +310,6 @@ func (x *EventWindow) GetSessionKeys() []uint32 {
 	return nil
 }
 
-// GapFill is the detail of an ExtensionSingleRel that adds a row for each missing time bucket.
-type GapFill struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bucket        uint32                 `protobuf:"varint,1,opt,name=bucket,proto3" json:"bucket,omitempty"`
-	WidthMicros   int64                  `protobuf:"varint,2,opt,name=width_micros,json=widthMicros,proto3" json:"width_micros,omitempty"`
-	Keys          []uint32               `protobuf:"varint,3,rep,packed,name=keys,proto3" json:"keys,omitempty"`
-	Carried       []uint32               `protobuf:"varint,4,rep,packed,name=carried,proto3" json:"carried,omitempty"`
-	Interpolated  []uint32               `protobuf:"varint,5,rep,packed,name=interpolated,proto3" json:"interpolated,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *GapFill) Reset() {
-	*x = GapFill{}
-	mi := &file_planpb_plan_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *GapFill) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*GapFill) ProtoMessage() {}
-
-func (x *GapFill) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use GapFill.ProtoReflect.Descriptor instead.
-func (*GapFill) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *GapFill) GetBucket() uint32 {
-	if x != nil {
-		return x.Bucket
-	}
-	return 0
-}
-
-func (x *GapFill) GetWidthMicros() int64 {
-	if x != nil {
-		return x.WidthMicros
-	}
-	return 0
-}
-
-func (x *GapFill) GetKeys() []uint32 {
-	if x != nil {
-		return x.Keys
-	}
-	return nil
-}
-
-func (x *GapFill) GetCarried() []uint32 {
-	if x != nil {
-		return x.Carried
-	}
-	return nil
-}
-
-func (x *GapFill) GetInterpolated() []uint32 {
-	if x != nil {
-		return x.Interpolated
-	}
-	return nil
-}
-
 // IndexChoice is an optimization on a ReadRel: the index that narrows it.
 type IndexChoice struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -397,7 +320,7 @@ type IndexChoice struct {
 
 func (x *IndexChoice) Reset() {
 	*x = IndexChoice{}
-	mi := &file_planpb_plan_proto_msgTypes[3]
+	mi := &file_planpb_plan_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +332,7 @@ func (x *IndexChoice) String() string {
 func (*IndexChoice) ProtoMessage() {}
 
 func (x *IndexChoice) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[3]
+	mi := &file_planpb_plan_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +345,7 @@ func (x *IndexChoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexChoice.ProtoReflect.Descriptor instead.
 func (*IndexChoice) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{3}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *IndexChoice) GetIndexId() uint32 {
@@ -445,7 +368,7 @@ type Expand struct {
 
 func (x *Expand) Reset() {
 	*x = Expand{}
-	mi := &file_planpb_plan_proto_msgTypes[4]
+	mi := &file_planpb_plan_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -457,7 +380,7 @@ func (x *Expand) String() string {
 func (*Expand) ProtoMessage() {}
 
 func (x *Expand) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[4]
+	mi := &file_planpb_plan_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -470,7 +393,7 @@ func (x *Expand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expand.ProtoReflect.Descriptor instead.
 func (*Expand) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{4}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Expand) GetCalls() []*Expand_Call {
@@ -500,7 +423,7 @@ type Recursion struct {
 
 func (x *Recursion) Reset() {
 	*x = Recursion{}
-	mi := &file_planpb_plan_proto_msgTypes[5]
+	mi := &file_planpb_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +435,7 @@ func (x *Recursion) String() string {
 func (*Recursion) ProtoMessage() {}
 
 func (x *Recursion) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[5]
+	mi := &file_planpb_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +448,7 @@ func (x *Recursion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recursion.ProtoReflect.Descriptor instead.
 func (*Recursion) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{5}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Recursion) GetId() uint32 {
@@ -553,7 +476,7 @@ type Working struct {
 
 func (x *Working) Reset() {
 	*x = Working{}
-	mi := &file_planpb_plan_proto_msgTypes[6]
+	mi := &file_planpb_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +488,7 @@ func (x *Working) String() string {
 func (*Working) ProtoMessage() {}
 
 func (x *Working) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[6]
+	mi := &file_planpb_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +501,7 @@ func (x *Working) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Working.ProtoReflect.Descriptor instead.
 func (*Working) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{6}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Working) GetRecursion() uint32 {
@@ -598,7 +521,7 @@ type Expand_Call struct {
 
 func (x *Expand_Call) Reset() {
 	*x = Expand_Call{}
-	mi := &file_planpb_plan_proto_msgTypes[7]
+	mi := &file_planpb_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +533,7 @@ func (x *Expand_Call) String() string {
 func (*Expand_Call) ProtoMessage() {}
 
 func (x *Expand_Call) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[7]
+	mi := &file_planpb_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +546,7 @@ func (x *Expand_Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expand_Call.ProtoReflect.Descriptor instead.
 func (*Expand_Call) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{4, 0}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{3, 0}
 }
 
 func (x *Expand_Call) GetArgs() []uint32 {
@@ -672,13 +595,7 @@ const file_planpb_plan_proto_rawDesc = "" +
 	"\n" +
 	"\x06TUMBLE\x10\x00\x12\a\n" +
 	"\x03HOP\x10\x01\x12\v\n" +
-	"\aSESSION\x10\x02\"\x96\x01\n" +
-	"\aGapFill\x12\x16\n" +
-	"\x06bucket\x18\x01 \x01(\rR\x06bucket\x12!\n" +
-	"\fwidth_micros\x18\x02 \x01(\x03R\vwidthMicros\x12\x12\n" +
-	"\x04keys\x18\x03 \x03(\rR\x04keys\x12\x18\n" +
-	"\acarried\x18\x04 \x03(\rR\acarried\x12\"\n" +
-	"\finterpolated\x18\x05 \x03(\rR\finterpolated\"(\n" +
+	"\aSESSION\x10\x02\"(\n" +
 	"\vIndexChoice\x12\x19\n" +
 	"\bindex_id\x18\x01 \x01(\rR\aindexId\"o\n" +
 	"\x06Expand\x12/\n" +
@@ -705,23 +622,22 @@ func file_planpb_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_planpb_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_planpb_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_planpb_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_planpb_plan_proto_goTypes = []any{
 	(AsofJoin_Comparison)(0), // 0: freshet.plan.AsofJoin.Comparison
 	(EventWindow_Kind)(0),    // 1: freshet.plan.EventWindow.Kind
 	(*AsofJoin)(nil),         // 2: freshet.plan.AsofJoin
 	(*EventWindow)(nil),      // 3: freshet.plan.EventWindow
-	(*GapFill)(nil),          // 4: freshet.plan.GapFill
-	(*IndexChoice)(nil),      // 5: freshet.plan.IndexChoice
-	(*Expand)(nil),           // 6: freshet.plan.Expand
-	(*Recursion)(nil),        // 7: freshet.plan.Recursion
-	(*Working)(nil),          // 8: freshet.plan.Working
-	(*Expand_Call)(nil),      // 9: freshet.plan.Expand.Call
+	(*IndexChoice)(nil),      // 4: freshet.plan.IndexChoice
+	(*Expand)(nil),           // 5: freshet.plan.Expand
+	(*Recursion)(nil),        // 6: freshet.plan.Recursion
+	(*Working)(nil),          // 7: freshet.plan.Working
+	(*Expand_Call)(nil),      // 8: freshet.plan.Expand.Call
 }
 var file_planpb_plan_proto_depIdxs = []int32{
 	0, // 0: freshet.plan.AsofJoin.comparison:type_name -> freshet.plan.AsofJoin.Comparison
 	1, // 1: freshet.plan.EventWindow.kind:type_name -> freshet.plan.EventWindow.Kind
-	9, // 2: freshet.plan.Expand.calls:type_name -> freshet.plan.Expand.Call
+	8, // 2: freshet.plan.Expand.calls:type_name -> freshet.plan.Expand.Call
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -741,7 +657,7 @@ func file_planpb_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_planpb_plan_proto_rawDesc), len(file_planpb_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
