@@ -145,6 +145,8 @@ type ownFrames struct {
 	// behind, for a running frame, is the one state of the last row answered.
 	behind          *aggregate.States
 	groups, sources []uint32
+	// answered counts the rows of earlier stretches, so that a row has one position in all.
+	answered int64
 }
 
 func (f *ownFrames) footprint() int64 {
@@ -155,6 +157,7 @@ func (f *ownFrames) evaluate(out *vector.Vector, s *stretch) error {
 	first, last := s.parts[0], s.parts[len(s.parts)-1]
 	lo, hi := max(first.first, s.lo-f.reach.back), min(last.end, s.hi+f.reach.ahead)
 	f.viewParts(s, lo, hi)
+	f.rows.Position, f.answered = f.answered+int64(lo-s.lo), f.answered+int64(s.hi-s.lo)
 	if err := f.states.Scan(&f.rows, aggregate.Frame{Preceding: -f.frame.start, Following: f.frame.end}); err != nil {
 		return err
 	}
