@@ -18,14 +18,21 @@ TINY = "--hosts 10 --hours 13 --many-hosts 12000 --quotes 20000 --points 50000 -
 
 
 def bench(tmp_path, arguments):
-    command = [sys.executable, "-m", "bench", *f"{TINY} --runs 1 {arguments}".split(), "--scratch", tmp_path]
+    command = [
+        sys.executable,
+        "-m",
+        "bench",
+        *f"{TINY} --groups 20000 --runs 1 {arguments}".split(),
+        "--scratch",
+        tmp_path,
+    ]
     return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
 
 
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 13
+    assert run.stdout.count("\n## ") == 15
     assert "not judged" not in run.stdout
     assert not list(tmp_path.iterdir())
 
