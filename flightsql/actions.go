@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"freshet/internal/sqlerr"
+	"freshet/proto/ticketpb"
 	"freshet/warehouse"
 )
 
@@ -20,6 +21,7 @@ type action struct {
 
 var actions = []action{
 	{flightsqlspec.CreatePreparedStatementActionType, "Plans a statement and returns its handle.", createPrepared},
+	{flightsqlspec.CreatePreparedSubstraitPlanActionType, "Reads a Substrait plan and returns its handle.", createPreparedSubstrait},
 	{flightsqlspec.ClosePreparedStatementActionType, "Frees the values bound to a statement.", closePrepared},
 	{flight.GetSessionOptionsActionType, "Returns the current catalog and schema.", getSessionOptions},
 	{flight.SetSessionOptionsActionType, "Confirms the current catalog and schema.", setSessionOptions},
@@ -72,7 +74,19 @@ func createPrepared(ctx context.Context, body []byte) (proto.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	reply, err := connectionOf(ctx).prepare(ctx, request.Query)
+	return prepareAction(ctx, &ticketpb.Handle{Source: &ticketpb.Handle_Sql{Sql: request.Query}})
+}
+
+func createPreparedSubstrait(ctx context.Context, body []byte) (proto.Message, error) {
+	request, err := unpackAs[*pb.ActionCreatePreparedSubstraitPlanRequest](body)
+	if err != nil {
+		return nil, err
+	}
+	return prepareAction(ctx, &ticketpb.Handle{Source: &ticketpb.Handle_Substrait{Substrait: request.Plan.GetPlan()}})
+}
+
+func prepareAction(ctx context.Context, handle *ticketpb.Handle) (proto.Message, error) {
+	reply, err := connectionOf(ctx).prepare(ctx, handle)
 	if err != nil {
 		return nil, err
 	}

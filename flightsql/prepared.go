@@ -19,13 +19,14 @@ type boundStatement struct {
 	params   *vector.Batch
 }
 
-func (c *connection) prepare(ctx context.Context, sql string) (*pb.ActionCreatePreparedStatementResult, error) {
-	prepared, err := c.session.Prepare(ctx, sql)
+// prepare takes a handle that lacks its id.
+func (c *connection) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.ActionCreatePreparedStatementResult, error) {
+	handle.Id = rand.Uint64()
+	statement, err := c.remember(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
-	id := rand.Uint64()
-	c.prepared.Add(id, boundStatement{id: id, prepared: prepared})
+	prepared := statement.prepared
 	fields := prepared.Fields()
 	reply := &pb.ActionCreatePreparedStatementResult{
 		ParameterSchema: serialize(parameterSchema(prepared.Params())),
@@ -35,11 +36,11 @@ func (c *connection) prepare(ctx context.Context, sql string) (*pb.ActionCreateP
 		// JDBC takes a statement with no dataset schema for an update.
 		reply.DatasetSchema = serialize(resultSchema(fields, c.session.Zone()))
 	}
-	reply.PreparedStatementHandle, err = proto.Marshal(&ticketpb.Handle{Id: id, Sql: sql})
+	reply.PreparedStatementHandle, err = proto.Marshal(handle)
 	return reply, err
 }
 
-// statement prepares the handle's text again if this connection does not remember it.
+// statement prepares what the handle carries again if this connection does not remember it.
 func (c *connection) statement(ctx context.Context, packedHandle []byte) (boundStatement, error) {
 	var handle ticketpb.Handle
 	if proto.Unmarshal(packedHandle, &handle) != nil || handle.Id == 0 {
@@ -48,13 +49,27 @@ func (c *connection) statement(ctx context.Context, packedHandle []byte) (boundS
 	if statement, ok := c.prepared.Get(handle.Id); ok {
 		return statement, nil
 	}
-	prepared, err := c.session.Prepare(ctx, handle.Sql)
-	if err != nil {
-		return boundStatement{}, err
+	return c.remember(ctx, &handle)
+}
+
+func (c *connection) remember(ctx context.Context, handle *ticketpb.Handle) (statement boundStatement, err error) {
+	if plan, ok := handle.Source.(*ticketpb.Handle_Substrait); ok {
+		statement.prepared, err = c.session.PrepareSubstrait(ctx, plan.Substrait)
+	} else {
+		statement.prepared, err = c.session.Prepare(ctx, handle.GetSql())
 	}
-	statement := boundStatement{id: handle.Id, prepared: prepared}
-	c.prepared.Add(handle.Id, statement)
-	return statement, nil
+	if statement.id = handle.Id; err == nil {
+		c.prepared.Add(handle.Id, statement)
+	}
+	return statement, err
+}
+
+func (c *connection) executeSubstrait(ctx context.Context, plan *pb.SubstraitPlan) (*warehouse.Result, error) {
+	prepared, err := c.session.PrepareSubstrait(ctx, plan.GetPlan())
+	if err != nil {
+		return nil, err
+	}
+	return c.session.Execute(ctx, prepared, nil)
 }
 
 // forget accepts any handle: ADBC fails its next statement if closing the last one fails.

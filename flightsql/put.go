@@ -51,6 +51,8 @@ func put(ctx context.Context, command proto.Message, u *upload) (reply proto.Mes
 		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: handle}, conn.bind(ctx, handle, u)
 	case *pb.CommandStatementUpdate:
 		result, err = conn.session.ExecuteScript(ctx, command.Query)
+	case *pb.CommandStatementSubstraitPlan:
+		result, err = conn.executeSubstrait(ctx, command.Plan)
 	case *pb.CommandPreparedStatementUpdate:
 		result, err = conn.executeWith(ctx, command.PreparedStatementHandle, u)
 	default:

@@ -27,6 +27,8 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
 		result, err = conn.session.ExecuteScript(ctx, command.Query)
+	case *pb.CommandStatementSubstraitPlan:
+		result, err = conn.executeSubstrait(ctx, command.Plan)
 	case *pb.CommandPreparedStatementQuery:
 		result, err = conn.executeBound(ctx, command.PreparedStatementHandle)
 	default:
@@ -74,6 +76,8 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
 		statement.prepared, err = conn.session.Prepare(ctx, command.Query)
+	case *pb.CommandStatementSubstraitPlan:
+		statement.prepared, err = conn.session.PrepareSubstrait(ctx, command.Plan.GetPlan())
 	case *pb.CommandPreparedStatementQuery:
 		statement, err = conn.statement(ctx, command.PreparedStatementHandle)
 	default:

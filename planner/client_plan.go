@@ -11,9 +11,9 @@ import (
 
 // PlanSubstrait plans the query in a client's serialized Substrait plan. The plan states its
 // parameters' types, so options.ParamTypes has no effect.
-func PlanSubstrait(encoded []byte, catalog Catalog, options Options) (planned *Planned, err error) {
+func PlanSubstrait(encoded string, catalog Catalog, options Options) (planned *Planned, err error) {
 	defer sqlerr.Recover(&err)
-	plan, params, err := consume.Plan(encoded, catalog)
+	plan, params, err := consume.Plan([]byte(encoded), catalog)
 	if err != nil {
 		return nil, err
 	}

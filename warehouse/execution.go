@@ -51,7 +51,8 @@ func (x *execution) replan(tables *tslsm.Catalog) error {
 		spelt.WriteString(column.Type.String())
 		spelt.WriteByte(';')
 	}
-	key := planKey{sql: x.planned.key.sql, paramTypes: spelt.String(), zone: x.settings.zone.String()}
+	key := x.planned.key
+	key.paramTypes, key.zone = spelt.String(), x.settings.zone.String()
 	planned, err := x.w.plan(tables, key, paramTypes, x.settings.zone, x.planned)
 	if err == nil {
 		x.planned = planned

@@ -12,7 +12,12 @@ import (
 )
 
 // planKey is what a plan depends on, besides the catalog.
-type planKey struct{ sql, paramTypes, zone string }
+type planKey struct {
+	// sql is the statement's text, or if isSubstrait the bytes of a client's plan.
+	sql              string
+	isSubstrait      bool
+	paramTypes, zone string
+}
 
 // plannedStatement is a plan and the conditions under which it holds. It never changes.
 type plannedStatement struct {
@@ -67,7 +72,11 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 	}
 	p := &plannedStatement{key: key, catalogVersion: tables.Version(), estimates: map[uint64]int64{}}
 	var err error
-	p.Planned, err = planner.Plan(key.sql, catalog{tables}, planner.Options{
+	planText := planner.Plan
+	if key.isSubstrait {
+		planText = planner.PlanSubstrait
+	}
+	p.Planned, err = planText(key.sql, catalog{tables}, planner.Options{
 		ParamTypes: paramTypes, Zone: zone, DisableRules: w.tuning.DisableRules,
 		EstimateRows: func(def *catalogpb.Table) int64 {
 			if _, known := p.estimates[def.Id]; !known {

@@ -12,7 +12,12 @@ import (
 type Prepared struct{ planned *plannedStatement }
 
 // SQL is the statement's text.
-func (p *Prepared) SQL() string { return p.planned.key.sql }
+func (p *Prepared) SQL() string {
+	if p.planned.key.isSubstrait {
+		return "-- a Substrait plan"
+	}
+	return p.planned.key.sql
+}
 
 // Fields describes the rows, _op and _cursor included. It is nil if the statement returns none.
 func (p *Prepared) Fields() []types.Field { return fieldsOf(p.planned.Statement) }

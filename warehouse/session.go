@@ -33,9 +33,19 @@ func (s *Session) current() settings {
 }
 
 // Prepare plans one statement and has no effects. Any session may execute the outcome.
-func (s *Session) Prepare(ctx context.Context, sql string) (prepared *Prepared, err error) {
+func (s *Session) Prepare(ctx context.Context, sql string) (*Prepared, error) {
+	return s.prepare(ctx, planKey{sql: sql})
+}
+
+// PrepareSubstrait is Prepare for the query in a serialized Substrait plan.
+func (s *Session) PrepareSubstrait(ctx context.Context, plan []byte) (*Prepared, error) {
+	return s.prepare(ctx, planKey{sql: string(plan), isSubstrait: true})
+}
+
+func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared, err error) {
+	key.zone = s.Zone().String()
 	err = s.w.work(ctx, func(context.Context) error {
-		planned, err := s.w.plan(s.w.store.Catalog(), planKey{sql: sql, zone: s.Zone().String()}, nil, s.Zone(), nil)
+		planned, err := s.w.plan(s.w.store.Catalog(), key, nil, s.Zone(), nil)
 		if err == nil {
 			prepared = &Prepared{planned}
 		}

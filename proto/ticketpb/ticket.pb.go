@@ -23,13 +23,17 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Handle names a prepared statement. It carries the text, so it outlives both the connection
+// Handle names a prepared statement. It carries the text or the plan, so it outlives both the connection
 // and the server that issued it.
 type Handle struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Random. It tells apart the values bound to statements of the same text.
-	Id            uint64 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
-	Sql           string `protobuf:"bytes,2,opt,name=sql,proto3" json:"sql,omitempty"`
+	Id uint64 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Types that are valid to be assigned to Source:
+	//
+	//	*Handle_Sql
+	//	*Handle_Substrait
+	Source        isHandle_Source `protobuf_oneof:"source"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -71,12 +75,46 @@ func (x *Handle) GetId() uint64 {
 	return 0
 }
 
+func (x *Handle) GetSource() isHandle_Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
 func (x *Handle) GetSql() string {
 	if x != nil {
-		return x.Sql
+		if x, ok := x.Source.(*Handle_Sql); ok {
+			return x.Sql
+		}
 	}
 	return ""
 }
+
+func (x *Handle) GetSubstrait() []byte {
+	if x != nil {
+		if x, ok := x.Source.(*Handle_Substrait); ok {
+			return x.Substrait
+		}
+	}
+	return nil
+}
+
+type isHandle_Source interface {
+	isHandle_Source()
+}
+
+type Handle_Sql struct {
+	Sql string `protobuf:"bytes,2,opt,name=sql,proto3,oneof"`
+}
+
+type Handle_Substrait struct {
+	Substrait []byte `protobuf:"bytes,3,opt,name=substrait,proto3,oneof"`
+}
+
+func (*Handle_Sql) isHandle_Source() {}
+
+func (*Handle_Substrait) isHandle_Source() {}
 
 // Result is the ticket of a statement that GetFlightInfo has started.
 type Result struct {
@@ -128,10 +166,12 @@ var File_ticketpb_ticket_proto protoreflect.FileDescriptor
 
 const file_ticketpb_ticket_proto_rawDesc = "" +
 	"\n" +
-	"\x15ticketpb/ticket.proto\x12\x0efreshet.ticket\"*\n" +
+	"\x15ticketpb/ticket.proto\x12\x0efreshet.ticket\"V\n" +
 	"\x06Handle\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x10\n" +
-	"\x03sql\x18\x02 \x01(\tR\x03sql\"\x18\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x12\n" +
+	"\x03sql\x18\x02 \x01(\tH\x00R\x03sql\x12\x1e\n" +
+	"\tsubstrait\x18\x03 \x01(\fH\x00R\tsubstraitB\b\n" +
+	"\x06source\"\x18\n" +
 	"\x06Result\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02idB\x18Z\x16freshet/proto/ticketpbb\x06proto3"
 
@@ -164,6 +204,10 @@ func init() { file_ticketpb_ticket_proto_init() }
 func file_ticketpb_ticket_proto_init() {
 	if File_ticketpb_ticket_proto != nil {
 		return
+	}
+	file_ticketpb_ticket_proto_msgTypes[0].OneofWrappers = []any{
+		(*Handle_Sql)(nil),
+		(*Handle_Substrait)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

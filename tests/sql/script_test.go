@@ -41,6 +41,8 @@ type setting struct {
 	// afterExec is a statement to run after each exec case, and restarts reopens the folder then.
 	afterExec string
 	restarts  bool
+	// viaSubstrait runs each query from the bytes that EXPLAIN (FORMAT SUBSTRAIT) gives.
+	viaSubstrait bool
 }
 
 var tiny = warehouse.Tuning{MemtableBytes: 1 << 10, ChunkRows: 2, BatchRows: 3}
@@ -49,6 +51,7 @@ var settings = []setting{
 	{name: "default"},
 	{name: "rules-off", tuning: warehouse.Tuning{DisableRules: true}},
 	{name: "tiny", tuning: tiny},
+	{name: "substrait", viaSubstrait: true},
 	{name: "checkpoint", afterExec: "CHECKPOINT"},
 	{name: "restart", restarts: true},
 	{name: "tiny-vacuum-restart", tuning: tiny, afterExec: "VACUUM", restarts: true},
@@ -111,7 +114,11 @@ func (r *runner) run(t *testing.T, c *datadriven.TestData) string {
 }
 
 func (r *runner) execute(t *testing.T, c *datadriven.TestData) (string, error) {
-	result, err := r.session.ExecuteScript(t.Context(), c.Input)
+	start := r.session.ExecuteScript
+	if r.viaSubstrait {
+		start = r.executeViaSubstrait
+	}
+	result, err := start(t.Context(), c.Input)
 	if err != nil {
 		return "", err
 	}

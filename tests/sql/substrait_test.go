@@ -1,0 +1,47 @@
+package sql_test
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"freshet/internal/vector"
+	"freshet/planner"
+	"freshet/warehouse"
+)
+
+var (
+	startsQuery = regexp.MustCompile(`(?i)^\s*(SELECT|WITH|VALUES|TABLE|\()`)
+	// needsSQL matches what a query may do besides giving rows once, of which its plan says nothing.
+	needsSQL = regexp.MustCompile(`(?i)\b(INSERT|UPDATE|DELETE|EMIT)\b`)
+)
+
+// executeViaSubstrait is ExecuteScript, but a lone query goes out as a serialized plan and comes
+// back as a client's.
+func (r *runner) executeViaSubstrait(ctx context.Context, sql string) (*warehouse.Result, error) {
+	if statements, _ := planner.Split(sql); len(statements) != 1 || !startsQuery.MatchString(sql) || needsSQL.MatchString(sql) {
+		return r.session.ExecuteScript(ctx, sql)
+	}
+	// This fails as the query itself would, where the error has a position.
+	if _, err := r.session.Prepare(ctx, sql); err != nil {
+		return nil, err
+	}
+	explained, err := r.session.ExecuteScript(ctx, "EXPLAIN (FORMAT SUBSTRAIT) "+sql)
+	if err != nil {
+		return nil, err
+	}
+	defer explained.Close()
+	var plan []byte
+	if err := explained.Stream(ctx, func(batch *vector.Batch) error {
+		plan = slices.Clone(batch.Cols[0].Bytes(0))
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	prepared, err := r.session.PrepareSubstrait(ctx, plan)
+	if err != nil {
+		return nil, fmt.Errorf("reading the plan back: %w", err)
+	}
+	return r.session.Execute(ctx, prepared, nil)
+}
