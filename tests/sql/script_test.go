@@ -37,6 +37,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // setting is one way to run every script.
 type setting struct {
 	name   string
+	memory int64
 	tuning warehouse.Tuning
 	// afterExec is a statement to run after each exec case, and restarts reopens the folder then.
 	afterExec string
@@ -52,6 +53,7 @@ var settings = []setting{
 	{name: "rules-off", tuning: warehouse.Tuning{DisableRules: true}},
 	{name: "tiny", tuning: tiny},
 	{name: "substrait", viaSubstrait: true},
+	{name: "tiny-memory", memory: 32 << 20, tuning: warehouse.Tuning{BatchRows: 2, SpillBytes: 1}},
 	{name: "checkpoint", afterExec: "CHECKPOINT"},
 	{name: "restart", restarts: true},
 	{name: "tiny-vacuum-restart", tuning: tiny, afterExec: "VACUUM", restarts: true},
@@ -86,7 +88,7 @@ func (r *runner) open(t *testing.T) {
 		zone = r.session.Zone().String()
 	}
 	var err error
-	r.warehouse, err = warehouse.Open(warehouse.Config{Dir: r.dir, Tuning: r.tuning})
+	r.warehouse, err = warehouse.Open(warehouse.Config{Dir: r.dir, Memory: r.memory, Tuning: r.tuning})
 	require.NoError(t, err)
 	r.session = r.warehouse.NewSession()
 	_, err = r.session.ExecuteScript(t.Context(), "SET TIME ZONE '"+zone+"'")
