@@ -179,24 +179,7 @@ func reshaping(f func(a *arrays, dst []byte, r kernel.Row) ([]byte, error)) buil
 func inspecting[R types.Fixed](f func(a *arrays, r kernel.Row) (result R, known bool, err error)) builder {
 	return func(c call) kernel.Func {
 		a := newArrays(c)
-		return eachOrNull(func(r kernel.Row) (R, bool, error) { return f(a, r) })
-	}
-}
-
-func eachOrNull[R types.Fixed](f func(kernel.Row) (result R, known bool, err error)) kernel.Func {
-	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
-		first := out.Len
-		results := vector.Extend[R](out, rows)
-		for i := range results {
-			result, known, err := f(kernel.Row{Args: args, Index: i})
-			if err != nil {
-				return kernel.Blame(i, err)
-			}
-			if results[i] = result; !known {
-				out.NullFlags()[first+i] = true
-			}
-		}
-		return nil
+		return kernel.EachNullable(func(r kernel.Row) (R, bool, error) { return f(a, r) })
 	}
 }
 

@@ -36,6 +36,7 @@ var conditions = []*Function{
 		Example: "nullif(5, 0)", Gives: "5", urn: plan.URNComparison, seesNulls: true,
 		overloads: []overload{takes(common, common).gives(common, nullif)},
 	},
+	countingNulls("num_nulls", "NULL", "1", true), countingNulls("num_nonnulls", "not NULL", "2", false),
 	{
 		Name: "greatest_skip_null", Aliases: []string{"greatest"}, Description: "The highest argument that is not NULL.",
 		Example: "greatest(1, NULL, 3)", Gives: "3", urn: plan.URNComparison, seesNulls: true,
@@ -98,6 +99,21 @@ func truthTest(name string, value, is bool, description, example string) *Functi
 	return &Function{
 		Name: name, Description: description, Example: example, Gives: "t", urn: plan.URNComparison, seesNulls: true,
 		overloads: []overload{takes(boolean).gives(boolean, shared(test))},
+	}
+}
+
+func countingNulls(name, kind, gives string, wanted bool) *Function {
+	each := kernel.EachRow(func(r kernel.Row) (count int32, _ error) {
+		for i := range r.Args {
+			if isNullArg(r, i) == wanted {
+				count++
+			}
+		}
+		return count, nil
+	})
+	return &Function{
+		Name: name, Description: "How many of the arguments are " + kind + ".", Example: name + "(1, NULL, 'a')", Gives: gives, seesNulls: true,
+		overloads: []overload{takes(anything).gives(integer, shared(each)).repeating()},
 	}
 }
 

@@ -35,19 +35,13 @@ func (r reading) date() time.Time { return calendar.Midnight(r.days) }
 // micros counts from midnight.
 func (r reading) micros() int64 { return r.clock*calendar.MicrosPerSecond + r.nanos/1000 }
 
-// julianEpoch is the Julian day of 1970-01-01.
-const julianEpoch = 2_440_588
-
-// withoutYearZero turns a count in which 0 comes before 1 into one in which -1 does.
-func withoutYearZero(count int64) int64 { return count + (count-1)>>63 }
-
 func yearsBy(size, first int64) func(reading) int64 {
 	return func(r reading) int64 {
 		count, _ := calendar.Split(int64(r.date().Year())-first, size)
 		if first == 0 {
 			return count
 		}
-		return withoutYearZero(count + 1)
+		return calendar.WithoutYearZero(count + 1)
 	}
 }
 
@@ -71,7 +65,7 @@ var wholeFields = map[string]func(reading) int64{
 	},
 	"isoyear": func(r reading) int64 {
 		year, _ := r.date().ISOWeek()
-		return withoutYearZero(int64(year))
+		return calendar.WithoutYearZero(int64(year))
 	},
 	"timezone":        func(r reading) int64 { return r.offset },
 	"timezone_hour":   func(r reading) int64 { return r.offset / 3600 },
@@ -116,7 +110,7 @@ func extractFromTimestamp(c call) kernel.Func {
 		case name == "julian":
 			return kernel.Unary(func(ticks int64) (float64, error) {
 				at := read(ticks, perSecond, zone)
-				return float64(at.days+julianEpoch) + float64(at.micros())/calendar.MicrosPerDay, nil
+				return float64(at.days+calendar.JulianEpoch) + float64(at.micros())/calendar.MicrosPerDay, nil
 			}), nil
 		case field == nil, strings.HasPrefix(name, "timezone") && !isInstant(t):
 			return nil, unknownUnit(r.Text(0), t)

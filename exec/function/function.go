@@ -68,7 +68,8 @@ var groups = []Group{
 	{"Trigonometry", trigonometry},
 	{"Dates and times", slices.Concat(bucketFunctions, gapFunctions, times, intervals, clocks)},
 	{"Formatting", formats},
-	{"Text", texts},
+	{"Text", slices.Concat(texts, unicodeFunctions, quoting)},
+	{"Bytes", binaries},
 	{"Patterns", slices.Concat(patterns, regexps)},
 	{"Arrays", slices.Concat(arrayFunctions, arraySearches)},
 	{"JSON", slices.Concat(jsonReaders, jsonBuilders)},
@@ -97,6 +98,14 @@ func Names() []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// Parameters returns the names that a call may give its arguments, and whether those that it skips are 0.
+func Parameters(name string) (names []string, optional bool) {
+	for _, f := range byName[name] {
+		names, optional = f.Parameters, len(f.overloads[0].params) == 0
+	}
+	return names, optional
 }
 
 // IsOperator tells a symbol from a name.

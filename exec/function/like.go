@@ -2,9 +2,7 @@ package function
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
-	"unsafe"
 
 	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
@@ -99,8 +97,8 @@ func likeTest(ignoresCase bool) matcher {
 		segments, err := parseLike(strings.ToLower(settings.Text(1)))
 		var lower []byte
 		return func(s string) bool {
-			lower = appendMapped(lower[:0], s, unicode.ToLower)
-			return matchLike(segments, unsafe.String(unsafe.SliceData(lower), len(lower)))
+			lower = appendLower(lower[:0], s)
+			return matchLike(segments, textOf(lower))
 		}, err
 	}
 }

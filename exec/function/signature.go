@@ -23,6 +23,7 @@ const (
 	timestamp   = param(types.KindTimestamp)
 	timestamptz = param(types.KindTimestampTZ)
 	interval    = param(types.KindInterval)
+	timeOfDay   = param(types.KindTime)
 	uuid        = param(types.KindUUID)
 	jsonText    = param(types.KindJSON)
 	jsonBinary  = param(types.KindJSONB)
@@ -33,7 +34,6 @@ const (
 	arrayOf      param = 64
 	textArray          = arrayOf + text
 	integerArray       = arrayOf + integer
-	timeOfDay          = param(types.KindTime)
 )
 
 // The wildcards.

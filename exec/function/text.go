@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"freshet/internal/kernel"
 	"freshet/internal/plan"
@@ -16,7 +14,7 @@ var texts = []*Function{
 		Name: "concat_strict", Aliases: []string{"||"}, Description: "The two joined, or NULL if either is. One of them may be of any type.",
 		Example: "'host_' || 7", Gives: "host_7", readsZone: true,
 		overloads: []overload{
-			takes(text, text).gives(text, joining(0)), takes(bytea, bytea).gives(bytea, building(joinBytes)),
+			takes(text, text).gives(text, building(joinBytes)), takes(bytea, bytea).gives(bytea, building(joinBytes)),
 			takes(text, boolean).gives(text, building(joinBoolean)), takes(boolean, text).gives(text, building(joinBoolean)),
 			takes(text, anything).gives(text, joining(0)), takes(anything, text).gives(text, joining(0)),
 		},
@@ -34,23 +32,37 @@ var texts = []*Function{
 	{
 		Name: "char_length", Aliases: []string{"length", "character_length"}, Description: "The number of characters.",
 		Example: "length('naïve')", Gives: "5", urn: plan.URNString,
-		overloads: []overload{takes(text).gives(integer, counting(utf8.RuneCountInString)), takes(bytea).gives(integer, countBytes).in(plan.URNFreshet)},
+		overloads: []overload{takes(text).gives(integer, counting(countCharacters)), takes(bytea).gives(integer, countBytes).in(plan.URNFreshet)},
 	},
 	{
 		Name: "octet_length", Description: "The number of bytes.", Example: "octet_length('naïve')", Gives: "6", urn: plan.URNString,
 		overloads: []overload{takes(text).gives(integer, countBytes), takes(bytea).gives(integer, countBytes).in(plan.URNFreshet)},
 	},
-	ofText("lower", "In lower case.", "lower('ÀB')", "àb", func(dst []byte, s string) []byte { return appendMapped(dst, s, unicode.ToLower) }),
-	ofText("upper", "In upper case.", "upper('àb')", "ÀB", func(dst []byte, s string) []byte { return appendMapped(dst, s, unicode.ToUpper) }),
-	ofText("initcap", "Each word with a capital, and the rest in lower case.", "initcap('hi THOMAS')", "Hi Thomas", appendCapitalized),
-	ofText("reverse", "The characters backwards.", "reverse('abc')", "cba", appendReversed),
-	trimming("trim", "both ends", "trim('xyaxy', 'xy')", "a", strings.Trim, "btrim"),
-	trimming("ltrim", "the start", "ltrim('007', '0')", "7", strings.TrimLeft),
-	trimming("rtrim", "the end", "rtrim('1.500', '0')", "1.5", strings.TrimRight),
 	{
-		Name: "substring", Description: "The characters from a position, counted from 1, and up to a count; or what a regular expression, or its first group, matches.",
+		Name: "bit_length", Description: "The number of bits.", Example: "bit_length('naïve')", Gives: "48", urn: plan.URNString,
+		overloads: []overload{takes(text).gives(bigint, countBits), takes(bytea).gives(bigint, countBits).in(plan.URNFreshet)},
+	},
+	ofText("lower", plan.URNString, "In lower case.", "lower('ÀB')", "àb", appendLower),
+	ofText("upper", plan.URNString, "In upper case.", "upper('àb')", "ÀB", appendUpper),
+	ofText("initcap", plan.URNString, "Each word with a capital, and the rest in lower case.", "initcap('hi THOMAS')", "Hi Thomas", appendCapitalized),
+	ofText("reverse", plan.URNString, "The characters, or bytes, backwards.", "reverse('abc')", "cba", appendReversed,
+		takes(bytea).gives(bytea, rewriting(appendReversedBytes)).in(plan.URNFreshet)),
+	trimming("trim", "both ends", "trim('xyaxy', 'xy')", "a", strings.Trim, trimBytes(true, true), "btrim"),
+	trimming("ltrim", "the start", "ltrim('007', '0')", "7", strings.TrimLeft, trimBytes(true, false)),
+	trimming("rtrim", "the end", "rtrim('1.500', '0')", "1.5", strings.TrimRight, trimBytes(false, true)),
+	{
+		Name: "overlay", Description: "With the second argument written from a position on, over as many characters as it has, or over a count.",
+		Example: "overlay('Fxxxhet' PLACING 'res' FROM 2)", Gives: "Freshet",
+		overloads: slices.Concat(
+			takes(text, text, bigint, bigint).gives(text, overlay(boundary, countCharacters)).lastOptional(),
+			takes(bytea, bytea, bigint, bigint).gives(bytea, overlay(byteBoundary, byteLength)).lastOptional(),
+		),
+	},
+	{
+		Name: "substring", Description: "The characters from a position, counted from 1, and up to a count; or what a regular expression, or its first group, matches; " +
+			"or the marked part of a SIMILAR pattern.",
 		Example: "substring('Freshet' FROM 2 FOR 3)", Gives: "res", urn: plan.URNString,
-		overloads: append(slices.Clone(byPosition), takes(text, text).gives(text, firstGroup).in(plan.URNFreshet)),
+		overloads: append(slices.Clone(byPosition), takes(text, text, text).gives(text, firstGroup).in(plan.URNFreshet).lastOptional()...),
 	},
 	{Name: "substr", Description: "The characters from a position, and up to a count.", Example: "substr('Freshet', 5)", Gives: "het", overloads: byPosition},
 	{
@@ -99,9 +111,9 @@ var texts = []*Function{
 	{
 		Name: "strpos", Aliases: []string{"position"}, Description: "Where the second argument first occurs in the first, from 1, or 0.",
 		Example: "position('sh' IN 'Freshet')", Gives: "4", urn: plan.URNString,
-		overloads: []overload{takes(text, text).gives(integer, shared(kernel.EachRow(position)))},
+		overloads: []overload{takes(text, text).gives(integer, position(countCharacters)), takes(bytea, bytea).gives(integer, position(byteLength)).in(plan.URNFreshet)},
 	},
-	textTest("starts_with", "Whether the first begins with the second.", "starts_with('Freshet', 'Fr')", strings.HasPrefix),
+	textTest("starts_with", "Whether the first begins with the second.", "starts_with('Freshet', 'Fr')", strings.HasPrefix, "^@"),
 	textTest("ends_with", "Whether the first ends with the second.", "ends_with('Freshet', 'et')", strings.HasSuffix),
 	textTest("contains", "Whether the second occurs in the first.", "contains('Freshet', 'she')", strings.Contains),
 	{
@@ -112,13 +124,12 @@ var texts = []*Function{
 		Name: "chr", Description: "The character with a code point.", Example: "chr(233)", Gives: "é",
 		overloads: []overload{takes(bigint).gives(text, building(character))},
 	},
-	{
-		Name: "md5", Description: "The MD5 digest, in hexadecimal.", Example: "left(md5('abc'), 8)", Gives: "90015098",
-		overloads: []overload{takes(text).gives(text, building(digest)), takes(bytea).gives(text, building(digest))},
-	},
 }
 
-var byPosition = takes(text, bigint, bigint).gives(text, building(substring)).lastOptional()
+var byPosition = slices.Concat(
+	takes(text, bigint, bigint).gives(text, substring(boundary)).lastOptional(),
+	takes(bytea, bigint, bigint).gives(bytea, substring(byteBoundary)).in(plan.URNFreshet).lastOptional(),
+)
 
 func building(f func(dst []byte, r kernel.Row) ([]byte, error)) builder {
 	return func(call) kernel.Func { return kernel.EachText(f) }
@@ -132,27 +143,39 @@ func counting(count func(string) int) builder {
 	return shared(kernel.EachRow(func(r kernel.Row) (int32, error) { return int32(count(r.Text(0))), nil }))
 }
 
-var countBytes = counting(func(s string) int { return len(s) })
+func byteLength(s string) int { return len(s) }
 
-func ofText(name, description, example, gives string, f func(dst []byte, s string) []byte) *Function {
+var (
+	countBytes = counting(byteLength)
+	countBits  = shared(kernel.EachRow(func(r kernel.Row) (int64, error) { return 8 * int64(len(r.Bytes(0))), nil }))
+)
+
+func rewriting(f func(dst []byte, s string) []byte) builder {
+	return building(func(dst []byte, r kernel.Row) ([]byte, error) { return f(dst, r.Text(0)), nil })
+}
+
+func ofText(name, urn, description, example, gives string, f func(dst []byte, s string) []byte, more ...overload) *Function {
 	return &Function{
-		Name: name, Description: description, Example: example, Gives: gives, urn: plan.URNString,
-		overloads: []overload{takes(text).gives(text, building(func(dst []byte, r kernel.Row) ([]byte, error) { return f(dst, r.Text(0)), nil }))},
+		Name: name, Description: description, Example: example, Gives: gives, urn: urn,
+		overloads: append([]overload{takes(text).gives(text, rewriting(f))}, more...),
 	}
 }
 
-func textTest(name, description, example string, test func(s, part string) bool) *Function {
+func textTest(name, description, example string, test func(s, part string) bool, aliases ...string) *Function {
 	each := kernel.EachRow(func(r kernel.Row) (bool, error) { return test(r.Text(0), r.Text(1)), nil })
 	return &Function{
-		Name: name, Description: description, Example: example, Gives: "t", urn: plan.URNString,
+		Name: name, Aliases: aliases, Description: description, Example: example, Gives: "t", urn: plan.URNString,
 		overloads: []overload{takes(text, text).gives(boolean, shared(each))},
 	}
 }
 
-func trimming(name, where, example, gives string, trim func(s, characters string) string, aliases ...string) *Function {
+func trimming(name, where, example, gives string, trim func(s, characters string) string, ofBytes builder, aliases ...string) *Function {
 	return &Function{
 		Name: name, Aliases: aliases, Description: "Without spaces, or the given characters, at " + where + ".",
 		Example: example, Gives: gives, urn: plan.URNString,
-		overloads: takes(text, text).gives(text, slicing(func(r kernel.Row) string { return trim(r.Text(0), textOr(r, 1, " ")) })).lastOptional(),
+		overloads: append(
+			takes(text, text).gives(text, slicing(func(r kernel.Row) string { return trim(r.Text(0), textOr(r, 1, " ")) })).lastOptional(),
+			takes(bytea, bytea).gives(bytea, ofBytes).in(plan.URNFreshet),
+		),
 	}
 }

@@ -1,8 +1,7 @@
 package function
 
 import (
-	"crypto/md5"
-	"encoding/hex"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,67 +62,53 @@ func joinBoolean(dst []byte, r kernel.Row) ([]byte, error) {
 	return dst, nil
 }
 
-// appendMapped drops the characters for which f is negative.
-func appendMapped(dst []byte, s string, f func(rune) rune) []byte {
-	for _, c := range s {
-		if c = f(c); c >= 0 {
-			dst = utf8.AppendRune(dst, c)
-		}
-	}
-	return dst
-}
+// boundaryFunc finds the offset after a count of characters, or of bytes.
+type boundaryFunc func(s string, n int64) int
 
-func appendCapitalized(dst []byte, s string) []byte {
-	inWord := false
-	return appendMapped(dst, s, func(c rune) rune {
-		continues := inWord
-		if inWord = unicode.IsLetter(c) || unicode.IsDigit(c); continues {
-			return unicode.ToLower(c)
+var errNegativeLength = sqlerr.New(sqlerr.NegativeSubstring, "negative substring length not allowed")
+
+func substring(boundary boundaryFunc) builder {
+	return building(func(dst []byte, r kernel.Row) ([]byte, error) {
+		s, from := r.Text(0), r.Int(1)
+		s = s[boundary(s, max(from, 1)-1):]
+		if len(r.Args) > 2 {
+			count := r.Int(2)
+			if count < 0 {
+				return nil, errNegativeLength
+			}
+			if from < 1 {
+				count = max(count+from, 1) - 1
+			}
+			s = s[:boundary(s, count)]
 		}
-		return unicode.ToUpper(c)
+		return append(dst, s...), nil
 	})
 }
 
-func appendReversed(dst []byte, s string) []byte {
-	for s != "" {
-		last := boundary(s, -1)
-		dst, s = append(dst, s[last:]...), s[:last]
-	}
-	return dst
-}
-
-// boundary returns the offset after s's first n characters, or before its last -n.
-func boundary(s string, n int64) int {
-	if n < 0 {
-		at := len(s)
-		for ; n < 0 && at > 0; n++ {
-			_, size := utf8.DecodeLastRuneInString(s[:at])
-			at -= size
-		}
-		return at
-	}
-	for at := range s {
-		if n--; n < 0 {
-			return at
-		}
-	}
-	return len(s)
-}
-
-func substring(dst []byte, r kernel.Row) ([]byte, error) {
-	s, from := r.Text(0), r.Int(1)
-	s = s[boundary(s, max(from, 1)-1):]
-	if len(r.Args) > 2 {
-		count := r.Int(2)
-		if count < 0 {
-			return nil, sqlerr.New(sqlerr.NegativeSubstring, "negative substring length not allowed")
-		}
+func overlay(boundary boundaryFunc, length func(string) int) builder {
+	return building(func(dst []byte, r kernel.Row) ([]byte, error) {
+		s, inserted, from := r.Text(0), r.Text(1), min(r.Int(2), math.MaxInt32)
 		if from < 1 {
-			count = max(count+from, 1) - 1
+			return nil, errNegativeLength
 		}
-		s = s[:boundary(s, count)]
-	}
-	return append(dst, s...), nil
+		count := min(valueOr(r, 3, int64(length(inserted))), math.MaxInt32)
+		dst = append(append(dst, s[:boundary(s, from-1)]...), inserted...)
+		return append(dst, s[boundary(s, max(from-1+count, 0)):]...), nil
+	})
+}
+
+// trimBytes is strings.Trim and its kin for bytes, which need not be characters.
+func trimBytes(left, right bool) builder {
+	return slicing(func(r kernel.Row) string {
+		s, unwanted := r.Text(0), r.Text(1)
+		for left && s != "" && strings.IndexByte(unwanted, s[0]) >= 0 {
+			s = s[1:]
+		}
+		for right && s != "" && strings.IndexByte(unwanted, s[len(s)-1]) >= 0 {
+			s = s[:len(s)-1]
+		}
+		return s
+	})
 }
 
 func appendRepeated(dst []byte, s string, times int64) ([]byte, error) {
@@ -146,7 +131,7 @@ func padding(onLeft bool) builder {
 		if !onLeft {
 			dst = append(dst, s...)
 		}
-		if missing, unit := length-int64(utf8.RuneCountInString(s)), int64(utf8.RuneCountInString(fill)); unit > 0 {
+		if missing, unit := length-int64(countCharacters(s)), int64(countCharacters(fill)); unit > 0 {
 			if dst, err = appendRepeated(dst, fill, missing/unit); err != nil {
 				return nil, err
 			}
@@ -188,7 +173,18 @@ func translate(call) kernel.Func {
 			}
 			return c
 		}
-		return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) { return appendMapped(dst, r.Text(0), change), nil }), nil
+		var ofASCII [utf8.RuneSelf]rune
+		for c := range ofASCII {
+			ofASCII[c] = change(rune(c))
+		}
+		return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) {
+			return appendMapped(dst, r.Text(0), func(c rune) rune {
+				if c < utf8.RuneSelf {
+					return ofASCII[c]
+				}
+				return change(c)
+			}), nil
+		}), nil
 	})
 }
 
@@ -212,12 +208,14 @@ func splitPart(dst []byte, r kernel.Row) ([]byte, error) {
 	return dst, nil
 }
 
-func position(r kernel.Row) (int32, error) {
-	before, _, found := strings.Cut(r.Text(0), r.Text(1))
-	if !found {
-		return 0, nil
-	}
-	return int32(utf8.RuneCountInString(before) + 1), nil
+func position(length func(string) int) builder {
+	return shared(kernel.EachRow(func(r kernel.Row) (int32, error) {
+		before, _, found := strings.Cut(r.Text(0), r.Text(1))
+		if !found {
+			return 0, nil
+		}
+		return int32(length(before) + 1), nil
+	}))
 }
 
 func firstCodePoint(s string) int {
@@ -234,9 +232,4 @@ func character(dst []byte, r kernel.Row) ([]byte, error) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%d is not the code point of a character", code)
 	}
 	return utf8.AppendRune(dst, rune(code)), nil
-}
-
-func digest(dst []byte, r kernel.Row) ([]byte, error) {
-	sum := md5.Sum([]byte(r.Text(0)))
-	return hex.AppendEncode(dst, sum[:]), nil
 }

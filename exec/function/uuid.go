@@ -25,7 +25,7 @@ var uuidFunctions = []*Function{
 	{
 		Name: "uuid_extract_version", Description: "The version, or NULL for a variant that RFC 9562 does not describe.",
 		Example: "uuid_extract_version(uuidv7())", Gives: "7",
-		overloads: []overload{takes(uuid).gives(smallint, shared(eachOrNull(func(r kernel.Row) (int16, bool, error) {
+		overloads: []overload{takes(uuid).gives(smallint, shared(kernel.EachNullable(func(r kernel.Row) (int16, bool, error) {
 			_, version, ok := readUUID(r)
 			return version, ok, nil
 		})))},
@@ -33,7 +33,7 @@ var uuidFunctions = []*Function{
 	{
 		Name: "uuid_extract_timestamp", Description: "The time in a UUID of version 1 or 7, or else NULL.",
 		Example: "uuid_extract_timestamp('017f22e2-79b0-7cc3-98c4-dc0c0c07398f')", Gives: "2022-02-22 19:22:22+00",
-		overloads: []overload{takes(uuid).gives(timestamptz, shared(eachOrNull(uuidTime)))},
+		overloads: []overload{takes(uuid).gives(timestamptz, shared(kernel.EachNullable(uuidTime)))},
 	},
 }
 

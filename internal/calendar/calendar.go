@@ -47,6 +47,12 @@ func Days(year, month, day int) int64 {
 	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / SecondsPerDay
 }
 
+// JulianEpoch is the Julian day of 1970-01-01.
+const JulianEpoch = 2_440_588
+
+// WithoutYearZero turns a count in which 0 comes before 1 into one in which -1 does.
+func WithoutYearZero(count int64) int64 { return count + (count-1)>>63 }
+
 // MonthLength returns the days in a month.
 func MonthLength(year, month int) int { return int(Days(year, month+1, 1) - Days(year, month, 1)) }
 

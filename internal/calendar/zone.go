@@ -39,6 +39,7 @@ func LoadZone(name string) (*time.Location, error) {
 type Zone struct {
 	location            *time.Location
 	from, until, offset int64
+	name                string
 }
 
 // NewZone returns a location's Zone. A nil location is UTC.
@@ -63,10 +64,13 @@ func (z *Zone) Offset(second int64) int64 {
 	return z.offset
 }
 
+// Name returns the abbreviation, such as CEST, that goes with the last Offset.
+func (z *Zone) Name() string { return z.name }
+
 func (z *Zone) lookUp(second int64) {
 	instant := time.Unix(second, 0).In(z.location)
-	_, offset := instant.Zone()
-	z.from, z.until, z.offset = math.MinInt64, math.MaxInt64, int64(offset)
+	name, offset := instant.Zone()
+	z.from, z.until, z.offset, z.name = math.MinInt64, math.MaxInt64, int64(offset), name
 	from, until := instant.ZoneBounds()
 	if !from.IsZero() {
 		z.from = from.Unix()

@@ -150,11 +150,14 @@ var ErrTooMuchText = sqlerr.New(sqlerr.LimitExceeded, "a function's result passe
 // EachText applies f, which appends its result to the empty dst or returns nil for NULL, to
 // each row.
 func EachText(f func(dst []byte, r Row) ([]byte, error)) Func {
-	scratch := make([]byte, 0, 64)
 	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
-		out.Reserve(rows)
+		if out.Reserve(rows); out.Data == nil {
+			out.Data = []byte{}
+		}
 		for i := range rows {
-			value, err := f(scratch[:0], Row{args, i})
+			// The value is built in place, unless it outgrows the room there.
+			room := out.Data[len(out.Data):]
+			value, err := f(room, Row{args, i})
 			switch {
 			case err != nil:
 				return Blame(i, err)
@@ -162,9 +165,11 @@ func EachText(f func(dst []byte, r Row) ([]byte, error)) Func {
 				out.AppendNulls(1)
 			case len(out.Data)+len(value) > MaxTextBytes:
 				return Blame(i, ErrTooMuchText)
+			case len(value) > 0 && len(out.Nulls) == 0 && len(value) <= cap(room) && &value[0] == &room[:1][0]:
+				out.Data, out.Len = out.Data[:len(out.Data)+len(value)], out.Len+1
+				out.Offsets = append(out.Offsets, int32(len(out.Data)))
 			default:
 				out.AppendBytes(value)
-				scratch = value
 			}
 		}
 		return nil

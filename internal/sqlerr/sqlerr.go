@@ -36,6 +36,7 @@ const (
 	ArraySubscript        Code = "2202E"
 	InvalidText           Code = "22P02"
 	BadFileFormat         Code = "22P04"
+	Untranslatable        Code = "22P05"
 	NotNullViolation      Code = "23502"
 	UniqueViolation       Code = "23505"
 	CheckViolation        Code = "23514"
