@@ -57,11 +57,11 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	case node.Over != nil || node.AggDistinct || node.AggFilter != nil || node.AggOrder != nil:
 		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT, FILTER or ORDER BY", name), name))
 	}
-	args := b.arguments(name, node.Args, in)
+	args := b.arguments(name, b.inPosition(name, node), in)
 	if b.err != nil {
 		return failed()
 	}
-	e := b.apply(name, at, args...)
+	e := b.scalarCall(name, node, args)
 	if sqlerr.CodeOf(b.err) == sqlerr.UndefinedFunction && !slices.Contains(function.Names(), name) {
 		b.err = parse.ErrorAt(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", name), name))
 	}
@@ -125,7 +125,8 @@ func valueFunctionName(node *pg.SQLValueFunction) string {
 func (b *Binder) valueFunction(node *pg.SQLValueFunction) *logical.Expr {
 	name := valueFunctionName(node)
 	switch node.Op {
-	case pg.SQLValueFunctionOp_SVFOP_CURRENT_DATE, pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP, pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP:
+	case pg.SQLValueFunctionOp_SVFOP_CURRENT_DATE, pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP, pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP,
+		pg.SQLValueFunctionOp_SVFOP_LOCALTIME:
 		return b.apply(name, node.Location)
 	}
 	return b.refuse(node.Location, "%s", strings.ToUpper(strings.Replace(name, "_n", " with a precision", 1)))

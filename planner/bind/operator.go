@@ -15,8 +15,6 @@ func (b *Binder) operator(node *pg.A_Expr, in context) *logical.Expr {
 		return b.refuse(at, "OPERATOR() with a schema")
 	case node.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || node.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL:
 		return b.overArray(node, in)
-	case node.Kind == pg.A_Expr_Kind_AEXPR_SIMILAR:
-		return b.refuse(at, "SIMILAR TO")
 	case node.Lexpr == nil:
 		return b.apply(name, at, b.expr(node.Rexpr, in))
 	}
@@ -28,7 +26,8 @@ func (b *Binder) operator(node *pg.A_Expr, in context) *logical.Expr {
 		ends := b.exprs(node.Rexpr.GetList().Items, in)
 		return b.negatedIf(node.Kind == pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, b.between(left, ends[0], ends[1], at))
 	case pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
-		return b.refuse(at, "BETWEEN SYMMETRIC")
+		ends := b.exprs(node.Rexpr.GetList().Items, in)
+		return b.negatedIf(node.Kind == pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM, b.betweenSymmetric(left, ends[0], ends[1], at))
 	case pg.A_Expr_Kind_AEXPR_DISTINCT:
 		name = "is_distinct_from"
 	case pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:

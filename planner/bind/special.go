@@ -1,0 +1,77 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"freshet/exec/function"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/logical"
+)
+
+// scalarCall binds a call of a scalar function, by the rules of its own that a few have.
+func (b *Binder) scalarCall(name string, node *pg.FuncCall, args []*logical.Expr) *logical.Expr {
+	switch {
+	case name == "pg_typeof" && len(args) == 1:
+		return logical.Constant(vector.OfStrings(types.Text, typeOf(args[0])))
+	case name == "overlaps" && len(args) == 4:
+		for period := range slices.Chunk(args, 2) {
+			if period[1].Type == types.Interval {
+				period[1] = b.apply("+", node.Location, b.repeated(period[0], 1, "OVERLAPS"), period[1])
+			}
+		}
+	}
+	return b.apply(name, node.Location, args...)
+}
+
+func typeOf(e *logical.Expr) string {
+	if isOpen(e) {
+		return "unknown"
+	}
+	return e.Type.String()
+}
+
+// inPosition puts the arguments written as name => value in their places.
+func (b *Binder) inPosition(name string, node *pg.FuncCall) []*pg.Node {
+	first := slices.IndexFunc(node.Args, func(arg *pg.Node) bool { return arg.GetNamedArgExpr() != nil })
+	if first < 0 {
+		return node.Args
+	}
+	parameters, optional := function.Parameters(name)
+	args := slices.Clone(node.Args[:first])
+	for _, arg := range node.Args[first:] {
+		named := arg.GetNamedArgExpr()
+		place := slices.Index(parameters, named.GetName())
+		switch {
+		case named == nil:
+			b.failf(node.Location, sqlerr.Syntax, "an argument with no name cannot follow one with a name")
+		case parameters == nil:
+			b.refuse(named.Location, "naming the arguments of %s", name)
+		case place < 0:
+			b.failf(named.Location, sqlerr.UndefinedFunction, "%s has no parameter %s, only %s", name, named.Name, strings.Join(parameters, ", "))
+		case place < len(args) && args[place] != nil:
+			b.failf(named.Location, sqlerr.Syntax, "the parameter %s is given twice", named.Name)
+		default:
+			args = append(args, make([]*pg.Node, max(place+1-len(args), 0))...)
+			args[place] = named.Arg
+		}
+	}
+	for place, arg := range args {
+		if arg == nil {
+			if args[place] = pg.MakeAConstIntNode(0, node.Location); !optional {
+				b.failf(node.Location, sqlerr.UndefinedFunction, "%s needs its parameter %s", name, parameters[place])
+			}
+		}
+	}
+	return args
+}
+
+// betweenSymmetric takes the two ends in either order.
+func (b *Binder) betweenSymmetric(subject, one, other *logical.Expr, location int32) *logical.Expr {
+	subject, one, other = b.repeated(subject, 2, "BETWEEN"), b.repeated(one, 1, "BETWEEN"), b.repeated(other, 1, "BETWEEN")
+	return b.apply("or", location, b.between(subject, one, other, location), b.between(subject, other, one, location))
+}
