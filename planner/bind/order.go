@@ -47,7 +47,7 @@ func (b *Binder) outputValue(q *block, key *pg.Node, clause string) **logical.Ex
 	return &value
 }
 
-// targetOf returns the target that a key gives the position or the name of, or nil.
+// targetOf returns the target that a key gives the position or the name of, or whose subquery it repeats; or nil.
 func (b *Binder) targetOf(q *block, key *pg.Node, clause string) **logical.Expr {
 	if constant := key.GetAConst(); constant != nil {
 		position := int(constant.GetIval().GetIval())
@@ -59,6 +59,9 @@ func (b *Binder) targetOf(q *block, key *pg.Node, clause string) **logical.Expr 
 	}
 	name := bareName(key)
 	if name == "" {
+		if at := slices.IndexFunc(q.targets, func(t target) bool { return t.written != nil && parse.Alike(t.written, key) }); at >= 0 {
+			return &q.targets[at].value
+		}
 		return nil
 	}
 	names := make([]string, len(q.targets))

@@ -105,3 +105,34 @@ func isLastRoundOf(node logical.Node, with *withQuery) bool {
 	}
 	return false
 }
+
+// inBindingOrder lists a clause's queries, each after those that it names. Only those of
+// WITH RECURSIVE can name later ones.
+func (b *Binder) inBindingOrder(clause *pg.WithClause) (ordered []*pg.Node) {
+	if !clause.Recursive || len(clause.Ctes) == 1 || !b.fits(len(clause.Ctes), "WITH queries") {
+		return clause.Ctes
+	}
+	named, begun := map[string]*pg.Node{}, map[*pg.Node]bool{}
+	for _, node := range clause.Ctes {
+		named[node.GetCommonTableExpr().Ctename] = node
+	}
+	var add func(node *pg.Node)
+	add = func(node *pg.Node) {
+		if begun[node] {
+			return
+		}
+		begun[node] = true
+		parse.Each(node, func(name *pg.RangeVar) {
+			if other := named[name.Relname]; other != nil && other != node && name.Schemaname == "" {
+				if add(other); !slices.Contains(ordered, other) {
+					b.refuse(name.Location, "WITH queries that read each other")
+				}
+			}
+		})
+		ordered = append(ordered, node)
+	}
+	for _, node := range clause.Ctes {
+		add(node)
+	}
+	return ordered
+}

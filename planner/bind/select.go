@@ -38,6 +38,8 @@ type block struct {
 type target struct {
 	name  string
 	value *logical.Expr
+	// written is kept if the value has a subquery or a table function, which bind anew each time.
+	written *pg.Node
 	// literal is that of its entry.
 	literal *logical.Expr
 }
@@ -120,6 +122,9 @@ func (b *Binder) selectList(q *block, list []*pg.Node, into []*catalogpb.Column)
 			t := target{name: b.targetName(item, q.scope), value: b.settle(value)}
 			if isOpen(value) && value.Op == logical.OpConstant {
 				t.literal = value
+			}
+			if value.Has(logical.OpSubquery) || value.Find((*logical.Expr).IsSet) != nil {
+				t.written = item.Val
 			}
 			q.targets = append(q.targets, t)
 		}

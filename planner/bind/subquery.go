@@ -1,9 +1,14 @@
 package bind
 
 import (
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/exec/aggregate"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
 )
@@ -142,6 +147,28 @@ func (b *Binder) quantified(link *pg.SubLink, operands []*logical.Expr, rows *lo
 	return b.negatedIf(all, located(logical.Any(rows, test, args), link.Location))
 }
 
-func (b *Binder) arrayOf(_ *logical.Plan, _ logical.Arguments, location int32) *logical.Expr {
-	return b.refuse(location, "ARRAY of a subquery")
+// arrayOf binds ARRAY(query), whose elements come in the query's order.
+func (b *Binder) arrayOf(rows *logical.Plan, args logical.Arguments, location int32) *logical.Expr {
+	gather, err := aggregate.Resolve("array_agg", []types.Type{rows.Output[0].Type})
+	if !b.ok(location, err) {
+		return failed()
+	}
+	var element, result logical.Compute
+	measure := logical.Measure{Result: &logical.Column{Type: gather.Result}, Function: gather, Order: orderOf(rows.Root)}
+	measure.Args = []*logical.Column{element.Column(logical.Cast(logical.Ref(rows.Output[0]), gather.Args[0]))}
+	empty := logical.Constant(vector.OfStrings(gather.Result, ""))
+	rows.Output = []*logical.Column{result.Column(b.apply("coalesce", location, logical.Ref(measure.Result), empty))}
+	rows.Root = result.Over(&logical.Aggregate{Unary: logical.Unary{Input: element.Over(rows.Root)}, Measures: []logical.Measure{measure}})
+	return located(logical.Scalar(rows, args), location)
+}
+
+// orderOf returns the keys of a bound query's ORDER BY.
+func orderOf(root logical.Node) []logical.SortKey {
+	switch node := root.(type) {
+	case *logical.Sort:
+		return slices.Clone(node.Keys)
+	case *logical.Compute, *logical.Limit, *logical.Filter:
+		return orderOf(*node.Inputs()[0])
+	}
+	return nil
 }

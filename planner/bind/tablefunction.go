@@ -118,24 +118,48 @@ func (b *Binder) functionsInFrom(node *pg.RangeFunction) relation {
 	if !b.fits(len(sets), "columns") {
 		return oneRow()
 	}
-	expand := logical.NewExpand(oneRow().node, sets)
-	for i, call := range expand.Calls {
-		out.scope[i].column, call.Result.Name = call.Result, out.scope[i].name
+	columns := evaluateTogether(&out.node, sets)
+	for i, column := range columns[:len(sets)] {
+		out.scope[i].column, column.Name = column, out.scope[i].name
 	}
-	if out.node = expand; node.Ordinality {
-		expand.Ordinal = &logical.Column{Name: "ordinality", Type: types.Int64}
-		out.scope = append(out.scope, entry{table: out.scope[0].table, name: expand.Ordinal.Name, column: expand.Ordinal})
+	if ordinal := columns[len(sets)]; node.Ordinality {
+		out.scope = append(out.scope, entry{table: out.scope[0].table, name: ordinal.Name, column: ordinal})
 	}
 	return b.aliased(out, node.Alias)
 }
 
-// functionInFrom returns the sets that a call gives, and the function's name.
+// evaluateTogether makes the rows of some sets and single values, and returns a column for each,
+// and then one that numbers the rows.
+func evaluateTogether(rows *logical.Node, values []*logical.Expr) (columns []*logical.Column) {
+	sets := slices.Clone(values)
+	for i, value := range values {
+		if !value.IsSet() {
+			sets[i] = logical.Series(logical.Int64(1), logical.Int64(1), logical.Int64(1))
+		}
+	}
+	expand := logical.NewExpand(oneRow().node, sets)
+	expand.Ordinal = &logical.Column{Name: "ordinality", Type: types.Int64}
+	var singles logical.Compute
+	for i, value := range values {
+		column := expand.Calls[i].Result
+		if !value.IsSet() {
+			column = singles.Column(logical.Case(logical.Builtin("is_not_null", logical.Ref(column)), value, logical.Null(value.Type)))
+		}
+		columns = append(columns, column)
+	}
+	*rows = singles.Over(expand)
+	return append(columns, expand.Ordinal)
+}
+
+// functionInFrom returns the sets that a call gives, and the function's name. A scalar function
+// gives a set of one.
 func (b *Binder) functionInFrom(node *pg.Node) ([]target, string) {
 	in := context{clause: "FROM"}
 	if call := node.GetFuncCall(); call != nil && isTableFunction(lastName(call.Funcname)) {
 		return b.tableCall(call, lastName(call.Funcname), in), lastName(call.Funcname)
 	}
-	return []target{{value: b.refuse(parse.Location(node), "a scalar function in FROM")}}, ""
+	value := b.settle(b.expr(node, in))
+	return []target{{value: value}}, b.targetName(&pg.ResTarget{Val: node}, nil)
 }
 
 // setInList binds a table function in a select list. It stays in its expression until expandSets.

@@ -37,7 +37,7 @@ func (b *Binder) enterWith(clause *pg.WithClause) {
 		return
 	}
 	var names []string
-	for _, node := range clause.Ctes {
+	for _, node := range b.inBindingOrder(clause) {
 		definition := node.GetCommonTableExpr()
 		switch {
 		case slices.Contains(names, definition.Ctename):

@@ -82,15 +82,12 @@ func asTotal(node logical.Node) *logical.Aggregate {
 	return nil
 }
 
-// zeroOverNoRows lists the aggregates that are not NULL when they see no row.
-var zeroOverNoRows = []string{"count", "approx_count_distinct", "regr_count"}
-
 // zeroWhenAbsent returns what gives back an aggregate's counts, above an outer join that has left
 // NULLs for a group with no rows.
 func zeroWhenAbsent(total *logical.Aggregate) *logical.Compute {
 	zeros := new(logical.Compute)
 	for i, measure := range total.Measures {
-		if slices.Contains(zeroOverNoRows, measure.Function.Name) {
+		if measure.Function.Counts {
 			counted := &logical.Column{Type: measure.Result.Type}
 			total.Measures[i].Result = counted
 			zeros.Added = append(zeros.Added, measure.Result)

@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -43,6 +44,9 @@ func (e *estimator) rows(node logical.Node) float64 {
 	return rows
 }
 
+// assumedGrowth is the rows that a table function or a recursion is taken to make of each one.
+const assumedGrowth = 100
+
 // bounded also keeps the product of any two estimates finite.
 func bounded(rows float64) float64 { return min(max(rows, 1), 1e100) }
 
@@ -53,10 +57,11 @@ func (e *estimator) count(node logical.Node) (rows float64) {
 	case *logical.Values:
 		return float64(node.Rows)
 	case *logical.Reference:
+		rows = e.rows(node.Plan.Root)
 		for i, column := range node.Output {
-			e.sources[column] = node.Source[i]
+			e.sources[column] = e.stored(logical.Ref(node.Source[i]))
 		}
-		return e.rows(node.Plan.Root)
+		return rows
 	case *logical.Filter:
 		return e.rows(node.Input) * assumedShare(node.Conditions)
 	case *logical.Aggregate:
@@ -72,6 +77,10 @@ func (e *estimator) count(node logical.Node) (rows float64) {
 		return e.joinRows(node)
 	case *logical.AsofJoin:
 		return e.rows(node.Left)
+	case *logical.Expand:
+		return e.rows(node.Input) * assumedGrowth
+	case *logical.Recursion:
+		return e.rows(node.Branches[0].Input) * assumedGrowth
 	}
 	for _, input := range node.Inputs() {
 		rows += e.rows(*input)
@@ -137,10 +146,7 @@ func (e *estimator) stored(value *logical.Expr) *logical.Column {
 	if column == nil {
 		return new(logical.Column)
 	}
-	for e.sources[column] != nil {
-		column = e.sources[column]
-	}
-	return column
+	return cmp.Or(e.sources[column], column)
 }
 
 // distinct guesses how many values a stored column has in its whole table. Of any other

@@ -48,6 +48,10 @@ func (used usedColumns) trim(node logical.Node) bool {
 		node.Output = slices.DeleteFunc(slices.Clone(node.Output), func(column *logical.Column) bool { return !used[column] })
 	case *logical.Reference:
 		node.Source, node.Output = used.ofUsed(node.Source, node.Output), used.ofUsed(node.Output, node.Output)
+	case *logical.Expand:
+		if !used[node.Ordinal] {
+			node.Ordinal = nil
+		}
 	case *logical.Union:
 		for i, branch := range node.Branches {
 			node.Branches[i].Source = used.ofUsed(branch.Source, node.Output)

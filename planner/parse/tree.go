@@ -57,7 +57,7 @@ func locationIn(message protoreflect.Message) int32 {
 var sqlNames = map[protoreflect.Name]string{
 	"a_array_expr": "ARRAY", "a_indirection": "a subscript or field selection", "access_method": "USING a table access method",
 	"agg_order": "ORDER BY in an aggregate", "agg_within_group": "WITHIN GROUP", "alias": "an alias for a join",
-	"array_bounds": "an array type", "chain": "AND CHAIN", "coll_clause": "COLLATE", "collate_clause": "COLLATE", "collation": "COLLATE",
+	"array_bounds": "an array type", "coldeflist": "a list of column definitions", "chain": "AND CHAIN", "coll_clause": "COLLATE", "collate_clause": "COLLATE", "collation": "COLLATE",
 	"current_of_expr": "WHERE CURRENT OF", "cycle_clause": "CYCLE", "defnamespace": "a qualified option name", "expr": "an index on an expression",
 	"fdwoptions": "OPTIONS", "from_clause": "UPDATE with FROM", "func_variadic": "VARIADIC", "group_distinct": "GROUP BY DISTINCT",
 	"grouping_func": "GROUPING", "grouping_set": "GROUPING SETS, ROLLUP or CUBE", "including": "INCLUDE", "index_including_params": "INCLUDE",
@@ -65,10 +65,10 @@ var sqlNames = map[protoreflect.Name]string{
 	"initdeferred": "INITIALLY DEFERRED", "into_clause": "SELECT INTO", "is_local": "SET LOCAL", "is_no_inherit": "NO INHERIT",
 	"join_using_alias": "an alias for USING", "locking_clause": "FOR UPDATE or FOR SHARE", "multi_assign_ref": "assigning to a list of columns",
 	"named_arg_expr": "a named argument", "of_typename": "a typed table", "on_conflict_clause": "ON CONFLICT", "opclass": "an operator class",
-	"options": "WITH options here", "partspec": "PARTITION BY", "pct_type": "%TYPE", "range_function": "a function in FROM",
-	"range_table_func": "XMLTABLE", "range_table_sample": "TABLESAMPLE", "recursive": "WITH RECURSIVE", "returning_list": "RETURNING",
-	"row_expr": "a row constructor", "search_clause": "SEARCH", "set_to_default": "DEFAULT in this place", "skip_validation": "NOT VALID",
-	"storage_name": "STORAGE", "sub_link": "a subquery in an expression", "table_like_clause": "CREATE TABLE with LIKE",
+	"options": "WITH options here", "partspec": "PARTITION BY", "pct_type": "%TYPE",
+	"range_table_func": "XMLTABLE", "range_table_sample": "TABLESAMPLE", "returning_list": "RETURNING",
+	"row_expr": "a row constructor outside a comparison", "search_clause": "SEARCH", "set_to_default": "DEFAULT in this place", "skip_validation": "NOT VALID",
+	"storage_name": "STORAGE", "table_like_clause": "CREATE TABLE with LIKE",
 	"table_space": "TABLESPACE", "tablespacename": "TABLESPACE", "use_op": "ORDER BY with USING", "using_clause": "DELETE with USING",
 	"va_cols": "VACUUM of a column", "where_clause": "a partial index",
 }
@@ -137,4 +137,34 @@ func walk(message protoreflect.Message, visit func(protoreflect.Message)) {
 		}
 		return true
 	})
+}
+
+// Alike reports whether two trees differ only in where they were written.
+func Alike(a, b *pg.Node) bool { return alike(a.ProtoReflect(), b.ProtoReflect()) }
+
+func alike(a, b protoreflect.Message) bool {
+	fields := a.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		if field.Name() == "location" || !a.Has(field) && !b.Has(field) {
+			continue
+		}
+		x, y, same := a.Get(field), b.Get(field), a.Has(field) == b.Has(field)
+		switch {
+		case !same:
+		case field.Message() == nil:
+			same = x.Equal(y)
+		case field.IsList():
+			same = x.List().Len() == y.List().Len()
+			for j := 0; same && j < x.List().Len(); j++ {
+				same = alike(x.List().Get(j).Message(), y.List().Get(j).Message())
+			}
+		default:
+			same = alike(x.Message(), y.Message())
+		}
+		if !same {
+			return false
+		}
+	}
+	return true
 }
