@@ -47,11 +47,12 @@ var plainArrowTypes = [...]arrow.DataType{
 	types.KindInterval: arrow.FixedWidthTypes.MonthDayNanoInterval,
 	types.KindTime:     arrow.FixedWidthTypes.Time64us,
 	types.KindUUID:     extensions.NewUUIDType(),
-	types.KindJSON:     jsonType,
-	types.KindJSONB:    jsonType,
+	types.KindJSON:     JSONType,
+	types.KindJSONB:    JSONType,
 }
 
-var jsonType = &extensions.JSONType{ExtensionBase: arrow.ExtensionBase{Storage: arrow.BinaryTypes.String}}
+// JSONType is the canonical extension arrow.json.
+var JSONType = &extensions.JSONType{ExtensionBase: arrow.ExtensionBase{Storage: arrow.BinaryTypes.String}}
 
 func arrowType(t types.Type, zone *time.Location) arrow.DataType {
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/exec/function"
 	"freshet/internal/array"
 	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
@@ -88,7 +89,11 @@ func (b *Binder) overArray(node *pg.A_Expr, in context) *logical.Expr {
 		return b.failf(list.Location, sqlerr.WrongObjectType, "ANY and ALL need an array or a subquery, not %s", list.Type)
 	case !compares:
 		return b.withEachElement(name, at, all, subject, list)
-	case all:
+	case list.Op == logical.OpParam && list.Type.Elem == types.KindText && !isOpen(subject) && !subject.Type.IsArray():
+		// Bound strings take the type of what they meet, in a list as they do alone.
+		list = b.coerce(list, types.ArrayOf(openedBy(subject.Type)))
+	}
+	if all {
 		name = opposite
 	}
 	e := b.apply(comparisonsWithAny[name], at, subject, list)
@@ -99,6 +104,14 @@ func (b *Binder) overArray(node *pg.A_Expr, in context) *logical.Expr {
 		}
 	}
 	return b.negatedIf(all, e)
+}
+
+// openedBy returns the type that text takes to be compared with t, wide enough not to round or cut it.
+func openedBy(t types.Type) types.Type {
+	if equal, err := function.Resolve("equal", []types.Type{t, types.Null}); err == nil {
+		return equal.Args[1]
+	}
+	return t
 }
 
 // withEachElement writes out an operator such as LIKE for each element.

@@ -55,9 +55,9 @@ func locationIn(message protoreflect.Message) int32 {
 
 // sqlNames says how users know the fields and nodes of the tree that Freshet refuses.
 var sqlNames = map[protoreflect.Name]string{
-	"a_array_expr": "ARRAY", "a_indirection": "a subscript or field selection", "access_method": "USING a table access method",
-	"agg_order": "ORDER BY in an aggregate", "agg_within_group": "WITHIN GROUP", "alias": "an alias for a join",
-	"array_bounds": "an array type", "coldeflist": "a list of column definitions", "chain": "AND CHAIN", "coll_clause": "COLLATE", "collate_clause": "COLLATE", "collation": "COLLATE",
+	"access_method": "USING a table access method",
+	"agg_order":     "ORDER BY in an aggregate", "agg_within_group": "WITHIN GROUP", "alias": "an alias for a join",
+	"coldeflist": "a list of column definitions", "chain": "AND CHAIN", "coll_clause": "COLLATE", "collate_clause": "COLLATE", "collation": "COLLATE",
 	"current_of_expr": "WHERE CURRENT OF", "cycle_clause": "CYCLE", "defnamespace": "a qualified option name", "expr": "an index on an expression",
 	"fdwoptions": "OPTIONS", "from_clause": "UPDATE with FROM", "func_variadic": "VARIADIC", "group_distinct": "GROUP BY DISTINCT",
 	"grouping_func": "GROUPING", "grouping_set": "GROUPING SETS, ROLLUP or CUBE", "including": "INCLUDE", "index_including_params": "INCLUDE",

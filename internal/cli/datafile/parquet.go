@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	parquetfile "github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"freshet/internal/arrowconv"
 	"freshet/internal/types"
@@ -36,13 +39,30 @@ func hasParquetMagic(path string) bool {
 
 func surveyParquet(ctx context.Context, path string) (source, error) {
 	s := &parquetSource{path: path}
-	return s, s.withRecords(ctx, func(records pqarrow.RecordReader) (err error) {
-		s.decoder, err = arrowconv.NewDecoder(records.Schema())
+	return s, s.withRecords(ctx, func(file *pqarrow.FileReader, records pqarrow.RecordReader) (err error) {
+		s.decoder, err = arrowconv.NewDecoder(withTextTypes(file, records.Schema()))
 		return err
 	})
 }
 
-func (s *parquetSource) withRecords(ctx context.Context, use func(pqarrow.RecordReader) error) error {
+// withTextTypes restores the JSON and enum columns, which arrow-go reads as binary.
+func withTextTypes(file *pqarrow.FileReader, read *arrow.Schema) *arrow.Schema {
+	fields := slices.Clone(read.Fields())
+	for i, field := range file.Manifest.Fields {
+		if !field.IsLeaf() {
+			continue
+		}
+		switch file.ParquetReader().MetaData().Schema.Column(field.ColIndex).LogicalType().(type) {
+		case schema.JSONLogicalType:
+			fields[i].Type = arrowconv.JSONType
+		case schema.EnumLogicalType:
+			fields[i].Type = arrow.BinaryTypes.String
+		}
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+func (s *parquetSource) withRecords(ctx context.Context, use func(*pqarrow.FileReader, pqarrow.RecordReader) error) error {
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled = true
 	f, err := parquetfile.OpenParquetFile(s.path, false, parquetfile.WithReadProps(properties))
@@ -59,13 +79,13 @@ func (s *parquetSource) withRecords(ctx context.Context, use func(pqarrow.Record
 		return err
 	}
 	defer records.Release()
-	return use(records)
+	return use(reader, records)
 }
 
 func (s *parquetSource) fields() []types.Field { return s.decoder.Fields() }
 
 func (s *parquetSource) read(ctx context.Context, emit func(*vector.Batch, func(int) string) error) error {
-	return s.withRecords(ctx, func(records pqarrow.RecordReader) error {
+	return s.withRecords(ctx, func(_ *pqarrow.FileReader, records pqarrow.RecordReader) error {
 		before := 0
 		for records.Next() {
 			rows, err := s.decoder.Decode(records.RecordBatch())
