@@ -79,6 +79,9 @@ func (b *builder) windowCall(name string, call *windowCall, order []op.SortKey, 
 		return window.Call{}, sqlerr.Unsupported("the window function %s of %d arguments", name, len(args))
 	}
 	function, columns, err := resolveAggregate(name, args, input)
+	if err == nil && frame.Moves() {
+		err = function.CheckMovingFrames()
+	}
 	if err != nil {
 		return window.Call{}, err
 	}

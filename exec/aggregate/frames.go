@@ -14,6 +14,14 @@ type Frame struct{ Preceding, Following int }
 // Unbounded makes a Frame reach to the partition's edge.
 const Unbounded = math.MaxInt32
 
+// CheckMovingFrames refuses a function whose states are too large for each row to have its own.
+func (f *Function) CheckMovingFrames() error {
+	if f.family == quantiles || f.family == distincts {
+		return sqlerr.Unsupported("%s over a moving or running frame", f.Name)
+	}
+	return nil
+}
+
 // Scan replaces the states with one for each of rows.Len rows: that of the row's frame. Of rows
 // it reads Args, Filter, Position and Ends, which are the partitions and cover every row. The
 // cost of a row does not depend on the frame.
@@ -23,8 +31,8 @@ const Unbounded = math.MaxInt32
 // which would let one huge or infinite value spoil the frames after it.
 func (s *States) Scan(rows *Rows, frame Frame) error {
 	f := s.function
-	if f.family == quantiles || f.family == distincts {
-		return sqlerr.Unsupported("%s over a moving or running frame", f.Name)
+	if err := f.CheckMovingFrames(); err != nil {
+		return err
 	}
 	s.Reset(rows.Len)
 	frame.Preceding = max(-rows.Len, min(frame.Preceding, rows.Len))

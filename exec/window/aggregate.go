@@ -33,7 +33,7 @@ func Aggregate(function *aggregate.Function, columns []int, filter int, frame Fr
 		if running {
 			e.behind = function.NewStates()
 		}
-		if frame.whole() || frame.peers && frame.start == frame.end {
+		if !frame.Moves() {
 			e.held = &sharedFrames{aggregator: in, whole: frame.whole()}
 		} else {
 			e.held = &ownFrames{aggregator: in, frame: frame, reach: call.reach, behind: e.behind}

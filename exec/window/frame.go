@@ -37,6 +37,11 @@ func (f Frame) Excluding(exclusion plan.Exclusion) Frame {
 
 func (f Frame) whole() bool { return f.start == -Unbounded && f.end == Unbounded }
 
+// Moves is false for the frames that never overlap in part: a row's whole partition, or its peers.
+func (f Frame) Moves() bool {
+	return f.exclusion != plan.ExcludeNone || f.wanders() || !f.whole() && !(f.peers && f.start == f.end)
+}
+
 // measured reports whether a bound depends on the values of the window's sort key.
 func (f Frame) measured() bool { return f.startBy != nil || f.endBy != nil }
 
