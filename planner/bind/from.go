@@ -103,7 +103,11 @@ func (b *Binder) beside(left, right scope) scope {
 
 func (b *Binder) fromItem(item *pg.Node) relation {
 	if join := item.GetJoinExpr(); join != nil {
-		return b.join(join)
+		joined := b.join(join)
+		if join.Alias != nil {
+			joined.scope = joined.scope.where(func(e entry) bool { return !e.merged })
+		}
+		return b.aliased(joined, join.Alias)
 	}
 	b.countRelation()
 	switch node := item.Node.(type) {

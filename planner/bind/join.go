@@ -19,7 +19,7 @@ func (b *Binder) join(node *pg.JoinExpr) relation {
 	if asof != nil && (kind == logical.RightJoin || kind == logical.FullJoin) {
 		b.refuse(parse.NoLocation, "an ASOF RIGHT or FULL JOIN")
 	}
-	if !b.only(node, "jointype", "is_natural", "larg", "rarg", "using_clause", "quals") {
+	if !b.only(node, "jointype", "is_natural", "larg", "rarg", "using_clause", "quals", "alias") {
 		return oneRow()
 	}
 	left := b.fromItem(node.Larg)
