@@ -39,6 +39,7 @@ class Options:
     points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
     series: int = number(1_000_000, "series in the series workload")
     series_rows: int = number(10_000_000, "rows in the series workload")
+    function_rows: int = number(1_000_000, "rows in the functions workload")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not self.variants or name in self.variants]

@@ -2,15 +2,19 @@ package expr_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"freshet/internal/calendar"
 )
 
 const answerFunction = `
@@ -79,7 +83,18 @@ to_char({timestamp}, 'YYYY-MM-DD HH12:MI:SS.US am Day FMMonth IYYY IW ID D DDD Q
 substring({text}, {small}, {small})
 concat_ws('|', left({text}, {small}), right({text}, {small}), strpos({text}, {text}), split_part({text}, 'a', {small}))
 lpad({text}, {small}, {text}) || rpad({text}, {small}, {text})
-replace({text}, {text}, {text}) || translate({text}, {text}, {text}) || btrim({text}, {text}) || initcap({text})`, "\n")
+replace({text}, {text}, {text}) || translate({text}, {text}, {text}) || btrim({text}, {text}) || initcap({text})
+age({timestamp}, {timestamp})
+concat_ws('|', justify_hours({interval}), justify_days({interval}), justify_interval({interval}))
+({day or null}, {day or null}) OVERLAPS ({day or null}, {day or null})
+gcd({int}::int8, {int}) || ' ' || div({decimal}, {decimal}) || ' ' || width_bucket({decimal}, {decimal}, {decimal}, 7)
+to_char({timestamp}, '{time pattern} {time pattern}{time pattern}')
+to_timestamp(to_char({timestamp}, 'YYYY-MM-DD HH24:MI:SS.US'), '{time format}')
+to_char({decimal} * {magnitude}, '{number format}')
+to_char('{plain}'::float8, '{number format}')
+overlay({text} PLACING {text} FROM {small} FOR {small})
+concat_ws('|', regexp_replace({text}, '{regexp}', '<\&>', 'g'), regexp_count({text}, '{regexp}', 2), regexp_split_to_array({text}, '{regexp}'))
+{text} SIMILAR TO {pattern}`, "\n")
 
 var placeholder = regexp.MustCompile(`\{[^}]+\}`)
 
@@ -143,6 +158,21 @@ func (g generator) value(name string) string {
 		return "'" + g.word("aaAbé _") + "'::text"
 	case "pattern":
 		return "'" + g.word("aAbé%%%__") + "'"
+	case "day or null":
+		return g.oneOf("NULL::date", fmt.Sprintf("date '2024-01-0%d'", 1+g.IntN(4)), fmt.Sprintf("date '2024-01-0%d'", 1+g.IntN(4)))
+	case "time pattern":
+		return g.oneOf("", "", "FM") + g.oneOf(strings.Fields("YYYY Y,YYY YY IYYY IY CC Q MM Month mon RM WW W IW DDth DDD IDDD D ID DAY J HH HH24 MI SS SSSS MS FF2 a.m. BC OF TZH TZM")...)
+	case "time format":
+		return g.oneOf("YYYY-MM-DD", "YYYY/MM/DD", "YY MM  DD", "YYYY-DD-MM", "FXYYYY-MM-DD") + g.oneOf("", " HH24", " HH:MI", " HH24:MI:SS.US", `"T"HH24.MI.SS`)
+	case "magnitude":
+		return g.oneOf("1", "1", "0.001", "0.0001", "0")
+	case "number format":
+		digits := g.oneOf("9", "999", "9,999", "0999", "99G990", "9099") + g.oneOf("", "", ".9", ".00", "D909", ".999", "V9")
+		return g.oneOf("", "FM") + fmt.Sprintf(g.oneOf("%s", "%s", "S%s", "%sS", "MI%s", "%sMI", "%sPR", "SG%s", "PL%s", "L%s"), digits)
+	case "regexp":
+		return g.oneOf("{atom}", "{atom}{atom}", "{atom}{atom}{atom}", "{atom}|{atom}{atom}", "^{atom}", "{atom}$", `\m{atom}`, `{atom}\y`)
+	case "atom":
+		return g.oneOf("a", "a", "b", "é", ".", `\w`, `\s`, "[aA]", "[^a]", "(a|ab)") + g.oneOf("", "", "*", "+", "?")
 	case "like":
 		return g.oneOf("LIKE", "NOT LIKE", "ILIKE")
 	case "compare":
@@ -157,8 +187,17 @@ func TestRandomExpressionsAgreeWithPostgres(t *testing.T) {
 	for i := range questions {
 		questions[i] = question{zone: g.oneOf(zones...), sql: g.expand(templates[i%len(templates)])}
 	}
-	for i, answer := range askPostgres(t, questions) {
-		questions[i].answer = answer
-		questions[i].check(t)
+	for i, want := range askPostgres(t, questions) {
+		q := questions[i]
+		if got := answer(t, q.sql, must(calendar.LoadZone(q.zone))); got != want && !isNeighboringFloat(got, want) {
+			t.Errorf("in %s, %s gives %q instead of %q", q.zone, q.sql, got, want)
+		}
 	}
+}
+
+// isNeighboringFloat forgives a double's 17th digit: date_part rounds twice in PostgreSQL, and once here.
+func isNeighboringFloat(got, want string) bool {
+	x, gotErr := strconv.ParseFloat(got, 64)
+	y, wantErr := strconv.ParseFloat(want, 64)
+	return gotErr == nil && wantErr == nil && len(want) > len(got) && math.Nextafter(x, y) == y
 }

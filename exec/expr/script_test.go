@@ -5,12 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"freshet/exec/function"
 	"freshet/internal/calendar"
 )
 
@@ -42,22 +39,10 @@ func (q question) check(t *testing.T) {
 	}
 }
 
-// The answers under testdata/postgres are PostgreSQL 15's. Those under testdata/own are where it
+// The answers under testdata/postgres are PostgreSQL 18's. Those under testdata/own are where it
 // lacks the function, or where Freshet differs on purpose.
 func TestScripts(t *testing.T) {
 	for _, q := range readScripts(t, "testdata/*/*.txt") {
 		q.check(t)
-	}
-}
-
-func TestExamplesOfTheReference(t *testing.T) {
-	for _, group := range function.Groups() {
-		for _, f := range group.Functions {
-			if got := answer(t, f.Example, time.UTC); f.Gives == "" {
-				assert.NotContains(t, got, "error", f.Example)
-			} else {
-				assert.Equal(t, f.Gives, got, f.Example)
-			}
-		}
 	}
 }

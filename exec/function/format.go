@@ -19,7 +19,7 @@ var formats = []*Function{
 		Name: "to_char", Description: "A time, an interval or a number as text, in a [format](#formats).",
 		Example: "to_char(timestamp '2024-03-01 15:04', 'Dy FMDD Mon HH24:MI')", Gives: "Fri 1 Mar 15:04", readsZone: true,
 		overloads: []overload{
-			takes(timestamptz, text).gives(text, formatTimestamps), takes(timestamp, text).gives(text, formatTimestamps),
+			takes(timestamptz, text).gives(text, formatTimestamps), takes(timestamp, text).gives(text, formatTimestamps).exactly(),
 			takes(interval, text).gives(text, formatIntervals), takes(timeOfDay, text).gives(text, formatIntervals),
 			takes(numeric, text).gives(text, formatNumbers), takes(float8, text).gives(text, formatNumbers),
 		},

@@ -3,6 +3,7 @@ package function
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"freshet/internal/calendar"
@@ -90,7 +91,7 @@ func zoneOfOffset(offset types.IntervalValue) (*time.Location, error) {
 }
 
 // zoneReader finds the zone that a row's argument names, or the session's if there is no such argument.
-func (c call) zoneReader(arg int) func(kernel.Row) (*calendar.Zone, error) {
+func (c call) zoneReader(arg int, load func(string) (*time.Location, error)) func(kernel.Row) (*calendar.Zone, error) {
 	session, zones := calendar.NewZone(c.location), map[string]*calendar.Zone{}
 	return func(r kernel.Row) (*calendar.Zone, error) {
 		if arg >= len(r.Args) {
@@ -99,7 +100,7 @@ func (c call) zoneReader(arg int) func(kernel.Row) (*calendar.Zone, error) {
 		if zone, ok := zones[r.Text(arg)]; ok {
 			return zone, nil
 		}
-		location, err := calendar.LoadZoneOrOffset(r.Text(arg))
+		location, err := load(r.Text(arg))
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +112,7 @@ func (c call) zoneReader(arg int) func(kernel.Row) (*calendar.Zone, error) {
 
 func shiftingInZone(name, operation, gives string, sign int64) *Function {
 	build := func(c call) kernel.Func {
-		zoneAt, perSecond := c.zoneReader(2), c.Result.TicksPerSecond()
+		zoneAt, perSecond := c.zoneReader(2, calendar.LoadZoneOrOffset), c.Result.TicksPerSecond()
 		return kernel.EachRow(func(r kernel.Row) (int64, error) {
 			zone, err := zoneAt(r)
 			if err != nil {
@@ -172,7 +173,15 @@ func atTimeOfDay(days int32, micros int64) (int64, error) {
 }
 
 func makeInstants(c call) kernel.Func {
-	zoneAt := c.zoneReader(6)
+	zoneAt := c.zoneReader(6, func(name string) (*time.Location, error) {
+		// Here a bare offset counts eastward, as in a timestamp's text.
+		if rest, east := strings.CutPrefix(name, "+"); east {
+			name = "-" + rest
+		} else if rest, west := strings.CutPrefix(name, "-"); west {
+			name = "+" + rest
+		}
+		return calendar.LoadZoneOrOffset(name)
+	})
 	return kernel.EachRow(func(r kernel.Row) (int64, error) {
 		wall, err := makeTimestamp(r)
 		if err != nil {

@@ -75,7 +75,7 @@ func CompileNumber(format string) (*Number, error) {
 		case "RN":
 			n.Roman = true
 		}
-		n.signLeads = n.sign == "S" && (s.pattern == "9" && !n.hasPoint || n.signLeads)
+		n.signLeads = n.sign == "S" && (s.pattern == "9" && !n.hasPoint || n.signLeads || n.Shift > 0)
 		n.symbols = append(n.symbols, s)
 	}
 	if n.Whole+n.Decimals >= maxDigits {

@@ -50,7 +50,7 @@ func (t *Time) Read(text string) (Reading, error) {
 			r.read(s, s.unpadded || s.ordinal != "" || !next.beginsWithDigit())
 		}
 	}
-	reading := Reading{Days: r.days(), Micros: r.micros()}
+	reading := Reading{Micros: r.micros(), Days: r.days()}
 	reading.Offset, reading.HasOffset = r.values[offsetHours]*3600+r.values[offsetMinutes]*60, r.has[offsetHours] || r.has[offsetMinutes]
 	if r.require(r.values[offsetHours] < 16 && uint64(r.values[offsetMinutes]) < 60); r.west {
 		reading.Offset = -reading.Offset
