@@ -328,7 +328,9 @@ func TestBadPlansAreRefusedByCause(t *testing.T) {
 		message string
 	}{
 		{nil, sqlerr.InvalidParameterValue, "missing relation"},
-		{&pb.Rel{RelType: &pb.Rel_Set{Set: new(pb.SetRel)}}, sqlerr.NotSupported, "relation set"},
+		{&pb.Rel{RelType: &pb.Rel_Set{Set: new(pb.SetRel)}}, sqlerr.NotSupported, "set operation"},
+		{&pb.Rel{RelType: &pb.Rel_Set{Set: &pb.SetRel{Op: pb.SetRel_SET_OP_UNION_ALL, Inputs: []*pb.Rel{read(nil), read(nil, 0)}}}}, sqlerr.InvalidParameterValue, "differ in their types"},
+		{&pb.Rel{RelType: &pb.Rel_Reference{Reference: new(pb.ReferenceRel)}}, sqlerr.InvalidParameterValue, "does not come before"},
 		{narrow, sqlerr.ConcurrentChange, `"t"`},
 		{retyped, sqlerr.ConcurrentChange, `"t"`},
 		{read(nil, 9), sqlerr.InvalidParameterValue, "no field 9"},

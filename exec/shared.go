@@ -35,6 +35,9 @@ func (b *builder) reference(rel *pb.ReferenceRel) (relation, error) {
 		return relation{}, plan.Malformed("a reference to relation %d, which does not come before it", ordinal)
 	}
 	if s := b.shared[ordinal]; s != nil {
+		if slices.ContainsFunc(s.reads, func(r *recursion) bool { return !slices.Contains(b.recursions, r) }) {
+			return relation{}, plan.Malformed("relation %d reads a recursion, and is used outside its step", ordinal)
+		}
 		b.rounds = append(b.rounds, s.reads...)
 		return b.measured(s, "Shared rows"), nil
 	}

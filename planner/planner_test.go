@@ -114,7 +114,7 @@ func TestLongListsAreNotDeep(t *testing.T) {
 func TestSizeLimits(t *testing.T) {
 	doubling := "WITH t0 AS (SELECT 1 AS a)"
 	for i := range 40 {
-		doubling += fmt.Sprintf(", t%d AS (SELECT x.a FROM t%d x, t%[2]d y)", i+1, i)
+		doubling += fmt.Sprintf(", t%d AS NOT MATERIALIZED (SELECT x.a FROM t%d x, t%[2]d y)", i+1, i)
 	}
 	for message, sql := range map[string]string{
 		"at most 256 tables":      doubling + " SELECT * FROM t40",

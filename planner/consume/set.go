@@ -90,10 +90,10 @@ func (r *reader) reference(ordinal int32) relation {
 	case seen && part == nil:
 		r.malformed("relation %d refers to itself", ordinal)
 	case !seen:
-		enclosing, recursions := r.enclosing, r.recursions
-		r.enclosing, r.recursions, r.parts[ordinal] = nil, nil, nil
+		enclosing := r.enclosing
+		r.enclosing, r.parts[ordinal] = nil, nil
 		part = r.rel(r.plan.Relations[ordinal].GetRel()).plan()
-		r.enclosing, r.recursions, r.parts[ordinal] = enclosing, recursions, part
+		r.enclosing, r.parts[ordinal] = enclosing, part
 	}
 	if r.err != nil {
 		return failed()

@@ -89,10 +89,12 @@ func (m *domain) sameCall(left, right []*logical.Column) (conditions []*logical.
 
 // varies reports whether a tree's rows depend on the call.
 func (m *domain) varies(root logical.Node) bool {
-	return logical.Contains(root, func(node logical.Node) bool {
-		working, ok := node.(*logical.Working)
-		return logical.ReadsOuter(node) || ok && slices.Contains(m.recursions, working.Of)
-	})
+	return logical.Contains(root, logical.ReadsOuter) || logical.Contains(root, m.isVaryingRound)
+}
+
+func (m *domain) isVaryingRound(node logical.Node) bool {
+	working, ok := node.(*logical.Working)
+	return ok && slices.Contains(m.recursions, working.Of)
 }
 
 // push returns a tree's rows for all calls, and the columns that say of which call each one is.
@@ -130,6 +132,10 @@ func (m *domain) push(node logical.Node) (_ logical.Node, keys []*logical.Column
 		return node, m.union(node)
 	case *logical.Recursion:
 		m.recursions = append(m.recursions, node)
+		parts := (&logical.Plan{Root: node}).Parts()
+		if slices.ContainsFunc(parts[:len(parts)-1], func(part *logical.Plan) bool { return logical.Contains(part.Root, m.isVaryingRound) }) {
+			m.refuse("a shared relation that reads a correlated recursion")
+		}
 		return node, m.union(&node.Union)
 	case *logical.Working:
 		keys = logical.Like(m.rows.Output)
