@@ -1,6 +1,7 @@
 package expr_test
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"freshet/exec/expr"
 	"freshet/exec/function"
+	"freshet/internal/array"
 	"freshet/internal/calendar"
 	"freshet/internal/compare"
 	"freshet/internal/convert"
@@ -28,6 +30,7 @@ var (
 	money       = types.Decimal(10, 2)
 	varchar     = types.Type{Kind: types.KindText, Length: 20}
 	instants    = "2024-11-03 05:30:00|2024-11-03 06:30:00|2024-11-03 06:00:00|2024-03-10 07:00:00.5|1969-12-31 23:59:59|2024-01-31|2262-01-01"
+	documents   = `null|1|1.0|true|"a"|[]| [1, "a", [null]]|{}|{"a": {"a": [12]}, "i": null}`
 	sampleTexts = map[types.Kind]string{
 		types.KindBool:        "t|f",
 		types.KindInt16:       "0|1|2|-1|3|32767|-32768",
@@ -42,17 +45,35 @@ var (
 		types.KindTimestamp:   instants,
 		types.KindTimestampTZ: instants,
 		types.KindInterval:    "0|1 hour|90 min|1 day|24 hours|1 month|-1 day|2000000000 months",
+		types.KindTime:        "0:00|9:30:00.5|24:00",
+		types.KindUUID:        "00000000-0000-0000-0000-000000000000|017f22e2-79b0-7cc3-98c4-dc0c0c07398f|c232ab00-9414-11ec-b3c8-9f6bdeced846",
+		types.KindJSON:        documents,
+		types.KindJSONB:       documents,
 	}
 	sampleTypes = []types.Type{
 		types.Bool, types.Int16, types.Int32, types.Int64, types.Float32, types.Float64, money, types.Numeric, types.Text, varchar,
 		types.Bytes, types.Date, types.Timestamp, types.TimestampNano, types.TimestampTZ, types.TimestampTZNano, types.Interval,
+		types.Time, types.UUID, types.JSON, types.JSONB,
 	}
 )
 
+// sampleValues gives arrays of up to two of their elements' samples, the smallest first.
+func sampleValues(t types.Type) *vector.Vector {
+	samples := vector.New(t)
+	if !t.IsArray() {
+		return must(samples, convert.Cast(samples, vector.OfStrings(types.Text, strings.Split(sampleTexts[t.Kind], "|")...), nil, nil))
+	}
+	elements := sampleValues(t.Element())
+	elements.AppendNulls(1)
+	for _, span := range [][2]int{{0, 0}, {1, 2}, {0, 2}, {elements.Len - 2, elements.Len}} {
+		samples.AppendBytes(array.Pack(nil, elements, span[0], span[1]))
+	}
+	return samples
+}
+
 // randomColumn has any form, with NULLs or without, and real values under its NULLs.
 func randomColumn(rng *rand.Rand, t types.Type, rows int) *vector.Vector {
-	samples := vector.New(t)
-	must(0, convert.Cast(samples, vector.OfStrings(types.Text, strings.Split(sampleTexts[t.Kind], "|")...), nil, nil))
+	samples := sampleValues(t)
 	pick := func(n, below int) []uint32 {
 		picks := make([]uint32, n)
 		for i := range picks {
@@ -141,7 +162,7 @@ func TestEverySignatureOnEveryForm(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	ofKind := func(kind types.Kind) types.Type {
 		for {
-			if t := sampleTypes[rng.IntN(len(sampleTypes))]; t.Kind == kind || kind == types.KindNull {
+			if t := sampleTypes[rng.IntN(len(sampleTypes))]; t.Kind == kind || kind == types.KindNull && t != types.JSON {
 				return t
 			}
 		}
@@ -154,11 +175,18 @@ func TestEverySignatureOnEveryForm(t *testing.T) {
 				}
 				var input []types.Type
 				var args []*pb.Expression
-				for i, kind := range signature.Params {
-					input, args = append(input, ofKind(kind)), append(args, plan.Field(i))
-					if signature.SameType {
-						input[i] = input[0]
+				shared := ofKind(types.KindNull)
+				for i, param := range signature.Params {
+					scalar := ofKind(types.KindNull)
+					if kind := cmp.Or(param.Elem, param.Kind); kind != types.KindNull && kind != types.KindArray {
+						scalar = ofKind(kind)
+					} else if signature.SameType {
+						scalar = shared
 					}
+					if param.IsArray() {
+						scalar = types.ArrayOf(scalar)
+					}
+					input, args = append(input, scalar), append(args, plan.Field(i))
 				}
 				resolved := must(function.Resolve(f.Name, input))
 				require.Equal(t, resolved, must(function.Resolve(resolved.Name, resolved.Args)))
@@ -173,8 +201,12 @@ func TestEverySignatureOnEveryForm(t *testing.T) {
 
 func TestEveryCastOnEveryForm(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	for _, from := range sampleTypes {
-		for _, to := range sampleTypes {
+	all := slices.Clone(sampleTypes)
+	for _, element := range []types.Type{types.Int16, money, types.Text, types.TimestampTZ, types.JSONB} {
+		all = append(all, types.ArrayOf(element))
+	}
+	for _, from := range all {
+		for _, to := range all {
 			if input := []types.Type{from}; convert.Allowed(from, to, convert.Explicit) {
 				e := must(expr.Compile(castTo(plan.Field(0), to), input, &expr.Env{Zone: newYork}))
 				checkBatches(t, rng, from.String()+" to "+to.String(), e, input, 12)

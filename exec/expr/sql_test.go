@@ -202,6 +202,7 @@ func typeNamed(name *pg.TypeName) types.Type {
 		"bool": types.Bool, "int2": types.Int16, "int4": types.Int32, "int8": types.Int64, "float4": types.Float32,
 		"float8": types.Float64, "numeric": types.Numeric, "text": types.Text, "varchar": types.Text, "bytea": types.Bytes,
 		"date": types.Date, "timestamp": types.Timestamp, "timestamptz": types.TimestampTZ, "interval": types.Interval,
+		"time": types.Time,
 	}[lastName(name.Names)]
 	modifier := func(i int) int { return int(name.Typmods[i].GetAConst().GetIval().Ival) }
 	switch {

@@ -61,6 +61,12 @@ var everyType = []struct {
 	{arrow.FixedWidthTypes.Duration_ns, `1000`, `60000000000`, "interval", [2]string{"00:00:00.000001", "00:01:00"}},
 	{arrow.FixedWidthTypes.MonthDayNanoInterval, `{"months": 1, "days": 2, "nanoseconds": 3000}`, `{}`, "interval", [2]string{"1 mon 2 days 00:00:00.000003", "00:00:00"}},
 	{arrow.FixedWidthTypes.DayTimeInterval, `{"days": 2, "milliseconds": 3}`, `{}`, "interval", [2]string{"2 days 00:00:00.003", "00:00:00"}},
+	{arrow.FixedWidthTypes.Time32ms, `0`, `1500`, "time", [2]string{"00:00:00", "00:00:01.5"}},
+	{arrow.FixedWidthTypes.Time64ns, `0`, `1000`, "time", [2]string{"00:00:00", "00:00:00.000001"}},
+	{JSONType, `"[1]"`, `"null"`, "json", [2]string{"[1]", "null"}},
+	{arrow.ListOf(arrow.PrimitiveTypes.Int8), `[1, null]`, `[]`, "smallint[]", [2]string{"{1,NULL}", "{}"}},
+	{arrow.LargeListOf(arrow.BinaryTypes.String), `[""]`, `["a", "b"]`, "text[]", [2]string{`{""}`, "{a,b}"}},
+	{arrow.FixedSizeListOf(2, arrow.PrimitiveTypes.Float32), `[1, 2]`, `[3, 4]`, "real[]", [2]string{"{1,2}", "{3,4}"}},
 	{dictionaryOf(arrow.PrimitiveTypes.Int8), `"x"`, `"y"`, "text", [2]string{"x", "y"}},
 	{dictionaryOf(arrow.PrimitiveTypes.Int32), `"x"`, `"y"`, "text", [2]string{"x", "y"}},
 	{dictionaryOf(arrow.PrimitiveTypes.Uint64), `"x"`, `"y"`, "text", [2]string{"x", "y"}},
@@ -110,6 +116,10 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 	codes := func(values string) arrow.Array {
 		return array.NewDictionaryArray(dictionaryOf(arrow.PrimitiveTypes.Int32), arrayOf(t, arrow.PrimitiveTypes.Int32, values), text("ab", 0, 1, 2))
 	}
+	lists := func(offsets ...int32) arrow.Array {
+		elements := []arrow.ArrayData{text("ab", 0, 1, 2).Data()}
+		return array.MakeFromData(array.NewData(arrow.ListOf(arrow.BinaryTypes.String), len(offsets)-1, []*memory.Buffer{nil, bufferOver(offsets)}, elements, 0, 0))
+	}
 	for _, c := range []struct {
 		message string
 		column  arrow.Array
@@ -126,7 +136,10 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		{`does not fit timestamptz`, arrayOf(t, arrow.FixedWidthTypes.Timestamp_s, `[9300000000000]`)},
 		{`does not fit date`, arrayOf(t, arrow.FixedWidthTypes.Date64, `[1]`)},
 		{`is over the limit`, array.NewNull(MaxBatchRows + 1)},
-		{`the Arrow type list<item: int32, nullable> of column "a" is not supported`, arrayOf(t, arrow.ListOf(arrow.PrimitiveTypes.Int32), `[[1]]`)},
+		{`does not fit time`, rawArray(arrow.FixedWidthTypes.Time32s, 1, bufferOver([]int32{86401}))},
+		{`its offsets do not ascend within its 2 elements`, lists(0, 2, 1, 2)},
+		{`its offsets do not ascend within its 2 elements`, lists(0, 3, 2)},
+		{`the Arrow type struct<> of column "a" is not supported`, arrayOf(t, arrow.StructOf(), `[{}]`)},
 	} {
 		_, err := decode(recordOf(c.column))
 		require.ErrorContains(t, err, c.message)

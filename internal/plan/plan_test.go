@@ -30,6 +30,11 @@ func TestLiteralsAndTypesSurviveTheWire(t *testing.T) {
 		vector.Of[int64](types.Timestamp, -1),
 		vector.Of[int64](types.TimestampTZNano, math.MaxInt64),
 		vector.Of(types.Interval, types.IntervalValue{Months: -13, Days: 2, Micros: -1_500_000}, types.IntervalValue{Micros: math.MinInt64}),
+		vector.Of[int64](types.Time, 0, 86_400e6),
+		vector.Of(types.UUID, types.UUIDOfHalves(1<<63, 7)),
+		vector.OfStrings(types.JSON, ` {"b":1, "a":2}`),
+		vector.OfStrings(types.JSONB, `{"a": 2, "b": 1}`),
+		vector.OfStrings(types.ArrayOf(types.JSONB), "", "\x01[]\x00\x02\x00"),
 		vector.New(types.Null),
 	} {
 		v = v.Clone()
@@ -57,7 +62,10 @@ func TestBadLiteralsAreRefused(t *testing.T) {
 		"missing literal":       nil,
 		"missing type":          {LiteralType: &pb.Expression_Literal_Null{}},
 		"40000 is not an i16":   {LiteralType: &pb.Expression_Literal_I16{I16: 40000}},
-		"uuid is not supported": {LiteralType: &pb.Expression_Literal_Uuid{}},
+		"map is not supported":  {LiteralType: &pb.Expression_Literal_Map_{}},
+		"0 bytes instead of 16": {LiteralType: &pb.Expression_Literal_Uuid{}},
+		"has no values":         {LiteralType: &pb.Expression_Literal_List_{}},
+		"syntax for type json":  {LiteralType: &pb.Expression_Literal_String_{String_: "{"}, TypeVariationReference: jsonbVariation},
 		"precision 3":           {LiteralType: &pb.Expression_Literal_PrecisionTimestamp_{PrecisionTimestamp: &pb.Expression_Literal_PrecisionTimestamp{Precision: 3}}},
 		"1 bytes instead of 16": decimal([]byte{1}, 5),
 		"decimal<39,0>":         decimal(make([]byte, 16), 39),
