@@ -125,7 +125,7 @@ func (b *Binder) inBindingOrder(clause *pg.WithClause) (ordered []*pg.Node) {
 		parse.Each(node, func(name *pg.RangeVar) {
 			if other := named[name.Relname]; other != nil && other != node && name.Schemaname == "" {
 				if add(other); !slices.Contains(ordered, other) {
-					b.refuse(name.Location, "WITH queries that read each other")
+					b.refuse(name.Location, "mutual recursion between WITH queries")
 				}
 			}
 		})
