@@ -55,7 +55,7 @@ func (r relation) maker(column int) (op.Operator, int) {
 
 func newBuilder(p *pb.Plan, env *Env) *builder {
 	b := &builder{env: env}
-	b.exprs = expr.Env{Functions: plan.FunctionNames(p), Params: env.Params, Now: env.Now, Zone: env.Zone, Subquery: b.scalarSubquery}
+	b.exprs = expr.Env{Functions: plan.FunctionNames(p), Params: env.Params, Now: env.Now, Zone: env.Zone, Server: env.Server, Subquery: b.scalarSubquery}
 	return b
 }
 

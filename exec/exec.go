@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
+	"freshet/exec/function"
 	"freshet/exec/op"
 	"freshet/exec/spill"
 	"freshet/internal/memory"
@@ -29,6 +30,8 @@ type Env struct {
 	Now    time.Time
 	Zone   *time.Location
 	Memory *memory.Account
+	// Server, unless nil, serves sequences and cancel_query.
+	Server function.Server
 	// BatchRows, unless 0, replaces the usual size of a batch.
 	BatchRows int
 	// Spill, unless nil, takes the rows that outgrow memory, or SpillBytes if that is not 0.

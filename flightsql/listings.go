@@ -23,6 +23,7 @@ import (
 const (
 	userTable   = "TABLE"
 	systemTable = "SYSTEM TABLE"
+	view        = "VIEW"
 )
 
 // listing answers one of Flight SQL's metadata commands. Its schema is the specification's own,
@@ -48,11 +49,12 @@ func (s *service) listingFor(ctx context.Context, command proto.Message) (listin
 	case *pb.CommandGetCatalogs:
 		return listing{schema_ref.Catalogs, func(b *array.RecordBuilder) { appendText(b, warehouse.CatalogName) }}, nil
 	case *pb.CommandGetDbSchemas:
-		return listing{schema_ref.DBSchemas, func(b *array.RecordBuilder) { appendSchemas(b, command) }}, nil
+		return listing{schema_ref.DBSchemas, func(b *array.RecordBuilder) { s.appendSchemas(b, command) }}, nil
 	case *pb.CommandGetTableTypes:
 		return listing{schema_ref.TableTypes, func(b *array.RecordBuilder) {
 			appendText(b, systemTable)
 			appendText(b, userTable)
+			appendText(b, view)
 		}}, nil
 	case *pb.CommandGetTables:
 		schema := schema_ref.Tables
@@ -75,9 +77,9 @@ func appendText(b *array.RecordBuilder, values ...string) {
 	}
 }
 
-func appendSchemas(b *array.RecordBuilder, command *pb.CommandGetDbSchemas) {
+func (s *service) appendSchemas(b *array.RecordBuilder, command *pb.CommandGetDbSchemas) {
 	wanted := likePattern(command.DbSchemaFilterPattern)
-	for _, schema := range []string{warehouse.DefaultSchema, warehouse.SystemSchema} {
+	for _, schema := range s.warehouse.Schemas() {
 		if checkCatalog(command.GetCatalog()) == nil && wanted.MatchString(schema) {
 			appendText(b, warehouse.CatalogName, schema)
 		}
@@ -109,8 +111,11 @@ func (s *service) appendTables(b *array.RecordBuilder, command *pb.CommandGetTab
 }
 
 func typeOf(table *catalogpb.Table) string {
-	if table.Schema == warehouse.SystemSchema {
+	switch {
+	case warehouse.IsSystemSchema(table.Schema):
 		return systemTable
+	case table.Id == 0:
+		return view
 	}
 	return userTable
 }

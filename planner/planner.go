@@ -26,7 +26,7 @@ import (
 	"freshet/proto/catalogpb"
 )
 
-// Catalog is the tables that a statement may name, those of the schema system included.
+// Catalog is what a statement may name.
 type Catalog = lookup.Catalog
 
 // Sample is what is known of a table's values.
@@ -39,6 +39,8 @@ type Options struct {
 	ParamTypes []types.Type
 	// Zone is the session's time zone; nil is UTC.
 	Zone *time.Location
+	// SearchPath is the schemas in which a bare name is sought; empty is the default one.
+	SearchPath []string
 	// EstimateRows gives the rough size of a table, by which joins are ordered. Without it a
 	// table with the time layout is taken to be larger than one with the key layout.
 	EstimateRows func(*catalogpb.Table) int64
@@ -69,6 +71,7 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	}
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	p := &planning{Options: options, source: source, binder: bind.New(source, catalog, options.ParamTypes, options.Zone)}
+	p.binder.Path = options.SearchPath
 	result, err := p.statement(source.Node)
 	if err != nil {
 		return nil, source.Locate(err)
@@ -79,6 +82,11 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 // Define returns the table that CREATE TABLE would make for some fields.
 func Define(schema, name string, fields []types.Field) (*catalogpb.Table, error) {
 	return define.FromFields(schema, name, fields)
+}
+
+// DropTable plans the dropping of a table, with its own sequences. It fails if anything else depends on them.
+func DropTable(catalog Catalog, table *catalogpb.Table) (*statement.Define, error) {
+	return define.DropTable(catalog, table)
 }
 
 // RowRules plans a table's DEFAULT and CHECK expressions.

@@ -143,7 +143,7 @@ func TestValuesListTakesLinearMemory(t *testing.T) {
 		sql := valuesList(rows)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		insert := mustPlan(t, sql, tables, planner.Options{}).Statement.(*statement.Insert)
+		insert := mustPlan(t, sql, tables, planner.Options{}).Statement.(*statement.Write).Steps[0]
 		runtime.ReadMemStats(&after)
 		require.Len(t, insert.Plan.Relations[0].GetRoot().Input.GetRead().GetVirtualTable().Expressions, rows)
 		return float64(after.TotalAlloc - before.TotalAlloc)

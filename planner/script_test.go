@@ -61,18 +61,30 @@ CREATE STREAM trades (ts TIMESTAMPTZ, sym TEXT, price DOUBLE, size BIGINT) WITH 
 CREATE STREAM quotes (ts TIMESTAMPTZ, sym TEXT, bid DOUBLE) WITH (series = 'sym');
 CREATE TABLE "Frame" ("Temperature" DOUBLE, "Ab" INT, "aB" INT, day DATE)`
 
-type catalog struct{ tables []*catalogpb.Table }
+type catalog struct {
+	tables  []*catalogpb.Table
+	objects []*catalogpb.Object
+}
 
 func newCatalog(t testing.TB) *catalog {
 	system, err := planner.Define("", "tables", []types.Field{{Name: "table_name", Type: types.Text}})
 	require.NoError(t, err)
 	system.Schema = statement.SystemSchema
-	c := &catalog{[]*catalogpb.Table{system}}
+	c := &catalog{tables: []*catalogpb.Table{system}}
 	c.run(t, schema, planner.Options{})
 	return c
 }
 
 func (c *catalog) Tables() []*catalogpb.Table { return c.tables }
+
+func (c *catalog) Objects() []*catalogpb.Object { return c.objects }
+
+func (c *catalog) Object(key string) *catalogpb.Object {
+	if at := slices.IndexFunc(c.objects, func(object *catalogpb.Object) bool { return object.Key() == key }); at >= 0 {
+		return c.objects[at]
+	}
+	return nil
+}
 
 func (c *catalog) Find(schema, name string) *catalogpb.Table {
 	for _, table := range c.tables {
@@ -160,29 +172,41 @@ func (c *catalog) apply(t testing.TB, planned statement.Statement) string {
 	switch s := planned.(type) {
 	case *statement.Query:
 		return spell(s.Fields, func(f types.Field) string { return f.Name + " " + f.Type.String() + when(f.Key, " key") })
-	case *statement.Insert:
-		return "insert" + when(s.Direct != nil, fmt.Sprintf(" direct %v", s.Direct))
-	case *statement.Update, *statement.Delete:
-		return fmt.Sprintf("%T", s)
+	case *statement.Write:
+		return spell(s.Steps, func(step *statement.Step) string {
+			return []string{"hold", "insert", "update", "delete"}[step.Action] + when(step.Direct != nil, fmt.Sprintf(" direct %v", step.Direct))
+		}) + when(s.Locks != nil, " locking "+spell(s.Locks, (*catalogpb.Table).GetName))
 	case *statement.Explain:
 		return fmt.Sprintf("explain analyze=%t substrait=%t", s.Analyze, s.Substrait)
-	case *statement.CreateTable:
-		c.tables = append(c.tables, s.Def)
-		return describeTable(t, s.Def)
-	case *statement.AlterTable:
-		c.tables[slices.Index(c.tables, s.Old)] = s.New
-		return describeTable(t, s.New) + when(s.NeedsEmpty != nil, fmt.Sprintf("\n  if it has rows: %v", s.NeedsEmpty))
-	case *statement.Drop:
-		c.tables = slices.DeleteFunc(c.tables, func(table *catalogpb.Table) bool { return slices.Contains(s.Tables, table) })
-		return "drop " + spell(s.Tables, (*catalogpb.Table).GetName)
-	case *statement.Truncate:
-		return "truncate " + spell(s.Tables, (*catalogpb.Table).GetName)
+	case *statement.Define:
+		return c.define(t, s)
 	case *statement.Checkpoint:
 		return "checkpoint (" + spell(s.Tables, (*catalogpb.Table).GetName) + ")"
 	case *statement.Vacuum:
 		return "vacuum (" + spell(s.Tables, (*catalogpb.Table).GetName) + ")"
 	}
 	return fmt.Sprintf("%T%+v", planned, planned)
+}
+
+func (c *catalog) define(t testing.TB, s *statement.Define) string {
+	c.tables = slices.DeleteFunc(c.tables, func(table *catalogpb.Table) bool { return slices.Contains(s.DropTables, table) })
+	c.objects = append(slices.DeleteFunc(c.objects, func(object *catalogpb.Object) bool { return slices.Contains(s.DropObjects, object) }), s.PutObjects...)
+	lines := []string{
+		when(s.DropTables != nil, "drop "+spell(s.DropTables, (*catalogpb.Table).GetName)),
+		when(s.Truncate != nil, "truncate "+spell(s.Truncate, (*catalogpb.Table).GetName)),
+		when(s.DropObjects != nil, "drop "+spell(s.DropObjects, (*catalogpb.Object).Label)),
+		when(s.PutObjects != nil, "put "+spell(s.PutObjects, (*catalogpb.Object).Label)),
+	}
+	if s.Create != nil {
+		c.tables, lines = append(c.tables, s.Create), append(lines, describeTable(t, s.Create))
+	}
+	for _, alteration := range s.Alter {
+		c.tables[slices.Index(c.tables, alteration.Old)], lines = alteration.New, append(lines, describeTable(t, alteration.New))
+		for _, obstacle := range alteration.Obstacles {
+			lines = append(lines, fmt.Sprintf("  may fail: %v", obstacle.Err))
+		}
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }
 
 // describeTable also checks that what the record holds as SQL can be planned again.

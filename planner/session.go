@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"freshet/internal/sqlerr"
+	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 )
@@ -24,15 +25,11 @@ func set(node *pg.VariableSetStmt) (statement.Statement, error) {
 		}
 		values[i] = parse.OptionValue(arg)
 	}
-	return &statement.Set{Name: parse.LowerCase(node.Name), Value: strings.Join(values, ", "), Reset: len(values) == 0}, parse.Only(node, "kind", "name", "args")
-}
-
-func show(node *pg.VariableShowStmt) (statement.Statement, error) {
-	name := parse.LowerCase(node.Name)
-	if name == "tables" || name == "streams" {
-		return nil, sqlerr.Unsupported("SHOW %s", strings.ToUpper(name)).WithHint("system.tables lists them")
+	name, value := parse.LowerCase(node.Name), strings.Join(values, ", ")
+	if name == "search_path" {
+		value = lookup.Spell(", ", values...)
 	}
-	return &statement.Show{Name: name}, nil
+	return &statement.Set{Name: name, Value: value, Reset: len(values) == 0}, parse.Only(node, "kind", "name", "args")
 }
 
 func transaction(node *pg.TransactionStmt) (statement.Statement, error) {

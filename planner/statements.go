@@ -21,48 +21,67 @@ type planning struct {
 	Options
 	source *parse.Statement
 	binder *bind.Binder
-	// plan and rows are the statement's rows before and after they are written out. plan is nil
-	// if it has none.
+	// plan and rows are the last plan that was finished, before and after it was written out.
 	plan          *logical.Plan
 	rows          statement.Rows
 	usedEstimates bool
+	// lines is the statement as EXPLAIN prints it, if it is being explained.
+	explaining bool
+	lines      []string
 }
 
 func (p *planning) statement(node *pg.Node) (statement.Statement, error) {
 	if p.source.Emit != nil && node.GetSelectStmt() == nil && node.GetExplainStmt() == nil && node.GetCreateTableAsStmt() == nil {
 		return nil, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES must follow a query")
 	}
+	if p.source.Describe {
+		return p.describe(node)
+	}
 	switch n := node.GetNode().(type) {
 	case nil:
 		return &statement.Nothing{}, nil
-	case *pg.Node_SelectStmt:
-		return p.query(n.SelectStmt)
-	case *pg.Node_InsertStmt:
-		w, err := p.write(p.binder.Insert(n.InsertStmt))
-		return &statement.Insert{Table: w.Table, Rows: p.rows, Direct: w.Direct}, err
-	case *pg.Node_UpdateStmt:
-		w, err := p.write(p.binder.Update(n.UpdateStmt))
-		return &statement.Update{Table: w.Table, Rows: p.rows}, err
-	case *pg.Node_DeleteStmt:
-		w, err := p.write(p.binder.Delete(n.DeleteStmt))
-		return &statement.Delete{Table: w.Table, Rows: p.rows}, err
+	case *pg.Node_SelectStmt, *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt:
+		return p.rowsOrWrite(node)
 	case *pg.Node_ExplainStmt:
 		return p.explain(n.ExplainStmt)
 	case *pg.Node_VariableSetStmt:
 		return set(n.VariableSetStmt)
 	case *pg.Node_VariableShowStmt:
-		return show(n.VariableShowStmt)
+		return p.show(n.VariableShowStmt)
 	case *pg.Node_TransactionStmt:
 		return transaction(n.TransactionStmt)
 	}
-	return define.Statement(node, p.source, p.binder, p.Zone)
+	return define.Statement(node, p.source, p.binder, p.Zone, func() (statement.Statement, error) { return p.write(nil) })
 }
 
-func (p *planning) query(node *pg.SelectStmt) (statement.Statement, error) {
-	plan, err := p.binder.Query(node)
+// rowsOrWrite plans a statement as a Query if it has no effects, and otherwise as a Write.
+func (p *planning) rowsOrWrite(node *pg.Node) (statement.Statement, error) {
+	plan, err := p.binder.Statement(node)
 	if err != nil {
 		return nil, err
 	}
+	effects := p.binder.Effects
+	writes := len(effects.Steps) > 0 || effects.Counts
+	if p.source.Emit != nil && (writes || len(effects.Locked) > 0) {
+		return nil, sqlerr.Unsupported("EMIT CHANGES on a statement that writes, locks or moves a sequence")
+	}
+	var query *statement.Query
+	if plan != nil {
+		if query, err = p.query(plan); err != nil {
+			return nil, err
+		}
+		query.ForUpdate = len(effects.Locked) > 0
+	}
+	if writes {
+		return p.write(query)
+	}
+	if p.lines = p.explained(plan); query.Emit != nil && p.explaining {
+		p.lines = append([]string{explain.Emit(query)}, p.lines...)
+	}
+	return query, nil
+}
+
+func (p *planning) query(plan *logical.Plan) (_ *statement.Query, err error) {
 	query := &statement.Query{Fields: plan.Fields()}
 	if p.source.Emit != nil {
 		if query.Emit, err = bind.Emit(p.source.Emit, plan); err != nil {
@@ -75,13 +94,6 @@ func (p *planning) query(node *pg.SelectStmt) (statement.Statement, error) {
 	err = p.finish(plan)
 	query.Rows = p.rows
 	return query, err
-}
-
-func (p *planning) write(bound *bind.Write, err error) (*bind.Write, error) {
-	if err != nil {
-		return new(bind.Write), err
-	}
-	return bound, p.finish(&bound.Plan)
 }
 
 // finish turns a plan's subqueries into joins, optimizes it and writes it out.
@@ -114,11 +126,18 @@ func (p *planning) explain(node *pg.ExplainStmt) (statement.Statement, error) {
 			return nil, parse.ErrorAt(option.GetDefElem().Location, err)
 		}
 	}
+	p.explaining = true
 	explained, err := p.statement(node.Query)
 	if err != nil {
 		return nil, err
 	}
-	out.Rows, out.Lines = p.rows, append(heading(explained), explain.Lines(p.plan, p.Zone)...)
+	write, _ := explained.(*statement.Write)
+	if out.Rows, out.Lines = p.rows, p.lines; p.plan == nil {
+		return nil, sqlerr.Unsupported("EXPLAIN of a statement that has no plan")
+	}
+	if out.Substrait && write != nil && (len(write.Steps) > 1 || len(write.Steps) == 1 && write.Result != nil) {
+		return nil, sqlerr.Unsupported("the format SUBSTRAIT for a statement of several plans")
+	}
 	if query, ok := explained.(*statement.Query); out.Analyze && (!ok || query.Emit != nil || out.Substrait) {
 		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a write, of a push query or in the format SUBSTRAIT")
 	}
@@ -135,23 +154,6 @@ func explainOption(out *statement.Explain, option *pg.DefElem) error {
 		out.Substrait = value == "substrait"
 	default:
 		return sqlerr.Unsupported("this %s option of EXPLAIN", option.Defname).WithHint("the options are ANALYZE, FORMAT TEXT and FORMAT SUBSTRAIT")
-	}
-	return nil
-}
-
-// heading says what becomes of a plan's rows, unless they are simply returned.
-func heading(explained statement.Statement) []string {
-	switch s := explained.(type) {
-	case *statement.Insert:
-		return []string{"Insert into " + s.Table.Name}
-	case *statement.Update:
-		return []string{"Update " + s.Table.Name}
-	case *statement.Delete:
-		return []string{"Delete from " + s.Table.Name}
-	case *statement.Query:
-		if s.Emit != nil {
-			return []string{explain.Emit(s)}
-		}
 	}
 	return nil
 }

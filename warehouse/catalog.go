@@ -5,11 +5,13 @@ import (
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/planner/lookup"
+	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
 
-// catalog is the stored tables and the system tables, as the planner sees them.
+// catalog is the store's catalog and the system tables, as the planner sees them.
 type catalog struct{ stored *tslsm.Catalog }
 
 func (c catalog) Tables() []*catalogpb.Table {
@@ -21,20 +23,51 @@ func (c catalog) Tables() []*catalogpb.Table {
 }
 
 func (c catalog) Find(schema, name string) *catalogpb.Table {
+	if !statement.IsUnstored(schema) {
+		return c.stored.Find(schema, name)
+	}
 	if system := findSystemTable(schema, name); system != nil {
 		return system.def
 	}
-	return c.stored.Find(schema, name)
+	return nil
 }
 
-// sources opens the tables that a plan names.
-func (w *Warehouse) sources(snapshot *tslsm.Snapshot) func(schema, name string) (scan.Source, error) {
-	return func(schema, name string) (scan.Source, error) {
-		if system := findSystemTable(schema, name); system != nil {
-			return systemSource{system, w, snapshot}, nil
+func (c catalog) Objects() []*catalogpb.Object        { return c.stored.Objects() }
+func (c catalog) Object(key string) *catalogpb.Object { return c.stored.Object(key) }
+
+func withViews(tables []*catalogpb.Table, c catalog) []*catalogpb.Table {
+	tables = slices.Clip(tables)
+	for _, object := range c.Objects() {
+		if object.Kind() == catalogpb.ViewKind {
+			tables = append(tables, object.AsTable())
 		}
+	}
+	return tables
+}
+
+// Tables lists the tables and streams, then the system tables and the views, which have the id 0.
+// The records must not be changed.
+func (w *Warehouse) Tables() []*catalogpb.Table {
+	c := catalog{w.store.Catalog()}
+	return withViews(c.Tables(), c)
+}
+
+// Schemas lists the schemas, in order.
+func (w *Warehouse) Schemas() []string {
+	return slices.Sorted(slices.Values(lookup.Schemas(catalog{w.store.Catalog()})))
+}
+
+// IsSystemSchema reports whether a schema's tables describe the server.
+func IsSystemSchema(schema string) bool { return statement.IsUnstored(schema) }
+
+// sources opens the tables that a plan names.
+func (x *execution) sources(snapshot *tslsm.Snapshot) func(schema, name string) (scan.Source, error) {
+	return func(schema, name string) (scan.Source, error) {
 		if def := snapshot.Catalog().Find(schema, name); def != nil {
 			return snapshot.Source(def.Id), nil
+		}
+		if system := findSystemTable(schema, name); system != nil {
+			return x.systemSource(system, catalog{snapshot.Catalog()}), nil
 		}
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "table %q does not exist", name)
 	}

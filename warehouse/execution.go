@@ -1,7 +1,9 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -52,8 +54,8 @@ func (x *execution) replan(tables *tslsm.Catalog) error {
 		spelt.WriteByte(';')
 	}
 	key := x.planned.key
-	key.paramTypes, key.zone = spelt.String(), x.settings.zone.String()
-	planned, err := x.w.plan(tables, key, paramTypes, x.settings.zone, x.planned)
+	key.paramTypes = spelt.String()
+	planned, err := x.w.plan(tables, key, paramTypes, x.settings, x.planned)
 	if err == nil {
 		x.planned = planned
 	}
@@ -75,12 +77,9 @@ func (x *execution) convertParams() (*vector.Batch, error) {
 
 // env is the surroundings of one run of a plan, with one row of params.
 func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, params *vector.Batch, row int) exec.Env {
-	env := exec.Env{Source: x.w.sources(snapshot), Now: x.now, Zone: x.settings.zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
+	env := exec.Env{Source: x.sources(snapshot), Now: x.now, Zone: x.settings.zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
 	env.Spill, env.SpillBytes = x.w.spill, x.w.tuning.SpillBytes
-	for _, column := range params.Cols {
-		value := column.Slice(row, row+1)
-		env.Params = append(env.Params, &value)
-	}
+	env.Params, env.Server = rowOf(params, row), server{Session: x.session}
 	return env
 }
 
@@ -93,13 +92,19 @@ func (x *execution) withTimeout(ctx context.Context) (context.Context, context.C
 }
 
 // dispatch may go by the prepared plan, since a text always plans to the same one of these kinds.
-func (x *execution) dispatch(ctx context.Context) (*Result, error) {
+// The exception is a query whose view or function comes to move a sequence, or ceases to.
+func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 	switch s := x.planned.Statement.(type) {
 	case *statement.Query:
 		if s.Emit != nil {
 			return x.subscribe()
 		}
-		return x.query()
+		if s.ForUpdate && x.session.inBlock() {
+			return nil, sqlerr.Unsupported("holding the locks of FOR UPDATE or FOR SHARE until COMMIT").WithHint("lock and write in one statement")
+		}
+		if result, err = x.query(); !errors.Is(err, errNowWrites) {
+			return result, err
+		}
 	case *statement.Explain:
 		return x.query()
 	case *statement.Show:
@@ -110,10 +115,13 @@ func (x *execution) dispatch(ctx context.Context) (*Result, error) {
 	case *statement.Begin, *statement.Commit, *statement.Rollback:
 		return &Result{}, x.session.moveBlock(s)
 	case *statement.Checkpoint, *statement.Vacuum:
-		return &Result{}, x.maintain(ctx)
+		return &Result{}, x.listed(ctx, "maintenance", x.maintain)
 	}
-	affected, err := x.write(ctx)
-	return &Result{Affected: affected}, err
+	err = x.listed(ctx, "write", func(ctx context.Context) (err error) {
+		result, err = x.write(ctx)
+		return err
+	})
+	return result, err
 }
 
 // within says where an error happened, and keeps its code.
@@ -121,19 +129,36 @@ func within(err error, format string, args ...any) error {
 	return sqlerr.New(sqlerr.CodeOf(err), "%s: %w", fmt.Sprintf(format, args...), err)
 }
 
-// hasRows reports whether any row of a table passes the filters.
-func hasRows(ctx context.Context, source scan.Source, filters ...scan.Filter) (bool, error) {
-	s, err := source.Scan(ctx, scan.Request{Filters: filters})
+// scanEach reads a request's rows on the caller's goroutine.
+func scanEach(ctx context.Context, source scan.Source, request scan.Request, use emitFunc) error {
+	s, err := source.Scan(ctx, request)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer s.Close()
 	reader := s.NewReader()
 	for morsel := range s.Morsels() {
 		reader.Open(morsel)
-		if batch, err := reader.Next(); batch != nil || err != nil {
-			return batch != nil, err
+		batch, err := reader.Next()
+		for ; batch != nil && err == nil; batch, err = reader.Next() {
+			if err := cmp.Or(context.Cause(ctx), use(&batch.Batch)); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return false, nil
+	return nil
+}
+
+var errFound = errors.New("a row was found")
+
+// hasRows reports whether any row of a table passes the filters.
+func hasRows(ctx context.Context, source scan.Source, filters ...scan.Filter) (bool, error) {
+	err := scanEach(ctx, source, scan.Request{Filters: filters}, func(*vector.Batch) error { return errFound })
+	if errors.Is(err, errFound) {
+		return true, nil
+	}
+	return false, err
 }

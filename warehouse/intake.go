@@ -25,8 +25,9 @@ import (
 // intake turns incoming rows into rows fit to store. Every path of writing goes through it, so
 // conversions, defaults, NOT NULL and CHECK mean the same on each.
 type intake struct {
-	def  *catalogpb.Table
-	zone *time.Location
+	session *Session
+	def     *catalogpb.Table
+	zone    *time.Location
 	// inputs gives each column's position in the incoming rows. A column at -1, or past the end,
 	// takes its default.
 	inputs           []int
@@ -37,24 +38,24 @@ type intake struct {
 	seen int64
 }
 
-func (w *Warehouse) newIntake(def *catalogpb.Table, inputs []int, zone *time.Location, now time.Time) (*intake, error) {
+func (s *Session) newIntake(def *catalogpb.Table, inputs []int, zone *time.Location, now time.Time) (*intake, error) {
 	n := len(def.Columns)
-	in := &intake{def: def, zone: zone, inputs: inputs, defaults: make([]*expr.Evaluator, n), converted: make([]vector.Vector, n)}
+	in := &intake{session: s, def: def, zone: zone, inputs: inputs, defaults: make([]*expr.Evaluator, n), converted: make([]vector.Vector, n)}
 	in.out.Cols = make([]*vector.Vector, n)
-	return in, in.compileRules(&w.rules, now)
+	return in, in.compileRules(now)
 }
 
 // compileRules starts a statement, whose time now() gives.
-func (in *intake) compileRules(cache *ruleCache, now time.Time) error {
+func (in *intake) compileRules(now time.Time) error {
 	in.seen, in.checks = 0, nil
 	if len(in.def.Checks) == 0 && !slices.ContainsFunc(in.def.Columns, func(c *catalogpb.Column) bool { return c.DefaultSql != "" }) {
 		return nil
 	}
-	rules, err := cache.get(in.def, in.zone)
+	rules, err := in.session.w.rules.get(in.def, in.zone)
 	if err != nil {
 		return err
 	}
-	env := &expr.Env{Functions: rules.Functions, Now: now, Zone: in.zone}
+	env := &expr.Env{Functions: rules.Functions, Now: now, Zone: in.zone, Server: server{in.session, true}}
 	var columnTypes []types.Type
 	for i, column := range in.def.Columns {
 		columnTypes = append(columnTypes, column.ValueType())
@@ -84,10 +85,18 @@ func (in *intake) input(column int) int {
 }
 
 // append checks all of rows before it hands any to the transaction.
-func (in *intake) append(ctx context.Context, tx *tslsm.Tx, rows *vector.Batch) (err error) {
+func (in *intake) append(ctx context.Context, tx *tslsm.Tx, rows *vector.Batch) error {
 	if rows.Len == 0 {
 		return nil
 	}
+	if err := in.prepare(rows); err != nil {
+		return err
+	}
+	return tx.Append(ctx, in.def, &in.out)
+}
+
+// prepare makes in.out, which is valid while rows is and until the next call.
+func (in *intake) prepare(rows *vector.Batch) (err error) {
 	in.out.Len = rows.Len
 	for i := range in.def.Columns {
 		if in.out.Cols[i], err = in.column(i, rows); err != nil {
@@ -100,7 +109,7 @@ func (in *intake) append(ctx context.Context, tx *tslsm.Tx, rows *vector.Batch) 
 		}
 	}
 	in.seen += int64(rows.Len)
-	return tx.Append(ctx, in.def, &in.out)
+	return nil
 }
 
 // column returns nil for an arrival time, which storage fills in.
@@ -193,17 +202,10 @@ func (c *ruleCache) get(def *catalogpb.Table, zone *time.Location) (*statement.R
 	return rules, err
 }
 
-func visibleColumns(def *catalogpb.Table) []*catalogpb.Column {
-	if last := len(def.Columns) - 1; def.Columns[last].Hidden {
-		return def.Columns[:last]
-	}
-	return def.Columns
-}
-
 // matchFields returns an intake's inputs for named fields. A name matches exactly, or else the one
 // column that differs from it only in case.
 func matchFields(def *catalogpb.Table, fields []types.Field) ([]int, error) {
-	columns := visibleColumns(def)
+	columns := def.Declared()
 	inputs := slices.Repeat([]int{-1}, len(columns))
 	for position, field := range fields {
 		at, err := findColumn(def, field.Name)
@@ -226,7 +228,7 @@ func matchFields(def *catalogpb.Table, fields []types.Field) ([]int, error) {
 func findColumn(def *catalogpb.Table, name string) (int, error) {
 	var names []string
 	var alike []int
-	for at, column := range visibleColumns(def) {
+	for at, column := range def.Declared() {
 		if column.Name == name {
 			return at, nil
 		}

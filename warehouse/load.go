@@ -9,6 +9,8 @@ import (
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner"
+	"freshet/planner/lookup"
+	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
@@ -72,6 +74,7 @@ func (s *Session) BeginLoad(ctx context.Context, options LoadOptions, fields []t
 func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Table, error) {
 	name := options.Table
 	existing, err := l.session.w.findWritable(options.Schema, name)
+	var replaced *catalogpb.Table
 	switch {
 	case err != nil && (sqlerr.CodeOf(err) != sqlerr.UndefinedTable || options.IfMissing == FailIfMissing):
 		return nil, err
@@ -86,18 +89,37 @@ func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Tab
 	case options.IfPresent == FailIfPresent:
 		return nil, sqlerr.New(sqlerr.DuplicateTable, "table %q already exists", name)
 	default:
-		l.tx.Drop(existing)
+		replaced = existing
 	}
 	def, err := planner.Define(cmp.Or(options.Schema, DefaultSchema), name, fields)
 	if err != nil {
 		return nil, err
 	}
+	// The same check comes first, to fail early, and again at the commit.
+	check := func(now *tslsm.Catalog) (drop *statement.Define, err error) {
+		if !lookup.HasSchema(catalog{now}, def.Schema) || IsSystemSchema(def.Schema) {
+			return nil, sqlerr.New(sqlerr.UndefinedSchema, "there is no schema %q in which a table can be made", def.Schema)
+		}
+		if err := checkRoomFor(def, now); err != nil || replaced == nil {
+			return new(statement.Define), err
+		}
+		return planner.DropTable(catalog{now}, replaced)
+	}
+	drop, err := check(l.session.w.store.Catalog())
+	if err != nil {
+		return nil, err
+	}
+	stageDrops(l.tx, drop)
+	l.tx.Require(func(now *tslsm.Catalog) error {
+		_, err := check(now)
+		return err
+	})
 	return l.tx.Create(def), nil
 }
 
 func (w *Warehouse) findWritable(schema, name string) (*catalogpb.Table, error) {
 	def, err := planner.FindTable(catalog{w.store.Catalog()}, schema, name)
-	if err == nil && def.Schema == SystemSchema {
+	if err == nil && IsSystemSchema(def.Schema) {
 		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
 	}
 	return def, err
@@ -108,7 +130,7 @@ func (s *Session) intakeFor(def *catalogpb.Table, fields []types.Field) (*intake
 	if err != nil {
 		return nil, err
 	}
-	return s.w.newIntake(def, inputs, s.Zone(), time.Now())
+	return s.newIntake(def, inputs, s.Zone(), time.Now())
 }
 
 // Append adds rows, which the caller may reuse when it returns. After an error only Abort is left.

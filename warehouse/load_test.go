@@ -96,7 +96,7 @@ func TestAReplayedBatchIsDropped(t *testing.T) {
 		}
 		h.restart()
 	}
-	h.expect("SELECT * FROM system.producers", "s p 9")
+	h.expect("SELECT * FROM system.producers", "s p 9 public")
 	w := h.openWriter()
 	_, err := h.produce(w, 2, &ProducerMark{Producer: "p", FirstOffset: new(int64(5)), Offset: 12})
 	require.ErrorContains(t, err, "9")

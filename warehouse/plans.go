@@ -2,7 +2,6 @@ package warehouse
 
 import (
 	"sync"
-	"time"
 
 	"freshet/internal/types"
 	"freshet/planner"
@@ -14,9 +13,9 @@ import (
 // planKey is what a plan depends on, besides the catalog.
 type planKey struct {
 	// sql is the statement's text, or if isSubstrait the bytes of a client's plan.
-	sql              string
-	isSubstrait      bool
-	paramTypes, zone string
+	sql                    string
+	isSubstrait            bool
+	paramTypes, zone, path string
 }
 
 // plannedStatement is a plan and the conditions under which it holds. It never changes.
@@ -63,7 +62,8 @@ func (c *planCache) put(p *plannedStatement) {
 
 // plan returns a statement's plan under a catalog: known, if that is not nil and still holds,
 // or a cached one, or a new one.
-func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, zone *time.Location, known *plannedStatement) (*plannedStatement, error) {
+func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, s settings, known *plannedStatement) (*plannedStatement, error) {
+	key.zone, key.path = s.zone.String(), s.pathText
 	if w.holds(known, key, tables) {
 		return known, nil
 	}
@@ -77,7 +77,7 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 		planText = planner.PlanSubstrait
 	}
 	p.Planned, err = planText(key.sql, catalog{tables}, planner.Options{
-		ParamTypes: paramTypes, Zone: zone, DisableRules: w.tuning.DisableRules,
+		ParamTypes: paramTypes, Zone: s.zone, SearchPath: s.path, DisableRules: w.tuning.DisableRules,
 		EstimateRows: func(def *catalogpb.Table) int64 {
 			if _, known := p.estimates[def.Id]; !known {
 				p.estimates[def.Id] = w.estimateRows(def.Id)
@@ -90,7 +90,7 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 		return nil, err
 	}
 	switch p.Statement.(type) {
-	case *statement.Query, *statement.Insert, *statement.Update, *statement.Delete:
+	case *statement.Query, *statement.Write:
 		if len(key.sql) <= maxCachedText {
 			w.plans.put(p)
 		}

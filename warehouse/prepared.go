@@ -25,9 +25,6 @@ func (p *Prepared) Fields() []types.Field { return fieldsOf(p.planned.Statement)
 // Params is the type that each parameter's context suggests.
 func (p *Prepared) Params() []types.Type { return p.planned.Params }
 
-// Writes reports whether Execute itself has an effect, on the data or on the session.
-func (p *Prepared) Writes() bool { return p.Fields() == nil }
-
 // Endless reports whether the statement is a push query.
 func (p *Prepared) Endless() bool {
 	query, ok := p.planned.Statement.(*statement.Query)
@@ -41,6 +38,10 @@ func fieldsOf(s statement.Statement) []types.Field {
 			return append([]types.Field{}, s.Fields...)
 		}
 		return slices.Concat(s.Fields, []types.Field{{Name: statement.OpName, Type: types.Text}, {Name: statement.CursorName, Type: types.Int64}})
+	case *statement.Write:
+		if s.Result != nil {
+			return fieldsOf(s.Result)
+		}
 	case *statement.Explain:
 		if s.Substrait {
 			return []types.Field{{Name: statement.ExplainColumn, Type: types.Bytes}}

@@ -6,11 +6,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"freshet/exec"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/tslsm"
 )
+
+var errNowWrites = sqlerr.New(sqlerr.ConcurrentChange, "the query has come to move a sequence")
 
 // pin fixes what a statement that only reads will see, and plans it for that.
 func (x *execution) pin() (snapshot *tslsm.Snapshot, params *vector.Batch, err error) {
@@ -22,6 +25,9 @@ func (x *execution) pin() (snapshot *tslsm.Snapshot, params *vector.Batch, err e
 	}()
 	if err := x.replan(pinned.Catalog()); err != nil {
 		return nil, nil, err
+	}
+	if _, writes := x.planned.Statement.(*statement.Write); writes {
+		return nil, nil, errNowWrites
 	}
 	if params, err = x.convertParams(); err != nil {
 		return nil, nil, err
@@ -38,7 +44,7 @@ func (x *execution) query() (*Result, error) {
 	rows := func(ctx context.Context, emit emitFunc) error {
 		ctx, cancel := x.withTimeout(ctx)
 		defer cancel()
-		return x.w.work(ctx, func(ctx context.Context) error {
+		return x.listedWork(ctx, "query", func(ctx context.Context) error {
 			account := x.w.budget.NewAccount()
 			defer account.Close()
 			for row := range params.Len {

@@ -18,6 +18,7 @@ type Session struct {
 	mu       sync.Mutex
 	settings settings
 	block    transactionBlock
+	drawn    drawn
 }
 
 // NewSession returns a session with the default settings.
@@ -43,9 +44,9 @@ func (s *Session) PrepareSubstrait(ctx context.Context, plan []byte) (*Prepared,
 }
 
 func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared, err error) {
-	key.zone = s.Zone().String()
+	current := s.current()
 	err = s.w.work(ctx, func(context.Context) error {
-		planned, err := s.w.plan(s.w.store.Catalog(), key, nil, s.Zone(), nil)
+		planned, err := s.w.plan(s.w.store.Catalog(), key, nil, current, nil)
 		if err == nil {
 			prepared = &Prepared{planned}
 		}
@@ -58,8 +59,8 @@ func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared,
 // or once if params is nil or has no columns. The caller may reuse params when it returns.
 //
 // A statement that changes anything is finished and durable when Execute returns. All rows of
-// params make one commit, unless the statement reads the table that it writes: each run must
-// then see the one before, and so is its own commit. A query or a subscription has fixed its
+// params make one commit, unless each run must see what the one before has written, and so is
+// its own commit. A query or a subscription has fixed its
 // snapshot, and does its work in Result.Stream. The result must be closed.
 func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch) (result *Result, err error) {
 	run := &execution{w: s.w, session: s, settings: s.current(), planned: p.planned, now: time.Now()}

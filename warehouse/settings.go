@@ -13,6 +13,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/planner/lookup"
 	"freshet/planner/statement"
 )
 
@@ -21,9 +22,12 @@ type settings struct {
 	zone        *time.Location
 	timeout     time.Duration
 	application string
+	// path is search_path, and pathText how it is spelt.
+	path     []string
+	pathText string
 }
 
-var defaultSettings = settings{zone: time.UTC}
+var defaultSettings = settings{zone: time.UTC, path: []string{DefaultSchema}, pathText: DefaultSchema}
 
 type setting struct {
 	get func(settings) string
@@ -52,7 +56,13 @@ var settingsByName = map[string]setting{
 			return nil
 		},
 	},
-	"search_path":     fixedSetting("search_path", DefaultSchema),
+	"search_path": {
+		get: func(s settings) string { return s.pathText },
+		set: func(s *settings, value string) error {
+			s.path, s.pathText = lookup.SplitNames(value), value
+			return nil
+		},
+	},
 	"client_encoding": fixedSetting("client_encoding", "UTF8"),
 }
 
@@ -129,6 +139,12 @@ func (s *Session) set(change *statement.Set) error {
 // transactionBlock tracks BEGIN only so that ROLLBACK never claims to have undone a write: each
 // statement commits on its own.
 type transactionBlock struct{ open, wrote bool }
+
+func (s *Session) inBlock() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.block.open
+}
 
 func (s *Session) noteWrite() {
 	s.mu.Lock()

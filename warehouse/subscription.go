@@ -23,9 +23,8 @@ const heartbeat = time.Second
 // subscription is a running push query. Nothing is queued for it: each step reads from storage
 // whatever was committed since the last, so a slow reader only makes its steps longer.
 type subscription struct {
-	w       *Warehouse
+	*execution
 	query   *statement.Query
-	started time.Time
 	feed    *exec.Feed
 	account *memory.Account
 	// position is the commit that the subscriber has been brought to.
@@ -41,20 +40,20 @@ func (x *execution) subscribe() (_ *Result, err error) {
 		return nil, err
 	}
 	query := x.planned.Statement.(*statement.Query)
-	s := &subscription{w: x.w, query: query, started: x.now, account: x.w.budget.NewAccount(), position: snapshot}
+	s := &subscription{execution: x, query: query, account: x.w.budget.NewAccount(), position: snapshot}
 	defer func() {
 		if s.feed == nil {
 			s.release()
 		}
 	}()
-	if slices.ContainsFunc(query.Tables, func(def *catalogpb.Table) bool { return def.Schema == SystemSchema }) {
+	if slices.ContainsFunc(query.Tables, func(def *catalogpb.Table) bool { return IsSystemSchema(def.Schema) }) {
 		return nil, sqlerr.Unsupported("EMIT CHANGES on a system table")
 	}
 	if s.feed, err = exec.NewFeed(query.Plan, query.Emit.KeyColumns, x.env(snapshot, s.account, params, 0)); err != nil {
 		return nil, err
 	}
 	rows := func(ctx context.Context, emit emitFunc) error {
-		return x.w.work(ctx, func(ctx context.Context) error { return s.run(ctx, newChangeSender(query, emit)) })
+		return x.listedWork(ctx, "subscription", func(ctx context.Context) error { return s.run(ctx, newChangeSender(query, emit)) })
 	}
 	return &Result{Fields: fieldsOf(query), Endless: true, rows: rows, release: s.release}, nil
 }
@@ -79,10 +78,10 @@ func (s *subscription) run(ctx context.Context, out *changeSender) error {
 	defer ticker.Stop()
 	var deadline <-chan time.Time
 	if clause.For > 0 {
-		deadline = time.After(time.Until(s.started.Add(clause.For)))
+		deadline = time.After(time.Until(s.now.Add(clause.For)))
 	}
 
-	if err := s.feed.Start(ctx, s.w.sources(s.position), clause.FromStart, out.add); err != nil {
+	if err := s.feed.Start(ctx, s.sources(s.position), clause.FromStart, out.add); err != nil {
 		return err
 	}
 	if err := out.endStep(s.position.Seq(), clause.Progress); err != nil {
@@ -127,7 +126,7 @@ func (s *subscription) step(ctx context.Context, out *changeSender) error {
 	if !changed {
 		return nil
 	}
-	return s.feed.Step(ctx, s.w.sources(s.position), before.Seq(), cuts, out.add)
+	return s.feed.Step(ctx, s.sources(s.position), before.Seq(), cuts, out.add)
 }
 
 // stillServes fails unless a plan made for a table's old definition holds under its new one, as it

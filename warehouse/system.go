@@ -2,42 +2,54 @@ package warehouse
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
+	"freshet/exec/aggregate"
+	"freshet/exec/function"
 	"freshet/internal/types"
+	"freshet/planner/bind"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
 
-// systemTable describes the server. Its rows are made when a query reads it.
-type systemTable struct {
-	def *catalogpb.Table
-	// describe adds the rows about one stored table. A value is nil, a string, an int64 or a
-	// time.Duration.
-	describe func(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(values ...any))
+// serverTables are the tables of the schema system.
+var serverTables = []*systemTable{
+	newSystemTable(SystemSchema, "tables", forStoredTables(describeTable),
+		textFields("table_name", "kind", "time_column", "series"), bigintFields("rows", "bytes", "memory_rows", "memory_bytes", "last_seq", "lake_seq"),
+		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema")),
+	newSystemTable(SystemSchema, "files", forStoredTables(describeFiles),
+		textFields("table_name", "tier", "file_name"), bigintFields("rows", "bytes"), textFields("table_schema")),
+	newSystemTable(SystemSchema, "producers", forStoredTables(describeProducers),
+		textFields("table_name", "producer"), bigintFields("committed_offset"), textFields("table_schema")),
+	newSystemTable(SystemSchema, "queries", describeQueries,
+		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed")),
+	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),
+	newSystemTable(SystemSchema, "settings", describeSettings, textFields("name", "setting")),
 }
 
-var systemTables = []*systemTable{
-	{describe: describeTable, def: defineSystemTable(1, "tables",
-		text("table_name"), text("kind"), text("time_column"), text("series"),
-		bigint("rows"), bigint("bytes"), bigint("memory_rows"), bigint("memory_bytes"), bigint("last_seq"),
-		bigint("lake_seq"), types.Field{Name: "lake_lag", Type: types.Interval}, text("last_error"))},
-	{describe: describeFiles, def: defineSystemTable(2, "files",
-		text("table_name"), text("tier"), text("file_name"), bigint("rows"), bigint("bytes"))},
-	{describe: describeProducers, def: defineSystemTable(3, "producers",
-		text("table_name"), text("producer"), bigint("committed_offset"))},
-}
-
-func text(name string) types.Field   { return types.Field{Name: name, Type: types.Text} }
-func bigint(name string) types.Field { return types.Field{Name: name, Type: types.Int64} }
-
-func describeTable(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(...any)) {
-	kind, bytes := "table", info.LogBytes
-	if def.Stream {
-		kind = "stream"
+func forStoredTables(describe func(*describer, *catalogpb.Table, tslsm.TableInfo)) func(*describer) error {
+	return func(d *describer) error {
+		for _, def := range d.catalog.stored.Tables() {
+			info, err := d.w.store.Describe(d.ctx, def.Id)
+			if err != nil {
+				return err
+			}
+			describe(d, def, info)
+		}
+		return nil
 	}
+}
+
+func kindOf(def *catalogpb.Table) string {
+	if def.Stream {
+		return "stream"
+	}
+	return "table"
+}
+
+func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
+	bytes := info.LogBytes
 	for _, file := range info.Files {
 		bytes += file.Bytes
 	}
@@ -45,57 +57,61 @@ func describeTable(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add
 	for _, id := range def.SeriesColumns {
 		series = append(series, def.Column(id).Name)
 	}
-	exported, isExported := w.lake.Exported(def.Id)
-	lag, failure := w.tiers.status(def.Id)
-	add(def.Name, kind, def.Column(def.TimeColumn).Name, valueIf(len(series) > 0, strings.Join(series, ", ")),
-		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, int64(info.LastSeq),
-		valueIf(isExported, int64(exported)), lag, valueIf(failure != "", failure))
+	exported, isExported := d.w.lake.Exported(def.Id)
+	lag, failure := d.w.tiers.status(def.Id)
+	d.add(def.Name, kindOf(def), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
+		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema)
 }
 
-func valueIf(present bool, value any) any {
-	if present {
-		return value
+func describeFiles(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
+	if info.MemoryRows > 0 {
+		d.add(def.Name, "log", nil, info.MemoryRows, info.LogBytes, def.Schema)
+	}
+	for _, file := range info.Files {
+		d.add(def.Name, file.Tier, file.Name, file.Rows, file.Bytes, def.Schema)
+	}
+	for _, file := range d.w.lake.Files(def.Id) {
+		d.add(def.Name, "lake", file.Name, file.Rows, file.Bytes, def.Schema)
+	}
+}
+
+func describeProducers(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
+	for _, producer := range slices.Sorted(maps.Keys(info.Producers)) {
+		d.add(def.Name, producer, info.Producers[producer], def.Schema)
+	}
+}
+
+func describeFunctions(d *describer) error {
+	for _, group := range append(slices.Clone(function.Groups()), function.Group{Functions: function.ServerFunctions}) {
+		for _, f := range group.Functions {
+			for _, name := range append([]string{f.Name}, f.Aliases...) {
+				if !function.IsOperator(name) {
+					d.add(name, "scalar", f.Description, orNull(f.Example), nil)
+				}
+			}
+		}
+	}
+	for _, name := range aggregate.Names() {
+		_, description := aggregate.Describe(name)
+		d.add(name, "aggregate", orNull(description), nil, nil)
+	}
+	for _, name := range bind.WindowFunctions() {
+		d.add(name, "window", nil, nil, nil)
+	}
+	for _, name := range bind.TableFunctions() {
+		d.add(name, "table", nil, nil, nil)
+	}
+	for _, object := range d.catalog.Objects() {
+		if f := object.GetFunction(); f != nil {
+			d.add(object.Name, "sql", f.Sql, nil, object.Schema)
+		}
 	}
 	return nil
 }
 
-func describeFiles(w *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(...any)) {
-	if info.MemoryRows > 0 {
-		add(def.Name, "log", nil, info.MemoryRows, info.LogBytes)
-	}
-	for _, file := range info.Files {
-		add(def.Name, file.Tier, file.Name, file.Rows, file.Bytes)
-	}
-	for _, file := range w.lake.Files(def.Id) {
-		add(def.Name, "lake", file.Name, file.Rows, file.Bytes)
-	}
-}
-
-func describeProducers(_ *Warehouse, def *catalogpb.Table, info tslsm.TableInfo, add func(...any)) {
-	for _, producer := range slices.Sorted(maps.Keys(info.Producers)) {
-		add(def.Name, producer, info.Producers[producer])
-	}
-}
-
-// defineSystemTable takes ids from the top, where no stored table's will reach. The key layout
-// tells the executor not to ask for rows by series and time.
-func defineSystemTable(number uint64, name string, fields ...types.Field) *catalogpb.Table {
-	def := &catalogpb.Table{Id: math.MaxUint64 - number, Schema: SystemSchema, Name: name, Layout: catalogpb.Layout_LAYOUT_KEY}
-	for _, field := range append(fields, types.Field{Name: catalogpb.ArrivalName, Type: types.TimestampTZ}) {
-		def.LastId++
-		def.Columns = append(def.Columns, &catalogpb.Column{
-			Id: def.LastId, Name: field.Name, Type: catalogpb.TypeOf(field.Type), Hidden: field.Name == catalogpb.ArrivalName,
-		})
-	}
-	def.TimeColumn = def.LastId
-	return def
-}
-
-func findSystemTable(schema, name string) *systemTable {
-	for _, system := range systemTables {
-		if schema == SystemSchema && name == system.def.Name {
-			return system
-		}
+func describeSettings(d *describer) error {
+	for _, name := range slices.Sorted(maps.Keys(settingsByName)) {
+		d.add(name, settingsByName[name].get(d.settings))
 	}
 	return nil
 }

@@ -9,92 +9,88 @@ import (
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
-	"freshet/tslsm"
 )
 
-// systemSource offers a system table under the scan contract, as one batch.
-type systemSource struct {
-	*systemTable
-	w        *Warehouse
-	snapshot *tslsm.Snapshot
+// systemTable describes the server. Its rows are made when a query reads it.
+type systemTable struct {
+	def      *catalogpb.Table
+	describe func(*describer) error
 }
 
-func (s systemSource) Table() *catalogpb.Table { return s.def }
+var systemTables = slices.Concat(serverTables, informationTables)
 
-func (s systemSource) Estimate() scan.Estimate {
-	return scan.Estimate{Rows: int64(len(s.snapshot.Catalog().Tables())), Times: scan.AllTime}
-}
-
-// read returns the columns indexed by id, which puts _seq first.
-func (s systemSource) read(ctx context.Context) ([]*vector.Vector, error) {
-	columns := make([]*vector.Vector, s.def.LastId+1)
-	for id := range columns {
-		columns[id] = vector.New(s.def.Column(uint32(id)).ValueType())
-	}
-	now := time.Now().UnixMicro()
-	add := func(values ...any) {
-		for id, value := range slices.Concat([]any{int64(columns[0].Len + 1)}, values, []any{now}) {
-			appendValue(columns[id], value)
+func findSystemTable(schema, name string) *systemTable {
+	for _, system := range systemTables {
+		if schema == system.def.Schema && name == system.def.Name {
+			return system
 		}
 	}
-	for _, def := range s.snapshot.Catalog().Tables() {
-		info, err := s.w.store.Describe(ctx, def.Id)
-		if err != nil {
+	return nil
+}
+
+func textFields(names ...string) []types.Field   { return typed(types.Text, names...) }
+func bigintFields(names ...string) []types.Field { return typed(types.Int64, names...) }
+
+func typed(t types.Type, names ...string) (fields []types.Field) {
+	for _, name := range names {
+		fields = append(fields, types.Field{Name: name, Type: t})
+	}
+	return fields
+}
+
+func newSystemTable(schema, name string, describe func(*describer) error, fields ...[]types.Field) *systemTable {
+	return &systemTable{catalogpb.Unstored(schema, name, slices.Concat(fields...)...), describe}
+}
+
+// describer makes the rows of a system table.
+type describer struct {
+	*execution
+	ctx     context.Context
+	catalog catalog
+	// all lists the system tables too.
+	all  []*catalogpb.Table
+	rows vector.Batch
+}
+
+func (x *execution) systemSource(system *systemTable, tables catalog) scan.Source {
+	return unstoredSource{system.def, int64(len(tables.stored.Tables())), func(ctx context.Context) ([]*vector.Batch, error) {
+		d := &describer{execution: x, ctx: ctx, catalog: tables, all: tables.Tables()}
+		for _, column := range system.def.Declared() {
+			d.rows.Cols = append(d.rows.Cols, vector.New(column.ValueType()))
+		}
+		if err := system.describe(d); err != nil || d.rows.Len == 0 {
 			return nil, err
 		}
-		s.describe(s.w, def, info, add)
-	}
-	return columns, nil
+		return []*vector.Batch{&d.rows}, nil
+	}}
 }
 
-func appendValue(column *vector.Vector, value any) {
-	switch value := value.(type) {
-	case nil:
-		column.AppendNulls(1)
-	case string:
-		column.AppendBytes([]byte(value))
-	case time.Duration:
-		vector.Append(column, types.IntervalValue{Micros: value.Microseconds()})
-	default:
-		vector.Append(column, value.(int64))
+// add appends a row. A value is nil, a string, an int, an int64, a time.Time or a time.Duration.
+func (d *describer) add(values ...any) {
+	d.rows.Len++
+	for i, column := range d.rows.Cols {
+		switch value := values[i].(type) {
+		case nil:
+			column.AppendNulls(1)
+		case string:
+			column.AppendBytes([]byte(value))
+		case int:
+			vector.Append(column, int32(value))
+		case time.Time:
+			vector.Append(column, value.UnixMicro())
+		case time.Duration:
+			vector.Append(column, types.IntervalValue{Micros: value.Microseconds()})
+		default:
+			vector.Append(column, value.(int64))
+		}
 	}
 }
 
-func (s systemSource) Scan(ctx context.Context, request scan.Request) (scan.Scan, error) {
-	columns, err := s.read(ctx)
-	if err != nil {
-		return nil, err
+func valueIf(present bool, value any) any {
+	if present {
+		return value
 	}
-	sel := vector.Iota([]uint32{}, 0, columns[0].Len)
-	for _, filter := range request.Filters {
-		sel = filter.Select(columns[filter.Column], sel, sel)
-	}
-	found := &scan.Batch{Batch: vector.Batch{Len: len(sel)}}
-	for _, id := range request.Columns {
-		column := vector.New(columns[id].Type)
-		column.AppendRows(columns[id], sel)
-		found.Cols = append(found.Cols, column)
-	}
-	return fixedScan{found}, nil
+	return nil
 }
 
-type fixedScan struct{ found *scan.Batch }
-
-func (s fixedScan) Morsels() int             { return min(1, s.found.Len) }
-func (s fixedScan) NewReader() scan.Reader   { return &fixedReader{found: s.found} }
-func (fixedScan) Tags(uint32) *vector.Vector { return nil }
-func (fixedScan) Counters() scan.Counters    { return scan.Counters{} }
-func (fixedScan) Close()                     {}
-
-type fixedReader struct{ found, next *scan.Batch }
-
-func (r *fixedReader) Open(int) { r.next = r.found }
-
-func (*fixedReader) OpenSeries(uint32, scan.TimeRange, scan.Edge) {
-	panic("a table in the key layout was read by series")
-}
-
-func (r *fixedReader) Next() (batch *scan.Batch, _ error) {
-	batch, r.next = r.next, nil
-	return batch, nil
-}
+func orNull(text string) any { return valueIf(text != "", text) }

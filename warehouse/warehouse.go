@@ -21,7 +21,6 @@ import (
 	"freshet/internal/vfs"
 	"freshet/lakehouse"
 	"freshet/planner/statement"
-	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
 
@@ -57,15 +56,16 @@ type Tuning struct {
 
 // Warehouse is an open data folder.
 type Warehouse struct {
-	tuning  Tuning
-	budget  *memory.Budget
-	store   *tslsm.Store
-	lake    *lakehouse.Lake
-	spill   *spill.Folder
-	plans   planCache
-	rules   ruleCache
-	samples sampleCache
-	tiers   *tiering
+	tuning   Tuning
+	budget   *memory.Budget
+	store    *tslsm.Store
+	lake     *lakehouse.Lake
+	spill    *spill.Folder
+	activity activity
+	plans    planCache
+	rules    ruleCache
+	samples  sampleCache
+	tiers    *tiering
 
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context
@@ -98,6 +98,7 @@ func Open(config Config) (*Warehouse, error) {
 		return nil, err
 	}
 	w := &Warehouse{tuning: config.Tuning, budget: budget, store: store, lake: lake}
+	w.activity.byID = map[int64]activeStatement{}
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
 	if w.spill, err = spill.OpenFolder(vfs.OS, filepath.Join(config.Dir, "spill")); err == nil {
@@ -140,15 +141,8 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 	defer cancel(nil)
 	defer context.AfterFunc(w.life, func() { cancel(errShutdown) })()
 	defer sqlerr.Recover(&err)
-	err = do(ctx)
-	if sqlerr.CodeOf(err) == sqlerr.Canceled && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	return withCause(ctx, do(ctx))
 }
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.
 func (w *Warehouse) CatalogHandler() http.Handler { return w.lake.Handler() }
-
-// Tables lists the tables and streams, then the system tables. The records must not be changed.
-func (w *Warehouse) Tables() []*catalogpb.Table { return catalog{w.store.Catalog()}.Tables() }

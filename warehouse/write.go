@@ -3,82 +3,96 @@ package warehouse
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"freshet/exec"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
-	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
 
-// write runs a statement that changes rows or the catalog, and returns the rows affected.
-func (x *execution) write(ctx context.Context) (affected int64, err error) {
-	runs := []*vector.Batch{x.params}
-	if x.params.Len != 1 && readsItsTarget(x.planned.Statement) {
-		runs = splitRows(x.params)
-	}
-	var last *tslsm.Receipt
-	for i, params := range runs {
-		x.params = params
-		var rows int64
-		var receipt *tslsm.Receipt
-		if err = retryOnNewCatalog(ctx, func() (err error) {
-			rows, receipt, err = x.commit(ctx)
-			return err
-		}); err != nil {
-			if i > 0 {
-				err = within(err, "the first %d rows of parameters were applied, and the next failed", i)
-			}
-			break
+// outcome is what one commit of a statement gives.
+type outcome struct {
+	affected int64
+	// changedRows is also set by the steps of a WITH clause, which affected leaves out.
+	changedRows bool
+	returned    heldRows
+	// receipt is nil if the statement needed no commit.
+	receipt *tslsm.Receipt
+}
+
+// write runs a statement that changes rows, sequences or the catalog. The rows that it returns
+// are computed before its commit, and are not seen until that is durable.
+func (x *execution) write(ctx context.Context) (_ *Result, err error) {
+	account := x.w.budget.NewAccount()
+	defer func() {
+		if err != nil {
+			account.Close()
 		}
-		affected, last = affected+rows, cmp.Or(receipt, last)
+	}()
+	total := outcome{returned: heldRows{account: account}}
+	if needsTurns(x.planned.Statement, x.params) {
+		err = x.commitInTurn(ctx, &total)
+	} else if err = x.commitInto(ctx, &total); x.params.Len > 1 && sqlerr.CodeOf(err) == sqlerr.CardinalityViolation {
+		// The batch went as one INSERT and repeats a key, which runs in turn may do.
+		err = x.commitInTurn(ctx, &total)
 	}
-	if last == nil {
-		return affected, err
+	if total.receipt != nil {
+		err = cmp.Or(total.receipt.Wait(), err)
 	}
-	if affected > 0 || !countsRows(x.planned.Statement) {
-		x.session.noteWrite()
+	if err != nil {
+		return nil, err
 	}
-	if err := cmp.Or(last.Wait(), err); err != nil {
-		return affected, err
-	}
-	if _, dropped := x.planned.Statement.(*statement.Drop); dropped {
+	if s, ok := x.planned.Statement.(*statement.Define); ok && len(s.DropTables) > 0 {
 		// The DROP has committed whatever happens here, and the background tries again.
 		_ = x.w.tiers.removeDropped(ctx)
 	}
-	return affected, nil
-}
-
-func countsRows(s statement.Statement) bool {
-	_, inserts := s.(*statement.Insert)
-	return inserts || readsItsTarget(s)
-}
-
-func readsItsTarget(s statement.Statement) bool {
-	switch s := s.(type) {
-	case *statement.Insert:
-		return slices.Contains(s.Tables, s.Table)
-	case *statement.Update, *statement.Delete:
-		return true
+	result := &Result{Fields: fieldsOf(x.planned.Statement), Affected: total.affected}
+	if result.Fields != nil {
+		result.rows, result.release = func(_ context.Context, emit emitFunc) error { return total.returned.each(emit) }, account.Close
 	}
-	return false
+	return result, nil
 }
 
-func splitRows(params *vector.Batch) []*vector.Batch {
-	rows := make([]*vector.Batch, params.Len)
-	for row := range rows {
-		rows[row] = &vector.Batch{Len: 1}
-		for _, column := range params.Cols {
-			value := column.Slice(row, row+1)
-			rows[row].Cols = append(rows[row].Cols, &value)
+// needsTurns reports whether each row of parameters must see what the one before has written.
+func needsTurns(s statement.Statement, params *vector.Batch) bool {
+	write, ok := s.(*statement.Write)
+	return ok && params.Len != 1 && len(write.Locks) > 0 && !isDirect(write)
+}
+
+func isDirect(s *statement.Write) bool { return len(s.Steps) > 0 && s.Steps[0].Direct != nil }
+
+// commitInTurn makes a commit for each row of parameters.
+func (x *execution) commitInTurn(ctx context.Context, total *outcome) error {
+	all := x.params
+	for row := range all.Len {
+		x.params = &vector.Batch{Len: 1, Cols: rowOf(all, row)}
+		if err := x.commitInto(ctx, total); err != nil && row > 0 {
+			return within(err, "the first %d rows of parameters were applied, and the next failed", row)
+		} else if err != nil {
+			return err
 		}
 	}
-	return rows
+	return nil
+}
+
+func rowOf(rows *vector.Batch, row int) (values []*vector.Vector) {
+	for _, column := range rows.Cols {
+		values = append(values, new(column.Slice(row, row+1)))
+	}
+	return values
+}
+
+func (x *execution) commitInto(ctx context.Context, total *outcome) error {
+	return retryOnNewCatalog(ctx, func() error {
+		one := outcome{returned: heldRows{account: total.returned.account}}
+		if err := x.commit(ctx, &one); err != nil {
+			return err
+		}
+		total.affected, total.receipt = total.affected+one.affected, cmp.Or(one.receipt, total.receipt)
+		total.returned.batches = append(total.returned.batches, one.returned.batches...)
+		return nil
+	})
 }
 
 var errCatalogChanged = sqlerr.New(sqlerr.ConcurrentChange, "a table was changed while the statement was starting")
@@ -98,145 +112,39 @@ func retryOnNewCatalog(ctx context.Context, attempt func() error) error {
 	}
 }
 
-// commit plans the statement and makes its commit. The receipt is nil if it needed none.
-func (x *execution) commit(ctx context.Context) (affected int64, _ *tslsm.Receipt, err error) {
+// commit plans the statement and makes its commit.
+func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 	tables := x.w.store.Catalog()
 	if err := x.replan(tables); err != nil {
-		return 0, nil, err
+		return err
 	}
 	tx := x.w.store.Begin()
 	defer tx.Abort()
+	var defines bool
 	switch s := x.planned.Statement.(type) {
-	case *statement.Insert:
-		affected, err = x.insert(ctx, tx, s)
-	case *statement.Update:
-		affected, err = x.update(ctx, tx, s)
-	case *statement.Delete:
-		affected, err = x.delete(ctx, tx, s)
-	case *statement.Truncate:
-		for _, def := range s.Tables {
-			tx.Truncate(def.Id)
-		}
-	case *statement.CreateTable:
-		if s.IfNotExists && tables.Find(s.Def.Schema, s.Def.Name) != nil {
-			return 0, nil, nil
-		}
-		tx.Create(s.Def)
-	case *statement.AlterTable:
-		err = alter(ctx, tx, s)
-	case *statement.Drop:
-		for _, def := range s.Tables {
-			tx.Drop(def)
-		}
+	case *statement.Write:
+		defines = len(s.Steps) > 0 && s.Steps[len(s.Steps)-1].Creates
+		err = x.runSteps(ctx, tx, s, out)
+	case *statement.Query:
+		// A view or a function has been replaced by one that moves no sequence.
+		err = x.runSteps(ctx, tx, &statement.Write{Result: s}, out)
+	case *statement.Define:
+		defines, err = true, x.define(ctx, tx, tables, s)
 	case *statement.Nothing:
-		return 0, nil, nil
+		return nil
 	default:
 		err = sqlerr.New(sqlerr.Internal, "no way to run a %T", s)
 	}
 	if err != nil {
-		return 0, nil, err
+		return err
 	}
 	receipt, err := tx.Commit(ctx)
-	if create, ok := x.planned.Statement.(*statement.CreateTable); ok && create.IfNotExists && sqlerr.CodeOf(err) == sqlerr.DuplicateTable {
-		err = errCatalogChanged
+	if sqlerr.CodeOf(err) == sqlerr.DuplicateTable {
+		// The name was free when the statement was planned. The next plan knows what to do about it.
+		return errCatalogChanged
 	}
-	return affected, &receipt, err
-}
-
-func alter(ctx context.Context, tx *tslsm.Tx, s *statement.AlterTable) error {
-	if s.NeedsEmpty != nil {
-		snapshot, err := tx.Lock(ctx, s.Old.Id)
-		if err == nil {
-			err = checkCurrent(snapshot, s.Old)
-		}
-		if err != nil {
-			return err
-		}
-		if found, err := hasRows(ctx, snapshot.Source(s.Old.Id)); found || err != nil {
-			return cmp.Or(err, s.NeedsEmpty)
-		}
+	if out.receipt = &receipt; err == nil && (defines || out.changedRows) {
+		x.session.noteWrite()
 	}
-	return tx.Alter(ctx, s.Old, proto.CloneOf(s.New))
-}
-
-// checkCurrent fails unless a snapshot has the tables as they were planned.
-func checkCurrent(snapshot *tslsm.Snapshot, defs ...*catalogpb.Table) error {
-	for _, def := range defs {
-		if def.Schema != SystemSchema && snapshot.Catalog().Table(def.Id) != def {
-			return errCatalogChanged
-		}
-	}
-	return nil
-}
-
-// eachRow runs the plan of a write, once for each row of parameters, and counts the rows it gives.
-func (x *execution) eachRow(ctx context.Context, tx *tslsm.Tx, target *catalogpb.Table, rows statement.Rows, use emitFunc) (count int64, err error) {
-	params, err := x.convertParams()
-	if err != nil {
-		return 0, err
-	}
-	var snapshot *tslsm.Snapshot
-	if !readsItsTarget(x.planned.Statement) {
-		snapshot = x.w.store.Snapshot()
-		defer snapshot.Release()
-	} else if snapshot, err = tx.Lock(ctx, target.Id); err != nil {
-		return 0, err
-	}
-	if err := cmp.Or(checkCurrent(snapshot, target), checkCurrent(snapshot, rows.Tables...)); err != nil {
-		return 0, err
-	}
-	account := x.w.budget.NewAccount()
-	defer account.Close()
-	for row := range params.Len {
-		if err := exec.Run(ctx, rows.Plan, x.env(snapshot, account, params, row), func(batch *vector.Batch) error {
-			count += int64(batch.Len)
-			return use(batch)
-		}); err != nil {
-			return 0, err
-		}
-	}
-	return count, nil
-}
-
-func (x *execution) insert(ctx context.Context, tx *tslsm.Tx, s *statement.Insert) (int64, error) {
-	inputs := s.Direct
-	if inputs == nil {
-		inputs = positions(0, len(visibleColumns(s.Table)))
-	}
-	in, err := x.w.newIntake(s.Table, inputs, x.settings.zone, x.now)
-	if err != nil {
-		return 0, err
-	}
-	if s.Direct != nil {
-		return int64(x.params.Len), in.append(ctx, tx, x.params)
-	}
-	return x.eachRow(ctx, tx, s.Table, s.Rows, func(rows *vector.Batch) error { return in.append(ctx, tx, rows) })
-}
-
-func (x *execution) update(ctx context.Context, tx *tslsm.Tx, s *statement.Update) (int64, error) {
-	in, err := x.w.newIntake(s.Table, positions(1, len(s.Table.Columns)), x.settings.zone, x.now)
-	if err != nil {
-		return 0, err
-	}
-	return x.eachRow(ctx, tx, s.Table, s.Rows, func(rows *vector.Batch) error {
-		tx.Delete(s.Table.Id, seqsOf(rows))
-		return in.append(ctx, tx, rows)
-	})
-}
-
-func (x *execution) delete(ctx context.Context, tx *tslsm.Tx, s *statement.Delete) (int64, error) {
-	return x.eachRow(ctx, tx, s.Table, s.Rows, func(rows *vector.Batch) error {
-		tx.Delete(s.Table.Id, seqsOf(rows))
-		return nil
-	})
-}
-
-func seqsOf(rows *vector.Batch) []int64 { return vector.Values[int64](rows.Cols[0].Clone()) }
-
-func positions(first, count int) []int {
-	all := make([]int, count)
-	for i := range all {
-		all[i] = first + i
-	}
-	return all
+	return err
 }

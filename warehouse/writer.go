@@ -92,7 +92,7 @@ func (w *Writer) followTable() error {
 	case nil:
 		return sqlerr.New(sqlerr.UndefinedTable, "table %q was dropped", w.in.def.Name)
 	case w.in.def:
-		return w.in.compileRules(&w.session.w.rules, time.Now())
+		return w.in.compileRules(time.Now())
 	default:
 		in, err := w.session.intakeFor(def, w.fields)
 		if err == nil {

@@ -68,7 +68,7 @@ func (v *Evaluator) Eval(rows *vector.Batch, sel []uint32) (*vector.Vector, erro
 	case e.kind == castKind:
 		v.runner = convert.NewRunner(e.args[0].resultType, e.resultType, e.zone)
 	default:
-		v.runner = e.function.NewRunner(e.now, e.zone)
+		v.runner = e.function.NewRunner(e.now, e.zone, e.server)
 	}
 	result, err := v.runner.Run(v.inputs, rows.Len, sel)
 	if err != nil {

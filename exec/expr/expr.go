@@ -25,6 +25,8 @@ type Env struct {
 	Params []*vector.Vector
 	Now    time.Time
 	Zone   *time.Location
+	// Server may be nil.
+	Server function.Server
 	// Subquery, unless nil, runs a relation that gives one value.
 	Subquery func(*pb.Rel) (SubqueryResult, error)
 }
@@ -53,6 +55,7 @@ type Expr struct {
 	list       constantList
 	now        time.Time
 	zone       *time.Location
+	server     function.Server
 	// test passes exactly the rows where the expression is true. It says nothing of whether the
 	// others are false or NULL.
 	test *columnTest

@@ -46,6 +46,7 @@ type Function struct {
 	seesNulls  bool
 	readsZone  bool // when an argument is a timestamptz
 	volatile   bool
+	hasEffects bool
 	comparison *compare.Op
 	overloads  []overload
 }
@@ -78,7 +79,7 @@ var groups = []Group{
 
 var byName = func() map[string][]*Function {
 	index := map[string][]*Function{}
-	for _, group := range groups {
+	for _, group := range append(slices.Clip(groups), Group{Functions: ServerFunctions}) {
 		for _, f := range group.Functions {
 			for _, name := range append([]string{f.Name}, f.Aliases...) {
 				index[name] = append(index[name], f)
@@ -130,6 +131,7 @@ type call struct {
 	*Resolved
 	now      time.Time
 	location *time.Location
+	server   Server
 }
 
 // zoneOf returns the zone whose wall clock a value of type t is read in.
@@ -140,13 +142,14 @@ func (c call) zoneOf(t types.Type) *calendar.Zone {
 	return calendar.NewZone(time.UTC)
 }
 
-// NewRunner returns the function's kernel for a statement's clock and time zone.
-func (r *Resolved) NewRunner(now time.Time, zone *time.Location) *kernel.Runner {
+// NewRunner returns the function's kernel for a statement's clock and time zone. server may be nil.
+func (r *Resolved) NewRunner(now time.Time, zone *time.Location, server Server) *kernel.Runner {
 	return &kernel.Runner{
-		Func:      r.overload.build(call{r, now, zone}),
-		Result:    r.Result,
-		SeesNulls: r.function.seesNulls,
-		Volatile:  r.Volatility == Volatile,
+		Func:       r.overload.build(call{r, now, zone, server}),
+		Result:     r.Result,
+		SeesNulls:  r.function.seesNulls,
+		Volatile:   r.Volatility == Volatile,
+		HasEffects: r.function.hasEffects,
 	}
 }
 
@@ -174,7 +177,7 @@ func Fold(r *Resolved, args []*vector.Vector, zone *time.Location) (*vector.Vect
 		return nil, sqlerr.New(sqlerr.Internal, "%s has no value before the statement runs", r.Name)
 	}
 	result := vector.New(r.Result)
-	if err := r.NewRunner(time.Time{}, zone).RunInto(result, args, 1, nil); err != nil {
+	if err := r.NewRunner(time.Time{}, zone, nil).RunInto(result, args, 1, nil); err != nil {
 		return nil, kernel.Cause(err)
 	}
 	return result, nil

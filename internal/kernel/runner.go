@@ -20,6 +20,8 @@ type Runner struct {
 	SeesNulls bool
 	// Volatile says that equal arguments may give different results.
 	Volatile bool
+	// HasEffects keeps the Func from running on a row that does not count, or on any row twice.
+	HasEffects bool
 
 	out, view, gathered vector.Vector
 	args                []*vector.Vector
@@ -51,6 +53,7 @@ func (r *Runner) Run(args []*vector.Vector, rows int, sel []uint32) (*vector.Vec
 		}
 	}
 	switch {
+	case r.HasEffects:
 	case varying == 0 && !r.Volatile:
 		if r.runAll(1) == nil {
 			r.view = r.out.Repeat(0, rows)

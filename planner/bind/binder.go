@@ -49,6 +49,13 @@ type Binder struct {
 	// mentions counts, for each statement with a WITH clause, how often it names each table.
 	mentions map[*parse.Statement]map[string]int
 
+	// Effects is shared with the binders of the views and functions that the statement uses.
+	Effects *Effects
+	held    []heldQuery
+	// body is nil for the statement's own text, and references unless that is to be stored.
+	body       *body
+	references *references
+
 	relations, exprNodes int
 	volatileCalls        int
 	// instants, unless nil, collects the quoted literals read as TIMESTAMPTZ, by location.
@@ -60,7 +67,7 @@ type Binder struct {
 func New(source *parse.Statement, catalog lookup.Catalog, given []types.Type, zone *time.Location) *Binder {
 	b := &Binder{
 		Resolver: lookup.Resolver{Catalog: catalog, Quoting: source.Quoted},
-		source:   source, zone: zone,
+		source:   source, zone: zone, Effects: new(Effects),
 		given: make([]types.Type, source.Params), params: make([]types.Type, source.Params),
 	}
 	copy(b.given, given)

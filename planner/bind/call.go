@@ -26,6 +26,10 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	}
 	names, at := parse.Names(node.Funcname), node.Location
 	name := strings.TrimPrefix(strings.Join(names, "."), "pg_catalog.")
+	if own := b.overloads(node); len(own) > 0 {
+		return b.ownCall(node, own, in)
+	}
+	b.noteSequence(node, name)
 	_, isWindow := windowFunctions[name]
 	isAggregate := aggregate.Is(name)
 	switch {
@@ -68,8 +72,11 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	return e
 }
 
+// WindowFunctions lists the functions that need OVER.
+func WindowFunctions() []string { return slices.Sorted(maps.Keys(windowFunctions)) }
+
 func suggestFunction(err *sqlerr.Error, name string) error {
-	known := slices.Concat(aggregate.Names(), slices.Sorted(maps.Keys(windowFunctions)), function.Names(), []string{gapFillName, "locf", "interpolate"})
+	known := slices.Concat(aggregate.Names(), WindowFunctions(), TableFunctions(), function.Names(), []string{gapFillName, "locf", "interpolate"})
 	if slices.Contains(known, name) {
 		return err
 	}

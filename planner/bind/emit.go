@@ -23,7 +23,7 @@ func Emit(clause *parse.Emit, plan *logical.Plan) (*statement.Emit, error) {
 	logical.Walk(&plan.Root, func(place *logical.Node) {
 		switch node := (*place).(type) {
 		case *logical.Scan:
-			if readsStream = readsStream || node.Table.Stream; node.Table.Schema == statement.SystemSchema {
+			if readsStream = readsStream || node.Table.Stream; statement.IsUnstored(node.Table.Schema) {
 				err = sqlerr.Unsupported("a push query on a system table")
 			}
 		case *logical.Aggregate:

@@ -112,6 +112,9 @@ func (b *Binder) fromItem(item *pg.Node) relation {
 	b.countRelation()
 	switch node := item.Node.(type) {
 	case *pg.Node_RangeFunction:
+		if rows, ok := b.ownCallInFrom(node.RangeFunction); ok {
+			return rows
+		}
 		return b.functionsInFrom(node.RangeFunction)
 	case *pg.Node_RangeVar:
 		return b.named(node.RangeVar)
@@ -137,18 +140,14 @@ func (b *Binder) named(name *pg.RangeVar) relation {
 	if with := b.findWith(name); with != nil {
 		return b.aliased(b.useWith(with, name.Location), name.Alias)
 	}
-	table, err := b.Table(name)
-	if !b.ok(name.Location, err) {
-		return oneRow()
-	}
-	return b.scan(table, name.Alias)
+	return b.stored(name)
 }
 
 func (b *Binder) scan(table *catalogpb.Table, alias *pg.Alias) relation {
 	scan := logical.NewScan(table, cmp.Or(alias.GetAliasname(), table.Name))
 	columns := scan.All
-	if table.Schema == statement.SystemSchema {
-		columns = columns[:len(table.Columns)]
+	if statement.IsUnstored(table.Schema) {
+		columns = columns[:len(table.Declared())]
 	}
 	out := relation{scan, make(scope, len(columns))}
 	for i, column := range columns {

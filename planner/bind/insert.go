@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -9,47 +10,108 @@ import (
 	"freshet/internal/types"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
+	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 )
 
-// Insert binds an INSERT. Its plan is as statement.Insert describes.
-func (b *Binder) Insert(node *pg.InsertStmt) (*Write, error) {
-	b.only(node, "relation", "cols", "select_stmt", "with_clause", "override")
-	if node.Override != pg.OverridingKind_OVERRIDING_NOT_SET {
-		b.refuse(parse.NoLocation, "OVERRIDING")
+func (b *Binder) insert(node *pg.InsertStmt) *relation {
+	b.only(node, "relation", "cols", "select_stmt", "on_conflict_clause", "returning_list", "with_clause", "override")
+	if node.Override == pg.OverridingKind_OVERRIDING_USER_VALUE {
+		b.refuse(parse.NoLocation, "OVERRIDING USER VALUE")
 	}
-	w := b.beginWrite(node.Relation, node.WithClause)
+	step := b.newStep(statement.Insert, node.Relation, node.WithClause)
 	if b.err != nil {
-		return nil, b.err
+		return nil
 	}
-	declared := slices.DeleteFunc(slices.Clone(w.Table.Columns), func(column *catalogpb.Column) bool { return column.Hidden })
-	into := declared
+	into := step.Table.Declared()
 	if len(node.Cols) > 0 {
-		into = b.assignedColumns(w.Table, node.Cols)
+		into = b.assignedColumns(step.Table, node.Cols)
 	}
-	source := oneRow()
-	switch query := node.SelectStmt.GetSelectStmt(); {
+	source := b.insertedRows(node, into)
+	if b.err != nil {
+		return nil
+	}
+	step.Inputs = slices.Repeat([]int{-1}, len(step.Table.Columns))
+	for i, e := range source.scope {
+		value := b.assign(located(logical.Ref(e.column), parse.NoLocation), into[i], 0)
+		step.Inputs[step.Table.Position(into[i].Id)] = step.add(into[i].Name, value)
+	}
+	b.addStep(step, source.node)
+	returned := b.afterInsert(node, step)
+	if len(b.held) == 0 && b.err == nil && standsForBatch(node, step) {
+		step.Direct = directParams(source.node, step.Inputs)
+	}
+	return returned
+}
+
+func (b *Binder) insertedRows(node *pg.InsertStmt, into []*catalogpb.Column) relation {
+	source, query := oneRow(), node.SelectStmt.GetSelectStmt()
+	var lists []*pg.Node
+	switch {
 	case query == nil || b.err != nil:
 	case query.ValuesLists != nil && parse.Only(query, "values_lists", "op", "limit_option") == nil:
-		if b.checkWidth(node, len(query.ValuesLists[0].GetList().Items), into) {
-			source = b.insertedValues(query.ValuesLists, into)
+		if lists = query.ValuesLists; b.checkWidth(node, len(lists[0].GetList().Items), into) {
+			source = b.insertedValues(lists, into)
 		}
 	default:
 		source = b.query(query, into)
 		b.checkWidth(node, len(source.scope), into)
 	}
-	if b.err != nil {
-		return nil, b.err
-	}
-	for _, column := range declared {
-		if at := slices.Index(into[:len(source.scope)], column); at >= 0 {
-			w.add(column, b.assign(located(logical.Ref(source.scope[at].column), parse.NoLocation), column, 0))
-		} else {
-			w.add(column, b.defaultOf(column))
+	for i := 0; i < len(source.scope) && b.err == nil && node.Override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE; i++ {
+		if lists == nil || slices.ContainsFunc(lists, func(row *pg.Node) bool { return row.GetList().Items[i].GetSetToDefault() == nil }) {
+			b.checkGiven(into[i], node.Relation.Location)
 		}
 	}
-	w.Direct = directParams(source.node, w.Plan.Output)
-	return w.over(source.node), b.err
+	return source
+}
+
+// afterInsert binds ON CONFLICT and RETURNING. DO UPDATE is a step of its own, whose rows are
+// returned among the inserted ones, in the order in which they were given.
+func (b *Binder) afterInsert(node *pg.InsertStmt, step *Step) (returned *relation) {
+	target := b.scan(step.Table, node.Relation.Alias)
+	var update *Step
+	var ordinal int
+	if clause := node.OnConflictClause; clause != nil {
+		step.OnConflict = &statement.OnConflict{Keys: b.conflictKeys(clause, step.Table)}
+		if clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE && b.err == nil {
+			update, ordinal = b.updateOnConflict(clause, step, target)
+		}
+	}
+	if len(node.ReturningList) == 0 || b.err != nil {
+		return nil
+	}
+	offered, order := offer(node.ReturningList, step, target.node.(*logical.Scan), target.scope), -1
+	if update != nil {
+		order = offered.add("ordinal", types.Int64, statement.Ordinal, 0)
+	}
+	if step.Held, returned = b.returning(node.ReturningList, offered, order); update != nil {
+		sources := append(slices.Clone(step.Held.Sources[:order]), statement.Source{From: statement.Planned, Index: ordinal})
+		update.Held = &statement.Held{Table: step.Held.Table, Sources: sources}
+	}
+	return returned
+}
+
+// standsForBatch reports whether one INSERT of many rows with different keys does what this
+// would do with each of them in turn.
+func standsForBatch(node *pg.InsertStmt, step *Step) bool {
+	later, stands := laterClauses(node), true
+	for _, part := range later {
+		parse.Each(part, func(*pg.ParamRef) { stands = false })
+	}
+	for _, assignment := range node.OnConflictClause.GetTargetList() {
+		for _, id := range step.OnConflict.Keys[0].Columns {
+			stands = stands && !strings.EqualFold(step.Table.Column(id).Name, assignment.GetResTarget().Name)
+		}
+	}
+	return stands && !readsTables(later...)
+}
+
+// laterClauses returns the parts of an INSERT that plans after its first one compute.
+func laterClauses(node *pg.InsertStmt) []*pg.Node {
+	if node.OnConflictClause == nil {
+		return node.ReturningList
+	}
+	return append(slices.Clip(node.ReturningList), &pg.Node{Node: &pg.Node_OnConflictClause{OnConflictClause: node.OnConflictClause}})
 }
 
 // checkWidth lets a row stop short only where no columns are listed.
@@ -93,17 +155,16 @@ func carrier(cells []*logical.Expr, column types.Type) types.Type {
 	return unbounded(column)
 }
 
-// directParams returns statement.Insert's Direct, for the columns that a source is to fill.
-func directParams(source logical.Node, output []*logical.Column) []int {
+// directParams returns statement.Step's Direct, if a source is one row of parameters.
+func directParams(source logical.Node, inputs []int) []int {
 	values, ok := source.(*logical.Values)
 	if !ok || values.Rows != 1 || len(values.Cells) == 0 || slices.ContainsFunc(values.Cells, func(e *logical.Expr) bool { return e.Op != logical.OpParam }) {
 		return nil
 	}
-	direct := make([]int, len(output))
-	for i, column := range output {
-		direct[i] = -1
-		if at := slices.Index(values.Output, column); at >= 0 {
-			direct[i] = values.Cells[at].Param
+	direct := slices.Clone(inputs)
+	for i, input := range inputs {
+		if input >= 0 {
+			direct[i] = values.Cells[input].Param
 		}
 	}
 	return direct

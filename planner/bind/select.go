@@ -47,7 +47,7 @@ type target struct {
 // query binds a query. If its rows are to be stored, into has the columns that its open values go to.
 func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	if !b.only(node, "op", "all", "larg", "rarg", "with_clause", "distinct_clause", "target_list", "from_clause", "values_lists", "where_clause",
-		"group_clause", "group_distinct", "having_clause", "window_clause", "sort_clause", "limit_offset", "limit_count", "limit_option") {
+		"group_clause", "group_distinct", "having_clause", "window_clause", "sort_clause", "limit_offset", "limit_count", "limit_option", "locking_clause") {
 		return oneRow()
 	}
 	defer b.restoreWith(b.with)
@@ -66,6 +66,7 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	default:
 		q.relation = b.from(node.FromClause)
 	}
+	b.lock(node.LockingClause, q.relation)
 	q.node = b.where(q.relation, node.WhereClause)
 	b.gaps = b.findGapFill(q, node)
 	b.selectList(q, node.TargetList, into)

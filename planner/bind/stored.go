@@ -16,10 +16,17 @@ import (
 // The catalog keeps DEFAULT and CHECK expressions as SQL that means the same in every session:
 // columns are spelt bare and exactly, and each TIMESTAMPTZ literal has its offset.
 
-// Default checks a DEFAULT expression, and returns it as the catalog keeps it.
+// storing starts the binding of such an expression, and returns what ends it.
+func (b *Binder) storing() (end func()) {
+	b.instants, b.references = map[int32]*vector.Vector{}, new(references)
+	return func() { b.instants, b.references = nil, nil }
+}
+
+// Default checks a DEFAULT expression, sets the column's Needs, and returns it as the catalog keeps it.
 func (b *Binder) Default(node *pg.Node, column *catalogpb.Column) (string, error) {
-	b.instants = map[int32]*vector.Vector{}
-	if b.defaultValue(node, column).IsNull() {
+	defer b.storing()()
+	value := b.defaultValue(node, column)
+	if column.Needs = b.references.needs; value.IsNull() {
 		return "", b.err
 	}
 	return b.storedSQL(node)
@@ -27,10 +34,12 @@ func (b *Binder) Default(node *pg.Node, column *catalogpb.Column) (string, error
 
 // Check checks a CHECK expression, and returns it as the catalog keeps it, with no name.
 func (b *Binder) Check(node *pg.Node, table *catalogpb.Table) (check *catalogpb.Check, err error) {
-	b.instants = map[int32]*vector.Vector{}
+	defer b.storing()()
 	columns := declaredScope(logical.NewScan(table, table.Name))
 	check = new(catalogpb.Check)
-	b.condition(node, context{scope: columns, clause: "CHECK"})
+	if b.condition(node, context{scope: columns, clause: "CHECK"}); len(b.references.needs) > 0 {
+		b.refuse(parse.Location(node), "a sequence in CHECK")
+	}
 	if b.err != nil {
 		return nil, b.err
 	}

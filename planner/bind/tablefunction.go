@@ -31,9 +31,19 @@ func unnestingsOf(name string) []unnesting {
 	return unnestings[strings.Replace(name, "jsonb_", "json_", 1)]
 }
 
-func isTableFunction(name string) bool {
-	return name == "unnest" || name == "generate_series" || name == "generate_subscripts" || unnestingsOf(name) != nil
-}
+var tableFunctions = func() []string {
+	names := []string{"unnest", "generate_series", "generate_subscripts"}
+	for name := range unnestings {
+		names = append(names, name, strings.Replace(name, "json_", "jsonb_", 1))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}()
+
+// TableFunctions lists the functions that give rows.
+func TableFunctions() []string { return tableFunctions }
+
+func isTableFunction(name string) bool { return slices.Contains(tableFunctions, name) }
 
 // tableCall binds a call of a table function. A column that it does not name has no name.
 func (b *Binder) tableCall(node *pg.FuncCall, name string, in context) (columns []target) {

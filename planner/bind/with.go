@@ -43,7 +43,7 @@ func (b *Binder) enterWith(clause *pg.WithClause) {
 		case slices.Contains(names, definition.Ctename):
 			b.failf(definition.Location, sqlerr.DuplicateTable, "WITH has two queries called %q", definition.Ctename)
 		case definition.Ctequery.GetSelectStmt() == nil:
-			b.refuse(definition.Location, "INSERT, UPDATE or DELETE inside WITH")
+			b.refuse(definition.Location, "INSERT, UPDATE or DELETE in a WITH clause that is not at the top of a statement")
 		}
 		if !b.only(definition, "ctename", "aliascolnames", "ctematerialized", "ctequery") || !b.fits(len(names), "WITH queries") {
 			return

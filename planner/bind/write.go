@@ -12,80 +12,100 @@ import (
 	"freshet/internal/vector"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
+	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 )
 
-// Write is a bound INSERT, UPDATE or DELETE.
-type Write struct {
-	Table *catalogpb.Table
-	Plan  logical.Plan
-	// Direct is that of statement.Insert.
-	Direct []int
-
-	compute logical.Compute
+// write adds the steps of an INSERT, an UPDATE or a DELETE, and returns the rows of its RETURNING
+// list, or nil if it has none.
+func (b *Binder) write(node *pg.Node) *relation {
+	defer b.restoreWith(b.with)
+	switch n := node.Node.(type) {
+	case *pg.Node_InsertStmt:
+		return b.insert(n.InsertStmt)
+	case *pg.Node_UpdateStmt:
+		s := n.UpdateStmt
+		b.only(s, "relation", "target_list", "from_clause", "where_clause", "returning_list", "with_clause")
+		return b.change(b.newStep(statement.Update, s.Relation, s.WithClause), s.Relation, s.FromClause, s.TargetList, s.WhereClause, s.ReturningList)
+	case *pg.Node_DeleteStmt:
+		s := n.DeleteStmt
+		b.only(s, "relation", "using_clause", "where_clause", "returning_list", "with_clause")
+		return b.change(b.newStep(statement.Delete, s.Relation, s.WithClause), s.Relation, s.UsingClause, nil, s.WhereClause, s.ReturningList)
+	}
+	b.refuse(parse.NoLocation, "MERGE")
+	return nil
 }
 
-func (b *Binder) beginWrite(name *pg.RangeVar, with *pg.WithClause) *Write {
+func (b *Binder) newStep(action statement.Action, name *pg.RangeVar, with *pg.WithClause) *Step {
 	table, err := b.WritableTable(name)
 	b.ok(name.Location, err)
 	b.enterWith(with)
-	return &Write{Table: table}
+	return &Step{Step: statement.Step{Action: action, Table: table}}
 }
 
-// add makes a value the plan's next column.
-func (w *Write) add(def *catalogpb.Column, value *logical.Expr) {
-	column := w.compute.Column(value)
-	if column.Name == "" {
-		column.Name = def.Name
+// change binds an UPDATE or a DELETE. Of the rows that join one of the table's, the first counts.
+func (b *Binder) change(step *Step, name *pg.RangeVar, others, assignments []*pg.Node, condition *pg.Node, returning []*pg.Node) (returned *relation) {
+	if b.err != nil {
+		return nil
 	}
-	w.Plan.Output, w.Plan.Names = append(w.Plan.Output, column), append(w.Plan.Names, def.Name)
-}
-
-func (w *Write) over(input logical.Node) *Write {
-	w.Plan.Root = w.compute.Over(input)
-	return w
-}
-
-// chooseRows starts the plan of an UPDATE or a DELETE with the _seq of the rows that it touches.
-func (b *Binder) chooseRows(w *Write, name *pg.RangeVar, condition *pg.Node) (*logical.Scan, relation) {
-	rows := b.scan(w.Table, name.Alias)
-	scan := rows.node.(*logical.Scan)
-	w.add(scan.Seq().Def, logical.Ref(scan.Seq()))
+	rows := b.scan(step.Table, name.Alias)
+	target := rows.node.(*logical.Scan)
+	if len(others) > 0 {
+		joined := b.from(others)
+		rows = relation{node: &logical.Join{Binary: logical.Binary{Left: target, Right: joined.node}}, scope: b.beside(rows.scope, joined.scope)}
+		step.Repeats = statement.SkipRepeats
+	}
+	if step.Action == statement.Update {
+		b.setColumns(step, target.All, assignments, rows.scope)
+	} else {
+		step.add(catalogpb.SeqName, logical.Ref(target.Seq()))
+	}
 	rows.node = b.where(rows, condition)
-	return scan, rows
+	if len(returning) > 0 && b.err == nil {
+		step.Held, returned = b.returning(returning, offer(returning, step, target, rows.scope), -1)
+	}
+	b.addStep(step, rows.node)
+	return returned
 }
 
-// Delete binds a DELETE. Its plan is as statement.Delete describes.
-func (b *Binder) Delete(node *pg.DeleteStmt) (*Write, error) {
-	b.only(node, "relation", "where_clause", "with_clause")
-	w := b.beginWrite(node.Relation, node.WithClause)
-	if b.err != nil {
-		return nil, b.err
-	}
-	_, rows := b.chooseRows(w, node.Relation, node.WhereClause)
-	return w.over(rows.node), b.err
-}
-
-// Update binds an UPDATE. Its plan is as statement.Update describes.
-func (b *Binder) Update(node *pg.UpdateStmt) (*Write, error) {
-	b.only(node, "relation", "target_list", "where_clause", "with_clause")
-	w := b.beginWrite(node.Relation, node.WithClause)
-	if b.err != nil {
-		return nil, b.err
-	}
-	scan, rows := b.chooseRows(w, node.Relation, node.WhereClause)
-	assigned := b.assignedColumns(w.Table, node.TargetList)
-	for i, column := range w.Table.Columns {
-		at := slices.Index(assigned, column)
-		if at < 0 {
-			w.add(column, logical.Ref(scan.All[i]))
-		} else if value := node.TargetList[at].GetResTarget().Val; value.GetSetToDefault() != nil {
-			w.add(column, b.defaultOf(column))
-		} else {
-			w.add(column, b.assign(b.expr(value, context{scope: rows.scope, clause: "UPDATE"}), column, 0))
+// setColumns starts the plan of an Update, given the stored row: its columns, then its _seq.
+func (b *Binder) setColumns(step *Step, stored []*logical.Column, assignments []*pg.Node, visible scope) {
+	step.add(catalogpb.SeqName, logical.Ref(stored[len(stored)-1]))
+	assigned := b.assignedColumns(step.Table, assignments)
+	for i, column := range step.Table.Columns {
+		value := logical.Ref(stored[i])
+		if at := slices.Index(assigned, column); at >= 0 {
+			node := b.assignedValue(assignments[at].GetResTarget())
+			if node.GetSetToDefault() != nil {
+				step.Inputs = append(step.Inputs, -1)
+				continue
+			}
+			b.checkGiven(column, parse.Location(node))
+			value = b.assign(b.expr(node, context{scope: visible, clause: "UPDATE"}), column, 0)
 		}
+		step.Inputs = append(step.Inputs, step.add(column.Name, value))
 	}
-	return w.over(rows.node), b.err
+}
+
+// assignedValue takes a column's own part of SET (a, b) = (1, 2).
+func (b *Binder) assignedValue(assignment *pg.ResTarget) *pg.Node {
+	several := assignment.Val.GetMultiAssignRef()
+	switch row := several.GetSource().GetRowExpr(); {
+	case row == nil:
+	case len(row.Args) != int(several.Ncolumns):
+		b.failf(row.Location, sqlerr.Syntax, "SET gives %d values for %d columns", len(row.Args), several.Ncolumns)
+	default:
+		return row.Args[several.Colno-1]
+	}
+	return assignment.Val
+}
+
+// checkGiven fails if a statement may not give a column a value.
+func (b *Binder) checkGiven(column *catalogpb.Column, location int32) {
+	if column.AlwaysGenerated {
+		b.fail(location, sqlerr.New(sqlerr.GeneratedAlways, "column %q is GENERATED ALWAYS, so it takes only DEFAULT", column.Name).
+			WithHint("an INSERT may say OVERRIDING SYSTEM VALUE"))
+	}
 }
 
 func (b *Binder) assignedColumns(table *catalogpb.Table, targets []*pg.Node) (columns []*catalogpb.Column) {

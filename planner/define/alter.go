@@ -14,20 +14,24 @@ import (
 )
 
 func (d definer) revise(table *catalogpb.Table) *draft {
-	return &draft{definer: d, def: proto.CloneOf(table), old: table}
+	return &draft{definer: d, def: proto.CloneOf(table), old: table, out: new(statement.Define)}
 }
 
 func (d *draft) altered() (statement.Statement, error) {
 	if proto.Equal(d.old, d.def) {
 		return &statement.Nothing{}, nil
 	}
-	return &statement.AlterTable{Old: d.old, New: d.def, NeedsEmpty: d.needsEmpty}, d.validate()
-}
-
-func (d *draft) requireEmpty(otherwise error) {
-	if d.needsEmpty == nil {
-		d.needsEmpty = otherwise
+	if err := d.validate(); err != nil {
+		return nil, err
 	}
+	if d.removal != nil {
+		if err := d.removal.complete(); err != nil {
+			return nil, err
+		}
+	}
+	obstacles, err := d.obstacles()
+	d.out.Alter = append(d.out.Alter, &statement.Alteration{Old: d.old, New: d.def, Obstacles: obstacles})
+	return d.out, err
 }
 
 func (d definer) alter(name *pg.RangeVar, missingOK bool, change func(*draft) error) (statement.Statement, error) {
@@ -64,9 +68,6 @@ func (d *draft) apply(command *pg.AlterTableCmd) error {
 		}
 		return err
 	case pg.AlterTableType_AT_AddConstraint:
-		if command.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_CHECK {
-			d.requireEmpty(errCheckOnRows)
-		}
 		return d.constrainElement(command.Def)
 	case pg.AlterTableType_AT_DropConstraint:
 		return d.dropConstraint(command.Name, command.MissingOk)
@@ -82,15 +83,12 @@ func (d *draft) apply(command *pg.AlterTableCmd) error {
 func (d *draft) alterColumn(command *pg.AlterTableCmd, column *catalogpb.Column) (err error) {
 	switch command.Subtype {
 	case pg.AlterTableType_AT_DropColumn:
-		return d.dropColumn(column)
+		return d.dropColumn(column, command.Behavior)
 	case pg.AlterTableType_AT_ColumnDefault:
-		if column.DefaultSql = ""; command.Def != nil {
+		if clearDefault(column); command.Def != nil {
 			column.DefaultSql, err = d.Default(command.Def, column)
 		}
 	case pg.AlterTableType_AT_SetNotNull:
-		if !column.NotNull {
-			d.requireEmpty(sqlerr.Unsupported("SET NOT NULL on a table that has rows"))
-		}
 		column.NotNull = true
 	default:
 		key := d.def.Key()
@@ -113,9 +111,6 @@ func (d definer) rename(node *pg.RenameStmt) (statement.Statement, error) {
 }
 
 func (d *draft) renameTable(name string) error {
-	if d.Catalog.Find(d.def.Schema, name) != nil {
-		return sqlerr.New(sqlerr.DuplicateTable, "table %q already exists", name)
-	}
 	d.def.Name = name
-	return checkName("table", name)
+	return d.checkFree("table", d.def.Schema, name)
 }

@@ -54,16 +54,24 @@ func (d *draft) declareColumn(element *pg.Node) error {
 	if err := parse.Only(node, "colname", "type_name", "constraints", "is_local"); err != nil {
 		return err
 	}
-	t, err := bind.Type(node.TypeName)
+	t, isSerial := serialType(node.TypeName)
+	var err error
+	if !isSerial {
+		t, err = bind.Type(node.TypeName)
+	}
+	var column *catalogpb.Column
 	if err == nil {
-		_, err = d.addColumn(node.Colname, t)
+		column, err = d.addColumn(node.Colname, t)
+	}
+	if err == nil && isSerial {
+		err = d.number(column, nil)
 	}
 	return parse.ErrorAt(node.Location, err)
 }
 
 // appendColumn is ADD COLUMN. No stored row is rewritten: they all read as the default.
 func (d *draft) appendColumn(command *pg.AlterTableCmd) error {
-	name, checks := command.Def.GetColumnDef().Colname, len(d.def.Checks)
+	name := command.Def.GetColumnDef().Colname
 	if command.MissingOk && sqlerr.CodeOf(d.checkNewColumnName(name)) == sqlerr.DuplicateColumn {
 		return nil
 	}
@@ -75,42 +83,18 @@ func (d *draft) appendColumn(command *pg.AlterTableCmd) error {
 	}
 	column, _ := d.Column(d.def, name)
 	fill, err := bind.StoredDefault(column, d.zone)
-	if err != nil {
-		return err
-	}
 	switch {
+	case err != nil:
 	case fill.Op != logical.OpConstant:
-		d.requireEmpty(sqlerr.Unsupported("adding a column whose DEFAULT is not a constant to a table that has rows").
-			WithHint("add it with no default, then SET DEFAULT and UPDATE"))
-		return nil
+		d.unfilled = append(d.unfilled, column.Id)
 	case !fill.IsNull():
 		column.Fill = append([]byte{}, fill.Value.Data...)
-	case column.NotNull:
-		d.requireEmpty(sqlerr.New(sqlerr.NotNullViolation, "column %q would be NULL in the rows already stored", name).WithHint("give it a DEFAULT"))
 	}
-	return each(d.def.Checks[checks:], func(check *catalogpb.Check) error { return d.checkFill(check, column, fill) })
+	return err
 }
 
-// checkFill judges a new column's CHECK on the value that the stored rows will have.
-func (d *draft) checkFill(check *catalogpb.Check, column *catalogpb.Column, fill *logical.Expr) error {
-	scan := logical.NewScan(d.def, d.def.Name)
-	condition, err := bind.StoredCheck(check, scan, d.zone)
-	if err != nil {
-		return err
-	}
-	switch verdict := condition.Substitute(scan.All[d.def.Position(column.Id)], fill).Fold(d.zone); {
-	case verdict.IsBool(false):
-		d.requireEmpty(sqlerr.New(sqlerr.CheckViolation, "the rows already stored would violate the check %q", check.Name))
-	case verdict.Op != logical.OpConstant:
-		d.requireEmpty(errCheckOnRows)
-	}
-	return nil
-}
-
-var errCheckOnRows = sqlerr.Unsupported("adding a CHECK to a table that has rows")
-
-// dropColumn takes with it the checks and the plain indexes that use the column.
-func (d *draft) dropColumn(column *catalogpb.Column) error {
+// dropColumn takes with it the column's own sequence, and the checks and the plain indexes that use it.
+func (d *draft) dropColumn(column *catalogpb.Column, behavior pg.DropBehavior) error {
 	def := d.def
 	uses := func(index *catalogpb.Index) bool { return slices.Contains(index.Columns, column.Id) }
 	role := ""
@@ -129,6 +113,10 @@ func (d *draft) dropColumn(column *catalogpb.Column) error {
 	if role != "" {
 		return sqlerr.New(sqlerr.DependentObjects, "cannot drop %q, which is %s of %q", column.Name, role, def.Name)
 	}
+	if d.removal == nil {
+		d.removal = d.newRemoval(d.out, behavior)
+	}
+	d.removal.addColumn(d, column, behavior)
 	def.Columns = slices.DeleteFunc(def.Columns, func(other *catalogpb.Column) bool { return other == column })
 	def.Indexes = slices.DeleteFunc(def.Indexes, uses)
 	def.Checks = slices.DeleteFunc(def.Checks, func(check *catalogpb.Check) bool { return slices.Contains(check.Columns, column.Id) })

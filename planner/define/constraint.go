@@ -38,7 +38,7 @@ func (d *draft) constrainElement(element *pg.Node) error {
 
 var unbuiltConstraints = map[pg.ConstrType]string{
 	pg.ConstrType_CONSTR_FOREIGN: "a foreign key", pg.ConstrType_CONSTR_EXCLUSION: "an EXCLUDE constraint",
-	pg.ConstrType_CONSTR_IDENTITY: "an identity column", pg.ConstrType_CONSTR_GENERATED: "a generated column",
+	pg.ConstrType_CONSTR_GENERATED:       "a generated column",
 	pg.ConstrType_CONSTR_ATTR_DEFERRABLE: "DEFERRABLE", pg.ConstrType_CONSTR_ATTR_DEFERRED: "INITIALLY DEFERRED",
 }
 
@@ -47,15 +47,22 @@ func (d *draft) constrain(node *pg.Constraint, column *catalogpb.Column) (err er
 	if name, ok := unbuiltConstraints[node.Contype]; ok {
 		return parse.ErrorAt(node.Location, sqlerr.Unsupported("%s", name))
 	}
-	if err := parse.Only(node, "contype", "conname", "raw_expr", "keys", "initially_valid"); err != nil {
+	if err := parse.Only(node, "contype", "conname", "raw_expr", "keys", "initially_valid", "generated_when", "options"); err != nil {
 		return err
+	}
+	if len(node.Options) > 0 && node.Contype != pg.ConstrType_CONSTR_IDENTITY {
+		return parse.ErrorAt(node.Location, sqlerr.Unsupported("WITH options for a key"))
 	}
 	switch node.Contype {
 	case pg.ConstrType_CONSTR_NULL, pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_IMMEDIATE:
 	case pg.ConstrType_CONSTR_NOTNULL:
 		column.NotNull = true
 	case pg.ConstrType_CONSTR_DEFAULT:
-		column.DefaultSql, err = d.Default(node.RawExpr, column)
+		if err = errTwoDefaults(column); column.OwnedSequence == "" {
+			column.DefaultSql, err = d.Default(node.RawExpr, column)
+		}
+	case pg.ConstrType_CONSTR_IDENTITY:
+		column.AlwaysGenerated, err = node.GeneratedWhen == "a", d.number(column, node.Options)
 	case pg.ConstrType_CONSTR_CHECK:
 		err = d.addCheck(node)
 	case pg.ConstrType_CONSTR_PRIMARY, pg.ConstrType_CONSTR_UNIQUE:
@@ -80,7 +87,7 @@ func (d *draft) addCheck(node *pg.Constraint) error {
 		named = nil
 	}
 	check.Name, err = d.constraintName(node.Conname, named, "check")
-	d.def.Checks = append(d.def.Checks, check)
+	d.def.Checks, d.newChecks = append(d.def.Checks, check), append(d.newChecks, check)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package define
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -9,7 +10,6 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
-	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -21,19 +21,27 @@ type draft struct {
 	def *catalogpb.Table
 	// old is nil while the table is being created.
 	old *catalogpb.Table
-	// needsEmpty is that of statement.AlterTable.
-	needsEmpty error
+	// out gathers what else the statement does.
+	out *statement.Define
+	// removal is nil unless the statement drops a column.
+	removal *removal
+	// The stored rows are still to be tested for newChecks, and have no value for the unfilled columns.
+	newChecks []*catalogpb.Check
+	unfilled  []uint32
 }
 
-func newTable(name *pg.RangeVar) (*catalogpb.Table, error) {
-	schema, err := lookup.Schema(name)
-	switch {
-	case err != nil:
+func (d definer) newTable(name *pg.RangeVar) (*draft, error) {
+	schema, err := d.claim("table", name)
+	def := &catalogpb.Table{Schema: schema, Name: name.Relname, Stream: d.source.Stream}
+	return &draft{definer: d, def: def, out: &statement.Define{Create: def}}, err
+}
+
+// created finishes a new table whose columns and constraints are all there.
+func (d *draft) created(options []*pg.Node) (statement.Statement, error) {
+	if err := d.setOptions(options); err != nil {
 		return nil, err
-	case schema == statement.SystemSchema:
-		return nil, parse.ErrorAt(name.Location, sqlerr.New(sqlerr.ReservedName, "the schema system is read-only"))
 	}
-	return &catalogpb.Table{Schema: schema, Name: name.Relname}, checkName("table", name.Relname)
+	return d.out, d.lay()
 }
 
 // longestName keeps names fit for messages, headers and the lake's metadata.
@@ -48,10 +56,10 @@ func checkName(noun, name string) error {
 
 // FromFields returns the table that CREATE TABLE would make for some fields. One with no type is text.
 func FromFields(schema, name string, fields []types.Field) (*catalogpb.Table, error) {
-	def, err := newTable(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
-	if err != nil {
+	if err := checkName("table", name); err != nil {
 		return nil, err
 	}
+	def := &catalogpb.Table{Schema: cmp.Or(schema, statement.DefaultSchema), Name: name}
 	d := &draft{def: def}
 	for _, field := range fields {
 		switch field.Type {
@@ -71,15 +79,13 @@ func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {
 	if err := parse.Only(node, "relation", "table_elts", "options", "oncommit", "if_not_exists"); err != nil {
 		return nil, err
 	}
-	if node.Relation.Relpersistence != "p" || node.Oncommit != pg.OnCommitAction_ONCOMMIT_NOOP {
-		return nil, sqlerr.Unsupported("a temporary or unlogged table")
+	if node.Oncommit != pg.OnCommitAction_ONCOMMIT_NOOP {
+		return nil, sqlerr.Unsupported("ON COMMIT")
 	}
-	def, err := newTable(node.Relation)
+	table, err := d.newTable(node.Relation)
 	if err != nil {
-		return nil, err
+		return unclaimed(err, node.IfNotExists)
 	}
-	def.Stream = d.source.Stream
-	table := &draft{definer: d, def: def}
 	// A constraint may name a column that is declared after it, so the columns come first.
 	for _, element := range node.TableElts {
 		if element.GetConstraint() == nil {
@@ -91,13 +97,7 @@ func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {
 	if err := each(node.TableElts, table.constrainElement); err != nil {
 		return nil, err
 	}
-	if err := table.setOptions(node.Options); err != nil {
-		return nil, err
-	}
-	if err := table.lay(); err != nil {
-		return nil, err
-	}
-	return &statement.CreateTable{Def: def, IfNotExists: node.IfNotExists}, nil
+	return table.created(node.Options)
 }
 
 // lay settles how a new table is stored: its time column, its layout and its series.

@@ -1,5 +1,5 @@
-// Package define plans the statements that make, change, drop and maintain tables. It never
-// changes a catalog record: an ALTER works on a copy.
+// Package define plans the statements that make, change, drop and maintain tables and objects. It
+// never changes a catalog record: an ALTER works on a copy.
 package define
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/planner/bind"
+	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -21,12 +22,14 @@ type definer struct {
 	*bind.Binder
 	source *parse.Statement
 	zone   *time.Location
+	// write finishes the steps that the binder has gathered.
+	write func() (statement.Statement, error)
 }
 
 // Statement plans any statement that has no rows and is not about the session.
-func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone *time.Location) (statement.Statement, error) {
-	d := definer{binder, source, zone}
-	if source.Params > 0 {
+func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone *time.Location, write func() (statement.Statement, error)) (statement.Statement, error) {
+	d := definer{binder, source, zone, write}
+	if source.Params > 0 && node.GetCreateFunctionStmt() == nil {
 		return nil, sqlerr.Unsupported("a parameter in %s", source.Command())
 	}
 	switch n := node.Node.(type) {
@@ -43,18 +46,23 @@ func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone
 	case *pg.Node_DropStmt:
 		return d.drop(n.DropStmt)
 	case *pg.Node_TruncateStmt:
-		// There are no sequences to restart, and no foreign keys to cascade along.
-		tables, err := d.tables(n.TruncateStmt.Relations, false, (*pg.Node).GetRangeVar)
-		return &statement.Truncate{Tables: tables}, err
+		return d.truncate(n.TruncateStmt)
 	case *pg.Node_VacuumStmt:
 		if n.VacuumStmt.IsVacuumcmd {
 			return d.vacuum(n.VacuumStmt)
 		}
 	case *pg.Node_CreateTableAsStmt:
-		if n.CreateTableAsStmt.Objtype == pg.ObjectType_OBJECT_MATVIEW {
-			return nil, sqlerr.Unsupported("CREATE MATERIALIZED VIEW")
-		}
-		return nil, sqlerr.Unsupported("creating a table or a stream AS a query").WithHint("create it, then INSERT ... SELECT")
+		return d.createTableAs(n.CreateTableAsStmt)
+	case *pg.Node_ViewStmt:
+		return d.createView(n.ViewStmt)
+	case *pg.Node_CreateSchemaStmt:
+		return d.createSchema(n.CreateSchemaStmt)
+	case *pg.Node_CreateSeqStmt:
+		return d.createSequence(n.CreateSeqStmt)
+	case *pg.Node_AlterSeqStmt:
+		return d.alterSequence(n.AlterSeqStmt)
+	case *pg.Node_CreateFunctionStmt:
+		return d.createFunction(n.CreateFunctionStmt)
 	case *pg.Node_AlterObjectSchemaStmt:
 		return nil, sqlerr.Unsupported("SET SCHEMA")
 	}
@@ -62,13 +70,13 @@ func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone
 }
 
 // tables finds each table of a list, once.
-func (d definer) tables(list []*pg.Node, missingOK bool, nameOf func(*pg.Node) *pg.RangeVar) (tables []*catalogpb.Table, err error) {
+func (d definer) tables(list []*pg.Node, nameOf func(*pg.Node) *pg.RangeVar) (tables []*catalogpb.Table, err error) {
 	for _, node := range list {
-		table, err := d.existing(nameOf(node), missingOK)
+		table, err := d.WritableTable(nameOf(node))
 		if err != nil {
 			return nil, err
 		}
-		if table != nil && !slices.Contains(tables, table) {
+		if !slices.Contains(tables, table) {
 			tables = append(tables, table)
 		}
 	}
@@ -78,34 +86,17 @@ func (d definer) tables(list []*pg.Node, missingOK bool, nameOf func(*pg.Node) *
 // existing finds a table to change. With missingOK it is nil if there is none.
 func (d definer) existing(name *pg.RangeVar, missingOK bool) (*catalogpb.Table, error) {
 	table, err := d.WritableTable(name)
-	if code := sqlerr.CodeOf(err); missingOK && (code == sqlerr.UndefinedTable || code == sqlerr.UndefinedSchema) {
+	if missingOK && isMissing(err) {
 		return nil, nil
 	}
 	return table, err
 }
 
-// droppedName reads a name as DROP lists it.
-func droppedName(node *pg.Node) *pg.RangeVar {
-	names := append([]string{"", ""}, parse.Names(node.GetList().GetItems())...)
-	last := len(names) - 1
-	return &pg.RangeVar{
-		Catalogname: strings.Trim(strings.Join(names[:last-1], "."), "."), Schemaname: names[last-1], Relname: names[last], Location: parse.NoLocation,
-	}
-}
-
-// drop takes CASCADE and RESTRICT alike, as nothing can depend on a table.
-func (d definer) drop(node *pg.DropStmt) (statement.Statement, error) {
-	switch node.RemoveType {
-	case pg.ObjectType_OBJECT_INDEX:
-		return d.dropIndexes(node)
-	case pg.ObjectType_OBJECT_TABLE:
-		tables, err := d.tables(node.Objects, node.MissingOk, droppedName)
-		if len(tables) == 0 {
-			return &statement.Nothing{}, err
-		}
-		return &statement.Drop{Tables: tables}, nil
-	}
-	return nil, sqlerr.Unsupported("%s", d.source.Command())
+// DropTable plans DROP TABLE without CASCADE.
+func DropTable(catalog lookup.Catalog, table *catalogpb.Table) (*statement.Define, error) {
+	r := definer{Binder: &bind.Binder{Resolver: lookup.Resolver{Catalog: catalog}}}.newRemoval(new(statement.Define), pg.DropBehavior_DROP_RESTRICT)
+	r.addTable(table)
+	return r.out, r.complete()
 }
 
 func (d definer) vacuum(node *pg.VacuumStmt) (statement.Statement, error) {
@@ -120,7 +111,7 @@ func (d definer) vacuum(node *pg.VacuumStmt) (statement.Statement, error) {
 			return nil, err
 		}
 	}
-	tables, err := d.tables(node.Rels, false, func(item *pg.Node) *pg.RangeVar { return item.GetVacuumRelation().Relation })
+	tables, err := d.tables(node.Rels, func(item *pg.Node) *pg.RangeVar { return item.GetVacuumRelation().Relation })
 	if d.source.Checkpoint {
 		return &statement.Checkpoint{Tables: tables}, err
 	}

@@ -54,7 +54,7 @@ func (d *draft) addIndex(index *catalogpb.Index, names []string) (err error) {
 // table, so such names are unique in the schema.
 func (d *draft) indexedElsewhere(name string) bool {
 	return slices.ContainsFunc(d.Catalog.Tables(), func(table *catalogpb.Table) bool {
-		return table != d.old && table.Name != d.def.Name && slices.ContainsFunc(table.Indexes, func(index *catalogpb.Index) bool { return index.Name == name })
+		return table != d.old && table.Schema == d.def.Schema && table.Name != d.def.Name && slices.ContainsFunc(table.Indexes, func(index *catalogpb.Index) bool { return index.Name == name })
 	})
 }
 
@@ -84,20 +84,14 @@ func (d definer) createIndex(node *pg.IndexStmt) (statement.Statement, error) {
 }
 
 func (d definer) dropIndexes(node *pg.DropStmt) (statement.Statement, error) {
-	var owners []*catalogpb.Table
-	var ids []uint32
-	var names []string
-	for _, table := range d.Catalog.Tables() {
-		for _, index := range table.Indexes {
-			owners, ids, names = append(owners, table), append(ids, index.Id), append(names, index.Name)
-		}
-	}
 	var table *draft
 	for _, object := range node.Objects {
 		name := droppedName(object)
-		if _, err := lookup.Schema(name); err != nil {
+		schemas, err := d.Searched(name)
+		if err != nil && (!node.MissingOk || !isMissing(err)) {
 			return nil, err
 		}
+		owners, ids, names := d.indexesIn(schemas)
 		at, err := d.findObject("index", name.Relname, names, node.MissingOk)
 		switch {
 		case err != nil:
@@ -117,6 +111,21 @@ func (d definer) dropIndexes(node *pg.DropStmt) (statement.Statement, error) {
 		return &statement.Nothing{}, nil
 	}
 	return table.altered()
+}
+
+// indexesIn lists the indexes of some schemas, but for those that an earlier one hides.
+func (d definer) indexesIn(schemas []string) (owners []*catalogpb.Table, ids []uint32, names []string) {
+	for _, schema := range schemas {
+		hidden := slices.Clone(names)
+		for _, table := range d.Catalog.Tables() {
+			for _, index := range table.Indexes {
+				if table.Schema == schema && !slices.Contains(hidden, index.Name) {
+					owners, ids, names = append(owners, table), append(ids, index.Id), append(names, index.Name)
+				}
+			}
+		}
+	}
+	return owners, ids, names
 }
 
 // findObject returns the place of an index or a constraint among some names, or -1.

@@ -83,7 +83,7 @@ func WriteOrder(time *Expr, input Node) *Column {
 		return nil
 	}
 	scan := stored.Column.Scan
-	if scan.Table.Schema == statement.SystemSchema || !slices.Contains(input.Columns(), scan.Seq()) {
+	if statement.IsUnstored(scan.Table.Schema) || !slices.Contains(input.Columns(), scan.Seq()) {
 		return nil
 	}
 	return scan.Seq()

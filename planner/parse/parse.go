@@ -38,6 +38,8 @@ type Statement struct {
 	// Checkpoint says that the VACUUM in Node was written as CHECKPOINT, which takes the same
 	// list of tables.
 	Checkpoint bool
+	// Describe says that the query in Node is to be described, and not run.
+	Describe bool
 	// Emit is nil unless the statement ends with EMIT CHANGES.
 	Emit *Emit
 	// Asof holds the joins written as ASOF JOIN.

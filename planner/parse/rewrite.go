@@ -62,7 +62,11 @@ func (s *Statement) rewriteCommand() error {
 	case t.is(0, "checkpoint"):
 		s.Checkpoint = true
 		s.replace(0, 0, "VACUUM")
-	case onObject && t.is(1, "source", "sink", "token", "continuous"), t.is(0, "activate", "deactivate", "describe"):
+	case t.is(0, "describe", "desc"):
+		s.rewriteDescribe(0)
+	case t.is(0, "show") && t.is(1, "columns") && t.is(2, "from", "in"):
+		s.rewriteDescribe(2)
+	case onObject && t.is(1, "source", "sink", "token", "continuous"), t.is(0, "activate", "deactivate"):
 		return t.errorAt(0, sqlerr.Unsupported("%s", s.Command()))
 	}
 	return nil

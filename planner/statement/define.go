@@ -2,25 +2,37 @@ package statement
 
 import "freshet/proto/catalogpb"
 
-// CreateTable makes a table or a stream.
-type CreateTable struct {
-	// Def has no table id yet. Storage must be given a copy if it sets one in place.
-	Def *catalogpb.Table
-	// IfNotExists makes a taken name no error. The name is checked when the statement runs.
-	IfNotExists bool
+// Define changes the catalog, or empties tables, in one commit. It is right only for the catalog
+// that it was planned against, in which its names were free and its dependencies complete.
+type Define struct {
+	// Create, unless nil, has no table id yet.
+	Create     *catalogpb.Table
+	Alter      []*Alteration
+	Truncate   []*catalogpb.Table
+	DropTables []*catalogpb.Table
+	// PutObjects are new, or replace the objects with their keys.
+	DropObjects, PutObjects []*catalogpb.Object
+	Restarts                []Restart
 }
 
-// AlterTable replaces a table's definition: its name, columns, options or indexes. The rows
-// already stored satisfy New, except that a new unique index is still to be checked.
-type AlterTable struct {
+// Alteration replaces a table's definition: its name, columns, options or indexes.
+type Alteration struct {
 	Old, New *catalogpb.Table
-	// NeedsEmpty, unless nil, is the error to raise if the table has any row: a column was added
-	// that those rows could not fill.
-	NeedsEmpty error
+	// Obstacles find the stored rows that do not satisfy New. A new unique index is left to storage.
+	Obstacles []Obstacle
 }
 
-// Drop removes tables, in one commit.
-type Drop struct{ Tables []*catalogpb.Table }
+// Obstacle is a plan that must give no row, and the error to raise if it does.
+type Obstacle struct {
+	Rows
+	Err error
+}
+
+// Restart sets the number that a sequence gives next.
+type Restart struct {
+	Key  string
+	Next int64
+}
 
 // Nothing is a statement that IF EXISTS or IF NOT EXISTS has left with no work.
 type Nothing struct{}
@@ -37,9 +49,7 @@ type Vacuum struct {
 	Tables []*catalogpb.Table
 }
 
-func (*CreateTable) isStatement() {}
-func (*AlterTable) isStatement()  {}
-func (*Drop) isStatement()        {}
-func (*Nothing) isStatement()     {}
-func (*Checkpoint) isStatement()  {}
-func (*Vacuum) isStatement()      {}
+func (*Define) isStatement()     {}
+func (*Nothing) isStatement()    {}
+func (*Checkpoint) isStatement() {}
+func (*Vacuum) isStatement()     {}

@@ -18,9 +18,20 @@ import (
 const (
 	Catalog       = "freshet"
 	DefaultSchema = "public"
-	// SystemSchema holds read-only tables that describe the server.
-	SystemSchema = "system"
+	// SystemSchema and InformationSchema hold read-only tables that describe the server.
+	SystemSchema      = "system"
+	InformationSchema = "information_schema"
+	// HeldSchema has a Write's held tables. No statement can name it.
+	HeldSchema = "pg_held"
 )
+
+// BuiltInSchemas are those that every server has.
+var BuiltInSchemas = []string{DefaultSchema, SystemSchema, InformationSchema}
+
+// IsUnstored reports whether a schema's tables are made by catalogpb.Unstored.
+func IsUnstored(schema string) bool {
+	return schema == SystemSchema || schema == InformationSchema || schema == HeldSchema
+}
 
 // Statement is a pointer to one of the records of this package.
 type Statement interface{ isStatement() }
@@ -39,6 +50,8 @@ type Query struct {
 	Fields []types.Field
 	// Emit is nil unless this is a push query.
 	Emit *Emit
+	// ForUpdate says that it asks for locks, which would end with it.
+	ForUpdate bool
 }
 
 // The columns that follow a push query's own.
@@ -63,7 +76,7 @@ type Emit struct {
 
 // Explain describes a statement's plan.
 type Explain struct {
-	// Rows is the plan of the query, or of the rows that a write would touch.
+	// Rows is the plan of the query, or of the first step of a write.
 	Rows
 	// Lines is that plan as text, to be returned in one text column named ExplainColumn.
 	Lines []string

@@ -1,0 +1,103 @@
+package planner
+
+import (
+	"slices"
+
+	"freshet/planner/bind"
+	"freshet/planner/explain"
+	"freshet/planner/logical"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+)
+
+// write finishes the steps that the binder has gathered. result is nil if no rows are returned.
+func (p *planning) write(result *statement.Query) (statement.Statement, error) {
+	out := &statement.Write{Result: result}
+	var read []*catalogpb.Table
+	var lines []string
+	if result != nil {
+		read, lines = slices.Clone(result.Tables), p.explained(p.plan)
+	}
+	// Backwards, so that a WITH query that nothing reads is known, and left out.
+	for _, step := range slices.Backward(p.binder.Effects.Steps) {
+		if step.Action == statement.Hold && !slices.Contains(read, step.Held.Table) {
+			continue
+		}
+		if err := p.finish(&step.Plan); err != nil {
+			return nil, err
+		}
+		step.Rows, read = p.rows, append(read, p.rows.Tables...)
+		out.Steps = append(out.Steps, new(step.Step))
+		if p.explaining {
+			lines = slices.Concat([]string{stepHeading(step)}, p.explained(&step.Plan), lines)
+		}
+	}
+	slices.Reverse(out.Steps)
+	guardRepeats(out.Steps)
+	out.Locks, p.lines = locks(out.Steps, read, p.binder.Effects.Locked), lines
+	return out, nil
+}
+
+func (p *planning) explained(plan *logical.Plan) []string {
+	if !p.explaining {
+		return nil
+	}
+	return explain.Lines(plan, p.Zone)
+}
+
+func changesRows(step *statement.Step) bool {
+	return step.Action == statement.Update || step.Action == statement.Delete
+}
+
+// guardRepeats makes steps that share a table keep track of the rows that they change.
+func guardRepeats(steps []*statement.Step) {
+	users := map[*catalogpb.Table]int{}
+	for _, step := range steps {
+		if changesRows(step) || step.OnConflict != nil {
+			users[step.Table]++
+		}
+	}
+	for _, step := range steps {
+		if changesRows(step) && step.Repeats == statement.NoRepeats && users[step.Table] > 1 {
+			step.Repeats = statement.SkipRepeats
+		}
+	}
+}
+
+// locks returns statement.Write's Locks. If one table needs a lock, all that are written take
+// theirs with it, since locks taken in two goes could be taken in two orders.
+func locks(steps []*statement.Step, read, locked []*catalogpb.Table) []*catalogpb.Table {
+	needed, tables := len(locked) > 0, slices.Clone(locked)
+	for _, step := range steps {
+		if step.Table == nil || step.Creates {
+			continue
+		}
+		needed = needed || changesRows(step) || step.OnConflict != nil || slices.Contains(read, step.Table)
+		if !slices.Contains(tables, step.Table) {
+			tables = append(tables, step.Table)
+		}
+	}
+	if !needed {
+		return nil
+	}
+	return tables
+}
+
+// stepHeading says what becomes of a step's rows.
+func stepHeading(step *bind.Step) string {
+	if step.Action == statement.Hold {
+		return "Hold as " + step.Held.Table.Name
+	}
+	heading := map[statement.Action]string{statement.Insert: "Insert into ", statement.Update: "Update ", statement.Delete: "Delete from "}[step.Action] + step.Table.Name
+	switch {
+	case step.OnConflict == nil:
+	case step.OnConflict.Pairs == nil:
+		heading += ", skipping conflicts"
+	default:
+		heading += ", holding conflicts as " + step.OnConflict.Pairs.Table.Name
+	}
+	if step.Held != nil {
+		heading += ", holding rows as " + step.Held.Table.Name
+	}
+	return heading
+}

@@ -1,0 +1,83 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"freshet/internal/sqlerr"
+)
+
+// activity is the statements and subscriptions that are running.
+type activity struct {
+	mu     sync.Mutex
+	lastID int64
+	byID   map[int64]activeStatement
+}
+
+type activeStatement struct {
+	kind, sql, application string
+	started                time.Time
+	cancel                 context.CancelCauseFunc
+}
+
+// listed does a statement's work, for as long as which system.queries shows it and cancel_query can end it.
+func (x *execution) listed(ctx context.Context, kind string, do func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a := &x.w.activity
+	a.mu.Lock()
+	a.lastID++
+	id := a.lastID
+	a.byID[id] = activeStatement{kind, (&Prepared{x.planned}).SQL(), x.settings.application, x.now, cancel}
+	a.mu.Unlock()
+	defer func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.byID, id)
+	}()
+	return withCause(ctx, do(ctx))
+}
+
+// listedWork is listed, for a call of its own.
+func (x *execution) listedWork(ctx context.Context, kind string, do func(context.Context) error) error {
+	return x.w.work(ctx, func(ctx context.Context) error { return x.listed(ctx, kind, do) })
+}
+
+// withCause says why work was cancelled, if it was.
+func withCause(ctx context.Context, err error) error {
+	if sqlerr.CodeOf(err) == sqlerr.Canceled && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+var errCancelQuery = sqlerr.New(sqlerr.Canceled, "the statement was ended by cancel_query")
+
+func (s server) CancelQuery(id int64) bool {
+	a := &s.w.activity
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	active, ok := a.byID[id]
+	if ok {
+		active.cancel(errCancelQuery)
+	}
+	return ok
+}
+
+// shownText keeps a statement that is mostly data from filling system.queries.
+const shownText = 4096
+
+func describeQueries(d *describer) error {
+	a := &d.w.activity
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(a.byID)) {
+		active := a.byID[id]
+		d.add(id, active.kind, fmt.Sprintf("%.*s", shownText, active.sql), orNull(active.application), active.started, time.Since(active.started))
+	}
+	return nil
+}

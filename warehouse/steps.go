@@ -1,0 +1,250 @@
+package warehouse
+
+import (
+	"context"
+	"slices"
+
+	"freshet/exec"
+	"freshet/internal/keymap"
+	"freshet/internal/memory"
+	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm"
+)
+
+// writing is the work on a statement.Write within one transaction.
+type writing struct {
+	*execution
+	*outcome
+	tx       *tslsm.Tx
+	snapshot *tslsm.Snapshot
+	account  *memory.Account
+	env      exec.Env
+	intakes  map[*statement.Step]*intake
+	// held has each held table's rows in the present run, by name.
+	held map[string]heldTable
+	// changed has the _seq of the rows that have been updated or deleted, where a step may meet one again.
+	changed map[*catalogpb.Table]*keymap.Map
+}
+
+type heldTable struct {
+	*heldRows
+	def *catalogpb.Table
+}
+
+func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Write, out *outcome) (err error) {
+	r := &writing{execution: x, outcome: out, tx: tx}
+	if isDirect(s) && s.Steps[0].OnConflict == nil && s.Result == nil {
+		// Plain ingest reads nothing and holds nothing.
+		return r.runStep(ctx, s.Steps[0])
+	}
+	if len(s.Locks) == 0 {
+		r.snapshot = x.w.store.Snapshot()
+		defer r.snapshot.Release()
+	} else if r.snapshot, err = tx.Lock(ctx, idsOf(s.Locks)...); err != nil {
+		return err
+	}
+	if err := checkPlanned(r.snapshot, s); err != nil {
+		return err
+	}
+	r.account, r.changed, r.intakes = x.w.budget.NewAccount(), map[*catalogpb.Table]*keymap.Map{}, map[*statement.Step]*intake{}
+	defer r.account.Close()
+	params := noParams
+	if !isDirect(s) {
+		if params, err = x.convertParams(); err != nil {
+			return err
+		}
+	}
+	for row := range params.Len {
+		if err := r.runOnce(ctx, s, x.env(r.snapshot, r.account, params, row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func idsOf(tables []*catalogpb.Table) (ids []uint64) {
+	for _, def := range tables {
+		ids = append(ids, def.Id)
+	}
+	return ids
+}
+
+func checkPlanned(snapshot *tslsm.Snapshot, s *statement.Write) error {
+	defs := slices.Clone(s.Locks)
+	if s.Result != nil {
+		defs = append(defs, s.Result.Tables...)
+	}
+	for _, step := range s.Steps {
+		defs = append(defs, step.Tables...)
+	}
+	return checkCurrent(snapshot, defs...)
+}
+
+// checkCurrent fails unless a snapshot has the tables as they were planned.
+func checkCurrent(snapshot *tslsm.Snapshot, defs ...*catalogpb.Table) error {
+	for _, def := range defs {
+		if !statement.IsUnstored(def.Schema) && snapshot.Catalog().Table(def.Id) != def {
+			return errCatalogChanged
+		}
+	}
+	return nil
+}
+
+// runOnce runs every plan, with one row of parameters.
+func (r *writing) runOnce(ctx context.Context, s *statement.Write, env exec.Env) error {
+	account := r.w.budget.NewAccount()
+	defer account.Close()
+	r.env, r.held = env, map[string]heldTable{}
+	r.env.Server = server{r.session, true}
+	r.env.Source = func(schema, name string) (scan.Source, error) {
+		if schema == statement.HeldSchema {
+			return r.held[name].source(r.held[name].def), nil
+		}
+		return env.Source(schema, name)
+	}
+	for _, step := range s.Steps {
+		for _, held := range heldBy(step) {
+			if _, begun := r.held[held.Table.Name]; !begun {
+				r.held[held.Table.Name] = heldTable{&heldRows{account: account}, held.Table}
+			}
+		}
+		if err := r.runStep(ctx, step); err != nil {
+			return err
+		}
+	}
+	if s.Result == nil {
+		return nil
+	}
+	return exec.Run(ctx, s.Result.Plan, r.env, r.returned.add)
+}
+
+func heldBy(step *statement.Step) (all []*statement.Held) {
+	if step.OnConflict != nil && step.OnConflict.Pairs != nil {
+		all = append(all, step.OnConflict.Pairs)
+	}
+	if step.Held != nil {
+		all = append(all, step.Held)
+	}
+	return all
+}
+
+func (r *writing) runStep(ctx context.Context, step *statement.Step) error {
+	in, err := r.intakeOf(step)
+	switch {
+	case err != nil:
+		return err
+	case step.OnConflict != nil:
+		return r.upsert(ctx, step, in)
+	}
+	return r.eachBatch(ctx, step, func(planned *vector.Batch) (err error) {
+		if step.Action == statement.Update || step.Action == statement.Delete {
+			if planned, err = r.remove(step, planned); err != nil || planned.Len == 0 {
+				return err
+			}
+		}
+		rows := inHand{count: planned.Len, planned: planned.Cols}
+		if in != nil {
+			if err := in.append(ctx, r.tx, planned); err != nil {
+				return err
+			}
+			rows.written = in.out.Cols
+		}
+		return r.finish(step, rows)
+	})
+}
+
+func (r *writing) eachBatch(ctx context.Context, step *statement.Step, use emitFunc) error {
+	switch {
+	case step.Direct == nil:
+		return exec.Run(ctx, step.Plan, r.env, use)
+	case r.params.Len == 0:
+		return nil
+	}
+	return use(r.params)
+}
+
+// intakeOf returns nil for a step that adds no rows. One intake serves all of a step's runs, so
+// that an error numbers its row among them all.
+func (r *writing) intakeOf(step *statement.Step) (in *intake, err error) {
+	if in = r.intakes[step]; in != nil || step.Action != statement.Insert && step.Action != statement.Update {
+		return in, nil
+	}
+	def, inputs := step.Table, step.Inputs
+	if step.Direct != nil {
+		inputs = step.Direct
+	}
+	if step.Creates {
+		def = r.tx.Create(def)
+		r.tx.Require(func(c *tslsm.Catalog) error { return checkRoomFor(def, c) })
+	}
+	if in, err = r.session.newIntake(def, inputs, r.settings.zone, r.now); r.intakes != nil {
+		r.intakes[step] = in
+	}
+	return in, err
+}
+
+var errRepeatedConflict = sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT DO UPDATE cannot change a row twice").
+	WithHint("the rows of one INSERT must have different keys")
+
+// remove deletes the stored rows whose _seq comes first in some rows, and returns those of them
+// that the statement had not changed before.
+func (r *writing) remove(step *statement.Step, rows *vector.Batch) (*vector.Batch, error) {
+	if step.Repeats != statement.NoRepeats {
+		changed := r.changed[step.Table]
+		if changed == nil {
+			changed = keymap.New([]types.Type{types.Int64})
+			r.changed[step.Table] = changed
+		}
+		next, before := uint32(changed.Len()), changed.Footprint()
+		ids := changed.Insert(rows.Cols[:1], rows.Len, nil, nil)
+		fresh := ids[:0]
+		for row, id := range ids {
+			if id == next {
+				fresh, next = append(fresh, uint32(row)), next+1
+			}
+		}
+		if len(fresh) < rows.Len && step.Repeats == statement.RefuseRepeats {
+			return nil, errRepeatedConflict
+		}
+		if err := r.account.Grow(changed.Footprint() - before); err != nil {
+			return nil, err
+		}
+		rows = pick(rows, fresh)
+	}
+	r.tx.Delete(step.Table.Id, vector.Values[int64](rows.Cols[0].Flat(new(vector.Vector)))[:rows.Len])
+	return rows, nil
+}
+
+// inHand is the columns of each statement.Origin, for the same count rows.
+type inHand struct {
+	count                   int
+	planned, written, rival []*vector.Vector
+	ordinals                *vector.Vector
+}
+
+// finish counts and holds the rows that a step has acted on.
+func (r *writing) finish(step *statement.Step, rows inHand) error {
+	if r.changedRows = r.changedRows || step.Action != statement.Hold; step.Counted {
+		r.affected += int64(rows.count)
+	}
+	if step.Held == nil {
+		return nil
+	}
+	return r.hold(step.Held, rows)
+}
+
+func (r *writing) hold(held *statement.Held, rows inHand) error {
+	origins := [...][]*vector.Vector{
+		statement.Planned: rows.planned, statement.Written: rows.written, statement.Rival: rows.rival, statement.Ordinal: {rows.ordinals},
+	}
+	kept := &vector.Batch{Len: rows.count}
+	for _, source := range held.Sources {
+		kept.Cols = append(kept.Cols, origins[source.From][source.Index])
+	}
+	return r.held[held.Table.Name].add(kept)
+}
