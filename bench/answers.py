@@ -7,6 +7,8 @@ import pyarrow as pa
 
 # Sums of floats depend on the order of addition. All else must match exactly.
 TOLERANCE = 1e-9
+# A quotient or an average of decimals has at least this scale in Freshet, and is a float in DuckDB.
+QUOTIENT_SCALE = 9
 
 
 class WrongAnswer(Exception):
@@ -49,6 +51,8 @@ def canonical_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(pa.int64()).cast(pa.timestamp("s"))
     if pa.types.is_timestamp(column.type):
         return column.cast(pa.timestamp("us"))
+    if pa.types.is_decimal(column.type) and column.type.scale >= QUOTIENT_SCALE:
+        return column.cast(pa.float64())
     # Decimals hold the sums of integers too.
     if pa.types.is_integer(column.type) or pa.types.is_decimal(column.type):
         return column.cast(pa.decimal128(38, 9))

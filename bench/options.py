@@ -38,6 +38,7 @@ class Options:
     groups: int = number(30_000_000, "rows, each with a key of its own, in the groups workload")
     points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
     series: int = number(1_000_000, "series in the series workload")
+    orders: int = number(1_500_000, "orders in the tpch workload, which has 1,500,000 for each unit of scale")
     series_rows: int = number(10_000_000, "rows in the series workload")
     function_rows: int = number(1_000_000, "rows in the functions workload")
 

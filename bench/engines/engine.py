@@ -83,6 +83,8 @@ def standard_columns(table: Table) -> str:
         pa.float64(): "DOUBLE",
         pa.int32(): "INT",
         pa.int64(): "BIGINT",
+        pa.date32(): "DATE",
         pa.decimal128(10, 2): "NUMERIC(10,2)",
+        pa.decimal128(15, 2): "NUMERIC(15,2)",
     }
     return ", ".join(f"{field.name} {names[plain_type(field.type)]}" for field in table.rows.schema)
