@@ -35,7 +35,7 @@ class Options:
     many_hosts: int = number(100_000, "hosts of the many-hosts variant, which keeps the number of rows")
     rate: int = number(500_000, "rows written per second in the mixed workload")
     quotes: int = number(10_000_000, "quotes for the kernels, with a fifth as many trades and a tenth as many accounts")
-    groups: int = number(30_000_000, "rows, each with a key of its own, in the groups workload")
+    groups: int = number(30_000_000, "rows, each with a key of its own, in the groups and sorts workloads")
     points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
     series: int = number(1_000_000, "series in the series workload")
     orders: int = number(1_500_000, "orders in the tpch workload, which has 1,500,000 for each unit of scale")

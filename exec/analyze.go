@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/exec/op"
@@ -34,6 +35,9 @@ func Analyze(ctx context.Context, plan *pb.Plan, env Env) (lines []string, err e
 	lines = root.profile.describe(nil, 0)
 	for _, subquery := range b.subqueries {
 		lines = subquery.describe(append(lines, "Subquery"), 1)
+	}
+	if spilled := b.execution.Spilled.Load(); spilled > 0 {
+		lines = append(lines, "Spilled to disk: "+humanize.IBytes(uint64(spilled)))
 	}
 	return append(lines, "Execution time: "+milliseconds(time.Since(start))), nil
 }

@@ -16,6 +16,9 @@ import (
 // maxBuckets is the most that lie between a gap fill's limits.
 const maxBuckets = 10_000_000
 
+var errTooManyBuckets = sqlerr.New(sqlerr.LimitExceeded, "time_bucket_gapfill is limited to %d buckets from start to finish", maxBuckets).
+	WithHint("widen the buckets, or narrow the range")
+
 // listBuckets returns the buckets that every group must have, as ordinals of the bucket's type.
 func (g *gapFill) listBuckets(ctx *op.Context, held *op.Reservation) (starts []int64, err error) {
 	settings, err := op.Collect(ctx, g.settings, op.NeedAll(g.settings))
@@ -45,13 +48,16 @@ func (g *gapFill) listBuckets(ctx *op.Context, held *op.Reservation) (starts []i
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "a bucket of dates must be whole days")
 		}
 	}
-	for start, err := range buckets.Starts(g.span(settings.Cols, tick)) {
+	first, last := g.span(settings.Cols, tick)
+	if width, _, ok := buckets.Grid(); ok && first < last && uint64(last-first)/uint64(width) >= maxBuckets {
+		return nil, errTooManyBuckets
+	}
+	for start, err := range buckets.Starts(first, last) {
 		if err == nil && len(starts)%vector.BatchRows == 0 {
 			err = cmp.Or(ctx.Interrupted(), held.Resize(8*int64(cap(starts))))
 		}
 		if err == nil && len(starts) == maxBuckets {
-			err = sqlerr.New(sqlerr.LimitExceeded, "time_bucket_gapfill is limited to %d buckets from start to finish", maxBuckets).
-				WithHint("widen the buckets, or narrow the range")
+			err = errTooManyBuckets
 		}
 		if err != nil {
 			return nil, err
