@@ -83,7 +83,9 @@ class Subqueries(Generator):
         if self.random.random() < 0.6:
             having = self.pick(["", "", "", " HAVING count(*) < 4"])
             return f"(SELECT {self.measure(columns)}{self.pick(['', '', f' + {self.pick(outer)}'])} {source}{having})"
-        return f"(SELECT {self.cell(columns, outer, depth)} {source} ORDER BY 1 LIMIT 1{self.pick(['', '', ' OFFSET 1'])})"
+        return (
+            f"(SELECT {self.cell(columns, outer, depth)} {source} ORDER BY 1 LIMIT 1{self.pick(['', '', ' OFFSET 1'])})"
+        )
 
     def column_query(self, outer, depth):
         source, columns = self.source(outer, depth)
