@@ -8,6 +8,7 @@ import (
 
 	"freshet/exec/aggregate"
 	"freshet/exec/exectest"
+	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -67,4 +68,22 @@ func BenchmarkSummarize(b *testing.B) {
 		require.NoError(b, aggregate.Summarizer.Summarize(column, noNodes(column), values, spans))
 	}
 	reportPerRow(b, values.Len)
+}
+
+func BenchmarkMergeNodes(b *testing.B) {
+	const atoms, perNode = 11_000, 24
+	values, _ := hourlyWalks(exectest.Rand(b, 1), 31)
+	var leaves, spans []scan.Span
+	for i := range uint32(atoms) {
+		if leaves = append(leaves, scan.Span{Lo: i, Hi: i + 1}); i%perNode == 0 {
+			spans = append(spans, scan.Span{Lo: i, Hi: min(i+perNode, atoms)})
+		}
+	}
+	column := columnOf(types.Float64)
+	nodes := noNodes(column)
+	require.NoError(b, aggregate.Summarizer.Summarize(column, nodes, values, leaves))
+	for b.Loop() {
+		require.NoError(b, aggregate.Summarizer.Merge(column, noNodes(column), nodes, spans))
+	}
+	reportPerRow(b, atoms)
 }

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"slices"
+
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -61,7 +63,7 @@ func partsOf(column *catalogpb.Column) []*Function {
 var anyFraction = vector.Of(types.Float64, 0.0)
 
 func (summarizer) Summarize(column *catalogpb.Column, fields []*vector.Vector, values *vector.Vector, spans []scan.Span) error {
-	return buildNodes(column, fields, values, values, spans, func(states *States, lo, hi int, groups, ends []uint32) error {
+	return buildNodes(column, fields, values, values, spans, rowStretch, func(states *States, lo, hi int, groups, ends []uint32) error {
 		part, fraction := values.Slice(lo, hi), anyFraction.Repeat(0, hi-lo)
 		args := []*vector.Vector{&part, &fraction}[:len(states.function.Args)]
 		states.Update(&Rows{Args: args, Len: hi - lo, Groups: groups, Ends: ends})
@@ -69,22 +71,71 @@ func (summarizer) Summarize(column *catalogpb.Column, fields []*vector.Vector, v
 	})
 }
 
+// Merge copies the node of a span that has only one, as most spans of the lowest level do.
 func (summarizer) Merge(column *catalogpb.Column, fields, nodes []*vector.Vector, spans []scan.Span) error {
-	return buildNodes(column, fields, nodes[firstField], nodes[lastField], spans, func(states *States, lo, hi int, groups, ends []uint32) error {
-		parts := make([]*vector.Vector, len(nodes))
-		for i, field := range nodes {
-			parts[i] = new(field.Slice(lo, hi))
+	isSingle := func(span scan.Span) bool { return span.Hi-span.Lo == 1 }
+	merged := make([]*vector.Vector, len(fields))
+	for i, field := range fields {
+		merged[i] = vector.New(field.Type)
+	}
+	if err := mergeNodes(column, merged, nodes, slices.DeleteFunc(slices.Clone(spans), isSingle)); err != nil {
+		return err
+	}
+	var singles []uint32
+	for taken := 0; len(spans) > 0; {
+		for singles = singles[:0]; len(spans) > 0 && isSingle(spans[0]); spans = spans[1:] {
+			singles = append(singles, spans[0].Lo)
 		}
-		return states.UpdateNodes(&Nodes{Fields: [][]*vector.Vector{parts}, Groups: ExpandRuns(groups, ends, nil)})
+		first := taken
+		for ; len(spans) > 0 && !isSingle(spans[0]); spans = spans[1:] {
+			taken++
+		}
+		for i, field := range fields {
+			field.AppendRows(nodes[i], singles)
+			field.AppendRange(merged[i], first, taken)
+		}
+	}
+	return nil
+}
+
+// mergeNodes first gathers the nodes under the spans, which then leave no gap.
+func mergeNodes(column *catalogpb.Column, fields, nodes []*vector.Vector, spans []scan.Span) error {
+	var listed, rowWise []uint32
+	for i, span := range spans {
+		spans[i].Lo = uint32(len(listed))
+		for node := span.Lo; node < span.Hi; node++ {
+			listed = append(listed, node)
+		}
+		spans[i].Hi = uint32(len(listed))
+	}
+	firsts, lasts, parts := vector.New(nodes[firstField].Type), vector.New(nodes[lastField].Type), make([]*vector.Vector, len(nodes))
+	firsts.AppendRows(nodes[firstField], listed)
+	lasts.AppendRows(nodes[lastField], listed)
+	for i, field := range nodes {
+		parts[i] = vector.New(field.Type)
+	}
+	gathered := -1
+	return buildNodes(column, fields, firsts, lasts, spans, nodeStretch, func(states *States, lo, hi int, groups, ends []uint32) error {
+		if lo != gathered {
+			for i, field := range nodes {
+				parts[i].Reset(field.Type)
+				parts[i].AppendRows(field, listed[lo:hi])
+			}
+			gathered, rowWise = lo, ExpandRuns(groups, ends, rowWise)
+		}
+		return states.UpdateNodes(&Nodes{Fields: [][]*vector.Vector{parts}, Groups: rowWise})
 	})
 }
 
-// stretchRows bounds a stretch, so that the passes of the several states over it hit the cache.
-const stretchRows = 4 * vector.BatchRows
+// The lengths of stretches, in rows and in nodes, over which the passes of the several states hit the cache.
+const (
+	rowStretch  = 4 * vector.BatchRows
+	nodeStretch = 512
+)
 
 // buildNodes appends a node for each span. It calls update for stretches [lo, hi) of spans that
 // follow each other without a gap, as runs.
-func buildNodes(column *catalogpb.Column, fields []*vector.Vector, firsts, lasts *vector.Vector, spans []scan.Span,
+func buildNodes(column *catalogpb.Column, fields []*vector.Vector, firsts, lasts *vector.Vector, spans []scan.Span, stretch uint32,
 	update func(states *States, lo, hi int, groups, ends []uint32) error,
 ) error {
 	rows := make([]uint32, len(spans))
@@ -105,7 +156,7 @@ func buildNodes(column *catalogpb.Column, fields []*vector.Vector, firsts, lasts
 		lo, hi := spans[0].Lo, spans[0].Lo
 		ends = ends[:0]
 		for _, span := range spans {
-			if span.Lo != hi || hi-lo >= stretchRows {
+			if span.Lo != hi || hi-lo >= stretch {
 				break
 			}
 			hi, ends = span.Hi, append(ends, span.Hi-lo)

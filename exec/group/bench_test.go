@@ -110,6 +110,7 @@ func BenchmarkGroup(b *testing.B) {
 		{"all hosts by minute", million, 1000, 64, 1, minute, []int{chunkBucket}, most},
 		{"host and hour", million, 1000, 64, 10, hour, []int{chunkBucket, chunkHost}, mean},
 		{"bars", million, 1000, 64, 1, 10 * minute, []int{chunkHost, chunkBucket}, bars},
+		{"bars of two rows", 60_000, 1000, 60, 1, 20e6, []int{chunkHost, chunkBucket}, bars},
 		{"short series", million, 200_000, 1, 1, hour, []int{chunkHost, chunkBucket}, mean},
 		{"many integers", million, 200_000, 64, 1, hour, []int{chunkID}, mean},
 		{"distinct", million, 1000, 64, 1, hour, []int{chunkBucket}, []group.Measure{distinct}},
