@@ -114,7 +114,7 @@ func (r *rewriter) rewriteWord(i int) error {
 		}
 		r.replace(i, len(t.list)-1, "")
 		return r.readEmit(i)
-	case t.is(i, "tolerance") && t.endsOperand(i-1) && t.startsDuration(i+1):
+	case t.is(i, "tolerance") && t.startsDuration(i+1):
 		return r.readTolerance(i)
 	case t.is(i, "watermark", "delay", "allowedlateness", "idle") && t.endsOperand(i-1) && t.startsDuration(i+1):
 		return t.errorAt(i, sqlerr.Unsupported("%s", strings.ToUpper(t.text(i))))
