@@ -93,7 +93,7 @@ func readTimeBucket(c call, r kernel.Row) (Buckets, error) {
 		var err error
 		switch c.Args[i].Kind {
 		case types.KindText:
-			spec.location, err = calendar.LoadZone(r.Text(i))
+			spec.location, err = calendar.LoadZoneOrOffset(r.Text(i))
 		case types.KindInterval:
 			spec.offset = kernel.Get[types.IntervalValue](r, i)
 		case types.KindDate:
@@ -133,7 +133,7 @@ func readDateTrunc(c call, r kernel.Row) (b Buckets, err error) {
 		spec.location = c.location
 	}
 	if len(r.Args) > 2 {
-		if spec.location, err = calendar.LoadZone(r.Text(2)); err != nil {
+		if spec.location, err = calendar.LoadZoneOrOffset(r.Text(2)); err != nil {
 			return b, err
 		}
 	}

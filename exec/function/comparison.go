@@ -61,7 +61,22 @@ func flagging(passing func(args []*vector.Vector, out []uint32) []uint32) builde
 }
 
 func distinctness(distinct bool) builder {
-	return shared(kernel.EachRow(func(r kernel.Row) (bool, error) {
-		return (compare.Rows(r.Args[0], r.Index, r.Args[1], r.Index) != 0) == distinct, nil
-	}))
+	return func(call) kernel.Func {
+		var rows []uint32
+		return func(out *vector.Vector, args []*vector.Vector, count int) error {
+			results := vector.Extend[bool](out, count)
+			for i := range results {
+				results[i] = distinct
+			}
+			rows = compare.Columns(compare.Equal, args[0], args[1], nil, rows)
+			for _, row := range rows {
+				results[row] = !distinct
+			}
+			rows = compare.Predicate{Op: compare.IsNull}.Select(args[0], nil, rows)
+			for _, row := range rows {
+				results[row] = args[1].IsNull(int(row)) != distinct
+			}
+			return nil
+		}
+	}
 }

@@ -16,7 +16,7 @@ import (
 
 var formats = []*Function{
 	{
-		Name: "to_char", Description: "A time, an interval or a number as text, in a [format](#formats).",
+		Name: "to_char", Description: "A time, an interval or a number as text, in a format.",
 		Example: "to_char(timestamp '2024-03-01 15:04', 'Dy FMDD Mon HH24:MI')", Gives: "Fri 1 Mar 15:04", readsZone: true,
 		overloads: []overload{
 			takes(timestamptz, text).gives(text, formatTimestamps), takes(timestamp, text).gives(text, formatTimestamps).exactly(),

@@ -13,7 +13,7 @@ import (
 )
 
 var regexps = []*Function{
-	matching("regexp_matches_any", "~", "", "Whether a [regular expression](#regular-expressions) matches anywhere.", "'Freshet' ~ 'sh.t$'", regexpTest(""), true),
+	matching("regexp_matches_any", "~", "", "Whether a regular expression matches anywhere.", "'Freshet' ~ 'sh.t$'", regexpTest(""), true),
 	matching("regexp_matches_none", "!~", "", "The opposite of ~.", "'Freshet' !~ '^f'", regexpTest(""), false),
 	matching("regexp_imatches_any", "~*", "", "~, in any case.", "'Freshet' ~* '^f'", regexpTest("i"), true),
 	matching("regexp_imatches_none", "!~*", "", "The opposite of ~*.", "'Freshet' !~* '^x'", regexpTest("i"), false),
@@ -92,6 +92,9 @@ type search struct {
 
 func searching(at searchArgs, prepare func(s search, settings kernel.Row) (kernel.Func, error)) builder {
 	return func(call) kernel.Func {
+		// A position or a replacement may change with each row, and the pattern is not compiled again for it.
+		var compiled *regex.Matcher
+		var lastPattern, lastFlags string
 		return configured(0, func(settings kernel.Row) (_ kernel.Func, err error) {
 			number := func(arg int, name string, fallback, least int64) int64 {
 				if arg == 0 {
@@ -113,10 +116,13 @@ func searching(at searchArgs, prepare func(s search, settings kernel.Row) (kerne
 			if err != nil {
 				return nil, err
 			}
-			if s.Matcher, err = regex.Compile(settings.Text(1), flags); err != nil {
-				return nil, err
+			if compiled == nil || settings.Text(1) != lastPattern || flags != lastFlags {
+				lastPattern, lastFlags = strings.Clone(settings.Text(1)), strings.Clone(flags)
+				if compiled, err = regex.Compile(lastPattern, lastFlags); err != nil {
+					return nil, err
+				}
 			}
-			if s.group == 1 {
+			if s.Matcher = compiled; s.group == 1 {
 				s.group = min(s.Groups(), 1)
 			}
 			return prepare(s, settings)

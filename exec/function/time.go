@@ -2,12 +2,10 @@ package function
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"freshet/internal/calendar"
-	"freshet/internal/compare"
 	"freshet/internal/convert"
 	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
@@ -64,7 +62,7 @@ var times = []*Function{
 	{
 		Name: "overlaps", Description: "Whether two periods share a moment. Each is a start and an end that it stops short of, or a start and a length.",
 		Example: "(date '2024-01-01', date '2024-02-01') OVERLAPS (date '2024-01-31', date '2024-03-01')", Gives: "t", seesNulls: true,
-		overloads: []overload{takes(compared, compared, compared, compared).gives(boolean, shared(kernel.EachNullable(overlaps)))},
+		overloads: []overload{overlapping(timestamptz), overlapping(timestamp), overlapping(timeOfDay)},
 	},
 }
 
@@ -195,22 +193,36 @@ func makeInstants(c call) kernel.Func {
 	})
 }
 
-// overlaps takes an end that is NULL as unknown, but later than the start.
+func overlapping(p param) overload {
+	return takes(p, p, p, p).gives(boolean, shared(kernel.EachNullable(overlaps)))
+}
+
+// period has its ends in order. With just one of them, that is the start and the end is unknown.
+type period struct {
+	start, end int64
+	ends       int
+}
+
+func periodAt(r kernel.Row, arg int) period {
+	a, b := r.Int(arg), r.Int(arg+1)
+	switch aNull, bNull := isNullArg(r, arg), isNullArg(r, arg+1); {
+	case aNull && bNull:
+		return period{}
+	case aNull:
+		return period{start: b, ends: 1}
+	case bNull:
+		return period{start: a, ends: 1}
+	}
+	return period{min(a, b), max(a, b), 2}
+}
+
 func overlaps(r kernel.Row) (result, known bool, _ error) {
-	order := func(a, b int) int { return compare.Rows(r.Args[a], r.Index, r.Args[b], r.Index) }
-	has := func(arg int) bool { return !r.Args[arg].IsNull(r.Index) }
-	first, second := [2]int{0, 1}, [2]int{2, 3}
-	slices.SortFunc(first[:], order)
-	slices.SortFunc(second[:], order)
-	starts := order(first[0], second[0])
-	if starts > 0 {
+	first, second := periodAt(r, 0), periodAt(r, 2)
+	if first.start > second.start {
 		first, second = second, first
 	}
-	switch {
-	case !has(second[0]):
-		return false, false, nil
-	case starts != 0 && has(first[1]) && order(second[0], first[1]) < 0:
+	if first.start != second.start && first.ends == 2 && second.ends > 0 && second.start < first.end {
 		return true, true, nil
 	}
-	return starts == 0, has(first[1]) && has(second[1]), nil
+	return first.start == second.start, first.ends+second.ends == 4, nil
 }

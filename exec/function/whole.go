@@ -1,9 +1,11 @@
 package function
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 
+	"freshet/internal/array"
 	"freshet/internal/int128"
 	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
@@ -49,11 +51,13 @@ var wholeNumbers = []*Function{
 		overloads: []overload{takes(numeric).gives(integer, shared(kernel.EachRow(leastScale)))},
 	},
 	{
-		Name: "width_bucket", Description: "Which of n equal buckets between two bounds holds a value, from 1; 0 or n + 1 outside them.",
+		Name: "width_bucket", Description: "Which of n equal buckets between two bounds holds a value, from 1; 0 or n + 1 outside them. " +
+			"Or how many of an ascending array's bounds it has reached.",
 		Example: "width_bucket(5.35, 0, 10, 5)", Gives: "3",
 		overloads: []overload{
 			takes(float8, float8, float8, integer).gives(integer, shared(kernel.EachRow(floatBucket))),
 			takes(numeric, numeric, numeric, integer).gives(integer, shared(kernel.EachRow(decimalBucket))),
+			takes(anyElement, anyArray).gives(integer, boundsReached),
 		},
 	},
 }
@@ -222,4 +226,21 @@ func decimalBucket(r kernel.Row) (int32, error) {
 		return 0, errOverflow
 	}
 	return int32(bucket.Lo) + 1, nil
+}
+
+func boundsReached(c call) kernel.Func {
+	layout := array.LayoutOf(c.Args[0])
+	var value []byte
+	return kernel.EachRow(func(r kernel.Row) (reached int32, _ error) {
+		value = array.Append(value[:0], r.Args[0], r.Index)
+		for bound := range layout.Elements(r.Bytes(1)) {
+			if array.IsNull(bound) {
+				return 0, sqlerr.New(sqlerr.NullNotAllowed, "the bounds of width_bucket cannot be NULL")
+			}
+			if bytes.Compare(bound, value) <= 0 {
+				reached++
+			}
+		}
+		return reached, nil
+	})
 }

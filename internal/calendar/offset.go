@@ -17,6 +17,9 @@ var abbreviations = map[string]int{
 
 // Abbreviation returns the seconds by which a name such as PST, in any case, is ahead of UTC.
 func Abbreviation(name string) (int64, bool) {
+	if name == "Z" { // most timestamps that have an offset end so
+		return 0, true
+	}
 	minutes, ok := abbreviations[strings.ToUpper(name)]
 	return int64(minutes) * 60, ok
 }

@@ -254,6 +254,9 @@ func (s *scanner) offset(wall int64) int64 {
 		if isDigit(s.rest[0]) {
 			s.fail(malformed)
 		}
+		if seconds, ok := calendar.Abbreviation(s.rest); ok {
+			return seconds
+		}
 		location, err := calendar.LoadZone(s.rest)
 		if err != nil {
 			s.fail(unknownZone)

@@ -75,6 +75,9 @@ func QuoRem(a, b Int) (quotient, remainder Int, ok bool) {
 	if b == (Int{}) {
 		return Int{}, Int{}, false
 	}
+	if x, y := int64(a.Lo), int64(b.Lo); a.Hi == x>>63 && b.Hi == 0 && y > 0 {
+		return FromInt64(x / y), FromInt64(x % y), true
+	}
 	q, r := magnitude(a).divide(magnitude(b))
 	remainder, _ = r.signed(a.Hi < 0)
 	quotient, ok = q.signed(a.Hi^b.Hi < 0)

@@ -13,9 +13,22 @@ import (
 	"freshet/planner/logical"
 )
 
+// leftOut says what to do for each of PostgreSQL's functions that is not built.
+var leftOut = map[string]string{
+	"setseed":          "rows are computed in parallel, so no seed could repeat them; derive a number from md5 of a key",
+	"trim_scale":       "a numeric's scale belongs to its type; use round, or to_char with FM",
+	"regexp_matches":   "use regexp_match, or regexp_substr with the number of the match",
+	"to_ascii":         "use normalize with NFD, and regexp_replace",
+	"convert":          "use convert_from and convert_to",
+	"parse_ident":      "use string_to_array",
+	"unicode_assigned": "text may hold any code point",
+}
+
 // scalarCall binds a call of a scalar function, by the rules of its own that a few have.
 func (b *Binder) scalarCall(name string, node *pg.FuncCall, args []*logical.Expr) *logical.Expr {
 	switch {
+	case leftOut[name] != "":
+		return b.fail(node.Location, sqlerr.Unsupported("the function %s", name).WithHint("%s", leftOut[name]))
 	case name == "pg_typeof" && len(args) == 1:
 		return logical.Constant(vector.OfStrings(types.Text, typeOf(args[0])))
 	case name == "overlaps" && len(args) == 4:

@@ -19,6 +19,8 @@ const (
 	wordEndGroup   = "end"
 )
 
+const maxInstructions = 100_000
+
 // options is what a call's flags, and those that open a pattern, ask for.
 type options struct {
 	ignoresCase, expanded, literal bool
@@ -60,6 +62,9 @@ func (o *options) syntaxFlags() syntax.Flags {
 
 // Compile prepares a pattern under flags such as "in".
 func Compile(pattern, flags string) (*Matcher, error) {
+	if len(pattern) > maxInstructions {
+		return nil, sqlerr.New(sqlerr.LimitExceeded, "a regular expression may have at most %d bytes", maxInstructions)
+	}
 	var o options
 	if err := o.set(flags); err != nil {
 		return nil, err
@@ -86,6 +91,9 @@ func Compile(pattern, flags string) (*Matcher, error) {
 	program, err := syntax.Compile(tree.Simplify())
 	if err != nil {
 		return nil, err
+	}
+	if len(program.Inst) > maxInstructions {
+		return nil, sqlerr.New(sqlerr.LimitExceeded, "the regular expression %.100q has over %d steps once its repeats are written out", pattern, maxInstructions)
 	}
 	return newMatcher(program, names, shortest), nil
 }
