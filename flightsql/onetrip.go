@@ -10,7 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/grpc"
 
+	"freshet/internal/array"
 	"freshet/internal/arrowconv"
+	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -76,17 +78,21 @@ func (q Query) execute(ctx context.Context, session *warehouse.Session) (*wareho
 	}
 	params := &vector.Batch{Len: 1, Cols: make([]*vector.Vector, len(q.Params))}
 	for i, value := range q.Params {
-		exact := i < len(prepared.Params()) && prepared.Params()[i].Kind == types.KindDecimal
-		if params.Cols[i] = parameterOf(value, exact); params.Cols[i] == nil {
-			return nil, sqlerr.Unsupported("a JSON array or object as parameter %d", i+1)
+		var wanted types.Type
+		if i < len(prepared.Params()) {
+			wanted = prepared.Params()[i]
+		}
+		if params.Cols[i] = parameterOf(value, wanted); params.Cols[i] == nil {
+			return nil, sqlerr.New(sqlerr.DatatypeMismatch, "a JSON array or object as parameter %d does not fit the statement", i+1).
+				WithHint("cast the parameter to jsonb or to an array")
 		}
 	}
 	return session.Execute(ctx, prepared, params)
 }
 
-// parameterOf returns nil for a value that is not a scalar. A number that a double would round is
-// passed as its digits where the statement is exact.
-func parameterOf(value any, exact bool) *vector.Vector {
+// parameterOf returns nil for an array or an object where the statement wants neither. Those are
+// passed as text, and so is a number that a double would round, where the statement is exact.
+func parameterOf(value any, wanted types.Type) *vector.Vector {
 	switch value := value.(type) {
 	case nil:
 		null := vector.New(types.Null)
@@ -100,10 +106,38 @@ func parameterOf(value any, exact bool) *vector.Vector {
 		if whole, err := value.Int64(); err == nil {
 			return vector.Of(types.Int64, whole)
 		}
-		if float, err := value.Float64(); err == nil && !exact {
+		if float, err := value.Float64(); err == nil && wanted.Kind != types.KindDecimal {
 			return vector.Of(types.Float64, float)
 		}
 		return vector.OfStrings(types.Text, value.String())
+	case []any:
+		if wanted.IsArray() {
+			return arrayLiteralOf(value)
+		}
 	}
-	return nil
+	if !wanted.IsJSON() {
+		return nil
+	}
+	return vector.OfStrings(types.Text, spellJSON(value))
+}
+
+func arrayLiteralOf(elements []any) *vector.Vector {
+	var packed []byte
+	for _, element := range elements {
+		switch element := element.(type) {
+		case nil:
+			packed = array.LayoutOf(types.Text).AppendNull(packed)
+		case string:
+			packed = array.AppendBytes(packed, element)
+		default:
+			packed = array.AppendBytes(packed, spellJSON(element))
+		}
+	}
+	literal := convert.AppendText(nil, vector.OfStrings(types.ArrayOf(types.Text), string(packed)), 0, nil)
+	return vector.OfStrings(types.Text, string(literal))
+}
+
+func spellJSON(value any) string {
+	text, _ := json.Marshal(value) // It was read from JSON.
+	return string(text)
 }

@@ -177,6 +177,24 @@ def test_parameters(server, cursor):
     }.items():
         cursor.execute(f"SELECT * FROM t WHERE {condition}", (value,))
         assert cursor.fetchall() == [(KEY, '{"a": 2, "b": 1}', ["x", None], [1, 2], time(9, 5))], condition
+    in_ticket = "SELECT count(*) FROM t WHERE doc @> ? AND n = ? AND id = ANY (?)"
+    assert server.rows(in_ticket, {"a": 2}, [1, 2], [str(KEY), None]) == [(1,)]
+
+
+def test_what_is_not_built_says_so(server):
+    for expression in [
+        "'{{1},{2}}'::int[]",
+        "'[0:1]={1,2}'::int[]",
+        "ARRAY[[1]]",
+        "NULL::int[][]",
+        "jsonb_path_exists('1', '$')",
+        "JSON_VALUE('1', '$')",
+        "JSON_ARRAYAGG(1)",
+        "'a' LIKE ANY (string_to_array(random()::text, '.'))",
+        "'10:00+02'::timetz",
+    ]:
+        with pytest.raises(pa.ArrowException, match="not supported"):
+            server.table(f"SELECT {expression}")
 
 
 @pytest.mark.parametrize(

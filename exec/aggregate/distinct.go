@@ -117,6 +117,9 @@ func (k *distinct) hash(v *vector.Vector) []uint64 {
 	k.hashes = vector.Sized(k.hashes, v.Len)
 	hashes := k.hashes
 	clear(hashes)
+	if compare.Collated(v.Type) {
+		v = compare.Collate(new(vector.Vector), v)
+	}
 	if v.Type.Width() == 0 {
 		for i := range hashes {
 			hashes[i] = xxh3.Hash(v.Bytes(i))

@@ -28,12 +28,12 @@ var jsonBuilders = slices.Concat(
 			{
 				Name: name + "_build_array", Description: "A JSON array of the arguments.",
 				Example: name + "_build_array(1, 'a', NULL)", Gives: `[1, "a", null]`, seesNulls: true, readsZone: true,
-				overloads: takes(anything).gives(t, writingJSON(buildArray)).repeating().lastOptional(),
+				overloads: takes(anything).gives(t, writingJSON(buildArray(false))).repeating().lastOptional(),
 			},
 			{
 				Name: name + "_build_object", Description: "An object from arguments that are keys and values in turn.",
 				Example: name + "_build_object('a', 1)", Gives: `{"a"` + colon + "1}", seesNulls: true, readsZone: true,
-				overloads: takes(anything).gives(t, writingJSON(buildObject(" : ", ", "))).repeating().lastOptional(),
+				overloads: takes(anything).gives(t, writingJSON(buildObject(" : ", ", ", false))).repeating().lastOptional(),
 			},
 			{
 				Name: name + "_object", Description: "An object from an array of keys and values in turn, or from an array of each.",
@@ -55,9 +55,19 @@ var jsonBuilders = slices.Concat(
 			overloads: []overload{takes(anyArray).gives(jsonText, writingJSON(toJSON))},
 		},
 		{
+			Name: "json_build_array_skip_null", Description: "A JSON array of the arguments that are not NULL.",
+			Example: "JSON_ARRAY(1, NULL, 2)", Gives: "[1, 2]", seesNulls: true, readsZone: true,
+			overloads: takes(anything).gives(jsonText, writingJSON(buildArray(true))).repeating().lastOptional(),
+		},
+		{
+			Name: "json_build_object_skip_null", Description: "An object of the pairs whose value is not NULL.",
+			Example: "JSON_OBJECT('a': 1, 'b': NULL ABSENT ON NULL)", Gives: `{"a" : 1}`, seesNulls: true, readsZone: true,
+			overloads: takes(anything).gives(jsonText, writingJSON(buildObject(" : ", ", ", true))).repeating().lastOptional(),
+		},
+		{
 			Name: "json_of_row", Description: "An object, with no spaces, from column names and values in turn.",
 			Example: "json_of_row('id', 1)", Gives: `{"id":1}`, seesNulls: true, readsZone: true,
-			overloads: takes(anything).gives(jsonText, writingJSON(buildObject(":", ","))).repeating().lastOptional(),
+			overloads: takes(anything).gives(jsonText, writingJSON(buildObject(":", ",", false))).repeating().lastOptional(),
 		},
 		{
 			Name: "row_to_json", Description: "A row as an object. Like to_json, the json_build functions and the JSON aggregates, it takes ROW(...) or the name of a table in FROM.",
@@ -123,8 +133,11 @@ type jsonWriter struct {
 	path []string
 }
 
-// writingJSON builds a function that writes valid JSON, and normalizes that if its result is JSONB.
-func writingJSON(write func(w *jsonWriter, dst []byte, r kernel.Row) ([]byte, error)) builder {
+// jsonWriting appends valid JSON to the empty dst, or returns nil for NULL.
+type jsonWriting func(w *jsonWriter, dst []byte, r kernel.Row) ([]byte, error)
+
+// writingJSON normalizes what is written if the function's result is JSONB.
+func writingJSON(write jsonWriting) builder {
 	return func(c call) kernel.Func {
 		w, written := &jsonWriter{zone: c.location}, make([]byte, 0, 64)
 		var normalizer jsonb.Normalizer
@@ -146,27 +159,32 @@ func toJSON(w *jsonWriter, dst []byte, r kernel.Row) ([]byte, error) {
 	return convert.AppendJSON(dst, r.Args[0], r.Index, w.zone), nil
 }
 
-func buildArray(w *jsonWriter, dst []byte, r kernel.Row) ([]byte, error) {
-	dst = append(dst, '[')
-	for i, arg := range r.Args {
-		if i > 0 {
-			dst = append(dst, ", "...)
+func buildArray(skipsNulls bool) jsonWriting {
+	return func(w *jsonWriter, dst []byte, r kernel.Row) ([]byte, error) {
+		dst = append(dst, '[')
+		comma := ""
+		for _, arg := range r.Args {
+			if !skipsNulls || !arg.IsNull(r.Index) {
+				dst, comma = convert.AppendJSON(append(dst, comma...), arg, r.Index, w.zone), ", "
+			}
 		}
-		dst = convert.AppendJSON(dst, arg, r.Index, w.zone)
+		return append(dst, ']'), nil
 	}
-	return append(dst, ']'), nil
 }
 
 var errUnpairedKey = sqlerr.New(sqlerr.InvalidParameterValue, "an object needs a value for each key, and so an even number of arguments")
 
-func buildObject(colon, comma string) func(*jsonWriter, []byte, kernel.Row) ([]byte, error) {
+func buildObject(colon, comma string, skipsNulls bool) jsonWriting {
 	return func(w *jsonWriter, dst []byte, r kernel.Row) (_ []byte, err error) {
 		if len(r.Args)%2 != 0 {
 			return nil, errUnpairedKey
 		}
 		dst = append(dst, '{')
 		for i := 0; i < len(r.Args); i += 2 {
-			if i > 0 {
+			if skipsNulls && r.Args[i+1].IsNull(r.Index) && !r.Args[i].IsNull(r.Index) {
+				continue
+			}
+			if len(dst) > len("{") {
 				dst = append(dst, comma...)
 			}
 			if dst, err = convert.AppendJSONKey(dst, r.Args[i], r.Index, w.zone); err != nil {

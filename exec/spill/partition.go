@@ -23,6 +23,7 @@ type Partitioner struct {
 	hashes   []uint64
 	ordinals []int64
 	rows     [][]uint32
+	collated vector.Vector
 }
 
 // NewPartitioner starts count runs that keep the flagged columns, or all if keep is nil.
@@ -60,6 +61,9 @@ var textSeed = maphash.MakeSeed()
 
 // mix folds a column into the hashes. A NULL is folded in as 0.
 func (p *Partitioner) mix(b *op.Batch, col *vector.Vector) {
+	if compare.Collated(col.Type) {
+		col = compare.Collate(&p.collated, col)
+	}
 	words := compare.Words(col.Type)
 	for word := range max(1, words) {
 		if words > 0 {

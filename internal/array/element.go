@@ -69,35 +69,57 @@ func Pack(dst []byte, v *vector.Vector, lo, hi int) []byte {
 
 // Unpack adds an array's elements to dst, a flat vector of their type.
 func Unpack(dst *vector.Vector, packed []byte) {
-	physical := dst.Type.Physical()
-	for element := range LayoutOf(dst.Type).Elements(packed) {
+	layout := LayoutOf(dst.Type)
+	if layout.stride > 0 {
+		layout.unpackFixed(dst, packed)
+		return
+	}
+	for element := range layout.Elements(packed) {
 		if IsNull(element) {
 			dst.AppendNulls(1)
-			continue
-		}
-		switch value := element[1:]; physical {
-		case types.PhysBool:
-			vector.Append(dst, value[0] != 0)
-		case types.PhysInt16:
-			vector.Append(dst, bigEndian.Uint16(value)^1<<15)
-		case types.PhysInt32:
-			vector.Append(dst, bigEndian.Uint32(value)^1<<31)
-		case types.PhysInt64:
-			vector.Append(dst, bigEndian.Uint64(value)^1<<63)
-		case types.PhysFloat32:
-			vector.Append(dst, floatBits(bigEndian.Uint32(value), 1<<31))
-		case types.PhysFloat64:
-			vector.Append(dst, floatBits(bigEndian.Uint64(value), 1<<63))
-		case types.PhysInt128:
-			vector.Append(dst, wide(value))
-		case types.PhysInterval:
-			span := types.IntervalValue{Months: int32(bigEndian.Uint32(value[16:])), Days: int32(bigEndian.Uint32(value[20:]))}
-			span.Micros = int64(wide(value).Lo - calendarMicros(span).Lo)
-			vector.Append(dst, span)
-		default:
+		} else {
 			dst.AppendBytes(Bytes(element))
 		}
 	}
+}
+
+func (l Layout) unpackFixed(dst *vector.Vector, packed []byte) {
+	switch dst.Type.Physical() {
+	case types.PhysBool:
+		unpackEach(l, dst, packed, func(value []byte) bool { return value[0] != 0 })
+	case types.PhysInt16:
+		unpackEach(l, dst, packed, func(value []byte) uint16 { return bigEndian.Uint16(value) ^ 1<<15 })
+	case types.PhysInt32:
+		unpackEach(l, dst, packed, func(value []byte) uint32 { return bigEndian.Uint32(value) ^ 1<<31 })
+	case types.PhysInt64:
+		unpackEach(l, dst, packed, func(value []byte) uint64 { return bigEndian.Uint64(value) ^ 1<<63 })
+	case types.PhysFloat32:
+		unpackEach(l, dst, packed, func(value []byte) uint32 { return floatBits(bigEndian.Uint32(value), 1<<31) })
+	case types.PhysFloat64:
+		unpackEach(l, dst, packed, func(value []byte) uint64 { return floatBits(bigEndian.Uint64(value), 1<<63) })
+	case types.PhysInt128:
+		unpackEach(l, dst, packed, wide)
+	default:
+		unpackEach(l, dst, packed, intervalOf)
+	}
+}
+
+func unpackEach[T types.Fixed](l Layout, dst *vector.Vector, packed []byte, read func([]byte) T) {
+	first := dst.Len
+	values := vector.Extend[T](dst, l.Len(packed))
+	for i := range values {
+		if element := packed[i*l.stride:]; IsNull(element) {
+			values[i], dst.NullFlags()[first+i] = *new(T), true
+		} else {
+			values[i] = read(element[1:])
+		}
+	}
+}
+
+func intervalOf(value []byte) types.IntervalValue {
+	span := types.IntervalValue{Months: int32(bigEndian.Uint32(value[16:])), Days: int32(bigEndian.Uint32(value[20:]))}
+	span.Micros = int64(wide(value).Lo - calendarMicros(span).Lo)
+	return span
 }
 
 // Bytes returns the value of an element of text, bytes or JSON that is not NULL. It shares the

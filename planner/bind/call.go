@@ -33,7 +33,7 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	_, isWindow := windowFunctions[name]
 	isAggregate := aggregate.Is(name)
 	switch {
-	case slices.Contains(unbuiltCalls, name):
+	case slices.Contains(unbuiltCalls, name), isUnbuiltJSON(name):
 		return b.refuse(at, "the function %s", name)
 	case name == gapFillName:
 		return b.gapFillCall(node, in)

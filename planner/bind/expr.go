@@ -53,8 +53,8 @@ func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
 		return b.arrayConstructor(n.AArrayExpr, types.Null, in)
 	case *pg.Node_AIndirection:
 		return b.subscripted(n.AIndirection, in)
-	case *pg.Node_JsonIsPredicate:
-		return b.isJSON(n.JsonIsPredicate, in)
+	case *pg.Node_JsonIsPredicate, *pg.Node_JsonObjectConstructor, *pg.Node_JsonArrayConstructor, *pg.Node_JsonParseExpr, *pg.Node_JsonScalarExpr, *pg.Node_JsonSerializeExpr:
+		return b.standardJSON(node, in)
 	case *pg.Node_TypeCast:
 		return b.cast(n.TypeCast, in)
 	case *pg.Node_CaseExpr:

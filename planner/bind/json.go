@@ -2,6 +2,7 @@ package bind
 
 import (
 	"strconv"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -12,20 +13,10 @@ import (
 	"freshet/proto/catalogpb"
 )
 
-var jsonKinds = map[pg.JsonValueType]string{
-	pg.JsonValueType_JS_TYPE_ANY: "value", pg.JsonValueType_JS_TYPE_SCALAR: "scalar",
-	pg.JsonValueType_JS_TYPE_ARRAY: "array", pg.JsonValueType_JS_TYPE_OBJECT: "object",
-}
-
-func (b *Binder) isJSON(node *pg.JsonIsPredicate, in context) *logical.Expr {
-	if node.UniqueKeys {
-		return b.refuse(node.Location, "IS JSON WITH UNIQUE KEYS")
-	}
-	e := b.expr(node.Expr, in)
-	if e.Type.IsJSON() {
-		e = b.coerce(e, types.Text)
-	}
-	return b.apply("is_json", node.Location, e, quoted(jsonKinds[node.ItemType], node.Location))
+// isUnbuiltJSON reports whether a function of PostgreSQL's needs JSON paths or types for rows.
+func isUnbuiltJSON(name string) bool {
+	rest, isJSON := strings.CutPrefix(strings.Replace(name, "jsonb_", "json_", 1), "json_")
+	return isJSON && (strings.HasPrefix(rest, "path_") || strings.HasPrefix(rest, "populate_record") || strings.HasPrefix(rest, "to_record"))
 }
 
 // takeRows has the functions that turn their arguments into JSON, and so can be given whole rows.

@@ -25,7 +25,7 @@ var typeNames = map[string]types.Type{
 
 // unbuiltTypes has PostgreSQL's types that are refused as such, and not as unknown names.
 var unbuiltTypes = []string{
-	"bigserial", "bit", "char", "inet", "money", "oid", "serial", "serial2", "serial4", "serial8",
+	"bigserial", "bit", "char", "inet", "jsonpath", "money", "oid", "serial", "serial2", "serial4", "serial8",
 	"smallserial", "timetz", "varbit", "xml",
 }
 

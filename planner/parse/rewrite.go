@@ -147,11 +147,19 @@ func (t tokens) isJSONOperator(i int) bool {
 	if !t.is(i, "?", "?|", "?&") {
 		return false
 	}
-	if t.isKeyword(i - 1) {
-		return t.kind(i+1) == pg.Token_SCONST
+	if !t.endsOperand(i-1) && !t.isNameKeyword(i-1) {
+		return t.isKeyword(i-1) && t.kind(i+1) == pg.Token_SCONST
 	}
-	return t.endsOperand(i-1) && (t.text(i+1) == "?" ||
-		slices.Contains([]pg.Token{pg.Token_SCONST, pg.Token_IDENT, pg.Token_PARAM, pg.Token_ARRAY, openParen}, t.kind(i+1)))
+	return t.text(i+1) == "?" || t.isNameKeyword(i+1) ||
+		slices.Contains([]pg.Token{pg.Token_SCONST, pg.Token_IDENT, pg.Token_PARAM, pg.Token_ARRAY, openParen}, t.kind(i+1))
+}
+
+// isNameKeyword reports whether a token is a keyword that can name a column, such as data or key,
+// and is not among those that a parameter may follow.
+func (t tokens) isNameKeyword(i int) bool {
+	kind := t.at(i).GetKeywordKind()
+	return (kind == pg.KeywordKind_UNRESERVED_KEYWORD || kind == pg.KeywordKind_COL_NAME_KEYWORD) &&
+		!t.is(i, "between", "by", "escape", "zone", "rows", "range", "groups", "first", "next", "interval", "return", "set", "values")
 }
 
 func (r *rewriter) noteParam(i int) error {

@@ -63,6 +63,8 @@ var sqlNames = map[protoreflect.Name]string{
 	"grouping_func": "GROUPING", "grouping_set": "GROUPING SETS, ROLLUP or CUBE", "including": "INCLUDE", "index_including_params": "INCLUDE",
 	"indexname": "USING INDEX", "indexspace": "TABLESPACE", "indirection": "assigning to part of a column", "inh_relations": "INHERITS or PARTITION OF",
 	"initdeferred": "INITIALLY DEFERRED", "into_clause": "SELECT INTO", "is_local": "SET LOCAL", "is_no_inherit": "NO INHERIT",
+	"json_array_agg": "JSON_ARRAYAGG", "json_array_query_constructor": "JSON_ARRAY of a query", "json_func_expr": "a JSON path query",
+	"json_object_agg": "JSON_OBJECTAGG", "json_table": "JSON_TABLE",
 	"join_using_alias": "an alias for USING", "multi_assign_ref": "assigning a subquery to a list of columns",
 	"named_arg_expr": "a named argument", "of_typename": "a typed table", "opclass": "an operator class",
 	"options": "WITH options here", "partspec": "PARTITION BY", "pct_type": "%TYPE",
