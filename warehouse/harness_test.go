@@ -123,6 +123,9 @@ func batchOf(columns ...*vector.Vector) *vector.Batch {
 	return &vector.Batch{Len: columns[0].Len, Cols: columns}
 }
 
+func text(name string) types.Field   { return types.Field{Name: name, Type: types.Text} }
+func bigint(name string) types.Field { return types.Field{Name: name, Type: types.Int64} }
+
 func ints(values ...int64) *vector.Vector   { return vector.Of(types.Int64, values...) }
 func texts(values ...string) *vector.Vector { return vector.OfStrings(types.Text, values...) }
 

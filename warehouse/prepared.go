@@ -25,6 +25,12 @@ func (p *Prepared) Fields() []types.Field { return fieldsOf(p.planned.Statement)
 // Params is the type that each parameter's context suggests.
 func (p *Prepared) Params() []types.Type { return p.planned.Params }
 
+// Writes reports whether Execute itself has an effect, on the data or on the session.
+func (p *Prepared) Writes() bool {
+	_, writes := p.planned.Statement.(*statement.Write)
+	return writes || p.Fields() == nil
+}
+
 // Endless reports whether the statement is a push query.
 func (p *Prepared) Endless() bool {
 	query, ok := p.planned.Statement.(*statement.Query)
