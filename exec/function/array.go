@@ -20,7 +20,7 @@ import (
 var arrayFunctions = []*Function{
 	{
 		Name: "make_array", Description: "An array of the arguments.", Example: "ARRAY[1, NULL, 3]", Gives: "{1,NULL,3}", seesNulls: true,
-		overloads: []overload{takes(anyElement).gives(anyArray, building(packArguments)).repeating()},
+		overloads: []overload{takes(anyElement).gives(anyArray, makeArrays).repeating()},
 	},
 	{
 		Name: "array_element", Description: "The element at a position, counted from 1, or NULL.", Example: "(ARRAY[10, 20])[2]", Gives: "20",
@@ -209,6 +209,20 @@ func appendElements(dst []byte, elements [][]byte) []byte {
 		dst = append(dst, element...)
 	}
 	return dst
+}
+
+func makeArrays(c call) kernel.Func {
+	if c.Args[0].Width() == 0 {
+		return kernel.EachText(packArguments)
+	}
+	size := len(c.Args) * len(array.LayoutOf(c.Args[0]).AppendNull(nil))
+	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		if len(out.Data)+rows*size > kernel.MaxTextBytes {
+			return kernel.ErrTooMuchText
+		}
+		array.Zip(out, args, rows)
+		return nil
+	}
 }
 
 func packArguments(dst []byte, r kernel.Row) ([]byte, error) {
