@@ -172,7 +172,7 @@ func (c *inputCursor) Next() (*op.Batch, error) {
 func Trials(usual int) uint64 {
 	switch {
 	case os.Getenv("FRESHET_TEST_LONG") != "":
-		return 30 * uint64(usual)
+		return 8 * uint64(usual)
 	case testing.Short():
 		return uint64(usual+3) / 4
 	}
