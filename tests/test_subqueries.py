@@ -64,7 +64,8 @@ class Subqueries(Generator):
                 row = ", ".join(self.value(seen) for _ in "abc")
                 return f"(({row}) {negation} IN ({self.rows_query(seen, depth - 1)}))"
             case "quantified":
-                return f"({self.value(seen)} {operator} {self.pick(['ANY', 'ALL'])} ({self.column_query(seen, depth - 1)}))"
+                quantifier = self.pick(["ANY", "ALL"])
+                return f"({self.value(seen)} {operator} {quantifier} ({self.column_query(seen, depth - 1)}))"
             case "scalar":
                 return f"({self.value(seen)} {operator} {self.scalar(seen, depth - 1)})"
         return f"({self.test(columns, outer, depth)} OR {self.test(columns, outer, 0)})"

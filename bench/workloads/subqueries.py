@@ -28,7 +28,8 @@ QUERIES = {
         "SELECT 1 FROM trades t WHERE price = (SELECT max(price) FROM trades u WHERE u.sym = t.sym)"
     ),
     "filtered-outer": Query(
-        "SELECT sum((SELECT count(*) FROM quotes q WHERE q.account = a.account)) FROM accounts a WHERE account % 100 = 0"
+        "SELECT sum((SELECT count(*) FROM quotes q WHERE q.account = a.account))"
+        " FROM accounts a WHERE account % 100 = 0"
     ),
     "not-in": counted("SELECT 1 FROM quotes WHERE account NOT IN (SELECT account FROM accounts WHERE account % 2 = 0)"),
     "union": counted("SELECT account FROM quotes UNION SELECT account FROM accounts"),

@@ -26,11 +26,13 @@ func (b *Binder) row(node *pg.Node, in context) []*logical.Expr {
 
 // rowOperator binds an operator whose left operand is a row constructor.
 func (b *Binder) rowOperator(node *pg.A_Expr, in context) *logical.Expr {
+	if link := node.Rexpr.GetSubLink(); link.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK && node.Kind == pg.A_Expr_Kind_AEXPR_OP {
+		return b.subLink(&pg.SubLink{
+			SubLinkType: pg.SubLinkType_ROWCOMPARE_SUBLINK, Testexpr: node.Lexpr, OperName: node.Name, Subselect: link.Subselect, Location: node.Location,
+		}, in)
+	}
 	left, at := b.row(node.Lexpr, in), node.Location
 	against := func(operator string, right *pg.Node) *logical.Expr {
-		if right.GetSubLink() != nil {
-			return b.fail(at, sqlerr.Unsupported("comparing a row with a subquery's one row").WithHint("use IN or ANY"))
-		}
 		return b.compareRows(operator, at, slices.Clone(left), b.row(right, in))
 	}
 	items := node.Rexpr.GetList().GetItems()

@@ -124,11 +124,11 @@ func (b *Binder) subLink(link *pg.SubLink, in context) *logical.Expr {
 		b.subqueryNames[link] = "array"
 		return b.arrayOf(rows.plan(), args, link.Location)
 	}
-	return b.quantified(link, operands, rows.plan(), args)
+	return b.compareWithRows(link, operands, rows.plan(), args)
 }
 
-// quantified binds IN, ANY and ALL. ALL holds where its comparison fails for no row.
-func (b *Binder) quantified(link *pg.SubLink, operands []*logical.Expr, rows *logical.Plan, args logical.Arguments) *logical.Expr {
+// compareWithRows binds IN, ANY, ALL, and the comparison of a row with a subquery's only one.
+func (b *Binder) compareWithRows(link *pg.SubLink, operands []*logical.Expr, rows *logical.Plan, args logical.Arguments) *logical.Expr {
 	operator, all := "=", link.SubLinkType == pg.SubLinkType_ALL_SUBLINK
 	if len(link.OperName) > 0 {
 		operator = lastName(link.OperName)
@@ -143,8 +143,15 @@ func (b *Binder) quantified(link *pg.SubLink, operands []*logical.Expr, rows *lo
 	if all && operator == "<>" {
 		return b.negatedIf(true, located(logical.Any(rows, b.compareRows("=", link.Location, operands, columns), args), link.Location))
 	}
-	test := b.negatedIf(all, b.boolean(b.compareRows(operator, link.Location, operands, columns), "ANY or ALL"))
-	return b.negatedIf(all, located(logical.Any(rows, test, args), link.Location))
+	test := b.boolean(b.compareRows(operator, link.Location, operands, columns), "a comparison with a subquery")
+	if link.SubLinkType == pg.SubLinkType_ROWCOMPARE_SUBLINK {
+		var verdict logical.Compute
+		rows.Output = []*logical.Column{verdict.Column(test)}
+		rows.Root = verdict.Over(rows.Root)
+		return located(logical.Scalar(rows, args), link.Location)
+	}
+	// ALL holds where its comparison fails for no row.
+	return b.negatedIf(all, located(logical.Any(rows, b.negatedIf(all, test), args), link.Location))
 }
 
 // arrayOf binds ARRAY(query), whose elements come in the query's order.
