@@ -8,12 +8,12 @@ import sys
 from bench import options
 from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FRESHET
 from bench.harness import Harness
-from bench.workloads import groups, ingest, kernels, mixed, queries, ranges, series, sorts, subqueries, tpch
+from bench.workloads import functions, groups, ingest, kernels, mixed, queries, ranges, series, sorts, subqueries, tpch
 from tests.server import BINARY
 
 WORKLOADS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (ingest, queries, mixed, kernels, groups, subqueries, sorts, ranges, series, tpch)
+    for module in (ingest, queries, mixed, kernels, functions, groups, subqueries, sorts, ranges, series, tpch)
 }
 
 

@@ -183,7 +183,11 @@ func (g generator) value(name string) string {
 
 func TestRandomExpressionsAgreeWithPostgres(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(1, 2))}
-	questions := make([]question, 400*len(templates))
+	each := 100
+	if os.Getenv("FRESHET_TEST_LONG") != "" {
+		each = 3000
+	}
+	questions := make([]question, each*len(templates))
 	for i := range questions {
 		questions[i] = question{zone: g.oneOf(zones...), sql: g.expand(templates[i%len(templates)])}
 	}

@@ -19,21 +19,18 @@ var unicodeFunctions = []*Function{
 		Name: "normalize", Description: "In Unicode's normal form NFC, or NFD, NFKC or NFKD.", Example: "normalize('ﬁ', NFKC)", Gives: "fi",
 		overloads: takes(text, text).gives(text, inNormalForm(func(form norm.Form) kernel.Func {
 			var segments norm.Iter
-			return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) {
-				if isASCII(r.Text(0)) {
-					return append(dst, r.Text(0)...), nil
-				}
-				for segments.InitString(form, r.Text(0)); !segments.Done(); {
-					dst = append(dst, segments.Next()...)
-				}
-				return dst, nil
-			})
+			return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) { return appendNormal(dst, r.Text(0), form, &segments), nil })
 		})).lastOptional(),
 	},
 	{
 		Name: "is_normalized", Description: "Whether normalize would leave it as it is.", Example: "'ﬁ' IS NFKC NORMALIZED", Gives: "f",
 		overloads: takes(text, text).gives(boolean, inNormalForm(func(form norm.Form) kernel.Func {
-			return kernel.EachRow(func(r kernel.Row) (bool, error) { return isASCII(r.Text(0)) || form.IsNormalString(r.Text(0)), nil })
+			var segments norm.Iter
+			var normal []byte
+			return kernel.EachRow(func(r kernel.Row) (bool, error) {
+				normal = appendNormal(normal[:0], r.Text(0), form, &segments)
+				return string(normal) == r.Text(0), nil
+			})
 		})).lastOptional(),
 	},
 	{
@@ -55,6 +52,17 @@ func inNormalForm(kernelOf func(norm.Form) kernel.Func) builder {
 			return kernelOf(form), nil
 		})
 	}
+}
+
+// appendNormal goes through an iterator that the caller keeps, since form.Append allocates one.
+func appendNormal(dst []byte, s string, form norm.Form, segments *norm.Iter) []byte {
+	if isASCII(s) {
+		return append(dst, s...)
+	}
+	for segments.InitString(form, s); !segments.Done(); {
+		dst = append(dst, segments.Next()...)
+	}
+	return dst
 }
 
 var errUnicodeEscape = sqlerr.New(sqlerr.Syntax, `an escape must be \\, \XXXX, \uXXXX, \+XXXXXX or \UXXXXXXXX, and name a character`)
