@@ -50,6 +50,8 @@ func New(keyTypes []types.Type) *Map {
 	}
 	if len(keyTypes) == 1 && compare.Words(keyTypes[0]) == 1 {
 		m.table = newWordTable()
+	} else if packed := newPackedTable(keyTypes); packed != nil {
+		m.table = packed
 	} else {
 		m.table = newRowTable()
 	}
@@ -131,6 +133,7 @@ type call struct {
 	encoder      encoder
 	repeats      repeats
 	rows, hashes [chunkRows]uint32
+	packed       [chunkRows]packedSlot
 	touched      uint64
 }
 
@@ -140,6 +143,30 @@ func (c *call) finish() {
 	c.keys, c.sel = nil, nil
 	calls.Put(c)
 }
+
+// resolveOnce gives lookUp the rows of a call a chunk at a time, without those that are known to
+// repeat an earlier one.
+func (c *call) resolveOnce(ids []uint32, lookUp func(c *call, rows, ids []uint32)) {
+	sel, found, r := c.sel, ids, &c.repeats
+	repeating := r.find(c.keys, c.sel, len(ids))
+	if repeating {
+		c.pending = vector.Sized(c.pending, len(r.distinct))
+		sel, found = r.distinct, c.pending
+	}
+	for lo := 0; lo < len(found); lo += chunkRows {
+		if hi := min(lo+chunkRows, len(found)); sel == nil {
+			lookUp(c, vector.Iota(c.rows[:], lo, hi), found[lo:hi])
+		} else {
+			lookUp(c, sel[lo:hi], found[lo:hi])
+		}
+	}
+	if repeating {
+		vector.Gather(ids, found, r.places)
+	}
+}
+
+// golden is 2^64 over the golden ratio, a multiplier that spreads neighbouring keys evenly.
+const golden = 0x9e3779b97f4a7c15
 
 // rowAt is the number of the ith selected row.
 func rowAt(sel []uint32, i int) uint32 {

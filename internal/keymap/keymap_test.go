@@ -210,3 +210,20 @@ func BenchmarkIntegers(b *testing.B) {
 		})
 	}
 }
+
+func TestAMapThatIsResetForgetsItsKeys(t *testing.T) {
+	ints := func(values ...int64) *vector.Vector { return vector.Of(types.Int64, values...) }
+	for _, columns := range []int{1, 2, 3} {
+		m := New(slices.Repeat([]types.Type{types.Int64}, columns))
+		insert := func(key *vector.Vector) []uint32 {
+			return m.Insert(slices.Repeat([]*vector.Vector{key}, columns), key.Len, nil, nil)
+		}
+		for _, scale := range []int64{1, 1, 1 << 40, 1} {
+			require.Equal(t, []uint32{0, 1, 0}, insert(ints(7*scale, 0, 7*scale)))
+			m.Reset()
+			require.Equal(t, []uint32{0, 1}, insert(ints(0, 7*scale)))
+			require.Equal(t, []int64{0, 7 * scale}, vector.Values[int64](m.Keys()[0]))
+			m.Reset()
+		}
+	}
+}

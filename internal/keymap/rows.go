@@ -3,8 +3,6 @@ package keymap
 import (
 	"hash/maphash"
 	"math/bits"
-
-	"freshet/internal/vector"
 )
 
 // rowTable holds keys of any columns, each encoded as one string of bytes, so that it is hashed
@@ -34,44 +32,28 @@ func (t *rowTable) reset() {
 }
 
 func (t *rowTable) resolve(c *call, ids []uint32) {
-	r := &c.repeats
-	if !r.find(c.keys, c.sel, len(ids)) {
-		t.resolveRows(c, c.sel, ids)
-		return
-	}
-	c.pending = vector.Sized(c.pending, len(r.distinct))
-	t.resolveRows(c, r.distinct, c.pending)
-	vector.Gather(ids, c.pending, r.places)
-}
-
-func (t *rowTable) resolveRows(c *call, sel, ids []uint32) {
 	c.encoder.bind(c.keys)
 	defer c.encoder.unbind()
-	for lo := 0; lo < len(ids); lo += chunkRows {
-		hi := min(lo+chunkRows, len(ids))
-		var rows []uint32
-		if sel == nil {
-			rows = vector.Iota(c.rows[:], lo, hi)
-		} else {
-			rows = sel[lo:hi]
+	c.resolveOnce(ids, t.resolveChunk)
+}
+
+func (t *rowTable) resolveChunk(c *call, rows, ids []uint32) {
+	c.encoder.encode(rows)
+	hashes := c.hashes[:len(rows)]
+	for i := range hashes {
+		hashes[i] = uint32(maphash.Bytes(t.seed, c.encoder.key(i)))
+	}
+	if t.footprint() > touchedBytes {
+		c.touched = t.touch(hashes, recordHeader+len(c.encoder.key(0))-1)
+	}
+	for i, hash := range hashes {
+		key := c.encoder.key(i)
+		id, slot := t.find(hash, key)
+		if id == Missing && c.insert {
+			id = t.add(slot, hash, key)
+			c.added = append(c.added, rows[i])
 		}
-		c.encoder.encode(rows)
-		hashes := c.hashes[:len(rows)]
-		for i := range hashes {
-			hashes[i] = uint32(maphash.Bytes(t.seed, c.encoder.key(i)))
-		}
-		if t.footprint() > touchedBytes {
-			c.touched = t.touch(hashes, recordHeader+len(c.encoder.key(0))-1)
-		}
-		for i, hash := range hashes {
-			key := c.encoder.key(i)
-			id, slot := t.find(hash, key)
-			if id == Missing && c.insert {
-				id = t.add(slot, hash, key)
-				c.added = append(c.added, rows[i])
-			}
-			ids[lo+i] = id
-		}
+		ids[i] = id
 	}
 }
 

@@ -163,7 +163,6 @@ func (s *wordSlot) holds(word int64) uint32 { return s.idPlusOne & -bit(s.key ==
 
 // home is the slot at which the search for a key starts.
 func (t *wordTable) home(word int64) uint32 {
-	const golden = 0x9e3779b97f4a7c15
 	hi, lo := bits.Mul64(uint64(word)^t.seed, golden)
 	return uint32((hi^lo)*golden>>32) & t.homes
 }
