@@ -19,6 +19,8 @@ type collection struct {
 	nullable []bool
 	// hasSetting is the function's HasSetting. The setting is kept once for each group.
 	hasSetting bool
+	// selects says that reduce reads only a few rows, by members.ranked, and so may get them unsorted.
+	selects bool
 	// reduce appends the result of a group that has rows.
 	reduce func(dst *vector.Vector, m *members) error
 }
@@ -43,9 +45,10 @@ func (c collection) function() *Function {
 // members is the rows of one group.
 type members struct {
 	// rows lists, in the function's order, places in args.
-	args    []*vector.Vector
-	rows    []uint32
-	setting []byte
+	args      []*vector.Vector
+	rows      []uint32
+	setting   []byte
+	selection selection
 	// The rest is working memory.
 	buffer          []byte
 	unpacked, found vector.Vector
@@ -264,7 +267,11 @@ func (k *collector) finish(dst *vector.Vector, groups []uint32) error {
 			dst.AppendNulls(1)
 			return nil
 		}
-		k.sorter.Sort(rows, k.keys, k.directions)
+		if k.members.selection.keys = k.members.selection.keys[:0]; k.selects && compare.Words(k.args[0]) == 1 {
+			k.members.selection.start(k.columns[0], rows, k.directions[0].Descending)
+		} else {
+			k.sorter.Sort(rows, k.keys, k.directions)
+		}
 		if k.members.rows = rows; k.hasSetting {
 			k.members.setting = k.settings.get(g)
 		}

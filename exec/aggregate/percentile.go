@@ -48,7 +48,7 @@ func resolveMedian(args []types.Type) *Function {
 	if !ok {
 		return nil
 	}
-	return collection{args: []types.Type{t}, result: t, ordering: ByValue, reduce: func(dst *vector.Vector, m *members) error {
+	return collection{args: []types.Type{t}, result: t, ordering: ByValue, selects: true, reduce: func(dst *vector.Vector, m *members) error {
 		appendInterpolated(dst, m, 0.5)
 		return nil
 	}}.function()
@@ -65,7 +65,7 @@ func resolvePercentile(continuous bool) resolver {
 			t, ok = interpolable(args[0])
 			at = appendInterpolated
 		}
-		c := collection{args: []types.Type{t, types.Float64}, result: t, ordering: ByValue, hasSetting: true, reduce: at.reduceToOne}
+		c := collection{args: []types.Type{t, types.Float64}, result: t, ordering: ByValue, hasSetting: true, selects: true, reduce: at.reduceToOne}
 		fraction := settle(args[1], types.Float64)
 		if fraction.IsArray() && !t.IsArray() {
 			fraction, c.args[1], c.result, c.reduce = fraction.Element(), types.ArrayOf(types.Float64), types.ArrayOf(t), at.reduceToEach
@@ -77,7 +77,7 @@ func resolvePercentile(continuous bool) resolver {
 	}
 }
 
-// percentile appends the value at a fraction, from 0 to 1, of a group's sorted rows.
+// percentile appends the value at a fraction, from 0 to 1, of a group's rows.
 type percentile func(dst *vector.Vector, m *members, fraction float64)
 
 func (p percentile) checked(dst *vector.Vector, m *members, fraction float64) error {
@@ -111,12 +111,12 @@ func (p percentile) reduceToEach(dst *vector.Vector, m *members) error {
 
 func appendDiscrete(dst *vector.Vector, m *members, fraction float64) {
 	rank := max(1, int(math.Ceil(fraction*float64(len(m.rows)))))
-	dst.AppendRows(m.args[0], m.rows[rank-1:rank])
+	dst.AppendRows(m.args[0], m.ranked(rank-1, rank))
 }
 
 func appendInterpolated(dst *vector.Vector, m *members, fraction float64) {
 	whole, part := math.Modf(fraction * float64(len(m.rows)-1))
-	values, rows := m.args[0], m.rows[int(whole):]
+	values, rows := m.args[0], m.ranked(int(whole), min(int(whole)+2, len(m.rows)))
 	switch {
 	case part == 0:
 		dst.AppendRows(values, rows[:1])

@@ -49,8 +49,6 @@ func model(f *aggregate.Function, rows []exectest.Row) (result any, slack float6
 		return int64(len(rows)), 0
 	case f.Name == "array_agg" || f.Name == "first_in_order" || f.Result == types.Bytes || f.Ordering == aggregate.ByTime:
 		return inOnePass(f, rows), 0
-	case f.Name == "median" || f.Name == "percentile_cont":
-		return inOnePass(f, rows), 0
 	case len(f.Args) == 2 && !f.HasSetting:
 		return regression(f.Name, rows)
 	}
@@ -78,6 +76,8 @@ func model(f *aggregate.Function, rows []exectest.Row) (result any, slack float6
 		return sum(f, values)
 	case "bit_and", "bit_or", "bit_xor":
 		return bitwise(f.Name, values), 0
+	case "median", "percentile_cont":
+		return interpolated(f, rows, values)
 	case "mode":
 		return mode(values), 0
 	case "approx_quantile", "percentile_disc":
@@ -104,6 +104,25 @@ func inOnePass(f *aggregate.Function, rows []exectest.Row) any {
 		panic(err)
 	}
 	return exectest.Value(out, 0)
+}
+
+func interpolated(f *aggregate.Function, rows []exectest.Row, sorted []any) (result any, slack float64) {
+	fraction := 0.5
+	if f.HasSetting {
+		fraction = rows[0][1].(float64)
+	}
+	whole, part := math.Modf(fraction * float64(len(sorted)-1))
+	switch {
+	case part == 0:
+		return sorted[int(whole)], 0
+	case f.Result == types.Interval:
+		return inOnePass(f, rows), 0
+	}
+	lo, hi := sorted[int(whole)].(float64), sorted[int(whole)+1].(float64)
+	if math.IsInf(lo, 0) || math.IsInf(hi, 0) {
+		return lo + hi, 0
+	}
+	return (1-part)*lo + part*hi, 1e-15 * (math.Abs(lo) + math.Abs(hi))
 }
 
 func bitwise(name string, values []any) int64 {
