@@ -16,6 +16,8 @@ import (
 const (
 	// seekRows is about how many stored rows can be read for the cost of finding one by its time.
 	seekRows = 512
+	// heldRowsPerSeek is about how many rows can be held and sorted for the cost of starting on a series.
+	heldRowsPerSeek = 64
 	// freeSeeks is a number of seeks too small to matter.
 	freeSeeks = 64
 )
@@ -42,7 +44,7 @@ type probes struct {
 
 // openStored returns no stream if holding the right input would be cheaper: when the left has to
 // be sorted and is the larger, or when the series are so short that seeking each costs more than
-// reading them all.
+// holding them all.
 func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) {
 	width := len(a.left.Types())
 	rightNeed := op.Need{Columns: slices.Clone(need.Columns[width:]), Order: scan.SeriesOrder}
@@ -60,7 +62,7 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 	copied[a.rightTime] = copied[a.rightTime] || a.furthest != nil
 
 	var left *probes
-	switch affordableSeeks := max(freeSeeks, int(estimate.Rows/seekRows)); {
+	switch affordableSeeks := max(freeSeeks, int(estimate.Rows/heldRowsPerSeek)); {
 	case seriesCount > affordableSeeks:
 		left, err = a.sortProbes(ctx, leftNeed, affordableSeeks)
 	case isOrderedBy(a.left.Stored(), a.leftKeys, a.leftTime):

@@ -79,6 +79,12 @@ func TestRightSideLargerThanOneInsert(t *testing.T) {
 	require.Equal(t, []exectest.Row{{last, last}, {int64(3), int64(3)}}, exectest.Run(t, ctx, o))
 }
 
+func TestOneKeyWithMoreRowsThanOneSort(t *testing.T) {
+	times := multiples(buildRows+9, -10)
+	o := NewAsof(valuesOf([]int64{-25, 7}), valuesOf(times), new(planpb.AsofJoin))
+	require.Equal(t, []exectest.Row{{int64(-25), int64(-30)}, {int64(7), int64(0)}}, exectest.Run(t, exectest.Context(t, exectest.Rand(t, 1)), o))
+}
+
 func TestJoinsWithNowhereToSpillFailAndHoldNothing(t *testing.T) {
 	input := valuesOf(multiples(100_000, 1000))
 	for _, budget := range []int64{1 << 16, 3 << 20, 5 << 20} {

@@ -2,6 +2,7 @@ package join
 
 import (
 	"freshet/exec/op"
+	"freshet/exec/order"
 	"freshet/internal/compare"
 	"freshet/internal/keymap"
 	"freshet/internal/types"
@@ -121,17 +122,36 @@ func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error)
 	if err := working.Resize(int64(t.keyed) * compare.SortBytesPerRow); err != nil {
 		return nil, err
 	}
-	ordinals, order := make([]int64, t.keyed), op.Pick(nil, t.Cols, columns)
+	ordinals, by := make([]int64, t.keyed), op.Pick(nil, t.Cols, columns)
 	tasks := (t.keys.Len() + sortedKeysPerTask - 1) / sortedKeysPerTask
 	sorters := make([]compare.Sorter, ctx.Workers(tasks))
 	return ordinals, op.Parallel(ctx, tasks, func(worker, task int) error {
 		for id := task * sortedKeysPerTask; id < min(t.keys.Len(), (task+1)*sortedKeysPerTask); id++ {
 			lo, hi := t.starts[id], t.starts[id+1]
-			sorters[worker].Sort(t.rows[lo:hi], order, nil)
-			compare.Ordinals(ordinals[lo:hi], order[0], t.rows[lo:hi], 0)
+			if hi-lo <= buildRows {
+				sorters[worker].Sort(t.rows[lo:hi], by, nil)
+			} else if err := sortMany(ctx, t.rows[lo:hi], by); err != nil {
+				return err
+			}
+			compare.Ordinals(ordinals[lo:hi], by[0], t.rows[lo:hi], 0)
 		}
 		return nil
 	})
+}
+
+// sortMany sorts rows that are too many to sort between two looks for cancellation.
+func sortMany(ctx *op.Context, rows []uint32, by []*vector.Vector) error {
+	gathered := make([]*vector.Vector, len(by))
+	for i, col := range by {
+		gathered[i] = vector.New(col.Type)
+		gathered[i].AppendRows(col, rows)
+	}
+	places, err := order.Rows(ctx, gathered, nil, len(rows))
+	if err == nil {
+		vector.Gather(places, rows, places)
+		copy(rows, places)
+	}
+	return err
 }
 
 func (t *table) release() {

@@ -46,7 +46,7 @@ func (p Predicate) Select(v *vector.Vector, sel, out []uint32) []uint32 {
 			kept += maskBit(mask, v.Codes[row])
 		}
 		return rows[:kept]
-	case v.Dict == nil && sel == nil:
+	case v.Dict == nil && count == v.Len:
 		return simd.Select(none(out), p.mask(s, v))
 	case v.Dict == nil && count*maskAdvantage(v.Type) >= v.Len:
 		mask, kept := p.mask(s, v), 0
