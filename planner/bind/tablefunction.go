@@ -191,18 +191,9 @@ func (b *Binder) expandSets(q *block, in []**logical.Expr) {
 	for q.hasSets && b.err == nil {
 		var calls []*logical.Expr
 		for _, place := range in {
-			(*place).Find(func(part *logical.Expr) bool {
-				nested := slices.ContainsFunc(part.Args, func(arg *logical.Expr) bool { return arg.Find((*logical.Expr).IsSet) != nil })
-				if nested && (part.Op == logical.OpCase || part.Calls("coalesce")) {
-					b.refuse(part.Location, "a table function inside CASE or COALESCE")
-				}
-				if part.IsSet() && !nested && !slices.ContainsFunc(calls, part.Same) {
-					calls = append(calls, part)
-				}
-				return false
-			})
+			b.innermostSets(*place, &calls)
 		}
-		if len(calls) == 0 || !b.fits(len(calls), "table functions") {
+		if len(calls) == 0 || !b.countRelation() {
 			return
 		}
 		expand := logical.NewExpand(q.node, calls)
@@ -218,4 +209,19 @@ func (b *Binder) expandSets(q *block, in []**logical.Expr) {
 		}
 		q.node = expand
 	}
+}
+
+// innermostSets collects the table functions of an expression that hold no other, and reports
+// whether it has any.
+func (b *Binder) innermostSets(e *logical.Expr, calls *[]*logical.Expr) (found bool) {
+	for _, arg := range e.Args {
+		found = b.innermostSets(arg, calls) || found
+	}
+	switch {
+	case found && (e.Op == logical.OpCase || e.Calls("coalesce")):
+		b.refuse(e.Location, "a table function inside CASE or COALESCE")
+	case !found && e.IsSet() && b.fits(len(*calls), "table functions") && !slices.ContainsFunc(*calls, e.Same):
+		*calls = append(*calls, e)
+	}
+	return found || e.IsSet()
 }
