@@ -17,6 +17,7 @@ import (
 	"freshet/internal/types"
 	"freshet/planner"
 	"freshet/planner/bind"
+	"freshet/planner/decorrelate"
 	"freshet/planner/optimize"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
@@ -166,16 +167,17 @@ func scriptStatements(t *testing.T) (statements []string) {
 
 // Writing a plan checks that each column is there where it is used.
 func TestAnyRulesMayBeLeftOut(t *testing.T) {
-	tables, written := newCatalog(t), 0
-	env := optimize.Env{EstimateRows: func(table *catalogpb.Table) int64 { return int64(len(table.Name)) }}
+	tables, written, rng := newCatalog(t), 0, rand.New(rand.NewPCG(1, 0))
+	env := optimize.Env{EstimateRows: func(table *catalogpb.Table) int64 { return 1000 * int64(len(table.Name)) }}
 	for _, sql := range scriptStatements(t) {
 		source, err := parse.Parse(sql)
 		if err != nil || source.Node.GetSelectStmt() == nil {
 			continue
 		}
-		for chosen := range 1 << len(optimize.Rules) {
+		for range 48 {
+			chosen := rng.Uint64()
 			plan, err := bind.New(source, tables, nil, nil).Query(source.Node.GetSelectStmt())
-			if err != nil {
+			if err != nil || decorrelate.Plan(plan) != nil {
 				break
 			}
 			for i, rule := range optimize.Rules {

@@ -18,19 +18,24 @@ def oracle():
     return tpch.generate(SCALE)
 
 
-@pytest.fixture(scope="module", params=["as loaded", "restarted with little memory"])
-def loaded(request, oracle, tmp_path_factory):
+@pytest.fixture(scope="module")
+def filled(oracle, tmp_path_factory):
     server = Server(tmp_path_factory.mktemp("tpch"))
     try:
         tpch.load(oracle, server)
-        if request.param != "as loaded":
-            server.table("CHECKPOINT")
-            server.stop()
-            server.flags = (SMALL_MEMORY,)
-            server.start()
         yield server
     finally:
         server.stop()
+
+
+@pytest.fixture(scope="module", params=["as loaded", "restarted with little memory"])
+def loaded(request, filled):
+    if request.param != "as loaded":
+        filled.table("CHECKPOINT")
+        filled.stop()
+        filled.flags = (SMALL_MEMORY,)
+        filled.start()
+    return filled
 
 
 def comparable(ours, theirs):
