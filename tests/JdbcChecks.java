@@ -1,5 +1,6 @@
 import java.lang.reflect.Method;
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.DriverManager;
@@ -10,6 +11,7 @@ import java.sql.Statement;
 import java.sql.Timestamp;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.UUID;
 
 /** Does what a JDBC tool does against the empty server at the URL in its one argument. */
 public class JdbcChecks {
@@ -21,6 +23,7 @@ public class JdbcChecks {
       write(connection);
       read(connection);
       browse(connection.getMetaData());
+      documents(connection);
     } catch (Throwable failure) {
       failure.printStackTrace();
       System.exit(1);
@@ -43,6 +46,27 @@ public class JdbcChecks {
         insert.addBatch();
       }
       insert.executeBatch();
+    }
+  }
+
+  static void documents(Connection connection) throws SQLException {
+    UUID id = UUID.fromString("f47ac10b-58cc-4372-a567-0e02b2c3d479");
+    try (Statement statement = connection.createStatement()) {
+      statement.execute("CREATE TABLE devices (id UUID, config JSONB, wakes TIME, ports INT[])");
+    }
+    try (PreparedStatement insert = connection.prepareStatement("INSERT INTO devices VALUES (?, ?, '06:30', '{80,443}')")) {
+      insert.setString(1, id.toString());
+      insert.setString(2, "{\"on\":true}");
+      check(1, insert.executeUpdate());
+    }
+    try (Statement statement = connection.createStatement();
+        ResultSet rows = statement.executeQuery("SELECT * FROM devices")) {
+      check(true, rows.next());
+      ByteBuffer bytes = ByteBuffer.wrap(rows.getBytes(1));
+      check(id, new UUID(bytes.getLong(), bytes.getLong()));
+      check("{\"on\": true}", rows.getString(2));
+      check("06:30:00", rows.getTime(3).toString());
+      check(List.of(80, 443), List.of((Object[]) rows.getArray(4).getArray()));
     }
   }
 

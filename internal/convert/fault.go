@@ -57,8 +57,11 @@ func (c cast) explain(f fault, r kernel.Row) error {
 	case hasBounds:
 		return sqlerr.Unsupported("an array with bounds of its own, such as %s,", value).WithHint("arrays start at 1")
 	case dropsDigits:
-		return sqlerr.New(overflow, "value %s has more fractional digits than type %s keeps", value, c.to).
-			WithHint("timestamp(9) and timestamptz(9) keep nanoseconds, and a cast rounds")
+		err := sqlerr.New(overflow, "value %s has more fractional digits than type %s keeps", value, c.to)
+		if c.to == types.Time {
+			return err.WithHint("a cast rounds")
+		}
+		return err.WithHint("%s(9) keeps nanoseconds, and a cast rounds", c.to.Kind)
 	case dropsOffset:
 		return sqlerr.New(syntax, "value %s has a time zone, which type %s would drop", value, c.to).
 			WithHint("use timestamptz, or a cast to keep only the wall clock")
