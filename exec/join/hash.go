@@ -104,6 +104,16 @@ func (h *hashJoin) readBy() []bool {
 			read.Add(e.Columns()...)
 		}
 	}
+	// An expression that a constant decides no longer reads the pairs that were found in it.
+	pairs := slices.Clone(h.spec.TestPairs)
+	for _, bound := range []*Pair{h.spec.AtMost, h.spec.AtLeast} {
+		if bound != nil {
+			pairs = append(pairs, *bound)
+		}
+	}
+	for _, pair := range pairs {
+		read.Add(pair.Left, len(h.left.Types())+pair.Right)
+	}
 	return read.Columns
 }
 
