@@ -119,7 +119,15 @@ func extracting(find finder, givesText bool) builder {
 }
 
 func memberOf(r kernel.Row, unique bool) []byte { return jsonb.Field(r.Bytes(0), r.Text(1), unique) }
-func elementAt(r kernel.Row, _ bool) []byte     { return jsonb.Element(r.Bytes(0), arrayPosition(r, 1)) }
+
+// elementAt takes a JSONB scalar for an array of one element, as PostgreSQL does.
+func elementAt(r kernel.Row, isJSONB bool) []byte {
+	value, at := r.Bytes(0), arrayPosition(r, 1)
+	if isJSONB && jsonb.KindOf(value) < jsonb.Array && (at == 0 || at == -1) {
+		return value
+	}
+	return jsonb.Element(value, at)
+}
 
 var textLayout = array.LayoutOf(types.Text)
 

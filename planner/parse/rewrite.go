@@ -150,7 +150,7 @@ func (t tokens) isJSONOperator(i int) bool {
 	if !t.endsOperand(i-1) && !t.isNameKeyword(i-1) {
 		return t.isKeyword(i-1) && t.kind(i+1) == pg.Token_SCONST
 	}
-	return t.text(i+1) == "?" || t.isNameKeyword(i+1) ||
+	return t.is(i+1, "?", "null", "case", "cast") || t.isNameKeyword(i+1) ||
 		slices.Contains([]pg.Token{pg.Token_SCONST, pg.Token_IDENT, pg.Token_PARAM, pg.Token_ARRAY, openParen}, t.kind(i+1))
 }
 
