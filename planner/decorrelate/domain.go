@@ -121,6 +121,8 @@ func (m *domain) push(node logical.Node) (_ logical.Node, keys []*logical.Column
 		return node, keys
 	case *logical.Aggregate:
 		return m.aggregate(node)
+	case *logical.GroupingSets:
+		return m.groupingSets(node)
 	case *logical.Join:
 		return m.pushIntoJoin(node)
 	case *logical.AsofJoin:
@@ -142,7 +144,7 @@ func (m *domain) push(node logical.Node) (_ logical.Node, keys []*logical.Column
 		node.Output = append(slices.Clip(node.Output), keys...)
 		return node, keys
 	}
-	m.refuse("gap fill or grouping sets in a correlated subquery")
+	m.refuse("gap fill in a correlated subquery")
 	return node, logical.Like(m.rows.Output)
 }
 

@@ -90,7 +90,7 @@ func SetOperation(kind SetKind, all bool, left, right *Plan) *Plan {
 	union.Branches = []Branch{flagged(left, true), flagged(right, false)}
 	isLeft := &Column{Name: "is_left", Type: types.Bool}
 	union.Output = append(union.Output, isLeft)
-	both, ofLeft := countRows("in_both", nil), countRows("in_left", isLeft)
+	both, ofLeft := CountRows("in_both", nil), CountRows("in_left", isLeft)
 	result.Root = &Aggregate{Unary: Unary{union}, Keys: slices.Clone(result.Output), Measures: []Measure{both, ofLeft}}
 	inLeft, inRight := Ref(ofLeft.Result), Builtin("subtract", Ref(both.Result), Ref(ofLeft.Result))
 	copies := Builtin("least", inLeft, inRight)
@@ -126,7 +126,8 @@ func flagged(side *Plan, flag bool) Branch {
 	return Branch{compute.Over(side.Root), source}
 }
 
-func countRows(name string, filter *Column) Measure {
+// CountRows is count(*), of the rows in which filter is true unless that is nil.
+func CountRows(name string, filter *Column) Measure {
 	count, err := aggregate.Resolve("count", nil)
 	if err != nil {
 		panic(fmt.Sprintf("the planner misused count: %v", err))
