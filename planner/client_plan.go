@@ -6,6 +6,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/planner/consume"
+	"freshet/planner/lookup"
 	"freshet/planner/statement"
 )
 
@@ -13,7 +14,7 @@ import (
 // parameters' types, so options.ParamTypes has no effect.
 func PlanSubstrait(encoded string, catalog Catalog, options Options) (planned *Planned, err error) {
 	defer sqlerr.Recover(&err)
-	plan, params, err := consume.Plan([]byte(encoded), catalog)
+	plan, params, err := consume.Plan([]byte(encoded), lookup.Resolver{Catalog: catalog, Path: options.SearchPath})
 	if err != nil {
 		return nil, err
 	}

@@ -118,7 +118,10 @@ func (r *reader) measure(m *pb.AggregateRel_Measure, compute *logical.Compute, i
 	}
 	c := r.call(m.Measure, in)
 	order, keys := r.sortFields(m.Measure.Sorts, in)
-	if c.name == "first_value" && len(order) > 0 {
+	if (c.name == "first_value" || c.name == "last_value") && len(order) > 0 {
+		for i := 0; i < len(order) && c.name == "last_value"; i++ {
+			order[i].Descending, order[i].NullsFirst = !order[i].Descending, !order[i].NullsFirst
+		}
 		c.name = "first_in_order"
 	}
 	measure := logical.Measure{Distinct: r.isDistinct(m.Measure.Invocation, m.Measure.Phase)}

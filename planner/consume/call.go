@@ -106,8 +106,10 @@ func (r *reader) asOutput(result *logical.Expr, declared *pb.Type) *logical.Expr
 }
 
 // renamed has the registry's names for functions that Substrait or DataFusion calls otherwise.
-var renamed = map[string]string{
-	"str_concat": "concat_strict", "signum": "sign",
+var renamed = map[string]string{"str_concat": "concat_strict", "signum": "sign"}
+
+// shifts are such functions too, and may be given a count of any integer type.
+var shifts = map[string]string{
 	"shift_left": "<<", "shift_right": ">>", "bitwise_shift_left": "<<", "bitwise_shift_right": ">>",
 }
 
@@ -126,8 +128,12 @@ func (r *reader) scalarCall(m *pb.Expression_ScalarFunction, in scope) *logical.
 func (r *reader) translate(c call) *logical.Expr {
 	args := c.args
 	switch {
+	case c.name == "nextval" || c.name == "setval":
+		return r.refuse("moving a sequence in a Substrait plan")
 	case renamed[c.name] != "":
 		return r.apply(renamed[c.name], args...)
+	case shifts[c.name] != "" && len(args) == 2 && args[1].Type.IsInteger():
+		return r.apply(shifts[c.name], args[0], r.cast(args[1], types.Int32))
 	case len(c.enums) > 0:
 		return r.extract(c)
 	case c.name == "between" && len(args) == 3:

@@ -30,7 +30,8 @@ const (
 
 type reader struct {
 	plan      *pb.Plan
-	catalog   lookup.Catalog
+	resolver  lookup.Resolver
+	views     *bind.Binder
 	functions map[uint32]string
 	params    []types.Type
 	// parts has the relations that have been referred to. One that is being read is nil.
@@ -47,7 +48,7 @@ type reader struct {
 }
 
 // Plan reads a serialized plan, and returns the types of its dynamic parameters too.
-func Plan(encoded []byte, catalog lookup.Catalog) (*logical.Plan, []types.Type, error) {
+func Plan(encoded []byte, resolver lookup.Resolver) (*logical.Plan, []types.Type, error) {
 	if len(encoded) > parse.MaxBytes {
 		return nil, nil, sqlerr.New(sqlerr.LimitExceeded, "the Substrait plan is longer than the limit of %d MiB", parse.MaxBytes>>20)
 	}
@@ -56,7 +57,7 @@ func Plan(encoded []byte, catalog lookup.Catalog) (*logical.Plan, []types.Type, 
 		return nil, nil, plan.Malformed("the bytes are not a Plan message of at most %d levels: %v", maxNesting, err)
 	}
 	r := &reader{
-		plan: message, catalog: catalog, functions: plan.FunctionNames(message),
+		plan: message, resolver: resolver, functions: plan.FunctionNames(message),
 		parts: map[int32]*logical.Plan{}, fixed: map[*logical.Column]bool{},
 	}
 	result := r.root()

@@ -2,13 +2,14 @@ package consume
 
 import (
 	"slices"
+	"time"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/internal/convert"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
+	"freshet/planner/bind"
 	"freshet/planner/logical"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
@@ -65,38 +66,60 @@ func (r *reader) table(names []string, declared []*logical.Column) relation {
 		r.malformed("a table's name has %d parts", len(names))
 		return failed()
 	}
-	names = append(make([]string, 3-len(names)), names...)
-	resolver := lookup.Resolver{Catalog: r.catalog}
-	table, err := resolver.Table(&pg.RangeVar{Catalogname: names[0], Schemaname: names[1], Relname: names[2], Location: parse.NoLocation})
+	found, err := r.resolver.Relation(lookup.Qualified(names, parse.NoLocation), "table", "view")
 	if !r.ok(err) {
 		return failed()
 	}
-	out := whole(logical.NewScan(table, table.Name))
-	stored := make([]string, len(out.fields))
-	for i, column := range out.fields {
-		stored[i] = column.Name
-	}
+	name := names[len(names)-1]
+	out, stored := r.stored(found)
 	values := make([]*logical.Expr, len(declared))
 	for i, wanted := range declared {
-		places := resolver.Match(wanted.Name, stored)
+		places := r.resolver.Match(wanted.Name, stored)
 		if len(places) != 1 {
-			r.ok(lookup.Suggest(sqlerr.New(sqlerr.UndefinedColumn, "column %q of %q does not exist", wanted.Name, table.Name), wanted.Name, stored))
+			r.ok(lookup.Suggest(sqlerr.New(sqlerr.UndefinedColumn, "column %q of %q does not exist", wanted.Name, name), wanted.Name, stored))
 			return failed()
 		}
-		values[i] = r.asDeclared(out.fields[places[0]], wanted)
+		values[i] = r.asDeclared(name, out.fields[places[0]], wanted)
 	}
 	out.fields = r.columnsFor(&out, values)
 	return out
 }
 
+// stored returns the rows of a table or a view, and their columns' names.
+func (r *reader) stored(found lookup.Relation) (out relation, names []string) {
+	if found.Table != nil {
+		out = whole(logical.NewScan(found.Table, found.Table.Name))
+		for _, column := range out.fields {
+			names = append(names, column.Name)
+		}
+		return out, names
+	}
+	// One binder reads all of the plan's views, so that they share its limits.
+	source, err := parse.Parse("TABLE " + lookup.Spell(".", found.Object.Schema, found.Object.Name))
+	if !r.ok(err) {
+		return failed(), nil
+	}
+	if r.views == nil {
+		r.views = bind.New(source, r.resolver.Catalog, nil, time.UTC)
+	}
+	rows, err := r.views.Query(source.Node.GetSelectStmt())
+	if !r.ok(err) {
+		return failed(), nil
+	}
+	if r.views.Effects.Counts {
+		r.refuse("moving a sequence in a Substrait plan")
+	}
+	return relation{rows.Root, rows.Output}, rows.Names
+}
+
 // asDeclared reads a stored column whose type the plan may have widened, or spelt more loosely.
-func (r *reader) asDeclared(stored, declared *logical.Column) *logical.Expr {
+func (r *reader) asDeclared(table string, stored, declared *logical.Column) *logical.Expr {
 	switch {
 	case stored.Type.Kind == declared.Type.Kind && !stored.Type.IsArray():
 		return logical.Ref(stored)
 	case !convert.Allowed(stored.Type, declared.Type, convert.Implicit):
 		return r.fail(sqlerr.New(sqlerr.DatatypeMismatch, "the plan takes column %q of %q for %s, but it is %s",
-			stored.Name, stored.Scan.Table.Name, declared.Type, stored.Type))
+			declared.Name, table, declared.Type, stored.Type))
 	}
 	return logical.Cast(logical.Ref(stored), declared.Type)
 }

@@ -11,32 +11,24 @@ import (
 	"freshet/warehouse"
 )
 
-var (
-	startsQuery = regexp.MustCompile(`(?i)^\s*(SELECT|WITH|VALUES|TABLE|\()`)
-	// needsSQL matches what a query may do besides giving rows once, of which its plan says nothing.
-	needsSQL = regexp.MustCompile(`(?i)\b(INSERT|UPDATE|DELETE|EMIT)\b`)
-)
+var startsQuery = regexp.MustCompile(`(?i)^\s*(SELECT|WITH|VALUES|TABLE|\()`)
 
 // executeViaSubstrait is ExecuteScript, but a lone query goes out as a serialized plan and comes
 // back as a client's.
 func (r *runner) executeViaSubstrait(ctx context.Context, sql string) (*warehouse.Result, error) {
-	if statements, _ := planner.Split(sql); len(statements) != 1 || !startsQuery.MatchString(sql) || needsSQL.MatchString(sql) {
+	if statements, _ := planner.Split(sql); len(statements) != 1 || !startsQuery.MatchString(sql) {
 		return r.session.ExecuteScript(ctx, sql)
 	}
 	// This fails as the query itself would, where the error has a position.
-	if _, err := r.session.Prepare(ctx, sql); err != nil {
-		return nil, err
-	}
-	explained, err := r.session.ExecuteScript(ctx, "EXPLAIN (FORMAT SUBSTRAIT) "+sql)
+	direct, err := r.session.Prepare(ctx, sql)
 	if err != nil {
 		return nil, err
 	}
-	defer explained.Close()
-	var plan []byte
-	if err := explained.Stream(ctx, func(batch *vector.Batch) error {
-		plan = slices.Clone(batch.Cols[0].Bytes(0))
-		return nil
-	}); err != nil {
+	if direct.Writes() || direct.Endless() {
+		return r.session.Execute(ctx, direct, nil)
+	}
+	plan, err := r.serializedPlan(ctx, sql)
+	if err != nil {
 		return nil, err
 	}
 	prepared, err := r.session.PrepareSubstrait(ctx, plan)
@@ -44,4 +36,17 @@ func (r *runner) executeViaSubstrait(ctx context.Context, sql string) (*warehous
 		return nil, fmt.Errorf("reading the plan back: %w", err)
 	}
 	return r.session.Execute(ctx, prepared, nil)
+}
+
+func (r *runner) serializedPlan(ctx context.Context, sql string) (plan []byte, err error) {
+	explained, err := r.session.ExecuteScript(ctx, "EXPLAIN (FORMAT SUBSTRAIT) "+sql)
+	if err != nil {
+		return nil, err
+	}
+	defer explained.Close()
+	err = explained.Stream(ctx, func(batch *vector.Batch) error {
+		plan = slices.Clone(batch.Cols[0].Bytes(0))
+		return nil
+	})
+	return plan, err
 }
