@@ -22,6 +22,7 @@ type arranged struct {
 	partitioner *partitioner
 	ids         []uint32
 	culled      int
+	sieve       sieve
 }
 
 // arrange needs the partition's and the order's columns among those needed.
@@ -49,7 +50,7 @@ func (a *arranged) take(b *op.Batch) error {
 		return a.overflow.add(b)
 	}
 	a.ids = append(a.ids, a.partitioner.identify(b)...)
-	if err := a.add(b, a.partitioner.footprint()+4*int64(cap(a.ids))); err != nil {
+	if err := a.add(b, a.partitioner.footprint()+a.sieve.footprint()+4*int64(cap(a.ids))); err != nil {
 		return err
 	}
 	if a.window.first != Unbounded && a.rows.Len >= 2*max(a.culled, batchesPerMorsel*a.ctx.BatchRows) {
@@ -60,13 +61,13 @@ func (a *arranged) take(b *op.Batch) error {
 	if !order.Outgrown(a.ctx, a.rows, 1) && !a.ctx.MustSpill(a.partitioner.footprint()) {
 		return nil
 	}
-	a.partitioner, a.ids = nil, nil
+	a.partitioner, a.ids, a.sieve = nil, nil, sieve{}
 	return a.spill()
 }
 
 func (a *arranged) finish() (err error) {
 	ids := a.ids
-	a.partitioner, a.ids = nil, nil
+	a.partitioner, a.ids, a.sieve = nil, nil, sieve{}
 	switch {
 	case a.overflow != nil:
 		a.morsels = []int{0, 1}
@@ -74,7 +75,9 @@ func (a *arranged) finish() (err error) {
 	case len(ids) == 0:
 		return nil
 	case slices.Min(ids) < slices.Max(ids):
-		a.group(ids)
+		if err := a.group(ids); err != nil {
+			return err
+		}
 		a.cutMorsels()
 		return nil
 	}
@@ -88,22 +91,31 @@ func (a *arranged) finish() (err error) {
 }
 
 // group orders the rows by partition with a stable counting sort.
-func (a *arranged) group(ids []uint32) {
+func (a *arranged) group(ids []uint32) error {
 	partitions := int(slices.Max(ids)) + 1
 	// Partition i is counted two places up, so that placing its rows leaves its end at i+1.
 	next := make([]uint32, partitions+2)
-	for _, id := range ids {
-		next[id+2]++
+	for part := range slices.Chunk(ids, vector.BatchRows) {
+		if err := a.ctx.Interrupted(); err != nil {
+			return err
+		}
+		for _, id := range part {
+			next[id+2]++
+		}
 	}
 	for i := 2; i < len(next); i++ {
 		next[i] += next[i-1]
 	}
 	a.order = vector.Sized(a.order, len(ids))
 	for row, id := range ids {
+		if row%vector.BatchRows == 0 && a.ctx.Err() != nil {
+			return a.ctx.Interrupted()
+		}
 		a.order[next[id+1]] = uint32(row)
 		next[id+1]++
 	}
 	a.starts = next[:partitions+1]
+	return nil
 }
 
 func (a *arranged) cutMorsels() {

@@ -15,13 +15,16 @@ import (
 func (a *arranged) cull() error {
 	if w := a.window; w.canSieve() {
 		all := a.rows.Len
-		s := sieve{order: w.spec.Order, k: w.first}
+		s := &a.sieve
+		s.order, s.k, s.bars, s.places, s.heaps = w.spec.Order, w.first, s.bars[:0], s.places[:0], s.heaps[:0]
 		a.keep(s.sift(op.Selected(&a.rows.Batch, nil), a.ids))
 		if 4*a.rows.Len <= 3*all {
 			return nil
 		}
 	}
-	a.group(a.ids)
+	if err := a.group(a.ids); err != nil {
+		return err
+	}
 	sorter := compare.Sorter{Done: a.ctx.Done()}
 	kept := a.order[:0]
 	for i, end := range a.starts[1:] {

@@ -41,7 +41,7 @@ func (f *anyFrames) resume(out *vector.Vector, s *stretch, behind *aggregate.Sta
 	count := f.dropRepeats()
 	f.states.Reset(count)
 	if behind != nil {
-		f.slider.takes.reset()
+		f.slider.takes.reset(count)
 		for frame := range count {
 			f.slider.takes.add(frame, 0)
 		}
@@ -138,7 +138,9 @@ func (f *anyFrames) addAcrossPages(s *stretch, p piece) error {
 // merges is the arguments of a Merge.
 type merges struct{ groups, sources []uint32 }
 
-func (m *merges) reset() { m.groups, m.sources = m.groups[:0], m.sources[:0] }
+func (m *merges) reset(capacity int) {
+	m.groups, m.sources = slices.Grow(m.groups[:0], capacity), slices.Grow(m.sources[:0], capacity)
+}
 
 func (m *merges) add(group, source int) {
 	m.groups, m.sources = append(m.groups, uint32(group)), append(m.sources, uint32(source))
@@ -170,9 +172,9 @@ func (s *slider) footprint() int64 {
 
 // plan takes the ranges of the frames from first on, which lie in the rows [base, limit).
 func (s *slider) plan(p piece, first, base, limit int) {
-	s.steps.reset()
-	s.takes.reset()
 	rows := limit - base
+	s.steps.reset(2 * (rows + len(p.lo)))
+	s.takes.reset(len(p.lo))
 	pivot, fed, gathered := 0, 0, rows+len(p.lo)
 	for i := range p.lo {
 		lo, hi := p.lo[i]-base, p.hi[i]-base

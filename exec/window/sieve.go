@@ -67,11 +67,15 @@ func (s *sieve) step(b *op.Batch) (*op.Batch, error) {
 		return b, nil
 	}
 	sel := s.sift(b, s.partitioner.identify(b))
-	bytes := s.partitioner.footprint() + 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps))
+	bytes := s.partitioner.footprint() + s.footprint()
 	if s.ctx.MustSpill(2 * bytes * int64(s.ctx.Cores)) {
 		s.partitioner, s.bars, s.places, s.heaps, bytes = nil, nil, nil, nil, 0
 	}
 	return s.out.Narrow(b, sel), s.held.Resize(bytes)
+}
+
+func (s *sieve) footprint() int64 {
+	return 8*int64(cap(s.bars)+cap(s.places)+cap(s.heaps)+cap(s.scores)) + 4*int64(cap(s.sel))
 }
 
 // sift lists the rows of b that pass, given the partition of each that counts.
@@ -151,6 +155,10 @@ func (s *sieve) scoreText(b *op.Batch, col *vector.Vector) {
 func (s *sieve) offer(id uint32, score int64) {
 	for int(id) >= len(s.bars) {
 		s.bars, s.places = append(s.bars, math.MaxInt64), append(s.places, 0)
+	}
+	if s.k == 1 {
+		s.bars[id] = score
+		return
 	}
 	if s.places[id] <= 0 {
 		if s.places[id]--; -s.places[id]*heapSlotsPerRow < s.k {

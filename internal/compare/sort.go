@@ -15,7 +15,9 @@ const (
 	// insertionRows is the most rows that are sorted by insertion rather than by digits.
 	insertionRows = 24
 	maxDigitBits  = 11
-	watchedRows   = 256
+	// A pass over watchedRows or more looks at Done first, and a scattered one again after each stepRows.
+	stepRows    = 1 << 16
+	watchedRows = 256
 	// textWordBytes is how much of a text one key holds, above a byte that says how much is left.
 	textWordBytes = 7
 )
@@ -103,7 +105,9 @@ func (s *Sorter) byWord(rows []uint32, keys []int64, column, depth int) {
 	}
 	words := Words(col.Type)
 	if words > 0 {
-		Ordinals(keys, col, rows, depth)
+		for lo := 0; lo < len(rows) && !s.abandoned(rows); lo += stepRows {
+			Ordinals(keys[lo:], col, rows[lo:min(len(rows), lo+stepRows)], depth)
+		}
 	} else {
 		// Skipping what all rows share also bounds the recursion: each level splits its rows.
 		depth += commonPrefix(col, rows, depth)
@@ -116,7 +120,7 @@ func (s *Sorter) byWord(rows []uint32, keys []int64, column, depth int) {
 		}
 	}
 	s.byKeys(rows, keys)
-	if depth+1 == words && column+1 == len(s.cols) {
+	if depth+1 == words && column+1 == len(s.cols) || s.abandoned(rows) {
 		return
 	}
 	for lo, hi := 0, 1; lo < len(rows); lo, hi = hi, hi+1 {
@@ -193,10 +197,16 @@ func (s *Sorter) byKeys(rows []uint32, keys []int64) {
 	for i, count := range counts {
 		counts[i], start, largest = start, start+count, max(largest, count)
 	}
-	for i, key := range s.spareKeys {
-		at := &counts[digit(key)]
-		keys[*at], rows[*at] = key, oldRows[i]
-		*at++
+	for lo := 0; lo < len(rows); lo += stepRows {
+		if lo > 0 && s.abandoned(rows) {
+			copy(rows, oldRows)
+			return
+		}
+		for i, key := range s.spareKeys[lo:min(len(rows), lo+stepRows)] {
+			at := &counts[digit(key)]
+			keys[*at], rows[*at] = key, oldRows[lo+i]
+			*at++
+		}
 	}
 	if shift == 0 {
 		return
