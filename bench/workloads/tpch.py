@@ -17,6 +17,8 @@ from bench.table import Table
 from bench.timing import record_footprint, time_query
 from tests.server import CHECKOUT
 
+QUERIES = [f"q{number}" for number in range(1, 23)]
+VARIANTS = ["settled"]
 # The generator is an extension of the DuckDB release that the tests use, and loads in no other.
 GENERATOR = [CHECKOUT / ".tools" / "venv" / "bin" / "python", "-m", "tests.tpch"]
 
@@ -40,6 +42,8 @@ def read(file: Path) -> pa.RecordBatch:
 
 
 def run(harness: Harness) -> Iterator[Section]:
+    if not harness.options.chosen_variants(VARIANTS) or not harness.options.chosen_queries(QUERIES):
+        return
     tables, queries = generate(harness)
     section = harness.section("TPC-H", overall=within(2))
     for engine in (DUCKDB, FRESHET):
