@@ -93,7 +93,7 @@ func TestConcurrentWritersAndDDLLoseNothing(t *testing.T) {
 	h.restart()
 	h.expect("SELECT n FROM counter", fmt.Sprint(clients*rounds))
 	h.expect("SELECT sum(v) FROM log", fmt.Sprint(clients*rounds))
-	require.Len(t, visibleColumns(h.w.store.Catalog().Find(DefaultSchema, "log")), 1+clients)
+	require.Len(t, h.w.store.Catalog().Find(DefaultSchema, "log").Declared(), 1+clients)
 }
 
 const endlessQuery = "SELECT count(*) FROM t a, t b, t c, t d WHERE a.n + b.n + c.n + d.n < 0"

@@ -62,9 +62,11 @@ func (b *Binder) within(object *catalogpb.Object, sql string, location int32, bi
 		b.relations, b.exprNodes, err = nested.relations, nested.exprNodes, nested.err
 		b.volatileCalls += nested.volatileCalls
 	}
-	if failure, ok := errors.AsType[*sqlerr.Error](err); ok && b.body == nil {
+	if failure, ok := errors.AsType[*sqlerr.Error](err); ok {
 		placed := *failure
-		placed.Message, placed.Position = "in "+object.Label()+": "+failure.Message, 0
+		if placed.Position = 0; b.body == nil {
+			placed.Message = "in " + object.Label() + ": " + failure.Message
+		}
 		err = &placed
 	}
 	b.ok(location, err)
