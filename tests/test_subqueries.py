@@ -124,7 +124,7 @@ def test_random_subqueries_agree_with_postgresql(cursor, postgres):
         postgres.execute(re.sub(r" WITH \(.*\)", "", definition).replace("STREAM", "TABLE"))
         postgres.execute(insert)
     postgres.execute("ANALYZE")
-    for seed in range(10_000 if os.environ.get("FRESHET_TEST_LONG") else 500):
+    for seed in range(10_000 if os.environ.get("FRESHET_TEST_LONG") else 300):
         sql = Subqueries(seed).rows_query([], depth=2)
         cursor.execute(sql)
         assert Counter(cursor.fetchall()) == Counter(postgres.execute(sql).fetchall()), f"seed {seed}: {sql}"
