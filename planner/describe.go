@@ -35,7 +35,8 @@ func (p *planning) show(node *pg.VariableShowStmt) (statement.Statement, error) 
 	}
 	planned, err := Plan(sql, p.binder.Catalog, p.Options)
 	if err != nil {
-		return nil, err
+		// A position would be one in the listing's text, and not in the user's.
+		return nil, sqlerr.New(sqlerr.CodeOf(err), "SHOW %s: %w", name, err)
 	}
 	return planned.Statement, nil
 }
