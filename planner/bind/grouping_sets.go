@@ -15,6 +15,27 @@ import (
 // mostGroupingArgs is the bits of a positive INT.
 const mostGroupingArgs = 31
 
+// separateAliases gives a column of its own to each name that a subquery has for one value, if
+// GROUP BY has sets: a set may then have one of the names and lack the other.
+func (q *block) separateAliases(items []*pg.Node) {
+	if !slices.ContainsFunc(items, func(item *pg.Node) bool { return item.GetGroupingSet() != nil }) {
+		return
+	}
+	var copies logical.Compute
+	named := map[*logical.Column]bool{}
+	for i, e := range q.scope {
+		if e.table == "" {
+			continue
+		}
+		if named[e.column] {
+			q.scope[i].column = &logical.Column{Name: e.name, Type: e.column.Type}
+			copies.Added, copies.Values = append(copies.Added, q.scope[i].column), append(copies.Values, logical.Ref(e.column))
+		}
+		named[e.column] = true
+	}
+	q.node = copies.Over(q.node)
+}
+
 // groupingSets returns the sets of keys that an item of GROUP BY stands for.
 func (b *Binder) groupingSets(q *block, item *pg.Node) [][]int {
 	node := item.GetGroupingSet()

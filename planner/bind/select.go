@@ -68,6 +68,7 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	}
 	b.lock(node.LockingClause, q.relation)
 	q.node = b.where(q.relation, node.WhereClause)
+	q.separateAliases(node.GroupClause)
 	b.gaps = b.findGapFill(q, node)
 	b.selectList(q, node.TargetList, into)
 	b.groupBy(q, node.GroupClause, node.GroupDistinct)

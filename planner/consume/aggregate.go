@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
+	"google.golang.org/protobuf/proto"
 
 	"freshet/exec/aggregate"
 	"freshet/internal/types"
@@ -58,6 +59,7 @@ func (r *reader) groupings(rel *pb.AggregateRel, in scope) (keys []*logical.Expr
 	if listed {
 		keys = r.exprs(rel.GroupingExpressions, in)
 	}
+	var written []*pb.Expression
 	used := map[int]bool{}
 	for _, grouping := range rel.Groupings {
 		var set []int
@@ -66,16 +68,17 @@ func (r *reader) groupings(rel *pb.AggregateRel, in scope) (keys []*logical.Expr
 				set = append(set, int(at))
 			}
 		} else {
-			inline := r.exprs(grouping.GroupingExpressions, in) //nolint:staticcheck // Ibis and DataFusion write them.
+			inline := grouping.GroupingExpressions //nolint:staticcheck // Ibis and DataFusion write them.
 			if len(inline) < len(grouping.ExpressionReferences) {
 				r.malformed("a grouping set refers to a key that is not listed")
 			}
 			for _, key := range inline {
-				at := slices.IndexFunc(keys, key.Same)
+				// Two fields that hold one value are still two keys.
+				at := slices.IndexFunc(written, func(other *pb.Expression) bool { return proto.Equal(key, other) })
 				if at < 0 || len(rel.Groupings) == 1 {
-					at, keys = len(keys), append(keys, key)
+					at, keys, written = len(keys), append(keys, r.expr(key, in)), append(written, key)
 				}
-				if set = append(set, at); !r.fits(len(keys), "grouping keys") {
+				if set = append(set, at); !r.fits(len(keys), "grouping keys") || !r.spend(at) {
 					return nil, nil
 				}
 			}

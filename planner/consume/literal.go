@@ -17,7 +17,6 @@ import (
 // unsigned is the type variation by which Arrow's producers mark an integer that has no sign.
 const unsigned = 1
 
-//nolint:staticcheck // Ibis writes the deprecated types.
 func (r *reader) typeOf(t *pb.Type) types.Type {
 	switch kind := t.GetKind().(type) {
 	case *pb.Type_I8_:

@@ -16,6 +16,7 @@ QUERIES = [
     "SELECT count(*), sum(a), sum(b) / 7, avg(x), median(x), stddev(x), var(x), min(day) FROM t",
     "SELECT a, count(DISTINCT s), sum(d) FILTER (WHERE b > 0) FROM t GROUP BY a HAVING max(b) > 15",
     "SELECT a, s, grouping(a), grouping(s, a), sum(b) FROM t GROUP BY ROLLUP (a, s)",
+    "SELECT p, q, count(*) FROM (SELECT a AS p, a AS q FROM u) GROUP BY CUBE (p, q)",
     "SELECT a % 2, count(*) FROM t GROUP BY CUBE (a % 2, s)",
     "SELECT string_agg(s, ',' ORDER BY b DESC), array_agg(a ORDER BY b) FROM t",
     "SELECT first_value(a ORDER BY b DESC), last_value(s ORDER BY b DESC) FROM t",
