@@ -57,7 +57,7 @@ func TestBadExpressionsAreRefused(t *testing.T) {
 		"field 8 of an input with 8":              plan.Field(8),
 		"no value was given for parameter $3":     parameter(2, types.Int32),
 		"anchor 99 is not declared":               {RexType: &pb.Expression_ScalarFunction_{ScalarFunction: &pb.Expression_ScalarFunction{FunctionReference: 99}}},
-		"subquery is not supported":               {RexType: &pb.Expression_Subquery_{Subquery: &pb.Expression_Subquery{}}},
+		"missing subquery":                        {RexType: &pb.Expression_Subquery_{Subquery: &pb.Expression_Subquery{}}},
 		"function frob(integer) does not exist":   b.apply("frob", plan.Field(0)),
 		"operator does not exist: integer + text": b.apply("+", plan.Field(0), plan.Field(3)),
 		"cannot cast type boolean to date":        castTo(plan.Field(2), types.Date),

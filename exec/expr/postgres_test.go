@@ -92,6 +92,7 @@ to_char({timestamp}, '{time pattern} {time pattern}{time pattern}')
 to_timestamp(to_char({timestamp}, 'YYYY-MM-DD HH24:MI:SS.US'), '{time format}')
 to_char({decimal} * {magnitude}, '{number format}')
 to_char('{plain}'::float8, '{number format}')
+to_number(to_char({decimal}, '{readable format}'), '{readable format}')::float8
 overlay({text} PLACING {text} FROM {small} FOR {small})
 concat_ws('|', regexp_replace({text}, '{regexp}', '<\&>', 'g'), regexp_count({text}, '{regexp}', 2), regexp_split_to_array({text}, '{regexp}'))
 {text} SIMILAR TO {pattern}`, "\n")
@@ -169,8 +170,10 @@ func (g generator) value(name string) string {
 	case "number format":
 		digits := g.oneOf("9", "999", "9,999", "0999", "99G990", "9099") + g.oneOf("", "", ".9", ".00", "D909", ".999", "V9")
 		return g.oneOf("", "FM") + fmt.Sprintf(g.oneOf("%s", "%s", "S%s", "%sS", "MI%s", "%sMI", "%sPR", "SG%s", "PL%s", "L%s"), digits)
+	case "readable format":
+		return g.oneOf("99999.99", "FM99999.999", "99G999D9", "S00000.00", "99999.9MI", "99999PR", "99999.99S")
 	case "regexp":
-		return g.oneOf("{atom}", "{atom}{atom}", "{atom}{atom}{atom}", "{atom}|{atom}{atom}", "^{atom}", "{atom}$", `\m{atom}`, `{atom}\y`)
+		return g.oneOf("{atom}", "{atom}{atom}", "{atom}{atom}{atom}", "{atom}|{atom}{atom}", "^{atom}", "{atom}$", "{atom}a*?", "a+?{atom}", `\m{atom}`, `{atom}\y`)
 	case "atom":
 		return g.oneOf("a", "a", "b", "é", ".", `\w`, `\s`, "[aA]", "[^a]", "(a|ab)") + g.oneOf("", "", "*", "+", "?")
 	case "like":
@@ -190,6 +193,10 @@ func TestRandomExpressionsAgreeWithPostgres(t *testing.T) {
 	questions := make([]question, each*len(templates))
 	for i := range questions {
 		questions[i] = question{zone: g.oneOf(zones...), sql: g.expand(templates[i%len(templates)])}
+		// Where half an hour repeats, date_trunc differs on purpose: see testdata/own.
+		if q := &questions[i]; strings.HasPrefix(q.sql, "date_trunc('hour'") && q.zone == "Australia/Lord_Howe" {
+			q.zone = "America/New_York"
+		}
 	}
 	for i, want := range askPostgres(t, questions) {
 		q := questions[i]

@@ -19,7 +19,9 @@ var unicodeFunctions = []*Function{
 		Name: "normalize", Description: "In Unicode's normal form NFC, or NFD, NFKC or NFKD.", Example: "normalize('ﬁ', NFKC)", Gives: "fi",
 		overloads: takes(text, text).gives(text, inNormalForm(func(form norm.Form) kernel.Func {
 			var segments norm.Iter
-			return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) { return appendNormal(dst, r.Text(0), form, &segments), nil })
+			return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) {
+				return appendNormal(dst, r.Text(0), form, &segments), nil
+			})
 		})).lastOptional(),
 	},
 	{

@@ -212,8 +212,12 @@ func (n *Number) appendTrailingSign(dst []byte, negative bool) []byte {
 	return dst
 }
 
+// smallValue is a million for more than that, and for NaN.
 func smallValue(digits []byte) (value int) {
 	for _, digit := range digits {
+		if !isDigit(digit) {
+			return 1e6
+		}
 		value = min(value*10+int(digit-'0'), 1e6)
 	}
 	return value
@@ -247,18 +251,20 @@ func (n *Number) appendRoman(dst, whole []byte, negative, lower bool) []byte {
 // a character, and a digit's is ignored unless it is a digit, the point or a sign.
 func (n *Number) AppendDigits(dst []byte, text string) (_ []byte, negative bool) {
 	afterPoint, decimals, start := false, 0, len(dst)
-	take := func(wanted string) bool {
-		found := text != "" && strings.IndexByte(wanted, text[0]) >= 0
-		if found {
+	take := func(wanted string) {
+		if text != "" && strings.IndexByte(wanted, text[0]) >= 0 {
 			negative, text = negative || text[0] == '-' || text[0] == '<', text[1:]
 		}
-		return found
+	}
+	leadingSigns, signMayTrail := "+-", n.sign != ""
+	if n.sign == "PR" {
+		leadingSigns, signMayTrail = "+-<", false
 	}
 	for _, s := range n.symbols {
 		switch s.pattern {
 		case "9", ".":
 			if take(" "); len(dst) == start {
-				take("+-<")
+				take(leadingSigns)
 			}
 			switch {
 			case text == "":
@@ -269,7 +275,7 @@ func (n *Number) AppendDigits(dst []byte, text string) (_ []byte, negative bool)
 				dst, decimals = append(dst, text[0]), decimals+1
 			case text[0] == '.' && n.hasPoint && !afterPoint:
 				dst, afterPoint = append(dst, '.'), true
-			case text[0] == '-':
+			case text[0] == '-' && signMayTrail:
 				negative = true
 			}
 			text = text[1:]
@@ -280,7 +286,7 @@ func (n *Number) AppendDigits(dst []byte, text string) (_ []byte, negative bool)
 				take("+- ")
 			}
 		case "L", "TH":
-			for skipped := 0; skipped < len(s.pattern) && text != "" && !strings.Contains("0123456789.,+-", text[:1]); skipped++ {
+			for skipped := 0; skipped < len(s.pattern) && text != "" && !strings.ContainsAny(text[:1], "0123456789.,+-"); skipped++ {
 				text = text[1:]
 			}
 		case "":

@@ -166,6 +166,8 @@ func translate(pattern string, expanded bool) (string, error) {
 			return "", sqlerr.Unsupported("a back-reference in a regular expression")
 		case slices.ContainsFunc(lookArounds, func(opening string) bool { return strings.HasPrefix(rest, opening) }):
 			return "", sqlerr.Unsupported("look-ahead or look-behind in a regular expression")
+		case strings.HasPrefix(rest, "(?P<"), strings.HasPrefix(rest, "(?<"):
+			return "", sqlerr.New(sqlerr.InvalidRegexp, "a group in a regular expression cannot have a name")
 		case expanded && token == "#":
 			token, _, _ = strings.Cut(rest, "\n")
 			spelled = ""

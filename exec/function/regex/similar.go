@@ -45,7 +45,7 @@ func AppendSimilar(dst []byte, pattern, escape string) ([]byte, error) {
 			} else if dst = append(dst, c...); c == "[" {
 				classStart = len(dst)
 			}
-			if lazy && strings.Contains("%*+?}", c) {
+			if lazy && strings.ContainsAny(c, "%*+?}") {
 				dst = append(dst, '?')
 			}
 		}
