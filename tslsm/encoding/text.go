@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
+	"freshet/internal/simd"
 	"freshet/internal/vector"
 )
 
@@ -112,15 +113,8 @@ func (d *Decoder) readText(dst *vector.Vector, rows int) {
 		}
 		return
 	}
-	count := d.count(rows)
-	entries := d.readListedText(d.byte(), count, room)
-	d.codes = vector.Sized(d.codes, rows)
-	for i, code := range d.readScratch(rows) {
-		if uint64(code) >= uint64(entries.Len) {
-			d.fail("a dictionary code is out of range")
-			return
-		}
-		d.codes[i] = uint32(code)
+	entries := d.readCodedText(rows, room)
+	for _, code := range d.codes {
 		room -= len(entries.Bytes(int(code)))
 	}
 	if room < 0 {
@@ -129,6 +123,41 @@ func (d *Decoder) readText(dst *vector.Vector, rows int) {
 	if d.err == nil {
 		dst.AppendRows(&entries, d.codes)
 	}
+}
+
+// readCodedText returns a view of the entries and sets d.codes, to none after a failure.
+func (d *Decoder) readCodedText(rows, room int) vector.Vector {
+	count := d.count(rows)
+	entries := d.readListedText(d.byte(), count, room)
+	codes := d.readScratch(rows)
+	if least, greatest := simd.MinMax(codes); least < 0 || greatest >= int64(entries.Len) {
+		d.fail("a dictionary code is out of range")
+	}
+	if d.err != nil {
+		codes = nil
+	}
+	d.codes = vector.Sized(d.codes, len(codes))
+	for i, code := range codes {
+		d.codes[i] = uint32(code)
+	}
+	return entries
+}
+
+// IsCoded reports whether a block of text is a dictionary and has no NULL.
+func IsCoded(block []byte) bool {
+	return len(block) > 1 && block[0] == noNulls && block[1] == codedText
+}
+
+// DecodeCoded returns such a block of one or more rows as a dictionary over entries, whose type it
+// keeps. That is valid until the next call, and while block is.
+func (d *Decoder) DecodeCoded(entries *vector.Vector, block []byte, rows int) (vector.Vector, error) {
+	d.reader = reader{rest: block[2:]}
+	t := entries.Type
+	*entries = d.readCodedText(rows, math.MaxInt32)
+	if entries.Type = t; len(d.rest) > 0 {
+		d.fail("bytes are left over")
+	}
+	return vector.Vector{Type: t, Len: rows, Dict: entries, Codes: d.codes}, d.err
 }
 
 const tooMuchText = "its text does not fit in a column of 2 GiB"

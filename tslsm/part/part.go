@@ -40,7 +40,8 @@ func (i *Info) Estimate() scan.Estimate { return scan.Estimate{Rows: int64(i.Row
 
 // Column reads one column of a part.
 type Column interface {
-	// Window returns the flat values around a row, valid until the next call.
+	// Window returns the values around a row, valid until the next call. They are flat, except that
+	// text may be a dictionary.
 	Window(row uint32) (*vector.Vector, error)
 	// Close lets others reuse its buffers.
 	Close()

@@ -12,10 +12,11 @@ import (
 // slotBuffers holds one slot's values for the batch being made.
 type slotBuffers struct {
 	// loaded is the values of all picked rows, or nil; it points at view or at all.
-	loaded    *vector.Vector
-	view, all vector.Vector
+	loaded *vector.Vector
+	view   vector.Vector
+	all    gathered
 	// kept is those of the rows that passed, if narrowed.
-	kept     vector.Vector
+	kept     gathered
 	narrowed bool
 	nulls    []bool
 }
@@ -27,10 +28,10 @@ func (r *reader) load(slot int) (*vector.Vector, error) {
 		return b.loaded, nil
 	}
 	if slot == seriesSlot && len(r.runs) > 0 {
-		b.loaded = seriesOf(&b.all, r.runs)
+		b.loaded = seriesOf(&b.all.values, r.runs)
 		return b.loaded, nil
 	}
-	b.all.Reset(r.slots[slot].ValueType())
+	b.all.reset(r.slots[slot].ValueType())
 	for _, pick := range r.picks {
 		w, err := pick.at(slot, pick.lo)
 		if err != nil {
@@ -42,12 +43,9 @@ func (r *reader) load(slot int) (*vector.Vector, error) {
 			b.loaded = &b.view
 			return b.loaded, nil
 		}
-		if b.all.Len == 0 {
-			b.all.Reserve(r.picked)
-		}
-		b.all.AppendRange(w.values, lo, hi)
+		b.all.addRange(w.values, lo, hi, r.picked)
 	}
-	b.loaded = &b.all
+	b.loaded = b.all.vector()
 	return b.loaded, nil
 }
 
@@ -76,26 +74,25 @@ func fill(ids []uint32, id uint32) {
 func (r *reader) keep(slot int, sel []uint32) (*vector.Vector, error) {
 	b := &r.columns[slot]
 	if b.narrowed {
-		return &b.kept, nil
+		return b.kept.vector(), nil
 	}
 	b.narrowed = true
 	if slot == seriesSlot && len(r.runs) > 0 {
-		return seriesOf(&b.kept, r.runs), nil
+		return seriesOf(&b.kept.values, r.runs), nil
 	}
-	b.kept.Reset(r.slots[slot].ValueType())
+	b.kept.reset(r.slots[slot].ValueType())
 	if b.loaded != nil {
-		b.kept.AppendRows(b.loaded, sel)
-		return &b.kept, nil
+		b.kept.addRows(b.loaded, sel, len(sel))
+		return b.kept.vector(), nil
 	}
-	b.kept.Reserve(len(sel))
 	for _, list := range r.lists {
 		w, err := list.at(slot, list.start)
 		if err != nil {
 			return nil, err
 		}
-		b.kept.AppendRows(w.values, list.rows)
+		b.kept.addRows(w.values, list.rows, len(sel))
 	}
-	return &b.kept, nil
+	return b.kept.vector(), nil
 }
 
 // rowList is the selected rows of one pick, counted from the start of its window.

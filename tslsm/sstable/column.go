@@ -3,6 +3,7 @@ package sstable
 import (
 	"sync"
 
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/proto/storepb"
@@ -34,7 +35,8 @@ type blockReader struct {
 	raw               []byte
 	first, end, ahead int
 	decoder           encoding.Decoder
-	values            vector.Vector
+	// A window is values, or else coded, which is a dictionary over entries.
+	values, coded, entries vector.Vector
 }
 
 func (c *blockReader) Window(row uint32) (*vector.Vector, error) {
@@ -46,8 +48,14 @@ func (c *blockReader) Window(row uint32) (*vector.Vector, error) {
 	}
 	c.values.Reset(c.values.Type)
 	data, err := checked(c.raw[c.offsets[block]-c.offsets[c.first]:][:c.sizes[block]])
-	if err == nil {
-		err = c.decoder.Decode(&c.values, data, min(part.BlockRows, c.file.info.Rows-block*part.BlockRows))
+	values, rows := &c.values, min(part.BlockRows, c.file.info.Rows-block*part.BlockRows)
+	switch {
+	case err != nil:
+	case values.Type.Kind == types.KindText && encoding.IsCoded(data):
+		values, c.entries.Type = &c.coded, values.Type
+		c.coded, err = c.decoder.DecodeCoded(&c.entries, data, rows)
+	default:
+		err = c.decoder.Decode(values, data, rows)
 	}
 	if err != nil {
 		return nil, c.file.damage(c.offsets[block], err)
@@ -55,7 +63,7 @@ func (c *blockReader) Window(row uint32) (*vector.Vector, error) {
 	if c.id == catalogpb.SeqColumn {
 		c.file.rebase(&c.values)
 	}
-	return &c.values, nil
+	return values, nil
 }
 
 // readAheadBytes is what the first read fetches at least: about as costly as the call itself.
