@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -45,11 +46,12 @@ def random_json(rng, depth=3):
     """Returns text with few enough keys and values that two documents often have some in common."""
     space = rng.choice(["", "", " "])
     strings = ['"a"', '"b"', '"ab"', '""', '"\\u0061"', '"é"', '"\\"\\\\"', '"0"', '"\\n]"']
+    numbers = ["0", "-0.0", "1", "1.0", "10e-1", "0.05", "5e-2", "-2", "-1.5", "12.5e1", "100", "0.5"]
     kind = rng.randrange(4 if depth else 2)
     if kind == 0:
         return rng.choice(strings)
     if kind == 1:
-        return rng.choice("null true false 0 -0.0 1 1.0 10e-1 0.05 5e-2 -2 -1.5 12.5e1 100 0.5".split())
+        return rng.choice(["null", "true", "false", *numbers])
     items = [random_json(rng, depth - 1) for _ in range(rng.randrange(4))]
     if kind == 2:
         return f"[{space}{','.join(items)}{space}]"
@@ -71,12 +73,15 @@ COLUMNS = {
     "c TIME": lambda rng: rng.choice(["0:00", "9:30:00.25", "23:59:59.999999"]),
 }
 ORDERED = "bisfguc"
-OF_ONE_ROW = """j; b; j::jsonb; j -> 'a'; b -> 'a'; j ->> 'b'; b ->> '"\\'; j -> -1; j ->> 0; j #> s; b #>> s[1:2]; b ? 'a';
-    b ?| s; b ?& s; jsonb_pretty(b); jsonb_strip_nulls(b); json_strip_nulls(j, true)::jsonb; json_typeof(j); to_jsonb(t);
-    row_to_json(t); array_sort(s); array_sort(i, true, false); array_position(f, 0); array_positions(g, '1 day');
-    array_remove(f, 'NaN'); array_replace(s, NULL, 'x'); i[2]; s[2:3]; 1 = ANY (i); 0 <= ALL (i); 'a' <> ALL (s);
-    i::text[]; array_to_string(s, '-', '*'); i::text::int[]; k = ANY ('{1,5,NULL}'); c::interval"""
-OF_TWO_ROWS = """t.b @> o.b; t.b <@ o.b; t.b || o.b; t.b < o.b; t.i || o.i; t.i @> o.i; t.s && o.s; t.f <@ o.f; t.g = o.g;
+OF_ONE_ROW = """
+    j; b; j::jsonb; j -> 'a'; b -> 'a'; j ->> 'b'; b ->> '"\\'; j -> -1; j ->> 0; j #> s; b #>> s[1:2]; b ? 'a';
+    b ?| s; b ?& s; jsonb_pretty(b); jsonb_strip_nulls(b); json_strip_nulls(j, true)::jsonb; json_typeof(j);
+    to_jsonb(t); row_to_json(t); array_sort(s); array_sort(i, true, false); array_position(f, 0);
+    array_positions(g, '1 day'); array_remove(f, 'NaN'); array_replace(s, NULL, 'x'); i[2]; s[2:3]; 1 = ANY (i);
+    0 <= ALL (i); 'a' <> ALL (s); i::text[]; array_to_string(s, '-', '*'); i::text::int[]; k = ANY ('{1,5,NULL}');
+    c::interval"""
+OF_TWO_ROWS = """
+    t.b @> o.b; t.b <@ o.b; t.b || o.b; t.b < o.b; t.i || o.i; t.i @> o.i; t.s && o.s; t.f <@ o.f; t.g = o.g;
     t.i[1] = ANY (o.i); jsonb_set(jsonb_build_object('a', t.b), '{a,0}', o.b); jsonb_build_array(t.b) #- '{0,-1}';
     jsonb_insert(jsonb_build_array(t.b), '{0,-2}', o.b, t.k % 2 = 0); (t.b || '[]') - o.s"""
 
@@ -179,6 +184,19 @@ def test_parameters(server, cursor):
         assert cursor.fetchall() == [(KEY, '{"a": 2, "b": 1}', ["x", None], [1, 2], time(9, 5))], condition
     in_ticket = "SELECT count(*) FROM t WHERE doc @> ? AND n = ? AND id = ANY (?)"
     assert server.rows(in_ticket, {"a": 2}, [1, 2], [str(KEY), None]) == [(1,)]
+
+
+def test_any_of_a_parameter_skips_blocks(server):
+    server.table("CREATE STREAM t (ts TIMESTAMP, sid INT) WITH (series = 'sid')")
+    server.table("INSERT INTO t SELECT '2024-01-01', n % 10 FROM generate_series(1, 100000) AS n; CHECKPOINT")
+    for condition, count in {"sid = ANY (?)": 10000, "NOT sid = ANY (?)": 0, "(sid = ANY (?)) IS NULL": 90000}.items():
+        assert server.rows(f"SELECT count(*) FROM t WHERE {condition}", [3, None]) == [(count,)], condition
+
+    def blocks(condition, *params):
+        plan = server.rows(f"EXPLAIN ANALYZE SELECT * FROM t WHERE {condition}", *params)
+        return re.search(r"blocks: read\D*\d+", str(plan))[0]
+
+    assert blocks("sid = ANY (?)", [3, 4]) == blocks("sid IN (3, 4)") != blocks("sid % 10 IN (3, 4)")
 
 
 def test_what_is_not_built_says_so(server):

@@ -30,7 +30,7 @@ func (c cast) toArray() kernel.Func {
 		elements.Reset(each.from)
 		ends = ends[:0]
 		for row := range rows {
-			failed := none
+			var failed fault
 			if r := (kernel.Row{Args: args, Index: row}); c.from.IsArray() {
 				array.Unpack(elements, r.Bytes(0))
 			} else if buffer, failed = parseArray(elements, r.Text(0), buffer); failed != none {

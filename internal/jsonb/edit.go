@@ -166,9 +166,9 @@ func (c Change) appendFrom(dst, value []byte, depth int) (_ []byte, err error) {
 		return append(dst, value...), nil
 	}
 	step, last := c.Path[depth], depth+1 == len(c.Path)
-	index, ok := 0, true
+	index, isIndex := parseIndex(step)
 	if kind == Array {
-		if index, ok = parseIndex(step); !ok {
+		if !isIndex {
 			return nil, sqlerr.New(sqlerr.InvalidText, "step %d of the path meets an array, and %.100q is not an integer", depth+1, step)
 		}
 		if index < 0 {
@@ -177,7 +177,7 @@ func (c Change) appendFrom(dst, value []byte, depth int) (_ []byte, err error) {
 	}
 	dst = appendOpening(dst, kind)
 	start, at, missing := len(dst), 0, last && c.Action >= Set
-	if missing && index < 0 {
+	if missing && kind == Array && index < 0 {
 		dst, missing = append(dst, c.Value...), false
 	}
 	for key, item := range Items(value) {

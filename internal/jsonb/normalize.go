@@ -143,10 +143,10 @@ func (n *Normalizer) number(dst, text []byte) []byte {
 	}
 	whole, fraction, _ := bytes.Cut(mantissa, []byte{'.'})
 	// The zeros in front make room to move the point left, and those behind to move it right.
-	digits := append(n.scratch[:0], zeros[:1+max(-exponent, 0)]...)
-	point := len(digits) + len(whole) + exponent
-	digits = append(append(append(digits, whole...), fraction...), zeros[:max(exponent-len(fraction), 0)]...)
-	n.scratch = digits
+	n.scratch = append(append(n.scratch[:0], zeros[:1+max(-exponent, 0)]...), whole...)
+	point := len(n.scratch) + exponent
+	n.scratch = append(append(n.scratch, fraction...), zeros[:max(exponent-len(fraction), 0)]...)
+	digits := n.scratch
 	dst = append(append(dst, bytes.TrimLeft(digits[:point-1], "0")...), digits[point-1])
 	if point < len(digits) {
 		dst = append(append(dst, '.'), digits[point:]...)
