@@ -7,6 +7,11 @@ ENDLESS = "generate_series(1::bigint, 1000000000000) AS endless (i)"
 FEW = "generate_series(1, 300000)"
 
 
+def fetch(cursor, sql):
+    cursor.execute(sql)
+    return cursor.fetchall()
+
+
 @pytest.mark.parametrize(
     "sql",
     [
@@ -28,7 +33,5 @@ FEW = "generate_series(1, 300000)"
 def test_timeout_ends_the_query(cursor, sql):
     cursor.execute("SET statement_timeout = '150ms'")
     with pytest.raises(Error, match="timeout"):
-        cursor.execute(sql)
-        cursor.fetchall()
-    cursor.execute("SELECT 1")
-    assert cursor.fetchall() == [(1,)]
+        fetch(cursor, sql)
+    assert fetch(cursor, "SELECT 1") == [(1,)]

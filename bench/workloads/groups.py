@@ -49,18 +49,22 @@ def generate(random: np.random.Generator, rows: int) -> Table:
 
 
 def run(harness: Harness) -> Iterator[Section]:
+    return run_on_facts(harness, "groups", VARIANTS, QUERIES)
+
+
+def run_on_facts(harness: Harness, label: str, titles: dict[str, str], queries: dict[str, Query]) -> Iterator[Section]:
     table = generate(harness.random("facts"), harness.options.groups)
-    sections = {variant: harness.section(VARIANTS[variant]) for variant in harness.options.chosen_variants(VARIANTS)}
+    sections = {variant: harness.section(titles[variant]) for variant in harness.options.chosen_variants(titles)}
     for peer in PEERS:
-        harness.one_engine(peer, "groups", trial, harness, table, list(sections.values()))
+        harness.one_engine(peer, label, trial, harness, table, queries, list(sections.values()))
     for variant, section in sections.items():
         harness.server_flags = ["--memory=512MiB"] if variant == "spilled" else []
-        harness.one_engine(FRESHET, f"groups, {variant}", trial, harness, table, [section])
+        harness.one_engine(FRESHET, f"{label}, {variant}", trial, harness, table, queries, [section])
         yield section
 
 
-def trial(engine: Engine, harness: Harness, table: Table, sections: list[Section]) -> None:
+def trial(engine: Engine, harness: Harness, table: Table, queries: dict[str, Query], sections: list[Section]) -> None:
     engine.fill(table)
-    for name in harness.options.chosen_queries(QUERIES):
-        time_query(harness, engine, sections, name, QUERIES[name], times(1))
+    for name in harness.options.chosen_queries(queries):
+        time_query(harness, engine, sections, name, queries[name], times(1))
     record_footprint(engine, sections)

@@ -155,7 +155,7 @@ func (f *filler) plan() {
 	for len(f.sent) < f.ctx.BatchRows {
 		exhausted, row := f.row == f.held.Len, uint32(f.row)
 		switch {
-		case exhausted && !(f.ended && f.inGroup):
+		case exhausted && (!f.ended || !f.inGroup):
 			return
 		case !f.inGroup:
 			f.inGroup, f.leads[row], f.bucket, f.previous, f.member = true, false, 0, nullRow, row

@@ -39,7 +39,8 @@ func (f Frame) whole() bool { return f.start == -Unbounded && f.end == Unbounded
 
 // Moves is false for the frames that never overlap in part: a row's whole partition, or its peers.
 func (f Frame) Moves() bool {
-	return f.exclusion != plan.ExcludeNone || f.wanders() || !f.whole() && !(f.peers && f.start == f.end)
+	shared := f.whole() || f.peers && f.start == f.end
+	return !shared || f.wanders() || f.exclusion != plan.ExcludeNone
 }
 
 // measured reports whether a bound depends on the values of the window's sort key.

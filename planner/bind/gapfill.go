@@ -68,7 +68,8 @@ func (b *Binder) gapFillCall(node *pg.FuncCall, in context) *logical.Expr {
 	}
 	g, known := b.gapFillArguments(node, in), b.gaps
 	same := func(a, b *logical.Expr) bool { return a == b || a != nil && b != nil && a.Equal(b) }
-	if node.Location != known.location && !(g.bucket.Equal(known.bucket) && same(g.start, known.start) && same(g.finish, known.finish)) {
+	repeats := g.bucket.Equal(known.bucket) && same(g.start, known.start) && same(g.finish, known.finish)
+	if node.Location != known.location && !repeats {
 		return b.refuse(node.Location, "more than one %s in a query", gapFillName)
 	}
 	return located(known.bucket, node.Location)
@@ -82,7 +83,7 @@ func (b *Binder) misplacedGapFill(location int32) *logical.Expr {
 func (b *Binder) gapFillArguments(node *pg.FuncCall, in context) *gapFill {
 	g := &gapFill{location: node.Location, bucket: failed()}
 	names := []string{"bucket_width", "ts", "start", "finish", "timezone"}
-	if positional := slices.IndexFunc(append(slices.Clip(node.Args), nil), isNotPositional); positional > 2 && b.namesZone(node.Args[2], positional, in) {
+	if positional := positionalCount(node); positional > 2 && b.namesZone(node.Args[2], positional, in) {
 		names = []string{"bucket_width", "ts", "timezone", "start", "finish"}
 	}
 	given := map[string]*logical.Expr{}
@@ -217,30 +218,16 @@ func (b *Binder) fillGaps(q *block) {
 	node.Left, node.Right, q.node = values.Over(q.node), settings.Over(oneRow().node), node
 }
 
-func isNotPositional(arg *pg.Node) bool { return arg == nil || arg.GetNamedArgExpr() != nil }
-
 // namedArguments returns a plain call's argument for each name, or nil where it is left out. The
 // first few are required.
 func (b *Binder) namedArguments(node *pg.FuncCall, required int, names ...string) []*pg.Node {
-	name, args := lastName(node.Funcname), make([]*pg.Node, len(names))
 	b.only(node, "funcname", "args", "funcformat")
-	for at, arg := range node.Args {
-		if named := arg.GetNamedArgExpr(); named != nil {
-			if at, arg = slices.Index(names, named.Name), named.Arg; at < 0 {
-				b.failf(named.Location, sqlerr.UndefinedFunction, "%s has no argument named %q", name, named.Name)
-				break
-			}
-		}
-		if at >= len(args) {
-			b.failf(node.Location, sqlerr.UndefinedFunction, "%s does not take %d arguments", name, len(node.Args))
-		} else if args[at] != nil {
-			b.failf(node.Location, sqlerr.Syntax, "the argument %s of %s is given twice", names[at], name)
-		} else {
-			args[at] = arg
-		}
+	name, args := lastName(node.Funcname), make([]*pg.Node, len(names))
+	if copy(args, b.byParameter(name, node, names)); len(node.Args) > len(names) {
+		b.failf(node.Location, sqlerr.UndefinedFunction, "%s does not take %d arguments", name, len(node.Args))
 	}
 	if at := slices.Index(args[:required], nil); at >= 0 {
-		b.failf(node.Location, sqlerr.UndefinedFunction, "%s needs the argument %s", name, names[at])
+		b.failf(node.Location, sqlerr.UndefinedFunction, "%s needs its parameter %s", name, names[at])
 	}
 	return args
 }

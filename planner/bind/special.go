@@ -50,11 +50,34 @@ func typeOf(e *logical.Expr) string {
 
 // inPosition puts the arguments written as name => value in their places.
 func (b *Binder) inPosition(name string, node *pg.FuncCall) []*pg.Node {
-	first := slices.IndexFunc(node.Args, func(arg *pg.Node) bool { return arg.GetNamedArgExpr() != nil })
-	if first < 0 {
+	if !slices.ContainsFunc(node.Args, isNamed) {
 		return node.Args
 	}
 	parameters, optional := function.Parameters(name)
+	args := b.byParameter(name, node, parameters)
+	for place, arg := range args {
+		if arg == nil {
+			if args[place] = pg.MakeAConstIntNode(0, node.Location); !optional {
+				b.failf(node.Location, sqlerr.UndefinedFunction, "%s needs its parameter %s", name, parameters[place])
+			}
+		}
+	}
+	return args
+}
+
+func isNamed(arg *pg.Node) bool { return arg.GetNamedArgExpr() != nil }
+
+// positionalCount is the number of a call's arguments that come before the first with a name.
+func positionalCount(node *pg.FuncCall) int {
+	if first := slices.IndexFunc(node.Args, isNamed); first >= 0 {
+		return first
+	}
+	return len(node.Args)
+}
+
+// byParameter returns a call's arguments in the order of its parameters, with nil for each that it skips.
+func (b *Binder) byParameter(name string, node *pg.FuncCall, parameters []string) []*pg.Node {
+	first := positionalCount(node)
 	args := slices.Clone(node.Args[:first])
 	for _, arg := range node.Args[first:] {
 		named := arg.GetNamedArgExpr()
@@ -71,13 +94,6 @@ func (b *Binder) inPosition(name string, node *pg.FuncCall) []*pg.Node {
 		default:
 			args = append(args, make([]*pg.Node, max(place+1-len(args), 0))...)
 			args[place] = named.Arg
-		}
-	}
-	for place, arg := range args {
-		if arg == nil {
-			if args[place] = pg.MakeAConstIntNode(0, node.Location); !optional {
-				b.failf(node.Location, sqlerr.UndefinedFunction, "%s needs its parameter %s", name, parameters[place])
-			}
 		}
 	}
 	return args

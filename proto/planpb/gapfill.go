@@ -1,3 +1,4 @@
+// Package planpb is what Freshet adds to Substrait.
 package planpb
 
 import (
