@@ -68,7 +68,8 @@ func (f jsonForm) reduce(dst *vector.Vector, m *members) (err error) {
 			return err
 		}
 	}
-	text := append(m.buffer[:0], opening...)
+	text := m.buffer[:0]
+	text = append(text, opening...)
 	for _, row := range m.rows {
 		null := values.IsNull(int(row))
 		if null && f.strict {

@@ -31,7 +31,7 @@ var registry = withJSON(map[string]definition{
 	"bit_or":     {resolveBitwise(bitOr), "(integer)", "The bits that some value has."},
 	"bit_xor":    {resolveBitwise(bitXor), "(integer)", "The bits that an odd number of values have."},
 
-	"array_agg":  {resolveArray, "(value)", "The values as an array, NULLs included."},
+	"array_agg":  {resolveArray, "(value that is not an array)", "The values as an array, NULLs included."},
 	"string_agg": {resolveJoin, "(text or bytea, separator)", "The values joined, each but the first after its separator."},
 
 	"var_samp":       {resolveSpread(spreadForm{sample: true}), "(number)", "The sample variance."},

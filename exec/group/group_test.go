@@ -124,21 +124,20 @@ func randomQuery(rng *rand.Rand, input []types.Type) (keys []int, measures []gro
 	return [][]int{nil, {keyColumn}, {flagColumn}, {otherKeyColumn, keyColumn}}[rng.IntN(4)], measures
 }
 
+// anyContext spills half the time.
+func anyContext(t *testing.T, rng *rand.Rand) *op.Context {
+	if rng.IntN(2) == 0 {
+		return exectest.Spilling(t, rng)
+	}
+	return exectest.Context(t, rng)
+}
+
 func TestGroupsAgreeWithTheModel(t *testing.T) {
 	forSeeds(t, 400, func(t *testing.T, rng *rand.Rand) {
 		columnTypes, rows := randomRelation(rng, []int{0, 5, 120}[rng.IntN(3)])
 		keys, measures := randomQuery(rng, columnTypes)
 		o := group.New(exectest.Input(rng, columnTypes, rows), keys, measures)
-		checkResult(t, rows, keys, measures, exectest.Run(t, exectest.Context(t, rng), o))
-	})
-}
-
-func TestSpilledGroupsAgreeWithTheModel(t *testing.T) {
-	forSeeds(t, 200, func(t *testing.T, rng *rand.Rand) {
-		columnTypes, rows := randomRelation(rng, []int{0, 5, 120}[rng.IntN(3)])
-		keys, measures := randomQuery(rng, columnTypes)
-		o := group.New(exectest.Input(rng, columnTypes, rows), keys, measures)
-		checkResult(t, rows, keys, measures, exectest.Run(t, exectest.Spilling(t, rng), o))
+		checkResult(t, rows, keys, measures, exectest.Run(t, anyContext(t, rng), o))
 	})
 }
 

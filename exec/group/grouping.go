@@ -55,6 +55,9 @@ func (e *execution) newGrouping(stream op.Stream, keys []int, has []bool) *group
 		keyTypes = append(keyTypes, types.Int64)
 	}
 	g.pool = e.newPool(keyTypes, e.measures)
+	// Each of very many sets has too little memory to fill a block of every partition.
+	const setsAtFullFanout = 8
+	g.pool.fanout = max(2, partitions*setsAtFullFanout/max(setsAtFullFanout, len(e.sets)))
 	// Cells alone come in runs and lie close together, so even a large table of them is quick.
 	g.pool.mayPass = len(g.otherKeys) > 0
 	for i, m := range e.measures {

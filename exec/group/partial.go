@@ -120,7 +120,7 @@ func (p *partial) restart() error {
 // pass is restart for a table that is soon filled again. Partitions fill their blocks across such
 // tables, unless there are too many partials for each to hold a block of each.
 func (p *partial) pass() error {
-	crowded := p.ctx.MustSpill(p.tables.Load() * partitions * spill.BlockBytes(p.ctx))
+	crowded := p.ctx.MustSpill(p.tables.Load() * int64(p.fanout) * spill.BlockBytes(p.ctx))
 	switch {
 	case crowded && p.table.Len() < firstTrialGroups:
 		return nil
@@ -142,7 +142,7 @@ func (p *partial) stride() int {
 func (p *partial) divide() error {
 	rowTypes := p.rowTypes()
 	if p.written == nil {
-		p.written = make([][]*spill.Run, partitions)
+		p.written = make([][]*spill.Run, p.fanout)
 		for _, t := range rowTypes {
 			p.encoded.Cols = append(p.encoded.Cols, vector.New(t))
 		}
@@ -152,7 +152,7 @@ func (p *partial) divide() error {
 		for i := range keys {
 			keys[i] = i
 		}
-		p.out = p.spillFile().NewPartitioner(rowTypes, nil, keys, partitions, p.level)
+		p.out = p.spillFile().NewPartitioner(rowTypes, nil, keys, p.fanout, p.level)
 	}
 	// The keys are views, which would keep the table in memory.
 	defer clear(p.encoded.Cols[:len(p.keyTypes)])

@@ -55,15 +55,16 @@ type pool struct {
 	*space
 	keyTypes []types.Type
 	measures []Measure
-	// level counts the times that these groups have been divided already.
-	level int
+	// level counts the times that these groups have been divided already, and fanout the parts
+	// that they would be divided into next.
+	level, fanout int
 	// mayPass lets partials stop looking up keys that hardly repeat.
 	mayPass  bool
 	partials []*partial
 }
 
 func (s *space) newPool(keyTypes []types.Type, measures []Measure) *pool {
-	p := &pool{space: s, keyTypes: keyTypes, measures: measures, mayPass: true}
+	p := &pool{space: s, keyTypes: keyTypes, measures: measures, fanout: partitions, mayPass: true}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pools = append(s.pools, p)
@@ -97,7 +98,7 @@ func (p *pool) combine() (*Table, []*spill.Run, error) {
 		return nil, nil, err
 	}
 	var runs []*spill.Run
-	for partition := range partitions {
+	for partition := range p.fanout {
 		var pieces []*spill.Run
 		for _, part := range p.partials {
 			if part.written != nil {

@@ -164,8 +164,7 @@ func TestStoredGroupsAgreeWithTheModel(t *testing.T) {
 			measures = append(measures, m)
 		}
 		keys := keyLists[rng.IntN(len(keyLists))]
-		newContext := []func(testing.TB, *rand.Rand) *op.Context{exectest.Context, exectest.Spilling}[rng.IntN(2)]
-		checkResult(t, r.rows(), keys, measures, exectest.Run(t, newContext(t, rng), group.New(r, keys, measures)))
+		checkResult(t, r.rows(), keys, measures, exectest.Run(t, anyContext(t, rng), group.New(r, keys, measures)))
 	})
 }
 
