@@ -1,6 +1,7 @@
-"""A fleet of sensors, as people write it for PostgreSQL: the newest value of each, and a job that folds rows by hour."""
+"""A fleet of sensors in PostgreSQL's own idioms: the newest value of each, and a job that folds rows by hour."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -17,7 +18,8 @@ WRITE = """
 NEWEST = {
     "array_agg": "SELECT sid, (array_agg(val ORDER BY pk DESC))[1] AS val FROM sensor_data GROUP BY sid",
     "row_number": """
-        SELECT sid, val FROM (SELECT sid, val, row_number() OVER (PARTITION BY sid ORDER BY pk DESC) AS rn FROM sensor_data) t
+        SELECT sid, val
+        FROM (SELECT sid, val, row_number() OVER (PARTITION BY sid ORDER BY pk DESC) AS rn FROM sensor_data) t
         WHERE rn = 1
     """,
     "keyed_max": "SELECT sid, keyed_max(pk, val) AS val FROM sensor_data GROUP BY sid",
@@ -61,9 +63,12 @@ def test_each_spelling_gives_the_newest_value_of_each_sensor(sensors, cursor):
     newest = dict(zip(written["sid"].to_pylist(), written["val"].to_pylist(), strict=True))
     for name, sql in NEWEST.items():
         assert sorted(sensors.rows(sql)) == sorted(newest.items()), name
-        steps = "\n".join(line for (line,) in sensors.rows("EXPLAIN ANALYZE " + sql))
-        print(steps)
-        assert "Sort" not in steps, name
+        plan = str(sensors.rows("EXPLAIN " + sql))
+        assert "array_agg(" not in plan, name
+        assert "Sort" not in plan, name
+    # The window numbers only the rows that could still have been the newest when they were read.
+    numbered = re.search(r"Window row_number +rows=(\d+)", str(sensors.rows("EXPLAIN ANALYZE " + NEWEST["row_number"])))
+    assert int(numbered[1]) < len(written)
 
 
 def fold_until_drained(server, writer):
