@@ -169,7 +169,8 @@ func (f *ownFrames) evaluate(out *vector.Vector, s *stretch) error {
 	}
 	// A frame that ends at a row's last peer is that peer's own, and so for one that starts at its first.
 	f.sources = vector.Sized(f.sources, s.hi-s.lo)
-	for g := range s.groups(part{lo: s.lo, hi: s.hi}) {
+	all := part{lo: s.lo, hi: s.hi}
+	for g := s.group(all, s.lo); g.lo < s.hi; g = s.group(all, g.hi) {
 		peer := g.lo
 		if f.frame.end == 0 {
 			peer = g.hi - 1

@@ -44,7 +44,7 @@ func (b *bounds) set(f Frame, s *stretch) error {
 				b.exclude(row-s.lo, row, row, row+1)
 			}
 		case plan.ExcludeGroup, plan.ExcludeTies:
-			for g := range s.groups(p) {
+			for g := s.group(p, p.lo); g.lo < p.hi; g = s.group(p, g.hi) {
 				for row := g.lo; row < g.hi; row++ {
 					b.exclude(row-s.lo, row, g.first, g.end)
 				}
@@ -87,7 +87,7 @@ func (e *edge) find(out []int, s *stretch, offset int, peers bool, distance *Dis
 			}
 			continue
 		}
-		for g := range s.groups(p) {
+		for g := s.group(p, p.lo); g.lo < p.hi; g = s.group(p, g.hi) {
 			if offset == 0 {
 				e.at = [2]int{g.first, g.end}[e.after]
 			} else if g.lo == g.first {

@@ -59,7 +59,7 @@ func byPeers[T int64 | float64](value func(p, g part) T) stateless {
 	return func(out *vector.Vector, s *stretch) {
 		values := vector.Extend[T](out, s.hi-s.lo)
 		for _, p := range s.parts {
-			for g := range s.groups(p) {
+			for g := s.group(p, p.lo); g.lo < p.hi; g = s.group(p, g.hi) {
 				fill(values[g.lo-s.lo:g.hi-s.lo], value(p, g))
 			}
 		}

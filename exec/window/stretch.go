@@ -1,10 +1,6 @@
 package window
 
-import (
-	"iter"
-
-	"freshet/internal/vector"
-)
+import "freshet/internal/vector"
 
 // stretch is the consecutive rows [lo, hi) to answer for.
 //
@@ -59,23 +55,17 @@ type part struct {
 	first, end int
 }
 
-// groups yields the groups of peers that a part has rows of.
-func (s *stretch) groups(p part) iter.Seq[part] {
-	return func(yield func(part) bool) {
-		for lo, hi := p.lo, 0; lo < p.hi; lo = hi {
-			hi = s.peersEnd(lo, p.hi)
-			g := part{lo: lo, hi: hi, first: lo, end: hi}
-			if lo == s.lo {
-				g.first = s.peersFirst
-			}
-			if hi == s.hi {
-				g.end = s.peersLast
-			}
-			if !yield(g) {
-				return
-			}
-		}
+// group returns the rows of a part that are peers of row lo, which leads them there.
+func (s *stretch) group(p part, lo int) part {
+	hi := s.peersEnd(lo, p.hi)
+	g := part{lo: lo, hi: hi, first: lo, end: hi}
+	if lo == s.lo {
+		g.first = s.peersFirst
 	}
+	if hi == s.hi {
+		g.end = s.peersLast
+	}
+	return g
 }
 
 // peersEnd returns the end of a row's group of peers, or limit if that comes first.
