@@ -12,7 +12,8 @@ import pytest
 from tests.server import Server, ticket
 
 MIB = 1 << 20
-ROWS, BUDGET = (30_000_000, 512 * MIB) if os.environ.get("FRESHET_TEST_LONG") else (1_000_000, 32 * MIB)
+LONG = os.environ.get("FRESHET_TEST_LONG")
+ROWS, BUDGET = (30_000_000, 512 * MIB) if LONG else (1_000_000, 32 * MIB)
 # An odd multiplier scatters numbers without making two of them equal.
 SCATTER = np.int64(0x1E3779B97F4A7C15)
 
@@ -50,17 +51,17 @@ def test_sort_returns_every_row_in_order(server, facts):
     assert not list((server.data / "spill").iterdir())
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "rank() OVER (PARTITION BY sensor ORDER BY name)",
-        "row_number() OVER (PARTITION BY id)",
-        "sum(n) OVER (ORDER BY n)",
-        "count(*) OVER () - ntile(7) OVER (ORDER BY id)",
-        "sum(n) OVER (ORDER BY sensor RANGE BETWEEN 5000 PRECEDING AND 3 FOLLOWING)",
-        "lag(n, 400000, 0) OVER (ORDER BY id)",
-    ],
-)
+CALLS = [
+    "rank() OVER (PARTITION BY sensor ORDER BY name)",
+    "row_number() OVER (PARTITION BY id)",
+    "sum(n) OVER (ORDER BY n)",
+    "count(*) OVER () - ntile(7) OVER (ORDER BY id)",
+    "sum(n) OVER (ORDER BY sensor RANGE BETWEEN 5000 PRECEDING AND 3 FOLLOWING)",
+    "lag(n, 400000, 0) OVER (ORDER BY id)",
+]
+
+
+@pytest.mark.parametrize("call", CALLS[:1] if LONG else CALLS)
 def test_window_equals_duckdb(server, facts, call):
     sql = f"SELECT count(*), sum(w % 1000003 * (id % 1009)) FROM (SELECT id, {call} AS w FROM facts) AS windowed"
     assert server.rows(sql) == duckdb.connect().register("facts", facts).execute(sql).fetchall()

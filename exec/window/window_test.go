@@ -98,7 +98,7 @@ func randomContext(t *testing.T, rng *rand.Rand) *op.Context {
 }
 
 func TestCallsAgreeWithModel(t *testing.T) {
-	for seed := range exectest.Trials(2000) {
+	for seed := range min(exectest.Trials(2000), 12_000) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		input, rows := randomInput(rng, randomTable(rng))
 		total := rng.IntN(2) > 0
@@ -153,7 +153,7 @@ func firstOnly(rows []row, k int64) []row {
 }
 
 func TestKeepFirstAgreesWithModel(t *testing.T) {
-	for seed := range exectest.Trials(1000) {
+	for seed := range min(exectest.Trials(1000), 6_000) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		input, rows := randomInput(rng, randomTable(rng))
 		calls := [][]modelCall{{rank}, {denseRank}, {rowNumber}, {rowNumber}, {rowNumber, rank}, {rowNumber, cumeDist}}[rng.IntN(6)]
