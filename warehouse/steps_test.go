@@ -74,6 +74,13 @@ func TestABatchOfParametersReturnsARowForEach(t *testing.T) {
 	require.Equal(t, []string{"1", "3"}, h.exec("DELETE FROM t WHERE k = ? RETURNING id", ints(7, 7, 9)))
 }
 
+func TestABatchThatNeedsNoTurnsFailsAsAWhole(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (k BIGINT)")
+	_, err := h.try("INSERT INTO t VALUES ((SELECT generate_series(1, ?::bigint)))", ints(1, 2))
+	requireError(t, err, sqlerr.CardinalityViolation)
+	h.expect("TABLE t")
+}
+
 func TestJobsThatMoveRowsBothWaysLoseNone(t *testing.T) {
 	h := newHarness(t, Tuning{}, "CREATE TABLE t0 (k INT PRIMARY KEY); CREATE TABLE t1 (k INT PRIMARY KEY); INSERT INTO t0 SELECT generate_series(1, 40)")
 	h.inParallel(4, func(h *harness, number int) {

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"freshet/internal/sqlerr"
@@ -33,7 +34,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 	total := outcome{returned: heldRows{account: account}}
 	if needsTurns(x.planned.Statement, x.params) {
 		err = x.commitInTurn(ctx, &total)
-	} else if err = x.commitInto(ctx, &total); x.params.Len > 1 && sqlerr.CodeOf(err) == sqlerr.CardinalityViolation {
+	} else if err = x.commitInto(ctx, &total); x.params.Len > 1 && errors.Is(err, errRepeatedConflict) {
 		// The batch went as one INSERT and repeats a key, which runs in turn may do.
 		err = x.commitInTurn(ctx, &total)
 	}
