@@ -4,7 +4,7 @@ import os
 
 import psycopg
 import pytest
-from psycopg.types.json import set_json_loads
+from psycopg.types.string import TextLoader
 
 from tests.rows import same_rows
 from tests.server import tuples
@@ -17,7 +17,7 @@ SEEDS = range(200 if os.environ.get("FRESHET_TEST_LONG") else 4)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_queries(server, cursor, postgres, seed):
     generator = Generator(seed)
-    set_json_loads(bytes.decode, postgres)
+    postgres.adapters.register_loader("jsonb", TextLoader)
     for statement in generator.tables():
         server.rows(statement)
         postgres.execute(statement)

@@ -9,7 +9,7 @@ from datafusion.substrait import Plan
 from tests.rows import same_rows
 
 FUNCTIONS = ["equal", "lt", "add", "count", "greatest", "frobnicate"]
-I32, I64 = {"i32": {}}, {"i64": {}}
+I32, I64 = ({name: {"nullability": "NULLABILITY_NULLABLE"}} for name in ("i32", "i64"))
 
 
 def serialized(rel, width=1, others=()):
