@@ -129,6 +129,10 @@ func Step(value []byte, step string, unique bool) []byte {
 }
 
 func parseIndex(step string) (int, bool) {
+	// Most steps are keys, and ParseInt would allocate an error for each.
+	if step == "" || strings.Trim(step, " +-0123456789") != "" {
+		return 0, false
+	}
 	index, err := strconv.ParseInt(strings.TrimLeft(step, " "), 10, 32)
 	return int(index), err == nil
 }
