@@ -9,6 +9,7 @@ import pyarrow as pa
 TOLERANCE = 1e-9
 # A quotient or an average of decimals has at least this scale in Freshet, and is a float in DuckDB.
 QUOTIENT_SCALE = 9
+ROUNDING = 0.5 * 10.0**-QUOTIENT_SCALE
 
 
 class WrongAnswer(Exception):
@@ -71,7 +72,9 @@ def difference(got: pa.Table, expected: pa.Table) -> str | None:
         if ours.equals(theirs):
             continue
         left, right = ours.to_numpy(), theirs.to_numpy()
-        same = np.isclose(left, right, rtol=TOLERANCE, atol=0) if pa.types.is_floating(ours.type) else left == right
+        same = (
+            np.isclose(left, right, rtol=TOLERANCE, atol=ROUNDING) if pa.types.is_floating(ours.type) else left == right
+        )
         same |= ours.is_null().to_numpy() & theirs.is_null().to_numpy()
         if not same.all():
             row = int(same.argmin())
