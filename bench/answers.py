@@ -60,12 +60,21 @@ def canonical_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column
 
 
+def with_floats_of(other: pa.Table, table: pa.Table) -> pa.Table:
+    """Engines differ on which results are floats, as with the year of a date."""
+    for index, (ours, theirs) in enumerate(zip(table.schema, other.schema, strict=False)):
+        if pa.types.is_decimal(ours.type) and pa.types.is_floating(theirs.type):
+            table = table.set_column(index, ours.name, table[index].cast(theirs.type))
+    return table
+
+
 def difference(got: pa.Table, expected: pa.Table) -> str | None:
     """Describes the first difference between two canonical answers."""
     if got.num_rows != expected.num_rows:
         return f"{got.num_rows} rows, against {expected.num_rows}"
     if not got.num_rows:
         return None
+    got, expected = with_floats_of(expected, got), with_floats_of(got, expected)
     if got.schema.types != expected.schema.types:
         return f"the types {got.schema.types}, against {expected.schema.types}"
     for index, (ours, theirs) in enumerate(zip(got.columns, expected.columns, strict=True)):

@@ -20,7 +20,7 @@ from tests.server import CHECKOUT
 QUERIES = [f"q{number}" for number in range(1, 23)]
 VARIANTS = ["settled"]
 # The generator is an extension of the DuckDB release that the tests use, and loads in no other.
-GENERATOR = [CHECKOUT / ".tools" / "venv" / "bin" / "python", "-m", "tests.tpch"]
+GENERATOR = [str(CHECKOUT / ".tools" / "venv" / "bin" / "python"), "-m", "tests.tpch"]
 
 
 def within(factor: float) -> Target:
@@ -33,7 +33,8 @@ def generate(harness: Harness) -> tuple[list[Table], dict[str, Query]]:
         subprocess.run([*GENERATOR, str(harness.options.orders / 1_500_000), folder], cwd=CHECKOUT, check=True)
         tables = [Table(file.stem, read(file)) for file in sorted(folder.glob("*.parquet"))]
         texts = json.loads((folder / "queries.json").read_text())
-    return tables, {f"q{number}": Query(sql) for number, sql in texts.items()}
+    # Query 11 sorts by one sum alone, and leaves its ties in any order.
+    return tables, {f"q{number}": Query(sql, ordered=number != "11") for number, sql in texts.items()}
 
 
 def read(file: Path) -> pa.RecordBatch:
