@@ -1,6 +1,7 @@
 package tslsm
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -16,13 +17,15 @@ import (
 )
 
 // staging is the state of a change whose rows are still coming. They gather in batches; a load
-// that outgrows its share of memory spills them to SSTables, one spill behind the client.
+// that outgrows its share of memory spills them to SSTables, while the client goes on.
 type staging struct {
 	stagedRows  uint64
 	stagedBytes int64
-	ids         []uint32
-	// spilling, unless nil, gives the outcome of the spill under way.
-	spilling chan spill
+	// filled is the rows of the largest batch so far, and so the room that the next one gets.
+	filled int
+	ids    []uint32
+	// spilling gives the outcomes of the spills under way, oldest first.
+	spilling []chan spill
 	// logged says that a record may name the files, so that they must stay on disk.
 	logged bool
 }
@@ -44,6 +47,7 @@ func (c *change) stage(ctx context.Context, rows *vector.Batch, now time.Time) e
 	for lo := 0; lo < rows.Len; {
 		if n := len(c.batches); n == 0 || c.batches[n-1].Len() >= limits.Rows || c.batches[n-1].Size() >= limits.Bytes {
 			c.batches = append(c.batches, c.newBatch())
+			c.batches[n].Reserve(c.filled)
 		}
 		batch := c.batches[len(c.batches)-1]
 		start, before := batch.Len(), batch.Footprint()
@@ -55,6 +59,7 @@ func (c *change) stage(ctx context.Context, rows *vector.Batch, now time.Time) e
 			before = 0
 		}
 		c.stagedRows, lo = c.stagedRows+uint64(hi-lo), hi
+		c.filled = max(c.filled, batch.Len())
 		c.grow(batch.Footprint() - before)
 		if err := storeNullTimes(batch, start); err != nil {
 			return err
@@ -126,16 +131,19 @@ func (c *change) grow(bytes int64) {
 func (c *change) overflows() bool {
 	store := c.table.store
 	limit := store.options.MemtableBytes
-	return c.stagedBytes >= min(limit/2, maxStagedBytes) || c.stagedBytes >= limit/16 && store.usage.staged.Load() > limit
+	return c.stagedBytes >= min(limit/2, maxStagedBytes) || c.stagedBytes >= limit/16 && store.usage.staged.Load() > 2*limit
 }
 
-// startSpill hands the batches to a goroutine, once the spill before has ended.
+// maxSpills is how many spills of one load run at once. Encoding rows takes longer than receiving them.
+const maxSpills = 2
+
+// startSpill hands the batches to a goroutine.
 func (c *change) startSpill(ctx context.Context) error {
-	if err := c.awaitSpill(); err != nil {
+	if err := c.awaitSpills(maxSpills - 1); err != nil {
 		return err
 	}
 	batches, bytes, first, done := c.batches, c.stagedBytes, c.loadedRows, make(chan spill, 1)
-	c.batches, c.stagedBytes, c.loadedRows, c.spilling = nil, 0, c.stagedRows, done
+	c.batches, c.stagedBytes, c.loadedRows, c.spilling = nil, 0, c.stagedRows, append(c.spilling, done)
 	t, layout := c.table, c.base
 	go func() {
 		var result spill
@@ -147,13 +155,13 @@ func (c *change) startSpill(ctx context.Context) error {
 	return nil
 }
 
-func (c *change) awaitSpill() error {
-	if c.spilling == nil {
-		return nil
+// awaitSpills returns when no more than some spills are under way.
+func (c *change) awaitSpills(left int) (err error) {
+	for ; len(c.spilling) > left; c.spilling = c.spilling[1:] {
+		result := <-c.spilling[0]
+		c.files, err = append(c.files, result.files...), cmp.Or(err, result.err)
 	}
-	result := <-c.spilling
-	c.files, c.spilling = append(c.files, result.files...), nil
-	return result.err
+	return err
 }
 
 // A load's files count _seq from 1, since a scan takes 0 to be before every row.
@@ -192,7 +200,7 @@ func (c *change) finishStaging(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := c.awaitSpill(); err != nil || len(c.files) == 0 {
+	if err := c.awaitSpills(0); err != nil || len(c.files) == 0 {
 		return err
 	}
 	return c.table.store.disk.syncDir(tablesDir)
@@ -200,7 +208,7 @@ func (c *change) finishStaging(ctx context.Context) error {
 
 // discard frees what the table has not taken over.
 func (c *change) discard() {
-	_ = c.awaitSpill() // Its files are all that matters now.
+	_ = c.awaitSpills(0) // Their files are all that matters now.
 	if c.logged {
 		releaseFiles(c.files)
 	} else {

@@ -129,6 +129,13 @@ func (r Rows) Slice(lo, hi int) Rows {
 	return slice
 }
 
+// Reserve makes room for more rows.
+func (r Rows) Reserve(rows int) {
+	for _, col := range r.Cols {
+		col.Reserve(rows)
+	}
+}
+
 // Reset empties the rows and keeps their buffers.
 func (r Rows) Reset() {
 	for _, col := range r.Cols {
