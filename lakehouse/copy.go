@@ -39,7 +39,7 @@ func (x *exporter) open(ctx context.Context, rows selection, columns []uint32) (
 }
 
 // each reads a scan whose last column is _seq, and lists the selected rows of each batch.
-func (rows selection) each(ctx context.Context, s scan.Scan, use func(batch *scan.Batch, sel []uint32) error) error {
+func (rows selection) each(s scan.Scan, use func(batch *scan.Batch, sel []uint32) error) error {
 	var sel []uint32
 	var flat vector.Vector
 	return scan.Each(s, func(batch *scan.Batch) error {
@@ -112,7 +112,7 @@ func (x *exporter) countByDay(ctx context.Context, rows selection) (map[partitio
 	counts := map[partition]int64{}
 	var times vector.Vector
 	var days []partition
-	return counts, rows.each(ctx, s, func(batch *scan.Batch, sel []uint32) error {
+	return counts, rows.each(s, func(batch *scan.Batch, sel []uint32) error {
 		times.Reset(batch.Cols[0].Type)
 		times.AppendRows(batch.Cols[0], sel)
 		days = appendDays(days[:0], &times)
@@ -128,7 +128,7 @@ func (x *exporter) copyPeriod(ctx context.Context, e *edit, rows selection) (cop
 	}
 	defer s.Close()
 	buffer := newRowBuffer(x.shape, s)
-	if err := rows.each(ctx, s, func(batch *scan.Batch, sel []uint32) error {
+	if err := rows.each(s, func(batch *scan.Batch, sel []uint32) error {
 		copied += int64(len(sel))
 		x.memory.Charge(buffer.add(batch, sel) - x.memory.Held())
 		if buffer.bytes < x.bufferBytes() {

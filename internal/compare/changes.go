@@ -15,4 +15,3 @@ func MarkChanges(flags []bool, col *vector.Vector, from int, scratch []uint32) [
 	}
 	return scratch
 }
-

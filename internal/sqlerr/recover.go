@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// Recover, deferred at the root of a statement's goroutine, turns a panic into *err so that it
+// Recover is deferred at the root of a statement's goroutine. It turns a panic into *err so that it
 // fails that statement alone. A panic with an *Error is a limit reached deep inside a kernel,
 // and keeps its code.
 func Recover(err *error) {
