@@ -66,7 +66,7 @@ func (c *change) apply(first uint64, logged wal.Position, logBytes int) (last ui
 	defer t.mu.Unlock()
 	defer t.charge()
 	if c.creates {
-		t.sealed.seq = first - 1
+		t.createdAt, t.sealed.seq = first, first-1
 	}
 	if t.lastChange <= t.sealed.seq {
 		t.logStart = logged
@@ -161,6 +161,8 @@ func (t *table) redefine(def *catalogpb.Table, seq uint64) {
 
 func (t *table) applyDrop(seq uint64) {
 	t.droppedAt = seq
+	// No seal will let go of the table's part of the log, so the next manifest must.
+	t.store.upkeep.unpersisted.Store(true)
 	for _, tr := range slices.Concat(t.trees, t.abandoned) {
 		t.retire(tr)
 	}

@@ -20,6 +20,7 @@ func (t *table) compact(ctx context.Context, thorough bool) error {
 	trees := t.sealed.trees
 	t.mu.Unlock()
 	for _, tr := range trees {
+		t.prune(tr)
 		for again := true; again; {
 			var err error
 			if again, err = t.compactOnce(ctx, tr, thorough); err != nil {
@@ -28,6 +29,15 @@ func (t *table) compact(ctx context.Context, thorough bool) error {
 		}
 	}
 	return nil
+}
+
+// prune frees the commits of deletions that readers have moved past, though no file may be due
+// for a rewrite.
+func (t *table) prune(tr *tree) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tr.dead = tr.dead.Pruned(t.store.pinsOf(t, t.sealed.seq))
+	t.charge()
 }
 
 // sealedFiles retains a tree's sealed files, and returns them with the shape and the commit that

@@ -125,7 +125,10 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 		next++
 	}
 	var applied []*change
-	defer func() { s.adopt(applied) }()
+	defer func() {
+		s.adopt(applied)
+		s.releaseDropped()
+	}()
 	for _, logged := range commit.Changes {
 		first, rows := next, logged.LoadedRows
 		for _, batch := range logged.Batches {

@@ -180,7 +180,8 @@ func (tr *tree) replaceFiles(inputs, outputs []*file, dropped []uint64, pins tom
 	tr.files = slices.Insert(slices.DeleteFunc(slices.Clone(tr.files), isInput), at, outputs...)
 	tr.dead = tr.dead.Pruned(pins)
 	tr.dead.Rows = tr.dead.Rows.Without(dropped)
-	tr.deadStale = tr.deadFile != 0 || tr.dead.Rows.Len() > 0
+	// Even with none left: a manifest that is being written may be about to name a file of them.
+	tr.deadStale = true
 }
 
 func (j *sealJob) discard() {

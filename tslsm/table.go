@@ -49,10 +49,10 @@ type table struct {
 	logStart wal.Position
 	logBytes int64
 	sealed   sealedState
-	// droppedAt is 0 while the table exists.
-	droppedAt uint64
-	released  bool
-	charged   charges
+	// createdAt is 0 for a table older than every snapshot, and droppedAt while the table exists.
+	createdAt, droppedAt uint64
+	released             bool
+	charged              charges
 }
 
 // sealedState is the table as the manifest has it, or is about to.

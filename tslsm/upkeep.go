@@ -125,17 +125,20 @@ func (t *table) supersedes(later, cut scan.Cut, pins tombstone.Pins) bool {
 		(cut.Seq > t.sealed.seq || later.Seq <= t.sealed.seq)
 }
 
+// releaseDropped frees the dropped tables that no snapshot has in its catalog.
 func (s *Store) releaseDropped() {
+	var unseen []*table
 	s.mu.Lock()
-	oldest := slices.Min(slices.AppendSeq([]uint64{math.MaxUint64}, maps.Keys(s.pins)))
-	unseen := 0
-	for unseen < len(s.dropped) && s.dropped[unseen].droppedAt <= oldest {
-		unseen++
-	}
-	tables := s.dropped[:unseen]
-	s.dropped = slices.Clone(s.dropped[unseen:])
+	pins := tombstone.Pins{Commits: slices.Sorted(maps.Keys(s.pins)), From: math.MaxUint64}
+	s.dropped = slices.DeleteFunc(s.dropped, func(t *table) bool {
+		if pins.Within(t.createdAt, t.droppedAt) {
+			return false
+		}
+		unseen = append(unseen, t)
+		return true
+	})
 	s.mu.Unlock()
-	for _, t := range tables {
+	for _, t := range unseen {
 		t.release()
 	}
 }
@@ -143,7 +146,7 @@ func (s *Store) releaseDropped() {
 // minLogBytes is a log so short that it is not worth a seal to cut it.
 const minLogBytes = 64 << 20
 
-// sealDue seals for memory, for files that only the log names, and to bound the log.
+// sealDue seals for memory, for many deletions, for files that only the log names, and to bound the log.
 func (s *Store) sealDue(ctx context.Context) error {
 	if err := s.relieve(ctx, s.options.MemtableBytes); err != nil {
 		return err
@@ -154,7 +157,9 @@ func (s *Store) sealDue(ctx context.Context) error {
 		loose := len(t.abandoned) > 0 || slices.ContainsFunc(t.trees, func(tr *tree) bool {
 			return slices.ContainsFunc(tr.files, func(f *file) bool { return !f.sealed })
 		})
-		due := loose || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
+		// Until a seal, a deletion keeps its commit in memory, and compaction keeps its row.
+		buried := t.trees[0].dead.FootprintAfter(t.sealed.seq) > s.options.MemtableBytes/2
+		due := loose || buried || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
 		t.mu.Unlock()
 		if due {
 			if err := t.seal(ctx); err != nil {

@@ -2,6 +2,7 @@ package read
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"freshet/internal/compare"
@@ -13,8 +14,13 @@ import (
 	"freshet/tslsm/series"
 )
 
-// windowRows bounds the rows that a WriteOrder scan holds at once.
-const windowRows = 256 << 10
+// A WriteOrder scan holds no more rows at once than these allow, or else one batch of them.
+const (
+	windowRows  = 256 << 10
+	windowBytes = 64 << 20
+)
+
+var errWindowFull = errors.New("the window's rows are too large")
 
 // writeOrder has one morsel, and so is its own reader.
 type writeOrder struct {
@@ -28,6 +34,8 @@ type writeOrder struct {
 	inner    scan.Request
 	counters scan.Counters
 
+	// span is how many numbers the next window takes. It follows the size of the rows.
+	span uint64
 	// reached is the end of the window whose rows are in held; order is those still to return.
 	reached uint64
 	held    []*vector.Vector
@@ -47,7 +55,7 @@ func InWriteOrder(ctx context.Context, acquire func() (Tree, error), done func()
 		return nil, err
 	}
 	defer tree.release()
-	w := &writeOrder{ctx: ctx, acquire: acquire, done: done, tags: tree.Tags, after: tree.After, through: tree.Through}
+	w := &writeOrder{ctx: ctx, acquire: acquire, done: done, tags: tree.Tags, after: tree.After, through: tree.Through, span: windowRows}
 	w.columns, w.inner.Filters = request.Columns, request.Filters
 	for _, id := range request.Columns {
 		if tree.Shape.Table.IsSeries(id) {
@@ -107,10 +115,9 @@ func (w *writeOrder) readWindow() error {
 			rows, next = rows+info.Rows, min(next, max(info.MinSeq-1, window.After))
 		}
 	}
-	if rows > windowRows {
-		window.Through = min(window.Through, next+windowRows)
+	if uint64(rows) > w.span {
+		window.Through = min(window.Through, next+w.span)
 	}
-	w.reached = window.Through
 	s, err := Open(w.ctx, window, w.inner)
 	if err != nil {
 		return err
@@ -120,12 +127,22 @@ func (w *writeOrder) readWindow() error {
 		col.Reset(col.Type)
 	}
 	err = scan.Each(s, func(batch *scan.Batch) error {
-		w.held = AppendBatch(w.held, batch)
+		if w.held = AppendBatch(w.held, batch); w.heldBytes() > windowBytes && w.span > vector.BatchRows {
+			return errWindowFull
+		}
 		return nil
 	})
 	w.counters.Read += s.Counters().Read
-	if err != nil || w.held == nil {
+	if errors.Is(err, errWindowFull) {
+		// Next reads from the same place again, with half as many numbers as there were rows.
+		w.span = max(uint64(w.held[0].Len)/2, vector.BatchRows)
+		return nil
+	}
+	if w.reached = window.Through; err != nil || w.held == nil {
 		return err
+	}
+	if w.heldBytes() < windowBytes/4 {
+		w.span = min(2*w.span, windowRows)
 	}
 	seqs := w.held[len(w.columns):]
 	w.order = vector.Iota(nil, 0, seqs[0].Len)
@@ -134,6 +151,8 @@ func (w *writeOrder) readWindow() error {
 	}
 	return nil
 }
+
+func (w *writeOrder) heldBytes() int64 { return part.Rows{Cols: w.held}.Size() }
 
 // AppendBatch adds a batch to flat columns, which it makes if they are nil.
 func AppendBatch(cols []*vector.Vector, batch *scan.Batch) []*vector.Vector {

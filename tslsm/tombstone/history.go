@@ -59,8 +59,15 @@ func (h History) Pruned(pins Pins) History {
 // Forgotten returns the rows that no reader can see, which a rewrite may leave out.
 func (h History) Forgotten() Set { return h.Rows.Without(rowsOf(h.Recent)) }
 
+const tombstoneBytes = 16
+
 // Footprint is about the memory that the history takes, if its rows are not far apart.
-func (h History) Footprint() int64 { return 16*int64(cap(h.Recent)) + h.Rows.Len()/2 }
+func (h History) Footprint() int64 { return tombstoneBytes*int64(cap(h.Recent)) + h.Rows.Len()/2 }
+
+// FootprintAfter is the memory that the deletions after a pinned commit take.
+func (h History) FootprintAfter(commit uint64) int64 {
+	return tombstoneBytes * int64(len(h.Recent)-h.firstAfter(commit))
+}
 
 // Pins is the commits that may still be read.
 type Pins struct {
