@@ -56,7 +56,8 @@ def test_mistyped_batches(cursor):
         (pa.table({"n": [2, 70000]}), r"(?=.*row 2)(?=.*\"n\")(?=.*70000)"),
         (pa.table({"n": ["2", "two"]}), r"(?=.*row 2)(?=.*\"n\")(?=.*two)"),
         (pa.table({"n": [b"2"]}), "bytea"),
-        (pa.table({"n": [[2]]}), "list.* is not supported"),
+        (pa.table({"n": [[2]]}), r"bigint\[\]"),
+        (pa.table({"n": [{"a": 2}]}), "struct.* is not supported"),
         (pa.table({"m": [2]}), '"m"'),
     ]:
         with pytest.raises(dbapi.ProgrammingError, match=message):

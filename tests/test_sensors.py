@@ -68,6 +68,7 @@ def test_each_spelling_gives_the_newest_value_of_each_sensor(sensors, cursor):
         assert "Sort" not in plan, name
     # The window numbers only the rows that could still have been the newest when they were read.
     numbered = re.search(r"Window row_number +rows=(\d+)", str(sensors.rows("EXPLAIN ANALYZE " + NEWEST["row_number"])))
+    assert numbered
     assert int(numbered[1]) < len(written)
 
 

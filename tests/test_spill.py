@@ -41,7 +41,7 @@ def server(tmp_path_factory, facts):
 
 
 def peak_memory(server):
-    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0])
 
 
 def test_sort_returns_every_row_in_order(server, facts):

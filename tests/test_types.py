@@ -194,7 +194,7 @@ def test_any_of_a_parameter_skips_blocks(server):
 
     def blocks(condition, *params):
         plan = server.rows(f"EXPLAIN ANALYZE SELECT * FROM t WHERE {condition}", *params)
-        return re.search(r"blocks: read\D*\d+", str(plan))[0]
+        return re.findall(r"blocks: read\D*\d+", str(plan))[0]
 
     assert blocks("sid = ANY (?)", [3, 4]) == blocks("sid IN (3, 4)") != blocks("sid % 10 IN (3, 4)")
 

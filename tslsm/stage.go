@@ -26,6 +26,8 @@ type staging struct {
 	ids    []uint32
 	// spilling gives the outcomes of the spills under way, oldest first.
 	spilling []chan spill
+	// entered says that the change has taken series ids.
+	entered bool
 	// logged says that a record may name the files, so that they must stay on disk.
 	logged bool
 }
@@ -79,6 +81,10 @@ func (c *change) stagedColumns(rows *vector.Batch, now time.Time) (cols []*vecto
 	tags := make([]*vector.Vector, len(def.SeriesColumns))
 	for i, id := range def.SeriesColumns {
 		tags[i] = rows.Cols[def.Position(id)]
+	}
+	if !c.entered {
+		t.series.Enter()
+		c.entered = true
 	}
 	room := t.store.usage.series.Load() < t.store.options.Budget.Limit()/2
 	if c.ids, err = t.series.Assign(tags, rows.Len, room, c.ids); err != nil {
@@ -218,7 +224,21 @@ func (c *change) discard() {
 		c.table.spare.Put(&batch)
 	}
 	c.grow(-c.stagedBytes)
+	if c.entered {
+		c.table.leaveSeries()
+	}
 	if c.creates && c.table.store.table(c.table.id) == nil && !c.logged {
 		c.table.release()
 	}
+}
+
+func (t *table) leaveSeries() {
+	t.series.Leave(func() int {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return t.loggedSeries
+	})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.charge()
 }

@@ -280,6 +280,19 @@ func TestSeriesPastTheBudgetAreRefused(t *testing.T) {
 	require.NoError(t, insert(s, def, row(0, "s1", 0, 0)))
 }
 
+func TestAFailedLoadGivesBackItsSeries(t *testing.T) {
+	s, def, _ := newStore(t, newDef())
+	require.NoError(t, insert(s, def, row(0, "kept", 1, 1)))
+	before, tx := s.usage.series.Load(), s.Begin()
+	require.NoError(t, tx.Append(ctx, def, ticks(0, 50_000, 50_000)))
+	s0 := scan.Where(tagColumn, compare.Equal, vector.OfStrings(types.Text, "s0"))
+	require.Empty(t, mustRows(t, s, def.Id, s0))
+	tx.Abort()
+	require.Equal(t, before, s.usage.series.Load())
+	require.NoError(t, write(s, func(tx *Tx) error { return tx.Append(ctx, def, ticks(700, 1400, 1000)) }))
+	require.Equal(t, []exectest.Row{row(1_000_000, "s0", 1000, 1000)}, mustRows(t, s, def.Id, s0))
+}
+
 func TestLateRowsRewriteNothing(t *testing.T) {
 	s, def, fs := newStore(t, newDef())
 	feed(t, s, def, 500_000, 1)

@@ -1,6 +1,7 @@
 package tslsm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -148,9 +149,7 @@ const minLogBytes = 64 << 20
 
 // sealDue seals for memory, for many deletions, for files that only the log names, and to bound the log.
 func (s *Store) sealDue(ctx context.Context) error {
-	if err := s.relieve(ctx, s.options.MemtableBytes); err != nil {
-		return err
-	}
+	err := s.relieve(ctx, s.options.MemtableBytes)
 	end, longest := s.log.End(), uint64(max(minLogBytes, s.options.MemtableBytes))
 	for _, t := range s.Catalog().live() {
 		t.mu.Lock()
@@ -162,12 +161,10 @@ func (s *Store) sealDue(ctx context.Context) error {
 		due := loose || buried || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
 		t.mu.Unlock()
 		if due {
-			if err := t.seal(ctx); err != nil {
-				return err
-			}
+			err = cmp.Or(err, t.seal(ctx))
 		}
 	}
-	return s.persistIfDue()
+	return cmp.Or(err, s.persistIfDue())
 }
 
 // hasExpired reports a whole file under a cut that is not sealed yet, as it must be before

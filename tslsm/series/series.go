@@ -23,15 +23,17 @@ type Registry struct {
 	tags    atomic.Pointer[Tags]
 	bytes   atomic.Int64
 
-	mu  sync.Mutex
-	ids *keymap.Map
-
+	mu      sync.Mutex
+	ids     *keymap.Map
 	indexes []tagIndex
+	// writers is the number of writes between Enter and Leave.
+	writers int
 }
 
 // Tags is the series that a table had at one moment. It never changes.
 type Tags struct {
-	registry *Registry
+	columns []uint32
+	indexes []tagIndex
 	// Len is the number of series. A table with no series columns has the one series 0.
 	Len int
 	// Cols has a flat vector for each series column, indexed by id.
@@ -40,18 +42,51 @@ type Tags struct {
 
 // NewRegistry returns a registry for a table that has no rows.
 func NewRegistry(table *catalogpb.Table) *Registry {
-	r := &Registry{columns: table.SeriesColumns, indexes: make([]tagIndex, len(table.SeriesColumns))}
+	r := &Registry{columns: table.SeriesColumns}
 	if len(r.columns) == 0 {
-		r.tags.Store(&Tags{registry: r, Len: 1})
+		r.tags.Store(&Tags{Len: 1})
 		return r
 	}
-	tagTypes := make([]types.Type, len(r.columns))
+	none := make([]*vector.Vector, len(r.columns))
 	for i, id := range r.columns {
-		tagTypes[i] = table.Column(id).ValueType()
+		none[i] = vector.New(table.Column(id).ValueType())
 	}
-	r.ids = keymap.New(tagTypes)
-	r.publish()
+	r.restart(none, 0)
 	return r
+}
+
+// restart makes the registry anew from the first n of some series.
+func (r *Registry) restart(tags []*vector.Vector, n int) {
+	tagTypes := make([]types.Type, len(tags))
+	for i, col := range tags {
+		tagTypes[i] = col.Type
+	}
+	r.ids, r.indexes = keymap.New(tagTypes), make([]tagIndex, len(tags))
+	r.ids.Insert(tags, n, nil, nil)
+	r.publish()
+}
+
+// Enter begins a write, whose ids hold until it Leaves.
+func (r *Registry) Enter() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.writers++
+}
+
+// keptPerForgotten bounds the work of forgetting series by the work that added them.
+const keptPerForgotten = 64
+
+// Leave ends a write. If it was the last, the series beyond those that are stored came from
+// writes that failed, and are forgotten, unless they are too few to be worth it.
+func (r *Registry) Leave(stored func() int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.writers--; r.writers > 0 {
+		return
+	}
+	if tags, kept := r.Tags(), stored(); tags.Len > kept && (tags.Len-kept)*keptPerForgotten >= kept {
+		r.restart(tags.Cols, kept)
+	}
 }
 
 // Assign returns the series id of each row, in out's memory, and gives new series the next ids.
@@ -86,7 +121,7 @@ func (r *Registry) nearLimit(rows int) bool {
 }
 
 func (r *Registry) publish() {
-	tags := &Tags{registry: r, Len: r.ids.Len()}
+	tags := &Tags{columns: r.columns, indexes: r.indexes, Len: r.ids.Len()}
 	for _, col := range r.ids.Keys() {
 		view := col.Slice(0, tags.Len)
 		tags.Cols = append(tags.Cols, &view)
@@ -102,7 +137,7 @@ func (r *Registry) Tags() *Tags { return r.tags.Load() }
 func (r *Registry) Footprint() int64 { return r.bytes.Load() }
 
 // Column returns one series column.
-func (t *Tags) Column(id uint32) *vector.Vector { return t.Cols[slices.Index(t.registry.columns, id)] }
+func (t *Tags) Column(id uint32) *vector.Vector { return t.Cols[slices.Index(t.columns, id)] }
 
 // indexedFrom is the number of series at which looking a tag up beats comparing every one.
 const indexedFrom = 256
@@ -112,8 +147,8 @@ const indexedFrom = 256
 func (t *Tags) Select(filters []scan.Filter) (ids []uint32) {
 	for _, filter := range filters {
 		if t.Len >= indexedFrom && (filter.Op == compare.Equal || filter.Op == compare.In) {
-			at := slices.Index(t.registry.columns, filter.Column)
-			ids = t.registry.indexes[at].find(t.Cols[at], filter.Operands)
+			at := slices.Index(t.columns, filter.Column)
+			ids = t.indexes[at].find(t.Cols[at], filter.Operands)
 			break
 		}
 	}
