@@ -343,7 +343,7 @@ func TestBadPlansAreRefusedByCause(t *testing.T) {
 		{asofJoin(&planpb.AsofJoin{RightTime: colTag}), sqlerr.InvalidParameterValue, "ASOF"},
 		{groupBy(read(nil), nil, measure("sum", colTag)), sqlerr.UndefinedFunction, "sum(text)"},
 		{windowed(read(nil), nil, nil, over("ntile", bigint(0))), sqlerr.InvalidParameterValue, "greater than zero"},
-		{windowed(read(nil), nil, nil, over("middle", col(0))), sqlerr.UndefinedFunction, "middle"},
+		{windowed(read(nil), nil, nil, over("middle", col(0))), sqlerr.NotSupported, "middle"},
 		{windowed(read(nil), nil, nil, preceding(1, pb.Expression_WindowFunction_BOUNDS_TYPE_RANGE, over("count"))), sqlerr.Windowing, "RANGE"},
 		{compute(read(nil), width, call("divide", integer(1), col(colCount))), sqlerr.DivisionByZero, "zero"},
 	} {
