@@ -14,7 +14,7 @@ BENCH   := $(TOOLS)/bench-venv
 # The packages in which goroutines share memory.
 CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/...
 
-.PHONY: build demo quick test test-long lint bench generate clean
+.PHONY: build demo quick test test-long test-go test-race test-clients lint bench generate clean
 
 build:
 	go build -o bin/freshet ./cmd/freshet
@@ -25,16 +25,23 @@ demo: build
 quick:
 	go test -short ./...
 
-test: lint build $(ICEBERG) $(JDBC) $(PGSQL)
-	go test ./...
+# The parts run side by side, since downloads and the client tests leave cores idle.
+test:
+	$(MAKE) --jobs=3 --output-sync test-clients lint test-go test-race
+
+test-long:
+	FRESHET_TEST_LONG=1 $(MAKE) --jobs=2 --keep-going --output-sync test-clients test-go
+
+test-go: build
+	go test -timeout 60m ./...
+
+test-race:
 	go test -race -short $(CONCURRENT)
+
+test-clients: build $(VENV)/tests.installed $(ICEBERG) $(JDBC) $(PGSQL)
 	$(PYTHON) -m pytest -q tests
 
-test-long: build $(VENV)/tests.installed $(ICEBERG) $(JDBC) $(PGSQL)
-	FRESHET_TEST_LONG=1 go test -timeout 60m ./...
-	FRESHET_TEST_LONG=1 $(PYTHON) -m pytest -q tests
-
-lint: $(LINTER) $(VENV)/tests.installed
+lint: build $(LINTER) $(VENV)/tests.installed
 	$(LINTER) run
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
@@ -67,5 +74,6 @@ $(PGSQL):
 $(ICEBERG):
 	mvn -q -B dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 -DoutputDirectory=$(@D)
 
-$(JDBC):
+# Two Mavens at once would race for their plugins.
+$(JDBC): | $(ICEBERG)
 	mvn -q -B dependency:copy -Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)
