@@ -280,6 +280,14 @@ func TestSeriesPastTheBudgetAreRefused(t *testing.T) {
 	require.NoError(t, insert(s, def, row(0, "s1", 0, 0)))
 }
 
+func TestADeletePastTheBudgetFailsWhole(t *testing.T) {
+	s, def, _ := newStore(t, newDef(), func(o *Options) { o.Budget = memory.NewBudget(4 << 20) })
+	feed(t, s, def, 100_000, 1)
+	require.ErrorContains(t, write(s, func(tx *Tx) error { return deleteWhere(tx, def) }), "no room to delete")
+	require.NoError(t, write(s, func(tx *Tx) error { return deleteWhere(tx, def, equals(keyColumn, 1)) }))
+	require.EqualValues(t, 99_999, describe(t, s, def.Id).Rows)
+}
+
 func TestAFailedLoadGivesBackItsSeries(t *testing.T) {
 	s, def, _ := newStore(t, newDef())
 	require.NoError(t, insert(s, def, row(0, "kept", 1, 1)))

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
@@ -27,6 +28,8 @@ type Tx struct {
 	// objects and required are nil unless the transaction has set them.
 	objects  *storepb.ObjectChange
 	required func(*Catalog) error
+	// deletions is charged for the deleted rows, once there are any.
+	deletions *memory.Account
 	// err is the first failure of a call that has no result. It fails the commit.
 	err   error
 	ended bool
@@ -112,11 +115,24 @@ func (tx *Tx) Append(ctx context.Context, def *catalogpb.Table, rows *vector.Bat
 	return tx.fail(c.stage(ctx, rows, tx.now))
 }
 
-// Delete removes rows that the snapshot of Lock holds, before the transaction's appends.
+// Delete removes rows that the snapshot of Lock holds, before the transaction's appends. More
+// than the memory budget has room for fail the commit.
 func (tx *Tx) Delete(id uint64, seqs []int64) {
 	c := tx.change(id, nil)
-	c.deleted = append(c.deleted, vector.Cast[uint64](seqs)...)
+	if tx.deletions == nil {
+		tx.deletions = tx.store.options.Budget.NewAccount()
+	}
+	if tx.err == nil && tx.deletions.Grow(bytesPerDeletion*int64(len(seqs))) != nil {
+		tx.err = sqlerr.New(sqlerr.OutOfMemory, "the memory budget has no room to delete or update more than %d rows in one statement", len(c.deleted)).
+			WithHint("take them in parts, use TRUNCATE or retention, or raise --memory")
+	}
+	if tx.err == nil {
+		c.deleted = append(c.deleted, vector.Cast[uint64](seqs)...)
+	}
 }
+
+// bytesPerDeletion is what a deleted row takes at the height of its commit.
+const bytesPerDeletion = 48
 
 // Truncate removes every row that is there at the commit, before the transaction's appends.
 func (tx *Tx) Truncate(id uint64) {
@@ -183,5 +199,8 @@ func (tx *Tx) Abort() {
 	}
 	for _, c := range tx.changes {
 		c.discard()
+	}
+	if tx.deletions != nil {
+		tx.deletions.Close()
 	}
 }
