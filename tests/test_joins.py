@@ -4,11 +4,11 @@ import os
 import random
 from collections import Counter
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from tests.oracle import new_duckdb
 from tests.server import Server
 
 LONG = bool(os.environ.get("FRESHET_TEST_LONG"))
@@ -72,7 +72,7 @@ def random_query(rng):
 
 
 def test_random_joins(server, cursor):
-    oracle, values = duckdb.connect(), np.random.default_rng(1)
+    oracle, values = new_duckdb(), np.random.default_rng(1)
     for number, size in enumerate(SIZES):
         rows = random_table(values, size)
         oracle.from_arrow(rows).create(f"t{number}")

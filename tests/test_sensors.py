@@ -4,9 +4,10 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import duckdb
 import pyarrow as pa
 import pytest
+
+from tests.oracle import new_duckdb
 
 SENSORS = 1_000_000 if os.environ.get("FRESHET_TEST_LONG") else 5_000
 ROUNDS = 4
@@ -93,7 +94,7 @@ def test_two_jobs_at_once_count_no_row_twice(sensors):
     sensors.start()
 
     assert sensors.rows("SELECT count(*) FROM sensor_data") == [(0,)]
-    with duckdb.connect() as oracle:
+    with new_duckdb() as oracle:
         oracle.register("written", written)
         expected = oracle.sql("""
             SELECT sid, strftime(ts, '%Y%m%d%H'), min(val), max(val), sum(val), count(*), list(pk ORDER BY pk)

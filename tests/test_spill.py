@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from tests.oracle import new_duckdb
 from tests.server import Server, ticket
 
 MIB = 1 << 20
@@ -64,7 +64,7 @@ CALLS = [
 @pytest.mark.parametrize("call", CALLS[:1] if LONG else CALLS)
 def test_window_equals_duckdb(server, facts, call):
     sql = f"SELECT count(*), sum(w % 1000003 * (id % 1009)) FROM (SELECT id, {call} AS w FROM facts) AS windowed"
-    assert server.rows(sql) == duckdb.connect().register("facts", facts).execute(sql).fetchall()
+    assert server.rows(sql) == new_duckdb().register("facts", facts).execute(sql).fetchall()
 
 
 def test_abandoned_sort_gives_its_file_back(server):

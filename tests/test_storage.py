@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import flight
 
+from tests.oracle import new_duckdb
 from tests.server import Server, freshet, ticket, tuples
 
 LONG = bool(os.environ.get("FRESHET_TEST_LONG"))
@@ -151,7 +151,7 @@ def test_aggregates_come_from_summaries(server):
     server.table(READINGS.format(", sketches = 'v'"))
     load(server, rows.to_batches())
     server.table("CHECKPOINT")
-    oracle = duckdb.connect()
+    oracle = new_duckdb()
     oracle.register("r", rows)
     where = "FROM r WHERE ts >= '2023-11-14 23:30:07' AND ts < '2023-11-18 01:02:03'"
     measures = "count(*), sum(v), min(v), max(v), avg(v), var_samp(v), stddev_pop(v), {}(v, ts), {}(v, ts)"

@@ -29,7 +29,7 @@ def test_generated_queries(server, cursor, postgres, seed):
         sql, ordered = generator.statement()
         try:
             theirs = postgres.execute(sql).fetchall()
-        except psycopg.errors.FeatureNotSupported:
+        except (psycopg.errors.FeatureNotSupported, psycopg.errors.CardinalityViolation):
             refused += 1
             continue
         if i % 4:

@@ -1,0 +1,8 @@
+"""DuckDB, as the tests' oracle."""
+
+import duckdb
+
+
+def new_duckdb() -> duckdb.DuckDBPyConnection:
+    """On several threads, DuckDB 1.5.5 now and then crashes the process in a join."""
+    return duckdb.connect(config={"threads": 1})
