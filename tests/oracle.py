@@ -3,6 +3,6 @@
 import duckdb
 
 
-def new_duckdb() -> duckdb.DuckDBPyConnection:
+def new_duckdb(**settings: bool) -> duckdb.DuckDBPyConnection:
     """On several threads, DuckDB 1.5.5 now and then crashes the process in a join."""
-    return duckdb.connect(config={"threads": 1})
+    return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False, **settings})

@@ -4,12 +4,12 @@ import platform
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from tests import series
+from tests.oracle import new_duckdb
 from tests.server import freshet, tuples
 
 TOTALS = (
@@ -87,7 +87,7 @@ def test_series_from_ingest_to_the_lake(server, load_series, read_with_pyiceberg
         for name, points in load_series().items()
     ]
     everything = pa.concat_tables(parts)
-    oracle = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    oracle = new_duckdb(autoload_known_extensions=False)
     oracle.register("readings", everything.append_column("written", pa.array(range(len(everything)))))
 
     def check_queries(stage):

@@ -8,7 +8,7 @@ import os
 import random
 from collections import Counter
 
-import duckdb
+from tests.oracle import new_duckdb
 
 TABLES = {
     "events": "CREATE STREAM events (ts TIMESTAMP, a INT, b INT, c INT) WITH (series = 'a')",
@@ -145,7 +145,7 @@ class Generator:
 
 def test_random_queries_match_duckdb(server):
     generator = Generator(seed=1)
-    oracle = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+    oracle = new_duckdb()
     # The oracle should be the plain reading of a query, so its own rewrites are off.
     oracle.execute("PRAGMA disable_optimizer")
     for table, definition in TABLES.items():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+from tests.oracle import new_duckdb
 from tests.server import Server
 
 TABLES = ("region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem")
@@ -18,7 +19,7 @@ TABLES = ("region", "nation", "supplier", "customer", "part", "partsupp", "order
 def generate(scale: float) -> duckdb.DuckDBPyConnection:
     """Returns a database in memory that has the tables."""
     extension = resources.files("duckdb_extension_tpch") / f"extensions/v{duckdb.__version__}/tpch.duckdb_extension"
-    database = duckdb.connect(config={"autoinstall_known_extensions": False})
+    database = new_duckdb()
     database.load_extension(str(extension))
     database.execute("SET enable_progress_bar = false")
     database.execute("CALL dbgen(sf = ?)", [scale])

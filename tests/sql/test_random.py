@@ -6,11 +6,11 @@ import random
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from tests.oracle import new_duckdb
 from tests.server import tuples
 
 START = datetime(2024, 1, 30)
@@ -147,7 +147,7 @@ def assert_same(ours, theirs, sql):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_queries(server, seed):
     rng = random.Random(seed)
-    oracle = duckdb.connect(config={"autoinstall_known_extensions": False})
+    oracle = new_duckdb()
     oracle.execute(f"CREATE TABLE t ({COLUMNS})")
     server.table(f"CREATE {LAYOUTS[seed % len(LAYOUTS)]}")
     written = 0

@@ -7,6 +7,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from tests.oracle import new_duckdb
+
 SCRIPTS = sorted((Path(__file__).parent / "scripts" / "standard").iterdir())
 CASE = re.compile(r"^(exec|query)(.*)\n((?:.+\n)+?)----\n((?:.+\n)*)", re.MULTILINE)
 SPELLINGS = {None: "NULL", "": "''", "true": "t", "false": "f"}
@@ -30,7 +32,7 @@ def same(ours, theirs):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
 def test_duckdb_agrees(script):
-    db = duckdb.connect(config={"integer_division": True, "autoinstall_known_extensions": False})
+    db = new_duckdb(integer_division=True)
     text = script.read_text()
     cases = CASE.findall(text)
     assert len(cases) == text.count("\n----\n")
