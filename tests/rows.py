@@ -19,7 +19,9 @@ def plain(value):
 
 
 def sort_key(row):
-    return [(value is None, round(value, 5) if isinstance(value, float) else value) for value in row]
+    """Floats that differ only by rounding must not decide the order, until nothing else does."""
+    rounded = [(value is None, round(value, 5) if isinstance(value, float) else value) for value in row]
+    return rounded, [value for value in row if isinstance(value, float)]
 
 
 def same_value(a, b):
