@@ -70,8 +70,15 @@ func (k *quantileSketch) finish(dst *vector.Vector, groups []uint32) error {
 			return err
 		}
 		sketch = append(sketch[:0], quantileHeader...)
-		sketch = binary.LittleEndian.AppendUint64(sketch, math.Float64bits(bounds.least.value))
-		sketch = binary.LittleEndian.AppendUint64(sketch, math.Float64bits(bounds.greatest.value))
+		for _, bound := range [...]float64{bounds.least.value, bounds.greatest.value} {
+			// Which zero or which NaN is the bound depends on the rows' order, and the bytes must not.
+			if bound == 0 {
+				bound = 0
+			} else if math.IsNaN(bound) {
+				bound = math.NaN()
+			}
+			sketch = binary.LittleEndian.AppendUint64(sketch, math.Float64bits(bound))
+		}
 		sketch = sealed(k.bins.appendEntries(sketch, k.entries))
 		dst.AppendBytes(sketch)
 	}
