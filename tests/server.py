@@ -59,6 +59,10 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def peak_memory(self) -> int:
+        """The most bytes that the process has had resident."""
+        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
+
     def connect(self) -> dbapi.Connection:
         return dbapi.connect(self.flight_url, autocommit=True)
 

@@ -1,7 +1,6 @@
 """Sorts and windows over several times the memory budget equal DuckDB's, and the process stays near that budget."""
 
 import os
-import re
 from pathlib import Path
 
 import numpy as np
@@ -40,10 +39,6 @@ def server(tmp_path_factory, facts):
     running.stop()
 
 
-def peak_memory(server):
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0])
-
-
 def test_sort_returns_every_row_in_order(server, facts):
     assert server.table("SELECT * FROM facts ORDER BY id").equals(facts.sort_by("id"))
     plan = server.rows("EXPLAIN ANALYZE SELECT name FROM facts ORDER BY n, id")
@@ -80,4 +75,4 @@ def test_abandoned_sort_gives_its_file_back(server):
 
 
 def test_process_stays_near_the_budget(server):
-    assert peak_memory(server) < 1.25 * BUDGET + 128 * MIB
+    assert server.peak_memory() < 1.25 * BUDGET + 128 * MIB

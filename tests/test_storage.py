@@ -6,7 +6,6 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -37,13 +36,9 @@ def load(server, rows):
         cursor.adbc_ingest("r", pa.RecordBatchReader.from_batches(readings(0, 1, 1).schema, rows), mode="append")
 
 
-def peak_mib(server):
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]) / 1024
-
-
 def require_within_budget(server):
     """The margin is the one that docs/commands.md gives, and the program's own code."""
-    assert peak_mib(server) < BUDGET_MIB * 9 / 8 + 64 + 60
+    assert server.peak_memory() / 2**20 < BUDGET_MIB * 9 / 8 + 64 + 60
 
 
 def blocks(server, sql):

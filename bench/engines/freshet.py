@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import flight
 
-from bench.engines.engine import FRESHET, Engine, memory_status, standard_columns
+from bench.engines.engine import FRESHET, Engine, standard_columns
 from bench.query import Statement
 from bench.table import Table
 from tests.server import Server
@@ -81,7 +81,7 @@ class Freshet(Engine):
         return sum(file.stat().st_size for file in (self.server.data / "tables").rglob("*") if file.is_file())
 
     def peak_memory(self) -> int:
-        return memory_status(self.server.process.pid, "VmHWM")
+        return self.server.peak_memory()
 
     def close(self) -> None:
         try:
