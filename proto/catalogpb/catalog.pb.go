@@ -100,6 +100,7 @@ type Table struct {
 	RetentionMicros       *int64 `protobuf:"varint,15,opt,name=retention_micros,json=retentionMicros,proto3,oneof" json:"retention_micros,omitempty"`
 	LakeLagMicros         *int64 `protobuf:"varint,16,opt,name=lake_lag_micros,json=lakeLagMicros,proto3,oneof" json:"lake_lag_micros,omitempty"`
 	ChangeRetentionMicros *int64 `protobuf:"varint,17,opt,name=change_retention_micros,json=changeRetentionMicros,proto3,oneof" json:"change_retention_micros,omitempty"`
+	Acl                   *Acl   `protobuf:"bytes,40,opt,name=acl,proto3" json:"acl,omitempty"`
 	unknownFields         protoimpl.UnknownFields
 	sizeCache             protoimpl.SizeCache
 }
@@ -251,6 +252,13 @@ func (x *Table) GetChangeRetentionMicros() int64 {
 		return *x.ChangeRetentionMicros
 	}
 	return 0
+}
+
+func (x *Table) GetAcl() *Acl {
+	if x != nil {
+		return x.Acl
+	}
+	return nil
 }
 
 type Column struct {
@@ -610,9 +618,12 @@ type Object struct {
 	//	*Object_View
 	//	*Object_Sequence
 	//	*Object_Function
+	//	*Object_User
+	//	*Object_Token
 	Definition isObject_Definition `protobuf_oneof:"definition"`
 	// The keys of the objects that cannot be dropped without this one.
 	Needs         []string `protobuf:"bytes,6,rep,name=needs,proto3" json:"needs,omitempty"`
+	Acl           *Acl     `protobuf:"bytes,40,opt,name=acl,proto3" json:"acl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -695,9 +706,34 @@ func (x *Object) GetFunction() *Function {
 	return nil
 }
 
+func (x *Object) GetUser() *User {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_User); ok {
+			return x.User
+		}
+	}
+	return nil
+}
+
+func (x *Object) GetToken() *Token {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_Token); ok {
+			return x.Token
+		}
+	}
+	return nil
+}
+
 func (x *Object) GetNeeds() []string {
 	if x != nil {
 		return x.Needs
+	}
+	return nil
+}
+
+func (x *Object) GetAcl() *Acl {
+	if x != nil {
+		return x.Acl
 	}
 	return nil
 }
@@ -718,11 +754,24 @@ type Object_Function struct {
 	Function *Function `protobuf:"bytes,5,opt,name=function,proto3,oneof"`
 }
 
+type Object_User struct {
+	// Users and tokens lie in no schema.
+	User *User `protobuf:"bytes,41,opt,name=user,proto3,oneof"`
+}
+
+type Object_Token struct {
+	Token *Token `protobuf:"bytes,42,opt,name=token,proto3,oneof"`
+}
+
 func (*Object_View) isObject_Definition() {}
 
 func (*Object_Sequence) isObject_Definition() {}
 
 func (*Object_Function) isObject_Definition() {}
+
+func (*Object_User) isObject_Definition() {}
+
+func (*Object_Token) isObject_Definition() {}
 
 // View is a query that is bound anew at each use, and always to the same things.
 type View struct {
@@ -1051,7 +1100,7 @@ var File_catalogpb_catalog_proto protoreflect.FileDescriptor
 
 const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\"\xeb\x05\n" +
+	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\"\x93\x06\n" +
 	"\x05Table\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12\x12\n" +
@@ -1072,7 +1121,8 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"hot_micros\x18\x0e \x01(\x03H\x00R\thotMicros\x88\x01\x01\x12.\n" +
 	"\x10retention_micros\x18\x0f \x01(\x03H\x01R\x0fretentionMicros\x88\x01\x01\x12+\n" +
 	"\x0flake_lag_micros\x18\x10 \x01(\x03H\x02R\rlakeLagMicros\x88\x01\x01\x12;\n" +
-	"\x17change_retention_micros\x18\x11 \x01(\x03H\x03R\x15changeRetentionMicros\x88\x01\x01B\r\n" +
+	"\x17change_retention_micros\x18\x11 \x01(\x03H\x03R\x15changeRetentionMicros\x88\x01\x01\x12&\n" +
+	"\x03acl\x18( \x01(\v2\x14.freshet.catalog.AclR\x03aclB\r\n" +
 	"\v_hot_microsB\x13\n" +
 	"\x11_retention_microsB\x12\n" +
 	"\x10_lake_lag_microsB\x1a\n" +
@@ -1107,14 +1157,17 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x05Check\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\tR\x03sql\x12\x18\n" +
-	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xf7\x01\n" +
+	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xfc\x02\n" +
 	"\x06Object\x12\x16\n" +
 	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
 	"\x04view\x18\x03 \x01(\v2\x15.freshet.catalog.ViewH\x00R\x04view\x127\n" +
 	"\bsequence\x18\x04 \x01(\v2\x19.freshet.catalog.SequenceH\x00R\bsequence\x127\n" +
-	"\bfunction\x18\x05 \x01(\v2\x19.freshet.catalog.FunctionH\x00R\bfunction\x12\x14\n" +
-	"\x05needs\x18\x06 \x03(\tR\x05needsB\f\n" +
+	"\bfunction\x18\x05 \x01(\v2\x19.freshet.catalog.FunctionH\x00R\bfunction\x12+\n" +
+	"\x04user\x18) \x01(\v2\x15.freshet.catalog.UserH\x00R\x04user\x12.\n" +
+	"\x05token\x18* \x01(\v2\x16.freshet.catalog.TokenH\x00R\x05token\x12\x14\n" +
+	"\x05needs\x18\x06 \x03(\tR\x05needs\x12&\n" +
+	"\x03acl\x18( \x01(\v2\x14.freshet.catalog.AclR\x03aclB\f\n" +
 	"\n" +
 	"definition\"\xb6\x01\n" +
 	"\x04View\x12\x10\n" +
@@ -1181,27 +1234,34 @@ var file_catalogpb_catalog_proto_goTypes = []any{
 	(*Sequence)(nil), // 9: freshet.catalog.Sequence
 	(*Function)(nil), // 10: freshet.catalog.Function
 	nil,              // 11: freshet.catalog.Reading.ColumnsEntry
+	(*Acl)(nil),      // 12: freshet.catalog.Acl
+	(*User)(nil),     // 13: freshet.catalog.User
+	(*Token)(nil),    // 14: freshet.catalog.Token
 }
 var file_catalogpb_catalog_proto_depIdxs = []int32{
 	0,  // 0: freshet.catalog.Table.layout:type_name -> freshet.catalog.Layout
 	2,  // 1: freshet.catalog.Table.columns:type_name -> freshet.catalog.Column
 	4,  // 2: freshet.catalog.Table.indexes:type_name -> freshet.catalog.Index
 	5,  // 3: freshet.catalog.Table.checks:type_name -> freshet.catalog.Check
-	3,  // 4: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
-	7,  // 5: freshet.catalog.Object.view:type_name -> freshet.catalog.View
-	9,  // 6: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
-	10, // 7: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
-	2,  // 8: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
-	8,  // 9: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
-	11, // 10: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
-	3,  // 11: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
-	2,  // 12: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
-	2,  // 13: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	12, // 4: freshet.catalog.Table.acl:type_name -> freshet.catalog.Acl
+	3,  // 5: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
+	7,  // 6: freshet.catalog.Object.view:type_name -> freshet.catalog.View
+	9,  // 7: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
+	10, // 8: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
+	13, // 9: freshet.catalog.Object.user:type_name -> freshet.catalog.User
+	14, // 10: freshet.catalog.Object.token:type_name -> freshet.catalog.Token
+	12, // 11: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
+	2,  // 12: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
+	8,  // 13: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
+	11, // 14: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
+	3,  // 15: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
+	2,  // 16: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
+	2,  // 17: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_catalogpb_catalog_proto_init() }
@@ -1209,12 +1269,15 @@ func file_catalogpb_catalog_proto_init() {
 	if File_catalogpb_catalog_proto != nil {
 		return
 	}
+	file_catalogpb_access_proto_init()
 	file_catalogpb_catalog_proto_msgTypes[0].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[1].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[5].OneofWrappers = []any{
 		(*Object_View)(nil),
 		(*Object_Sequence)(nil),
 		(*Object_Function)(nil),
+		(*Object_User)(nil),
+		(*Object_Token)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

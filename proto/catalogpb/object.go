@@ -15,6 +15,8 @@ const (
 	ViewKind     ObjectKind = "view"
 	SequenceKind ObjectKind = "sequence"
 	FunctionKind ObjectKind = "function"
+	UserKind     ObjectKind = "user"
+	TokenKind    ObjectKind = "token"
 )
 
 // Key returns the key of an object that is not a function. A schema's own name is empty.
@@ -29,6 +31,10 @@ func (o *Object) Kind() ObjectKind {
 		return SequenceKind
 	case *Object_Function:
 		return FunctionKind
+	case *Object_User:
+		return UserKind
+	case *Object_Token:
+		return TokenKind
 	}
 	return SchemaKind
 }
@@ -70,5 +76,5 @@ func (o *Object) ReadsColumn(table uint64, column uint32) bool {
 
 // AsTable describes a view as listings show it. The record has no id and no time column.
 func (o *Object) AsTable() *Table {
-	return &Table{Schema: o.Schema, Name: o.Name, Columns: o.GetView().GetColumns()}
+	return &Table{Schema: o.Schema, Name: o.Name, Columns: o.GetView().GetColumns(), Acl: o.Acl}
 }
