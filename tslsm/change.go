@@ -67,6 +67,7 @@ func (c *change) apply(first uint64, logged wal.Position, logBytes int) (last ui
 	defer t.charge()
 	if c.creates {
 		t.createdAt, t.sealed.seq = first, first-1
+		t.raiseHorizon(first)
 	}
 	if t.lastChange <= t.sealed.seq {
 		t.logStart = logged
@@ -87,7 +88,7 @@ func (c *change) apply(first uint64, logged wal.Position, logBytes int) (last ui
 	for i, row := range c.deleted {
 		tombstones[i] = tombstone.Tombstone{Row: row, At: last}
 	}
-	t.bury(tombstones)
+	t.bury(tombstones, true)
 	for _, cut := range c.cuts {
 		cut.Seq = first
 		t.cuts = append(t.cuts, cut)
@@ -98,10 +99,10 @@ func (c *change) apply(first uint64, logged wal.Position, logBytes int) (last ui
 }
 
 // bury adds tombstones to every tree, with t.mu held. Each keeps its own, since each drops the
-// rows in its own time.
-func (t *table) bury(tombstones []tombstone.Tombstone) {
+// rows in its own time. final says that no row has taken their place under a primary key.
+func (t *table) bury(tombstones []tombstone.Tombstone, final bool) {
 	for _, tr := range t.trees {
-		tr.dead = tr.dead.Add(tombstones)
+		tr.dead = tr.dead.Add(tombstones, final)
 	}
 }
 
@@ -143,6 +144,9 @@ func (t *table) chunkLimits() memtable.Limits {
 }
 
 func (t *table) redefine(def *catalogpb.Table, seq uint64) {
+	if primaryKey(def).GetId() != primaryKey(t.layout.def).GetId() {
+		t.raiseHorizon(seq)
+	}
 	newer := layoutOf(def)
 	trees := make([]*tree, len(newer.trees))
 	for i, l := range newer.trees {

@@ -142,8 +142,10 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 			return Receipt{}, err
 		}
 	}
+	eve := s.applied
 	for _, c := range changes {
 		s.applied = c.apply(s.applied+1, start, len(record)/len(changes))
+		c.table.noteEve(eve, len(changes))
 	}
 	if len(changes) == 0 {
 		// No table's seal will let go of this record, so the next manifest must.
@@ -154,6 +156,7 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pending = append(s.pending, pending)
+	s.pinExpiring(changes, eve)
 	if defines {
 		s.adopt(changes)
 		s.adoptObjects(tx.objects)

@@ -224,6 +224,7 @@ func (h *history) restart(fs *faultfs.FS, pins []pinned) (*faultfs.FS, []pinned)
 		pins[i].snapshot = &Snapshot{store: h.store, seq: p.snapshot.seq}
 		pins[i].snapshot.released.Store(true)
 	}
-	h.store.Hold(h.model.def.Id, held...)
+	h.store.NewHolder().Hold(h.model.def.Id, held...)
+	h.store.dropHolds(recovered)
 	return fs, pins
 }

@@ -55,7 +55,7 @@ func (t *table) settle(ctx context.Context, through uint64) error {
 	slices.SortFunc(tombstones, func(a, b tombstone.Tombstone) int { return cmp.Compare(a.At, b.At) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.bury(tombstones)
+	t.bury(tombstones, primaryKey(def) == nil)
 	t.settled = newest
 	t.charge()
 	return nil

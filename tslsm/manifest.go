@@ -88,7 +88,10 @@ func (t *table) sealedRecord(logEnd wal.Position) (record *storepb.SealedTable, 
 		Definition: sealed.layout.def, Seq: sealed.seq, LastChange: sealed.lastChange, Series: sealed.series,
 		Cuts: cutRecords(cutsBetween(t.cuts, 0, sealed.seq)), Producers: sealed.producers, Tombstones: map[uint32]uint64{},
 	}
-	record.Pinned = slices.DeleteFunc(t.store.pinsOf(t, sealed.seq).Commits, func(seq uint64) bool { return seq >= sealed.lastChange })
+	pins := t.store.pinsOf(t, sealed.seq)
+	record.PinnedSince, record.Horizon, record.Milestones = pins.From, pins.Horizon, t.milestones
+	record.Eves = between(t.eves, pins.From, sealed.seq)
+	record.Pinned = slices.DeleteFunc(pins.Commits, func(seq uint64) bool { return seq >= sealed.lastChange })
 	if logStart = logEnd; t.lastChange > sealed.seq {
 		logStart = t.logStart
 	}
@@ -142,16 +145,7 @@ func (d *disk) writeTombstones(dead tombstone.History) (uint64, error) {
 		return 0, nil
 	}
 	var p packer
-	content, rows := new(storepb.Tombstones), make([]uint64, 0, min(dead.Rows.Len(), defaultChunkRows))
-	flush := func() {
-		content.Rows, rows = append(content.Rows, p.packAll(0, len(rows), vector.Of(types.Int64, rows...))...), rows[:0]
-	}
-	for row := range dead.Rows.All() {
-		if rows = append(rows, row); len(rows) == cap(rows) {
-			flush()
-		}
-	}
-	flush()
+	content := &storepb.Tombstones{Rows: p.packSet(dead.Rows), Final: p.packSet(dead.Final)}
 	for recent := range slices.Chunk(dead.Recent, defaultChunkRows) {
 		rows, times := vector.New(types.Int64), vector.New(types.Int64)
 		for _, t := range recent {
@@ -172,12 +166,11 @@ func (d *disk) readTombstones(number uint64) (dead tombstone.History, err error)
 	if err := d.readMessage(name, tombstoneKind, content); err != nil {
 		return dead, err
 	}
-	for batch := range slices.Chunk(content.Rows, 1) {
-		rows, err := unpackSeqs(1, batch)
-		if err != nil {
-			return dead, d.damaged(name, err)
-		}
-		dead.Rows = dead.Rows.With(rows[0])
+	if dead.Rows, err = unpackSet(content.Rows); err == nil {
+		dead.Final, err = unpackSet(content.Final)
+	}
+	if err != nil {
+		return dead, d.damaged(name, err)
 	}
 	recent, err := unpackSeqs(2, content.Recent)
 	if err != nil {
@@ -187,4 +180,29 @@ func (d *disk) readTombstones(number uint64) (dead tombstone.History, err error)
 		dead.Recent = append(dead.Recent, tombstone.Tombstone{Row: row, At: recent[1][i]})
 	}
 	return dead, nil
+}
+
+func (p *packer) packSet(set tombstone.Set) (packed []*storepb.Columns) {
+	rows := make([]uint64, 0, min(set.Len(), defaultChunkRows))
+	flush := func() {
+		packed, rows = append(packed, p.packAll(0, len(rows), vector.Of(types.Int64, rows...))...), rows[:0]
+	}
+	for row := range set.All() {
+		if rows = append(rows, row); len(rows) == cap(rows) {
+			flush()
+		}
+	}
+	flush()
+	return packed
+}
+
+func unpackSet(packed []*storepb.Columns) (set tombstone.Set, err error) {
+	for batch := range slices.Chunk(packed, 1) {
+		rows, err := unpackSeqs(1, batch)
+		if err != nil {
+			return set, err
+		}
+		set = set.With(rows[0])
+	}
+	return set, nil
 }

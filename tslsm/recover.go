@@ -25,7 +25,7 @@ func (s *Store) recover() error {
 	if err != nil {
 		return err
 	}
-	s.id, s.applied = manifest.StoreId, manifest.Seq
+	s.id, s.cursorBase, s.applied = manifest.StoreId, cursorBase(manifest.StoreId), manifest.Seq
 	s.lastTable.Store(manifest.LastTable)
 	s.disk.lastFile.Store(manifest.LastFile)
 	s.adoptObjects(manifest.Objects)
@@ -78,7 +78,8 @@ func (t *table) load(record *storepb.SealedTable) error {
 	t.sealed.seq, t.sealed.lastChange, t.sealed.series, t.sealed.producers = record.Seq, record.LastChange, record.Series, record.Producers
 	t.lastChange, t.settled, t.cuts = record.LastChange, record.LastChange, cutsOf(record.Cuts)
 	t.producers.add(record.Producers, 0)
-	t.holds = record.Pinned
+	t.holds[recovered] = hold{record.Pinned, record.PinnedSince}
+	t.eves, t.horizon, t.milestones = record.Eves, record.Horizon, record.Milestones
 	for _, named := range record.Series {
 		name, content := fileName(named.Number, seriesKind), new(storepb.Series)
 		if err := disk.readMessage(name, seriesKind, content); err != nil {
@@ -117,6 +118,7 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 		return s.badRecord(start, fmt.Errorf("it is no commit"))
 	}
 	next := binary.LittleEndian.Uint64(record)
+	eve := next - 1
 	if next > listed {
 		s.counters.apply(nil, commit.Counters)
 		s.adoptObjects(commit.Objects)
@@ -155,6 +157,7 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 		}
 		if c.creates = creates; err == nil {
 			c.apply(first, start, len(record)/len(commit.Changes))
+			t.noteEve(eve, len(commit.Changes))
 			applied = append(applied, c)
 		}
 		if c.discard(); err != nil {

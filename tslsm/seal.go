@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 
 	"freshet/internal/scan"
 	"freshet/internal/vector"
@@ -77,6 +78,10 @@ func (j *sealJob) write(ctx context.Context) error {
 	if err := j.settle(ctx, j.state.seq); err != nil {
 		return err
 	}
+	if err := j.supersede(ctx); err != nil {
+		return err
+	}
+	j.moveHorizon(time.Now())
 	pins := j.store.pinsOf(j.table, j.state.seq)
 	for i, l := range j.state.layout.trees {
 		work := &j.work[i]
@@ -95,12 +100,12 @@ func (j *sealJob) write(ctx context.Context) error {
 	return j.writeSeries()
 }
 
-// garbage returns the removals that every pinned commit sees.
+// garbage returns the removals that every pinned commit sees, and that no cursor needs.
 func (t *table) garbage(tr *tree, pins tombstone.Pins) read.Removals {
 	t.mu.Lock()
 	dead, cuts := tr.dead, t.cuts
 	t.mu.Unlock()
-	return read.Removals{Dead: dead.Pruned(pins).Forgotten(), Cuts: cutsBetween(cuts, 0, pins.Oldest())}
+	return read.Removals{Dead: dead.Pruned(pins).Forgotten(), Cuts: spentCuts(cuts, pins)}
 }
 
 // deadRows lists the rows of some parts that a rewrite leaves out for their tombstones.

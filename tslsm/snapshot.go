@@ -3,14 +3,11 @@ package tslsm
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"sync/atomic"
 
 	"freshet/internal/scan"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/read"
-	"freshet/tslsm/tombstone"
 )
 
 // Snapshot pins one commit: until Release, no seal or compaction leaves out a row that it can
@@ -56,38 +53,6 @@ func (s *Snapshot) Release() {
 	if s.store.pins[s.seq]--; s.store.pins[s.seq] == 0 {
 		delete(s.store.pins, s.seq)
 	}
-}
-
-// Hold pins some commits of one table, in place of those it named before, so that the changes
-// after each stay readable. Each must be pinned already. After Open, a table holds whatever was
-// pinned when it was last stored, until its first Hold.
-func (s *Store) Hold(id uint64, seqs ...uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if t := s.catalog.byID[id].table; t != nil {
-		t.holds = slices.Clone(seqs)
-	}
-}
-
-// Remembers reports whether the changes to a table after a commit can still be read. Ask before
-// any seal or compaction, and Hold the commit to keep it so.
-func (s *Store) Remembers(id, seq uint64) bool {
-	t := s.table(id)
-	if t == nil {
-		return false
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return seq >= t.sealed.lastChange || slices.Contains(s.pinsOf(t, 0).Commits, seq)
-}
-
-// pinsOf returns the commits at which a table may still be read, counting all those after from.
-func (s *Store) pinsOf(t *table, from uint64) tombstone.Pins {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	commits := slices.AppendSeq(slices.Clone(t.holds), maps.Keys(s.pins))
-	slices.Sort(commits)
-	return tombstone.Pins{Commits: commits, From: min(from, s.visible)}
 }
 
 // Seq names the commit.
@@ -174,8 +139,7 @@ func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree
 	}
 	if request.Deleted {
 		rows = c.at(request.After, 0)
-		truncations := slices.DeleteFunc(slices.Clone(cutsBetween(c.cuts, request.After, s.seq)), func(cut scan.Cut) bool { return cut.Expiry })
-		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: truncations}
+		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: truncationsBetween(c.cuts, request.After, s.seq)}
 	} else {
 		rows = c.at(s.seq, request.After)
 	}

@@ -21,11 +21,13 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
+	"freshet/proto/catalogpb"
 	"freshet/tslsm/placement"
 	"freshet/tslsm/wal"
 )
@@ -42,6 +44,8 @@ type Options struct {
 	MemtableBytes int64
 	// ChunkRows is the rows that are sorted together in a memtable.
 	ChunkRows int
+	// ChangeRetention, unless nil, says for how many microseconds a table's cursors last.
+	ChangeRetention func(*catalogpb.Table) int64
 	// Policy places rows in files, given the length of a day. It defaults to placement.Default.
 	Policy func(dayTicks int64) placement.Policy
 }
@@ -50,9 +54,11 @@ type Options struct {
 type Store struct {
 	options Options
 	id      string
-	lock    io.Closer
-	log     *wal.Log
-	disk    *disk
+	// cursorBase is the cursor of commit 0.
+	cursorBase int64
+	lock       io.Closer
+	log        *wal.Log
+	disk       *disk
 
 	// committing puts commits in order, and guards applied: the last number that one has taken.
 	committing sync.Mutex
@@ -155,5 +161,6 @@ func (s *Store) Compact(ctx context.Context, id uint64) error {
 	if err := t.seal(ctx); err != nil {
 		return err
 	}
+	t.moveHorizon(time.Now())
 	return t.compact(ctx, true)
 }

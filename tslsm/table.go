@@ -29,8 +29,9 @@ type table struct {
 	writer                        chan struct{}
 	compacting, sealing, settling sync.Mutex
 
-	// holds is guarded by Store.mu.
-	holds []uint64
+	// holds and horizon are guarded by Store.mu.
+	holds   map[*Holder]hold
+	horizon uint64
 
 	// mu guards the rest, the trees' contents included. Slices are replaced or appended to, never
 	// changed, so a reader keeps those it took.
@@ -45,6 +46,11 @@ type table struct {
 	loggedSeries int
 	// lastChange is the newest commit, and up to settled replaced rows have their tombstones.
 	lastChange, settled uint64
+	// eves is what Snapshot.Eves tells, and lastAlone the newest commit that changed no other table.
+	eves      []uint64
+	lastAlone uint64
+	// milestones is the commits that the horizon will move to.
+	milestones []*storepb.Milestone
 	// While lastChange is past sealed.seq, the table needs the log from logStart on.
 	logStart wal.Position
 	logBytes int64
@@ -81,6 +87,7 @@ type tree struct {
 
 func (s *Store) newTable(def *catalogpb.Table) *table {
 	t := &table{store: s, id: def.Id, series: series.NewRegistry(def), writer: make(chan struct{}, 1), layout: layoutOf(def)}
+	t.holds = map[*Holder]hold{}
 	for _, l := range t.layout.trees {
 		t.trees = append(t.trees, &tree{id: l.id})
 	}

@@ -36,8 +36,10 @@ func (u *upkeep) init() {
 	u.freeze, u.seal, u.compact = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
-// StartUpkeep starts freezing, sealing and compacting in the background, until Close.
+// StartUpkeep starts freezing, sealing and compacting in the background, until Close. Whoever
+// needs a commit from before Open must hold it by now.
 func (s *Store) StartUpkeep() {
+	s.dropHolds(recovered)
 	s.upkeep.loop("tidying memory", s.upkeep.freeze, time.Second, s.tidy)
 	s.upkeep.loop("sealing", s.upkeep.seal, time.Second, s.sealDue)
 	s.upkeep.loop("compacting", s.upkeep.compact, 10*time.Second, s.compactDue)
@@ -72,6 +74,7 @@ func (s *Store) tidy(context.Context) error {
 	s.publish()
 	for _, t := range s.Catalog().live() {
 		t.freeze()
+		t.moveHorizon(time.Now())
 		t.forget()
 	}
 	s.releaseDropped()
@@ -91,7 +94,7 @@ func (t *table) freeze() {
 	}
 }
 
-// forget drops the producer marks and the cuts that no reader and no file needs.
+// forget drops the producer marks, the eves and the cuts that no reader and no file needs.
 func (t *table) forget() {
 	pins := t.store.pinsOf(t, math.MaxInt64)
 	idle := t.sealing.TryLock()
@@ -101,6 +104,7 @@ func (t *table) forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.producers.prune(pins)
+	t.eves = between(t.eves, pins.From, noCommit)
 	t.charge()
 	if !idle {
 		return
@@ -116,14 +120,14 @@ func (t *table) forget() {
 
 func (t *table) spent(cut scan.Cut, pins tombstone.Pins) bool {
 	covered := func(f *file) bool { return cut.Covers(f.Info().Times.Min, f.Info().MinSeq) }
-	return cut.Seq <= min(pins.Oldest(), t.sealed.seq) &&
+	return cut.Seq <= min(pins.Oldest(), t.sealed.seq) && (cut.Expiry || cut.Seq <= pins.Horizon) &&
 		!slices.ContainsFunc(t.sealed.trees, func(tr *tree) bool { return slices.ContainsFunc(tr.files, covered) })
 }
 
 // supersedes holds if nobody, the manifest included, sees the earlier cut without the later.
 func (t *table) supersedes(later, cut scan.Cut, pins tombstone.Pins) bool {
 	return later.Expiry == cut.Expiry && later.Before >= cut.Before && !pins.Within(cut.Seq, later.Seq) &&
-		(cut.Seq > t.sealed.seq || later.Seq <= t.sealed.seq)
+		(cut.Expiry || later.Seq <= pins.Horizon) && (cut.Seq > t.sealed.seq || later.Seq <= t.sealed.seq)
 }
 
 // releaseDropped frees the dropped tables that no snapshot has in its catalog.

@@ -146,3 +146,12 @@ func stillServes(old, now *catalogpb.Table) error {
 	}
 	return nil
 }
+
+const defaultChangeRetention = 24 * time.Hour
+
+func changeRetentionMicros(def *catalogpb.Table) int64 {
+	if def.ChangeRetentionMicros != nil {
+		return *def.ChangeRetentionMicros
+	}
+	return defaultChangeRetention.Microseconds()
+}

@@ -25,7 +25,8 @@ const (
 
 // tiering moves each table's changes to the lake, and expires its old rows.
 type tiering struct {
-	w *Warehouse
+	w      *Warehouse
+	holder *tslsm.Holder
 
 	mu     sync.Mutex
 	tables map[uint64]*tableTiers
@@ -52,7 +53,7 @@ type tableTiers struct {
 func newTiering(w *Warehouse) (*tiering, error) {
 	snapshot := w.store.Snapshot()
 	defer snapshot.Release()
-	t := &tiering{w: w, tables: map[uint64]*tableTiers{}}
+	t := &tiering{w: w, holder: w.store.NewHolder(), tables: map[uint64]*tableTiers{}}
 	var behind []uint64
 	for _, id := range w.lake.Tables() {
 		exported, _ := w.lake.Exported(id)
@@ -73,7 +74,7 @@ func newTiering(w *Warehouse) (*tiering, error) {
 		}
 	}
 	for _, def := range snapshot.Catalog().Tables() {
-		w.store.Hold(def.Id, t.table(def.Id).holds...)
+		t.holder.Hold(def.Id, t.table(def.Id).holds...)
 	}
 	return t, nil
 }
@@ -235,14 +236,14 @@ func (t *tiering) exportNow(ctx context.Context, id uint64, export lakehouse.Exp
 		export.Seq, export.Cuts = snapshot.Seq(), snapshot.Cuts(id, exported)
 	}
 	state := t.table(id)
-	t.w.store.Hold(id, append(state.holds, export.Seq)...)
+	t.holder.Hold(id, append(state.holds, export.Seq)...)
 	err := t.w.lake.Export(ctx, export)
 	if err == nil {
 		state.holds = []uint64{export.Seq}
 	} else if reached, _ := t.w.lake.Exported(id); reached != exported {
 		state.holds = append(state.holds, reached)
 	}
-	t.w.store.Hold(id, state.holds...)
+	t.holder.Hold(id, state.holds...)
 	return err
 }
 

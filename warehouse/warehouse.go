@@ -86,7 +86,7 @@ func Open(config Config) (*Warehouse, error) {
 		return nil, err
 	}
 	store, err := tslsm.Open(tslsm.Options{
-		FS: vfs.OS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer,
+		FS: vfs.OS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer, ChangeRetention: changeRetentionMicros,
 		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows,
 	})
 	if err != nil {

@@ -633,7 +633,13 @@ type SealedTable struct {
 	// The rows that only the lake holds. No row is evicted yet, so it is never set.
 	Lake *LakeShare `protobuf:"bytes,9,opt,name=lake,proto3" json:"lake,omitempty"`
 	// The commits before last_change since which the changes can still be told.
-	Pinned        []uint64 `protobuf:"varint,10,rep,packed,name=pinned,proto3" json:"pinned,omitempty"`
+	Pinned []uint64 `protobuf:"varint,10,rep,packed,name=pinned,proto3" json:"pinned,omitempty"`
+	// So can those since every commit from this one on. eves is what Snapshot.Eves tells of them.
+	PinnedSince uint64   `protobuf:"varint,20,opt,name=pinned_since,json=pinnedSince,proto3" json:"pinned_since,omitempty"`
+	Eves        []uint64 `protobuf:"varint,21,rep,packed,name=eves,proto3" json:"eves,omitempty"`
+	// The oldest commit that a client's cursor may name, and those that will be in turn.
+	Horizon       uint64       `protobuf:"varint,22,opt,name=horizon,proto3" json:"horizon,omitempty"`
+	Milestones    []*Milestone `protobuf:"bytes,23,rep,name=milestones,proto3" json:"milestones,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -738,6 +744,34 @@ func (x *SealedTable) GetPinned() []uint64 {
 	return nil
 }
 
+func (x *SealedTable) GetPinnedSince() uint64 {
+	if x != nil {
+		return x.PinnedSince
+	}
+	return 0
+}
+
+func (x *SealedTable) GetEves() []uint64 {
+	if x != nil {
+		return x.Eves
+	}
+	return nil
+}
+
+func (x *SealedTable) GetHorizon() uint64 {
+	if x != nil {
+		return x.Horizon
+	}
+	return 0
+}
+
+func (x *SealedTable) GetMilestones() []*Milestone {
+	if x != nil {
+		return x.Milestones
+	}
+	return nil
+}
+
 // LakeShare says which rows are read from the lake in place of SSTables.
 type LakeShare struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
@@ -792,6 +826,59 @@ func (x *LakeShare) GetEvicted() map[int64]uint64 {
 	return nil
 }
 
+// Milestone says that a commit had been made by some time.
+type Milestone struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seq           uint64                 `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	WallMicros    int64                  `protobuf:"varint,2,opt,name=wall_micros,json=wallMicros,proto3" json:"wall_micros,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Milestone) Reset() {
+	*x = Milestone{}
+	mi := &file_storepb_store_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Milestone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Milestone) ProtoMessage() {}
+
+func (x *Milestone) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Milestone.ProtoReflect.Descriptor instead.
+func (*Milestone) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Milestone) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *Milestone) GetWallMicros() int64 {
+	if x != nil {
+		return x.WallMicros
+	}
+	return 0
+}
+
 // SeriesFile holds the tags of the next ids.
 type SeriesFile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -803,7 +890,7 @@ type SeriesFile struct {
 
 func (x *SeriesFile) Reset() {
 	*x = SeriesFile{}
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +902,7 @@ func (x *SeriesFile) String() string {
 func (*SeriesFile) ProtoMessage() {}
 
 func (x *SeriesFile) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +915,7 @@ func (x *SeriesFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesFile.ProtoReflect.Descriptor instead.
 func (*SeriesFile) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+	return file_storepb_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SeriesFile) GetNumber() uint64 {
@@ -855,7 +942,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -867,7 +954,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -880,7 +967,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{11}
+	return file_storepb_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Series) GetBatches() []*Columns {
@@ -896,14 +983,16 @@ type Tombstones struct {
 	// One column: the _seq of each deleted row that an SSTable holds.
 	Rows []*Columns `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
 	// Two columns, a row's _seq and its deletion's, for those that a reader may need to see alive.
-	Recent        []*Columns `protobuf:"bytes,2,rep,name=recent,proto3" json:"recent,omitempty"`
+	Recent []*Columns `protobuf:"bytes,2,rep,name=recent,proto3" json:"recent,omitempty"`
+	// One column: the rows of recent that are kept for cursors too.
+	Final         []*Columns `protobuf:"bytes,3,rep,name=final,proto3" json:"final,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tombstones) Reset() {
 	*x = Tombstones{}
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1004,7 @@ func (x *Tombstones) String() string {
 func (*Tombstones) ProtoMessage() {}
 
 func (x *Tombstones) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1017,7 @@ func (x *Tombstones) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstones.ProtoReflect.Descriptor instead.
 func (*Tombstones) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{12}
+	return file_storepb_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tombstones) GetRows() []*Columns {
@@ -941,6 +1030,13 @@ func (x *Tombstones) GetRows() []*Columns {
 func (x *Tombstones) GetRecent() []*Columns {
 	if x != nil {
 		return x.Recent
+	}
+	return nil
+}
+
+func (x *Tombstones) GetFinal() []*Columns {
+	if x != nil {
+		return x.Final
 	}
 	return nil
 }
@@ -972,7 +1068,7 @@ type Footer struct {
 
 func (x *Footer) Reset() {
 	*x = Footer{}
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1080,7 @@ func (x *Footer) String() string {
 func (*Footer) ProtoMessage() {}
 
 func (x *Footer) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1093,7 @@ func (x *Footer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footer.ProtoReflect.Descriptor instead.
 func (*Footer) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{13}
+	return file_storepb_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Footer) GetRows() uint32 {
@@ -1108,7 +1204,7 @@ type StoredColumn struct {
 
 func (x *StoredColumn) Reset() {
 	*x = StoredColumn{}
-	mi := &file_storepb_store_proto_msgTypes[14]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1120,7 +1216,7 @@ func (x *StoredColumn) String() string {
 func (*StoredColumn) ProtoMessage() {}
 
 func (x *StoredColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[14]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1133,7 +1229,7 @@ func (x *StoredColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredColumn.ProtoReflect.Descriptor instead.
 func (*StoredColumn) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{14}
+	return file_storepb_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StoredColumn) GetId() uint32 {
@@ -1184,7 +1280,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1196,7 +1292,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1209,7 +1305,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{15}
+	return file_storepb_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Section) GetOffset() uint64 {
@@ -1302,7 +1398,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"last_table\x18\x04 \x01(\x04R\tlastTable\x12\x1b\n" +
 	"\tlast_file\x18\x05 \x01(\x04R\blastFile\x122\n" +
 	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\x125\n" +
-	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xd6\x04\n" +
+	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xe1\x05\n" +
 	"\vSealedTable\x126\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x16.freshet.catalog.TableR\n" +
@@ -1319,7 +1415,13 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\tproducers\x18\b \x03(\v2).freshet.store.SealedTable.ProducersEntryR\tproducers\x12,\n" +
 	"\x04lake\x18\t \x01(\v2\x18.freshet.store.LakeShareR\x04lake\x12\x16\n" +
 	"\x06pinned\x18\n" +
-	" \x03(\x04R\x06pinned\x1a=\n" +
+	" \x03(\x04R\x06pinned\x12!\n" +
+	"\fpinned_since\x18\x14 \x01(\x04R\vpinnedSince\x12\x12\n" +
+	"\x04eves\x18\x15 \x03(\x04R\x04eves\x12\x18\n" +
+	"\ahorizon\x18\x16 \x01(\x04R\ahorizon\x128\n" +
+	"\n" +
+	"milestones\x18\x17 \x03(\v2\x18.freshet.store.MilestoneR\n" +
+	"milestones\x1a=\n" +
 	"\x0fTombstonesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a<\n" +
@@ -1331,17 +1433,22 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\aevicted\x18\x02 \x03(\v2%.freshet.store.LakeShare.EvictedEntryR\aevicted\x1a:\n" +
 	"\fEvictedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x12R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\":\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\">\n" +
+	"\tMilestone\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x1f\n" +
+	"\vwall_micros\x18\x02 \x01(\x03R\n" +
+	"wallMicros\":\n" +
 	"\n" +
 	"SeriesFile\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\":\n" +
 	"\x06Series\x120\n" +
-	"\abatches\x18\x01 \x03(\v2\x16.freshet.store.ColumnsR\abatches\"h\n" +
+	"\abatches\x18\x01 \x03(\v2\x16.freshet.store.ColumnsR\abatches\"\x96\x01\n" +
 	"\n" +
 	"Tombstones\x12*\n" +
 	"\x04rows\x18\x01 \x03(\v2\x16.freshet.store.ColumnsR\x04rows\x12.\n" +
-	"\x06recent\x18\x02 \x03(\v2\x16.freshet.store.ColumnsR\x06recent\"\xf7\x03\n" +
+	"\x06recent\x18\x02 \x03(\v2\x16.freshet.store.ColumnsR\x06recent\x12,\n" +
+	"\x05final\x18\x03 \x03(\v2\x16.freshet.store.ColumnsR\x05final\"\xf7\x03\n" +
 	"\x06Footer\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x19\n" +
 	"\bmin_time\x18\x02 \x01(\x12R\aminTime\x12\x19\n" +
@@ -1382,7 +1489,7 @@ func file_storepb_store_proto_rawDescGZIP() []byte {
 	return file_storepb_store_proto_rawDescData
 }
 
-var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_storepb_store_proto_goTypes = []any{
 	(*Commit)(nil),           // 0: freshet.store.Commit
 	(*ObjectChange)(nil),     // 1: freshet.store.ObjectChange
@@ -1394,66 +1501,69 @@ var file_storepb_store_proto_goTypes = []any{
 	(*Manifest)(nil),         // 7: freshet.store.Manifest
 	(*SealedTable)(nil),      // 8: freshet.store.SealedTable
 	(*LakeShare)(nil),        // 9: freshet.store.LakeShare
-	(*SeriesFile)(nil),       // 10: freshet.store.SeriesFile
-	(*Series)(nil),           // 11: freshet.store.Series
-	(*Tombstones)(nil),       // 12: freshet.store.Tombstones
-	(*Footer)(nil),           // 13: freshet.store.Footer
-	(*StoredColumn)(nil),     // 14: freshet.store.StoredColumn
-	(*Section)(nil),          // 15: freshet.store.Section
-	nil,                      // 16: freshet.store.Commit.CountersEntry
-	nil,                      // 17: freshet.store.ObjectChange.CountersEntry
-	nil,                      // 18: freshet.store.Change.ProducersEntry
-	nil,                      // 19: freshet.store.SealedTable.TombstonesEntry
-	nil,                      // 20: freshet.store.SealedTable.ProducersEntry
-	nil,                      // 21: freshet.store.LakeShare.EvictedEntry
-	(*catalogpb.Object)(nil), // 22: freshet.catalog.Object
-	(*catalogpb.Table)(nil),  // 23: freshet.catalog.Table
-	(*catalogpb.Type)(nil),   // 24: freshet.catalog.Type
+	(*Milestone)(nil),        // 10: freshet.store.Milestone
+	(*SeriesFile)(nil),       // 11: freshet.store.SeriesFile
+	(*Series)(nil),           // 12: freshet.store.Series
+	(*Tombstones)(nil),       // 13: freshet.store.Tombstones
+	(*Footer)(nil),           // 14: freshet.store.Footer
+	(*StoredColumn)(nil),     // 15: freshet.store.StoredColumn
+	(*Section)(nil),          // 16: freshet.store.Section
+	nil,                      // 17: freshet.store.Commit.CountersEntry
+	nil,                      // 18: freshet.store.ObjectChange.CountersEntry
+	nil,                      // 19: freshet.store.Change.ProducersEntry
+	nil,                      // 20: freshet.store.SealedTable.TombstonesEntry
+	nil,                      // 21: freshet.store.SealedTable.ProducersEntry
+	nil,                      // 22: freshet.store.LakeShare.EvictedEntry
+	(*catalogpb.Object)(nil), // 23: freshet.catalog.Object
+	(*catalogpb.Table)(nil),  // 24: freshet.catalog.Table
+	(*catalogpb.Type)(nil),   // 25: freshet.catalog.Type
 }
 var file_storepb_store_proto_depIdxs = []int32{
 	3,  // 0: freshet.store.Commit.changes:type_name -> freshet.store.Change
-	16, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
+	17, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
 	1,  // 2: freshet.store.Commit.objects:type_name -> freshet.store.ObjectChange
-	22, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
-	17, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
-	23, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
+	23, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
+	18, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
+	24, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
 	4,  // 6: freshet.store.Change.series:type_name -> freshet.store.Columns
 	4,  // 7: freshet.store.Change.deleted:type_name -> freshet.store.Columns
 	5,  // 8: freshet.store.Change.cuts:type_name -> freshet.store.Cut
 	4,  // 9: freshet.store.Change.batches:type_name -> freshet.store.Columns
 	6,  // 10: freshet.store.Change.files:type_name -> freshet.store.File
-	18, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
+	19, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
 	8,  // 12: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
 	1,  // 13: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
-	23, // 14: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
+	24, // 14: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
 	6,  // 15: freshet.store.SealedTable.files:type_name -> freshet.store.File
-	10, // 16: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
-	19, // 17: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
+	11, // 16: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
+	20, // 17: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
 	5,  // 18: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
-	20, // 19: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
+	21, // 19: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
 	9,  // 20: freshet.store.SealedTable.lake:type_name -> freshet.store.LakeShare
-	21, // 21: freshet.store.LakeShare.evicted:type_name -> freshet.store.LakeShare.EvictedEntry
-	4,  // 22: freshet.store.Series.batches:type_name -> freshet.store.Columns
-	4,  // 23: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
-	4,  // 24: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
-	15, // 25: freshet.store.Footer.firsts:type_name -> freshet.store.Section
-	15, // 26: freshet.store.Footer.series:type_name -> freshet.store.Section
-	15, // 27: freshet.store.Footer.directory:type_name -> freshet.store.Section
-	15, // 28: freshet.store.Footer.bloom:type_name -> freshet.store.Section
-	14, // 29: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
-	15, // 30: freshet.store.Footer.nodes:type_name -> freshet.store.Section
-	15, // 31: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
-	15, // 32: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
-	15, // 33: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
-	15, // 34: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
-	24, // 35: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	2,  // 36: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
-	2,  // 37: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
-	38, // [38:38] is the sub-list for method output_type
-	38, // [38:38] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	10, // 21: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
+	22, // 22: freshet.store.LakeShare.evicted:type_name -> freshet.store.LakeShare.EvictedEntry
+	4,  // 23: freshet.store.Series.batches:type_name -> freshet.store.Columns
+	4,  // 24: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
+	4,  // 25: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
+	4,  // 26: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
+	16, // 27: freshet.store.Footer.firsts:type_name -> freshet.store.Section
+	16, // 28: freshet.store.Footer.series:type_name -> freshet.store.Section
+	16, // 29: freshet.store.Footer.directory:type_name -> freshet.store.Section
+	16, // 30: freshet.store.Footer.bloom:type_name -> freshet.store.Section
+	15, // 31: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
+	16, // 32: freshet.store.Footer.nodes:type_name -> freshet.store.Section
+	16, // 33: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
+	16, // 34: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
+	16, // 35: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
+	16, // 36: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
+	25, // 37: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 38: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 39: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }
@@ -1467,7 +1577,7 @@ func file_storepb_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_store_proto_rawDesc), len(file_storepb_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

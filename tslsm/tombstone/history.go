@@ -14,12 +14,19 @@ type History struct {
 	Rows Set
 	// Recent is those that a reader may still need to see alive, in the order of their commits.
 	Recent []Tombstone
+	// Final is the rows of Recent that a cursor from before their deletion needs: all but those
+	// whose primary key has a later row.
+	Final Set
 }
 
 // Add returns the history with the tombstones of newer commits. Only the newest history of a
 // tree may be added to, since the result goes on in the same memory.
-func (h History) Add(tombstones []Tombstone) History {
-	return History{Rows: h.Rows.With(rowsOf(tombstones)), Recent: append(h.Recent, tombstones...)}
+func (h History) Add(tombstones []Tombstone, final bool) History {
+	rows := rowsOf(tombstones)
+	if h.Rows, h.Recent = h.Rows.With(rows), append(h.Recent, tombstones...); final {
+		h.Final = h.Final.With(rows)
+	}
+	return h
 }
 
 func rowsOf(tombstones []Tombstone) []uint64 {
@@ -37,7 +44,8 @@ func (h History) firstAfter(commit uint64) int {
 // Until returns the history as it stood at a pinned commit.
 func (h History) Until(commit uint64) History {
 	n := h.firstAfter(commit)
-	return History{Rows: h.Rows.Without(rowsOf(h.Recent[n:])), Recent: h.Recent[:n:n]}
+	later := rowsOf(h.Recent[n:])
+	return History{Rows: h.Rows.Without(later), Recent: h.Recent[:n:n], Final: h.Final.Without(later)}
 }
 
 // Between returns the rows deleted after one pinned commit and up to another, of those that
@@ -47,13 +55,37 @@ func (h History) Between(after, commit uint64) Set {
 	return Set{}.With(slices.DeleteFunc(rows, func(row uint64) bool { return row > after }))
 }
 
-// Pruned forgets when each row died that no pinned commit can see.
+// Died is Between, with the rows that were written after the first commit too.
+func (h History) Died(after, commit uint64) Set {
+	return Set{}.With(rowsOf(h.Recent[h.firstAfter(after):h.firstAfter(commit)]))
+}
+
+// Pruned forgets when each row died that no pinned commit can see and no cursor needs.
 func (h History) Pruned(pins Pins) History {
-	unseen := func(t Tombstone) bool { return !pins.Within(t.Row, t.At) }
-	if slices.ContainsFunc(h.Recent, unseen) {
-		h.Recent = slices.Clone(slices.DeleteFunc(slices.Clone(h.Recent), unseen))
+	unseen := func(t Tombstone) bool {
+		return (t.At <= pins.Horizon || !h.Final.Has(t.Row)) && !pins.Within(t.Row, t.At)
 	}
-	return h
+	if !slices.ContainsFunc(h.Recent, unseen) {
+		return h
+	}
+	var kept []Tombstone
+	var forgotten []uint64
+	for _, t := range h.Recent {
+		if unseen(t) {
+			forgotten = append(forgotten, t.Row)
+		} else {
+			kept = append(kept, t)
+		}
+	}
+	return History{Rows: h.Rows, Recent: slices.Clone(kept), Final: h.Final.Without(forgotten)}
+}
+
+// Within returns a commit after which the final deletions take no more than so many bytes.
+func (h History) Within(bytes int64) uint64 {
+	if most := bytes / tombstoneBytes; h.Final.Len() > most {
+		return h.Recent[int64(len(h.Recent))-most-1].At
+	}
+	return 0
 }
 
 // Forgotten returns the rows that no reader can see, which a rewrite may leave out.
@@ -75,6 +107,8 @@ type Pins struct {
 	Commits []uint64
 	// From pins itself and every later commit.
 	From uint64
+	// Horizon is the oldest commit that a cursor may name.
+	Horizon uint64
 }
 
 // Within reports whether a commit in [lo, hi) is pinned.

@@ -48,7 +48,7 @@ func TestSetMatchesAMapAndKeepsItsPast(t *testing.T) {
 }
 
 func TestHistoryKeepsWhatAPinCanSee(t *testing.T) {
-	h := History{}.Add([]Tombstone{{Row: 1, At: 10}, {Row: 12, At: 14}, {Row: 2, At: 20}, {Row: 25, At: 40}})
+	h := History{}.Add([]Tombstone{{Row: 1, At: 10}, {Row: 12, At: 14}, {Row: 2, At: 20}, {Row: 25, At: 40}}, false)
 	h = h.Pruned(Pins{Commits: []uint64{15}, From: 30})
 	require.Equal(t, []uint64{1, 12}, slices.Collect(h.Forgotten().All()))
 	require.Equal(t, []uint64{1, 12}, slices.Collect(h.Until(15).Rows.All()))
