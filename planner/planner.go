@@ -13,6 +13,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner/bind"
@@ -46,6 +47,10 @@ type Options struct {
 	EstimateRows func(*catalogpb.Table) int64
 	// Sample, unless nil, tells more of a table that is joined.
 	Sample func(*catalogpb.Table) Sample
+	// Actor is asked for each right that the statement needs. Nil is the server itself.
+	Actor *access.Actor
+	// CheckSetting, unless nil, says whether a value may be stored for a setting.
+	CheckSetting func(*statement.Set) error
 	// DisableRules skips the optimizer.
 	DisableRules bool
 }
@@ -71,8 +76,8 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	}
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	p := &planning{Options: options, source: source, binder: bind.New(source, catalog, options.ParamTypes, options.Zone)}
-	p.binder.Path = options.SearchPath
-	result, err := p.statement(source.Node)
+	p.binder.Path, p.binder.Actor = options.SearchPath, options.Actor
+	result, err := p.authorized()
 	if err != nil {
 		return nil, source.Locate(err)
 	}
@@ -117,6 +122,6 @@ func RowRules(table *catalogpb.Table, zone *time.Location) (*statement.RowRules,
 
 // FindTable resolves a name that a client gave outside SQL: exactly, or else as the one table
 // whose name differs only in case. An empty schema is the default one.
-func FindTable(catalog Catalog, schema, name string) (*catalogpb.Table, error) {
-	return lookup.Resolver{Catalog: catalog}.Table(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
+func FindTable(catalog Catalog, actor *access.Actor, schema, name string) (*catalogpb.Table, error) {
+	return lookup.Resolver{Catalog: catalog, Actor: actor}.Table(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
 }

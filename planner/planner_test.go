@@ -60,10 +60,10 @@ func TestDefine(t *testing.T) {
 
 func TestFindTable(t *testing.T) {
 	tables := newCatalog(t)
-	table, err := planner.FindTable(tables, "", "FRAME")
+	table, err := planner.FindTable(tables, nil, "", "FRAME")
 	require.NoError(t, err)
 	require.Equal(t, "Frame", table.Name)
-	_, err = planner.FindTable(tables, "public", "Frames")
+	_, err = planner.FindTable(tables, nil, "public", "Frames")
 	require.EqualError(t, err, `table "Frames" does not exist; did you mean "Frame"?`)
 }
 

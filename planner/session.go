@@ -11,7 +11,16 @@ import (
 	"freshet/planner/statement"
 )
 
-func set(node *pg.VariableSetStmt) (statement.Statement, error) {
+// settingOf reads a SET whose value is to be stored, and so is checked now.
+func (p *planning) settingOf(node *pg.VariableSetStmt) (*statement.Set, error) {
+	change, err := set(node)
+	if err == nil && p.CheckSetting != nil {
+		err = p.CheckSetting(change)
+	}
+	return change, err
+}
+
+func set(node *pg.VariableSetStmt) (*statement.Set, error) {
 	switch node.Kind {
 	case pg.VariableSetKind_VAR_SET_MULTI:
 		return nil, sqlerr.Unsupported("SET %s", node.Name)

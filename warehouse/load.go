@@ -118,7 +118,7 @@ func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Tab
 }
 
 func (w *Warehouse) findWritable(schema, name string) (*catalogpb.Table, error) {
-	def, err := planner.FindTable(catalog{w.store.Catalog()}, schema, name)
+	def, err := planner.FindTable(catalog{w.store.Catalog()}, nil, schema, name)
 	if err == nil && IsSystemSchema(def.Schema) {
 		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
 	}

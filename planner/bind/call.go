@@ -27,7 +27,9 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	names, at := parse.Names(node.Funcname), node.Location
 	name := strings.TrimPrefix(strings.Join(names, "."), "pg_catalog.")
 	if own := b.overloads(node); len(own) > 0 {
-		return b.ownCall(node, own, in)
+		if e := b.ownCall(node, own, in); e != nil {
+			return e
+		}
 	}
 	b.noteSequence(node, name)
 	_, isWindow := windowFunctions[name]
@@ -35,6 +37,8 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	switch {
 	case slices.Contains(unbuiltCalls, name), isUnbuiltJSON(name):
 		return b.refuse(at, "the function %s", name)
+	case slices.Contains(recordFunctions, name):
+		return b.fail(at, sqlerr.New(sqlerr.Syntax, "%s needs a list of column definitions", name).WithHint("write FROM %s(...) AS r(a int, b text)", name))
 	case name == gapFillName:
 		return b.gapFillCall(node, in)
 	case name == "locf":
@@ -122,11 +126,13 @@ func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logi
 	for i, arg := range args {
 		constants[i] = arg.Value
 	}
-	return logical.Cast(located(logical.Call(resolved, args...), location), resolved.TightResult(constants))
+	call := located(logical.Call(resolved, args...), location)
+	call.ForNumeric = name == "extract" || givesNumeric(resolved.Name, resolved.Result, args)
+	return logical.Cast(call, resolved.TightResult(constants))
 }
 
 func valueFunctionName(node *pg.SQLValueFunction) string {
-	return strings.ToLower(strings.TrimPrefix(node.Op.String(), "SVFOP_"))
+	return strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(node.Op.String(), "SVFOP_"), "_N"))
 }
 
 func (b *Binder) valueFunction(node *pg.SQLValueFunction) *logical.Expr {
@@ -135,6 +141,10 @@ func (b *Binder) valueFunction(node *pg.SQLValueFunction) *logical.Expr {
 	case pg.SQLValueFunctionOp_SVFOP_CURRENT_DATE, pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP, pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP,
 		pg.SQLValueFunctionOp_SVFOP_LOCALTIME:
 		return b.apply(name, node.Location)
+	case pg.SQLValueFunctionOp_SVFOP_CURRENT_TIMESTAMP_N, pg.SQLValueFunctionOp_SVFOP_LOCALTIMESTAMP_N, pg.SQLValueFunctionOp_SVFOP_LOCALTIME_N:
+		return b.apply("round_seconds", node.Location, b.apply(name, node.Location), logical.Int64(int64(node.Typmod)))
+	case pg.SQLValueFunctionOp_SVFOP_CURRENT_USER, pg.SQLValueFunctionOp_SVFOP_SESSION_USER, pg.SQLValueFunctionOp_SVFOP_CURRENT_ROLE, pg.SQLValueFunctionOp_SVFOP_USER:
+		return b.currentUser(node.Location)
 	}
-	return b.refuse(node.Location, "%s", strings.ToUpper(strings.Replace(name, "_n", " with a precision", 1)))
+	return b.refuse(node.Location, "%s", strings.ToUpper(name))
 }

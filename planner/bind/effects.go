@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
@@ -93,6 +94,7 @@ func (b *Binder) lock(clauses []*pg.Node, from relation) {
 	}
 	for _, table := range (&logical.Plan{Root: from.node}).Tables() {
 		if !statement.IsUnstored(table.Schema) && !slices.Contains(b.Effects.Locked, table) {
+			b.require(access.Update, table, parse.NoLocation)
 			b.Effects.Locked = append(b.Effects.Locked, table)
 		}
 	}

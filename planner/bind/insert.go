@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner/logical"
@@ -69,11 +70,15 @@ func (b *Binder) insertedRows(node *pg.InsertStmt, into []*catalogpb.Column) rel
 // returned among the inserted ones, in the order in which they were given.
 func (b *Binder) afterInsert(node *pg.InsertStmt, step *Step) (returned *relation) {
 	target := b.scan(step.Table, node.Relation.Alias)
+	b.requireIfRead(step.Table, target.scope, node.Relation.Location, slices.Clone(node.ReturningList)...)
 	var update *Step
 	var ordinal int
 	if clause := node.OnConflictClause; clause != nil {
 		step.OnConflict = &statement.OnConflict{Keys: b.conflictKeys(clause, step.Table)}
-		if clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE && b.err == nil {
+		if clause.Infer != nil {
+			b.require(access.Select, step.Table, clause.Location)
+		}
+		if clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE && b.require(access.Update, step.Table, clause.Location) {
 			update, ordinal = b.updateOnConflict(clause, step, target)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 // is written out mean the same in every session, and takes off the cast to regclass that
 // PostgreSQL's own dumps put on it.
 func (b *Binder) noteSequence(node *pg.FuncCall, name string) {
-	if name != "nextval" && name != "setval" && name != "currval" || len(node.Args) == 0 {
+	privilege := sequencePrivileges[name]
+	if privilege == 0 || len(node.Args) == 0 {
 		return
 	}
 	b.Effects.Counts = b.Effects.Counts || name != "currval"
@@ -22,6 +23,9 @@ func (b *Binder) noteSequence(node *pg.FuncCall, name string) {
 		if sequence, err := b.Sequence(literal.GetSval().Sval, literal.Location); b.ok(literal.Location, err) {
 			literal.GetSval().Sval = lookup.Spell(".", sequence.Schema, sequence.Name)
 			b.references.need(sequence)
+			b.ok(literal.Location, b.Actor.Invoker().Require(privilege, sequence))
 		}
+	} else {
+		b.ok(node.Location, b.Actor.Invoker().RequireAdmin(name+" of a sequence whose name is computed"))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/calendar"
 	"freshet/internal/sqlerr"
 	"freshet/planner/lookup"
@@ -49,6 +50,9 @@ func (b *Binder) within(object *catalogpb.Object, sql string, location int32, bi
 	if depth >= maxBodies {
 		b.failf(location, sqlerr.TooComplex, "views and functions may nest at most %d deep", maxBodies)
 	}
+	if object.GetFunction() != nil {
+		b.require(access.Usage, object, location)
+	}
 	// The text is parsed at each use, so its bytes count as parts of the statement.
 	if !b.spend(len(sql)) {
 		return
@@ -57,7 +61,7 @@ func (b *Binder) within(object *catalogpb.Object, sql string, location int32, bi
 	if err == nil {
 		nested := New(source, b.Catalog, nil, b.zone)
 		nested.body, nested.Path, nested.Effects = &body{object, b.body}, b.Path, b.Effects
-		nested.relations, nested.exprNodes = b.relations, b.exprNodes
+		nested.relations, nested.exprNodes, nested.Actor = b.relations, b.exprNodes, b.actorWithin(object)
 		bind(nested, source.Node)
 		b.relations, b.exprNodes, err = nested.relations, nested.exprNodes, nested.err
 		b.volatileCalls += nested.volatileCalls
@@ -78,7 +82,7 @@ func (b *Binder) stored(name *pg.RangeVar) relation {
 		return rows
 	}
 	found, reading, err := b.resolve(name)
-	if !b.ok(name.Location, err) {
+	if !b.ok(name.Location, err) || !b.require(access.Select, found.Record(), name.Location) {
 		return oneRow()
 	}
 	def, rows := found.Table, oneRow()

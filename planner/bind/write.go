@@ -39,6 +39,7 @@ func (b *Binder) write(node *pg.Node) *relation {
 func (b *Binder) newStep(action statement.Action, name *pg.RangeVar, with *pg.WithClause) *Step {
 	table, err := b.WritableTable(name)
 	b.ok(name.Location, err)
+	b.require(actionPrivileges[action], table, name.Location)
 	b.enterWith(with)
 	return &Step{Step: statement.Step{Action: action, Table: table}}
 }
@@ -49,6 +50,7 @@ func (b *Binder) change(step *Step, name *pg.RangeVar, others, assignments []*pg
 		return nil
 	}
 	rows := b.scan(step.Table, name.Alias)
+	b.requireIfRead(step.Table, rows.scope, name.Location, slices.Concat(others, assignments, returning, []*pg.Node{condition})...)
 	target := rows.node.(*logical.Scan)
 	if len(others) > 0 {
 		joined := b.from(others)
@@ -147,7 +149,7 @@ func (b *Binder) assign(e *logical.Expr, column *catalogpb.Column, row int) *log
 	case isOpen(e):
 		return b.coerce(e, unbounded(t))
 	}
-	return e
+	return b.roundedFor(e, t)
 }
 
 // defaultOf returns what a column takes when a write gives it no value.

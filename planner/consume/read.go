@@ -6,6 +6,7 @@ import (
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
+	"freshet/internal/access"
 	"freshet/internal/convert"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
@@ -67,7 +68,7 @@ func (r *reader) table(names []string, declared []*logical.Column) relation {
 		return failed()
 	}
 	found, err := r.resolver.Relation(lookup.Qualified(names, parse.NoLocation), "table", "view")
-	if !r.ok(err) {
+	if !r.ok(err) || !r.ok(r.resolver.Actor.Require(access.Select, found.Record())) {
 		return failed()
 	}
 	name := names[len(names)-1]
@@ -101,6 +102,7 @@ func (r *reader) stored(found lookup.Relation) (out relation, names []string) {
 	}
 	if r.views == nil {
 		r.views = bind.New(source, r.resolver.Catalog, nil, time.UTC)
+		r.views.Actor = r.resolver.Actor
 	}
 	rows, err := r.views.Query(source.Node.GetSelectStmt())
 	if !r.ok(err) {

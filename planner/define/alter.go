@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -18,6 +19,9 @@ func (d definer) revise(table *catalogpb.Table) *draft {
 }
 
 func (d *draft) altered() (statement.Statement, error) {
+	if err := d.Actor.Require(access.Own, d.old); err != nil {
+		return nil, err
+	}
 	if proto.Equal(d.old, d.def) {
 		return &statement.Nothing{}, nil
 	}

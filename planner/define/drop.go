@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
@@ -45,6 +46,9 @@ func (d definer) drop(node *pg.DropStmt) (statement.Statement, error) {
 	r := d.newRemoval(new(statement.Define), node.Behavior)
 	for _, name := range node.Objects {
 		found, err := d.toDrop(node.RemoveType, name)
+		if err == nil {
+			err = d.Actor.Require(access.Drop, found.Record())
+		}
 		switch {
 		case err != nil && (!node.MissingOk || !isMissing(err)):
 			return nil, err

@@ -1,10 +1,13 @@
 package define
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
@@ -13,10 +16,18 @@ import (
 )
 
 func (d definer) createSchema(node *pg.CreateSchemaStmt) (statement.Statement, error) {
-	if err := parse.Only(node, "schemaname", "if_not_exists"); err != nil {
+	if err := parse.Only(node, "schemaname", "if_not_exists", "authrole"); err != nil {
 		return nil, err
 	}
-	switch name, exists := node.Schemaname, lookup.HasSchema(d.Catalog, node.Schemaname); {
+	schema := &catalogpb.Object{Schema: node.Schemaname}
+	if node.Authrole != nil {
+		owner, err := d.User(node.Authrole)
+		if err != nil {
+			return nil, err
+		}
+		schema.Schema, schema.Acl = cmp.Or(schema.Schema, owner.Name), access.OwnedBy(nil, owner.Name)
+	}
+	switch name, exists := schema.Schema, lookup.HasSchema(d.Catalog, schema.Schema); {
 	case exists && node.IfNotExists:
 		return &statement.Nothing{}, nil
 	case exists:
@@ -24,7 +35,7 @@ func (d definer) createSchema(node *pg.CreateSchemaStmt) (statement.Statement, e
 	case strings.HasPrefix(name, "pg_"):
 		return nil, sqlerr.New(sqlerr.ReservedName, "the name of a schema may not start with pg_")
 	default:
-		return put(&catalogpb.Object{Schema: name}), checkName("schema", name)
+		return put(schema), checkName("schema", name)
 	}
 }
 
@@ -33,8 +44,8 @@ func (d definer) findSchema(name string) (*catalogpb.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if schema := d.Catalog.Object(catalogpb.SchemaKind.Key(found[0], "")); schema != nil {
-		return schema, nil
+	if !slices.Contains(statement.BuiltInSchemas, found[0]) {
+		return access.Schema(d.Catalog, found[0]), nil
 	}
 	return nil, sqlerr.New(sqlerr.ReservedName, "the schema %s is built in, and cannot be dropped", name)
 }

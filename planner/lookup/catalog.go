@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
@@ -27,13 +28,15 @@ type Resolver struct {
 	Quoting
 	// Path is the schemas in which a bare name is sought, in order. Empty means the default one.
 	Path []string
+	// Actor is refused what it may not know of, and what it may not create.
+	Actor *access.Actor
 }
 
 // Schemas lists the schemas that exist, the built-in ones first.
 func Schemas(catalog Catalog) []string {
 	schemas := slices.Clone(statement.BuiltInSchemas)
 	for _, object := range catalog.Objects() {
-		if object.Kind() == catalogpb.SchemaKind {
+		if object.Kind() == catalogpb.SchemaKind && !slices.Contains(statement.BuiltInSchemas, object.Schema) {
 			schemas = append(schemas, object.Schema)
 		}
 	}
@@ -64,6 +67,7 @@ func (r Resolver) Searched(name *pg.RangeVar) ([]string, error) {
 		if places := r.Match(schema, schemas); len(places) == 1 {
 			return schemas[places[0]:][:1], nil
 		}
+		schemas = slices.DeleteFunc(schemas, func(other string) bool { return !r.Actor.Has(access.Any, access.Schema(r.Catalog, other)) })
 		err = Suggest(sqlerr.New(sqlerr.UndefinedSchema, "schema %q does not exist", schema), schema, schemas)
 	}
 	return nil, parse.ErrorAt(name.Location, err)
@@ -81,7 +85,9 @@ func (r Resolver) Home(name *pg.RangeVar) (string, error) {
 	case statement.IsUnstored(schemas[at]):
 		err = sqlerr.New(sqlerr.ReservedName, "the schema %s is read-only", schemas[at])
 	default:
-		return schemas[at], nil
+		if err = r.Actor.Require(access.Create, access.Schema(r.Catalog, schemas[at])); err == nil {
+			return schemas[at], nil
+		}
 	}
 	return "", parse.ErrorAt(name.Location, err)
 }
@@ -114,10 +120,16 @@ func Exactly(catalog Catalog, schema, name string) (found Relation, ok bool) {
 // Relation finds a relation of one of some kinds, of which the first names it in an error.
 func (r Resolver) Relation(name *pg.RangeVar, kinds ...string) (Relation, error) {
 	found, err := r.anyRelation(name, kinds[0])
-	if err == nil && !slices.Contains(kinds, found.Kind()) {
-		found, err = Relation{}, sqlerr.New(sqlerr.WrongObjectType, "%q is a %s, not a %s", name.Relname, found.Kind(), kinds[0])
+	if err == nil {
+		err = r.Actor.Require(access.Any, found.Record())
 	}
-	return found, parse.ErrorAt(name.Location, err)
+	if err == nil && !slices.Contains(kinds, found.Kind()) {
+		err = sqlerr.New(sqlerr.WrongObjectType, "%q is a %s, not a %s", name.Relname, found.Kind(), kinds[0])
+	}
+	if err != nil {
+		return Relation{}, parse.ErrorAt(name.Location, err)
+	}
+	return found, nil
 }
 
 func (r Resolver) anyRelation(name *pg.RangeVar, noun string) (Relation, error) {
@@ -133,12 +145,12 @@ func (r Resolver) anyRelation(name *pg.RangeVar, noun string) (Relation, error) 
 	var names []string
 	var relations []Relation
 	for _, table := range r.Catalog.Tables() {
-		if slices.Contains(schemas, table.Schema) {
+		if slices.Contains(schemas, table.Schema) && r.Actor.Has(access.Any, table) {
 			names, relations = append(names, table.Name), append(relations, Relation{Table: table})
 		}
 	}
 	for _, object := range r.Catalog.Objects() {
-		if slices.Contains(schemas, object.Schema) && (object.GetView() != nil || object.GetSequence() != nil) {
+		if slices.Contains(schemas, object.Schema) && (object.GetView() != nil || object.GetSequence() != nil) && r.Actor.Has(access.Any, object) {
 			names, relations = append(names, object.Name), append(relations, Relation{Object: object})
 		}
 	}

@@ -190,13 +190,13 @@ func (s *Statement) grammarError(err error, rewritten string) error {
 		return err
 	}
 	if failure.Cursorpos == 0 {
-		return sqlerr.New(sqlerr.Syntax, "%s", failure.Message)
+		return s.tokens.syntaxError(failure.Message)
 	}
 	offset := s.edits.original(byteOffset(rewritten, failure.Cursorpos))
 	if strings.HasPrefix(failure.Message, "syntax error at") {
 		return s.tokens.unexpected(s.tokens.covering(offset))
 	}
-	return sqlerr.New(sqlerr.Syntax, "%s", failure.Message).At(s.tokens.character(offset))
+	return s.tokens.syntaxError(failure.Message).At(s.tokens.character(offset))
 }
 
 // byteOffset returns where a character, counted from 1, starts.

@@ -59,6 +59,8 @@ func (s *Statement) rewriteCommand() error {
 	case onObject && t.is(1, "stream"):
 		s.Stream = true
 		s.replace(1, 1, "TABLE")
+	case t.is(0, "create", "drop") && t.is(1, "token"):
+		return s.rewriteTokenCommand()
 	case t.is(0, "checkpoint"):
 		s.Checkpoint = true
 		s.replace(0, 0, "VACUUM")
@@ -66,7 +68,7 @@ func (s *Statement) rewriteCommand() error {
 		s.rewriteDescribe(0)
 	case t.is(0, "show") && t.is(1, "columns") && t.is(2, "from", "in"):
 		s.rewriteDescribe(2)
-	case onObject && t.is(1, "source", "sink", "token", "continuous"), t.is(0, "activate", "deactivate"):
+	case onObject && t.is(1, "source", "sink", "continuous"), t.is(0, "activate", "deactivate"):
 		return t.errorAt(0, sqlerr.Unsupported("%s", s.Command()))
 	}
 	return nil

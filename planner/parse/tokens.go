@@ -2,6 +2,7 @@ package parse
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -45,7 +46,7 @@ func scan(sql string) (tokens, error) {
 	}
 	scanned, err := pg.Scan(sql)
 	if failure, ok := errors.AsType[*parser.Error](err); ok {
-		return t, sqlerr.New(sqlerr.Syntax, "%.200s", failure.Message).At(failure.Cursorpos)
+		return t, t.syntaxError(failure.Message).At(failure.Cursorpos)
 	}
 	t.list = slices.DeleteFunc(scanned.GetTokens(), func(token *pg.ScanToken) bool {
 		return token.Token == pg.Token_SQL_COMMENT || token.Token == pg.Token_C_COMMENT
@@ -146,5 +147,5 @@ func (t tokens) unexpected(i int) error {
 	if i >= len(t.list) {
 		return t.errorAt(i, sqlerr.New(sqlerr.Syntax, "syntax error at end of input"))
 	}
-	return t.errorAt(i, sqlerr.New(sqlerr.Syntax, `syntax error at or near "%.60s"`, t.text(i)))
+	return t.errorAt(i, t.syntaxError(fmt.Sprintf(`syntax error at or near "%.60s"`, t.text(i))))
 }

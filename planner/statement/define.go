@@ -13,6 +13,8 @@ type Define struct {
 	// PutObjects are new, or replace the objects with their keys.
 	DropObjects, PutObjects []*catalogpb.Object
 	Restarts                []Restart
+	// Token, unless empty, is returned to the client in one cell, and kept nowhere.
+	Token string
 }
 
 // Alteration replaces a table's definition: its name, columns, options or indexes.
