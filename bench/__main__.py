@@ -6,21 +6,54 @@ import subprocess
 import sys
 
 from bench import options
-from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FRESHET
+from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET
 from bench.harness import Harness
-from bench.workloads import functions, groups, ingest, kernels, mixed, queries, ranges, series, sorts, subqueries, tpch
+from bench.workloads import (
+    endurance,
+    functions,
+    groups,
+    ingest,
+    kernels,
+    mixed,
+    nexmark,
+    operators,
+    queries,
+    ranges,
+    sensors,
+    series,
+    sorts,
+    subqueries,
+    tpch,
+)
 from tests.server import BINARY
 
 WORKLOADS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (ingest, queries, mixed, kernels, functions, groups, subqueries, sorts, ranges, series, tpch)
+    for module in (
+        ingest,
+        queries,
+        mixed,
+        kernels,
+        functions,
+        groups,
+        subqueries,
+        sorts,
+        ranges,
+        series,
+        tpch,
+        sensors,
+        nexmark,
+        operators,
+        endurance,
+    )
 }
 
 
 def version(engine: str) -> str:
     if engine == FRESHET:
         return subprocess.check_output([BINARY, "version"], text=True).splitlines()[0]
-    return f"{engine} {importlib.metadata.version({CLICKHOUSE: 'chdb-core', DUCKDB: 'duckdb'}[engine])}"
+    package = {CLICKHOUSE: "chdb-core", DUCKDB: "duckdb", FLINK: "apache-flink-libraries"}[engine]
+    return f"{engine} {importlib.metadata.version(package)}"
 
 
 def main() -> int:

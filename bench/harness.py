@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.answers import Answers
-from bench.engines.engine import CLICKHOUSE, DUCKDB, Engine
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET, Engine
 from bench.engines.freshet import Freshet
 from bench.options import Options
 from bench.report import Section, Target
@@ -50,13 +50,22 @@ class Harness:
     def each_engine(
         self, label: str, trial: Callable[Concatenate[Engine, P], None], *args: P.args, **kwargs: P.kwargs
     ) -> None:
-        for name in self.options.engines:
+        for name in (DUCKDB, CLICKHOUSE, FRESHET):
             self.one_engine(name, label, trial, *args, **kwargs)
 
     def one_engine(
         self, name: str, label: str, trial: Callable[Concatenate[Engine, P], None], *args: P.args, **kwargs: P.kwargs
     ) -> None:
-        """Runs a trial on an empty engine, if that engine was chosen. A failure does not stop later trials."""
+        """Runs a trial on an empty engine."""
+
+        def run(folder: Path) -> None:
+            with closing(self._open(name, folder)) as engine:
+                trial(engine, *args, **kwargs)
+
+        self.in_folder(name, label, run)
+
+    def in_folder(self, name: str, label: str, trial: Callable[[Path], None]) -> None:
+        """Runs a trial of an engine, if that engine was chosen. A failure does not stop later trials."""
         if name not in self.options.engines:
             return
         print(f"{label}: {name}", file=sys.stderr)
@@ -66,12 +75,7 @@ class Harness:
         pa.default_memory_pool().release_unused()
         ctypes.CDLL(None).malloc_trim(0)
         with tempfile.TemporaryDirectory(prefix="bench-", dir=self.options.scratch) as folder:
-
-            def run() -> None:
-                with closing(self._open(name, Path(folder))) as engine:
-                    trial(engine, *args, **kwargs)
-
-            process = multiprocessing.get_context("fork").Process(target=run)
+            process = multiprocessing.get_context("fork").Process(target=trial, args=[Path(folder)])
             process.start()
             process.join()
         if process.exitcode:

@@ -7,11 +7,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET
 from tests.server import CHECKOUT
 
 # Peers go first, so that Freshet's answers have something to be checked against.
-ENGINES = (DUCKDB, CLICKHOUSE, FRESHET)
+ENGINES = (DUCKDB, CLICKHOUSE, FLINK, FRESHET)
 
 
 def number(default: int, meaning: str) -> Any:
@@ -37,9 +37,12 @@ class Options:
     quotes: int = number(10_000_000, "quotes for the kernels, with a fifth as many trades and a tenth as many accounts")
     groups: int = number(30_000_000, "rows, each with a key of its own, in the groups and sorts workloads")
     points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
-    series: int = number(1_000_000, "series in the series workload")
+    series: int = number(1_000_000, "series in the series and sensors workloads")
     orders: int = number(1_500_000, "orders in the tpch workload, which has 1,500,000 for each unit of scale")
-    series_rows: int = number(10_000_000, "rows in the series workload")
+    series_rows: int = number(10_000_000, "rows in the series and sensors workloads")
+    events: int = number(5_000_000, "events in the nexmark workload")
+    stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators workload")
+    endurance_rows: int = number(200_000_000, "rows in the endurance workload")
     function_rows: int = number(1_000_000, "rows in the functions workload")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:
@@ -72,7 +75,7 @@ def assignment(text: str) -> str:
 
 
 def parse(workloads: Mapping[str, ModuleType]) -> Options:
-    parser = argparse.ArgumentParser(prog="python -m bench", description="Times Freshet beside ClickHouse and DuckDB.")
+    parser = argparse.ArgumentParser(prog="python -m bench", description="Times Freshet beside its peers.")
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(workloads)}; default all")
     repeatable: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument("--engine", dest="engines", type=str.lower, metavar="NAME", help="run only these", **repeatable)

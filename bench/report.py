@@ -5,9 +5,9 @@ import math
 import statistics
 from collections.abc import MutableSequence
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET
 
-PEERS = (CLICKHOUSE, DUCKDB)
+PEERS = (CLICKHOUSE, DUCKDB, FLINK)
 # The unit of a figure that describes the run, and has no ratio.
 COUNT = "count"
 

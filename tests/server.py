@@ -3,6 +3,9 @@
 import json
 import re
 import subprocess
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +75,18 @@ class Server:
 
     def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
         return tuples(self.table(sql, *params))
+
+    def commit_in_turn(self, commits: Iterable[tuple[str, pa.RecordBatch]]) -> None:
+        """Sends each batch down its table's endless DoPut, and returns once all are acknowledged."""
+        writers: dict[str, flight.FlightStreamWriter] = {}
+        with ThreadPoolExecutor() as pool, ExitStack() as closing:
+            for table, batch in commits:
+                if table not in writers:
+                    writer, replies = self.client.do_put(flight.FlightDescriptor.for_path(table), batch.schema)
+                    writers[table] = closing.enter_context(writer)
+                    closing.callback(pool.submit(list, iter(replies.read, None)).result)
+                    closing.callback(writer.done_writing)
+                writers[table].write_batch(batch)
 
     def command(self, name: str, *args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Runs `freshet sql` or `freshet import` against this server."""

@@ -36,6 +36,9 @@ class ClickHouse(Embedded):
             f"CREATE TABLE {table.name} ({columns}) ENGINE MergeTree ORDER BY ({key}) SETTINGS fsync_after_insert = 1"
         )
 
+    def define(self, sql: str) -> None:
+        self._writer.query(sql)
+
     def commit_each(self, table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[None]:
         """Sends Arrow IPC, which costs less than the Python table function for a small batch, and more for a load."""
         for batch in batches:

@@ -24,6 +24,9 @@ class DuckDB(Embedded):
     def create(self, table: Table) -> None:
         self._writer.execute(f"CREATE TABLE {table.name} ({standard_columns(table)})")
 
+    def define(self, sql: str) -> None:
+        self._writer.execute(sql)
+
     def commit_each(self, table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[None]:
         for batch in batches:
             self.load(table, [batch])

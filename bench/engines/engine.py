@@ -11,7 +11,7 @@ import pyarrow as pa
 from bench.query import Statement
 from bench.table import Table, plain_type
 
-FRESHET, CLICKHOUSE, DUCKDB = "Freshet", "ClickHouse", "DuckDB"
+FRESHET, CLICKHOUSE, DUCKDB, FLINK = "Freshet", "ClickHouse", "DuckDB", "Flink"
 CORES = len(os.sched_getaffinity(0))
 
 # A bulk load's batches stay under the 16 MiB that the ADBC driver will send.
@@ -25,6 +25,10 @@ class Engine(abc.ABC):
 
     @abc.abstractmethod
     def create(self, table: Table) -> None: ...
+
+    @abc.abstractmethod
+    def define(self, sql: str) -> None:
+        """Runs a statement that returns no rows."""
 
     @abc.abstractmethod
     def commit_each(self, table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[None]:

@@ -28,6 +28,13 @@ class Freshet(Engine):
         options = f" WITH (series = '{', '.join(table.series)}')" if table.series else ""
         self.server.table(f"CREATE {kind} {table.name} ({standard_columns(table)}){options}")
 
+    def define(self, sql: str) -> None:
+        self.server.table(sql)
+
+    def catch_up(self, view: str) -> None:
+        """Returns once a stored result reflects every acknowledged write, as any read of it does."""
+        self.server.table(f"SELECT * FROM {view} LIMIT 1")
+
     def commit_each(self, table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[None]:
         writer, replies = self.server.client.do_put(flight.FlightDescriptor.for_path(table.name), table.rows.schema)
 

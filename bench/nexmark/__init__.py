@@ -1,0 +1,1 @@
+"""The Nexmark auction site: its events, and the 23 queries over them."""
