@@ -1,6 +1,7 @@
 package lakehouse
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/google/uuid"
+
+	"freshet/lakehouse/tablefiles"
 )
 
 // Commits are built from iceberg-go's manifest writers and metadata builder. Its transactions
@@ -20,10 +23,10 @@ import (
 
 const (
 	formatVersion = 2
-	// A kind of manifest is joined into one when it has this many.
-	maxManifests = 16
 	// keptVersions is the number of earlier metadata files that stay.
 	keptVersions = 10
+	// abandonTimeout keeps a store that is down from holding up a failed export.
+	abandonTimeout = 2 * time.Second
 )
 
 // edit is one commit in the making.
@@ -36,6 +39,8 @@ type edit struct {
 	removed, full map[string]bool
 	// written is every path created so far, finished or not.
 	written []string
+	// forgets leaves no trace of earlier snapshots. A manifest has the bounds of the files that it deletes.
+	forgets bool
 }
 
 func newEdit(base *version, shape *shape) *edit {
@@ -49,18 +54,40 @@ func (e *edit) remove(file dataFile) {
 	}
 }
 
-func (e *edit) write(dir, suffix string, fill func(io.Writer) error) (path string, size int64, err error) {
+func (e *edit) write(ctx context.Context, dir, suffix string, fill func(io.Writer) error) (path string, size int64, err error) {
 	path = uniquePath(dir, suffix)
 	e.written = append(e.written, path)
-	size, err = e.base.home.write(path, fill)
+	size, err = e.base.home.store.Write(ctx, path, fill)
 	return path, size, err
 }
 
 // abandon removes the files of an edit that was not published. A sweep finds any that it misses.
-func (e *edit) abandon() {
+func (e *edit) abandon(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
+	defer cancel()
 	for _, path := range e.written {
-		_ = e.base.home.fs.Remove(path)
+		if e.base.home.store.Remove(ctx, path) != nil {
+			return
+		}
 	}
+}
+
+// commit publishes the snapshot that change puts in an edit, and sets table properties with it.
+func (l *Lake) commit(ctx context.Context, t *lakeTable, e *edit, properties iceberg.Properties, change func() (table.Operation, error)) error {
+	var next *version
+	defer func() {
+		if next == nil {
+			e.abandon(ctx)
+		}
+	}()
+	operation, err := change()
+	if err != nil {
+		return err
+	}
+	if next, err = e.prepare(ctx, operation, properties, l.now()); err != nil {
+		return err
+	}
+	return l.publish(ctx, t, next)
 }
 
 // operation names what an export did.
@@ -76,7 +103,7 @@ func (e *edit) operation() table.Operation {
 }
 
 // prepare writes the manifests of a new snapshot, and returns the version that would hold it.
-func (e *edit) prepare(operation table.Operation, properties iceberg.Properties, now time.Time) (*version, error) {
+func (e *edit) prepare(ctx context.Context, operation table.Operation, properties iceberg.Properties, now time.Time) (*version, error) {
 	builder, err := e.builder()
 	if err != nil {
 		return nil, err
@@ -92,22 +119,37 @@ func (e *edit) prepare(operation table.Operation, properties iceberg.Properties,
 	next := &version{home: e.base.home, number: e.base.number + 1, full: e.full}
 	maps.Copy(next.full, e.base.full)
 	maps.DeleteFunc(next.full, func(path string, _ bool) bool { return e.removed[path] })
-	if next.manifests, err = e.writeManifests(builder, snapshot); err != nil {
+	if next.manifests, err = e.writeManifests(ctx, builder, snapshot); err != nil {
 		return nil, err
 	}
-	if err := e.writeManifestList(next.manifests, snapshot); err != nil {
+	if err := e.writeManifestList(ctx, next.manifests, snapshot); err != nil {
 		return nil, err
 	}
 	snapshot.Summary = &table.Summary{Operation: operation, Properties: e.summary(next.manifests)}
-	snapshot.Summary.Properties[seqProperty] = properties[seqProperty]
+	snapshot.Summary.Properties[seqProperty] = properties.Get(seqProperty, strconv.FormatUint(e.base.seq, 10))
 	if err := errors.Join(
 		builder.SetProperties(properties),
 		builder.AddSnapshot(snapshot),
 		builder.SetSnapshotRef(table.MainBranch, snapshot.SnapshotID, table.BranchRef),
+		builder.RemoveSnapshots(e.expires(snapshot, now), false),
 	); err != nil {
 		return nil, err
 	}
-	return next, next.build(builder)
+	if err := next.build(builder); err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+// expires lists the snapshots that go when a new one comes.
+func (e *edit) expires(snapshot *table.Snapshot, now time.Time) []int64 {
+	if e.base.metadata == nil {
+		return nil
+	}
+	if e.forgets {
+		now = time.UnixMilli(snapshot.TimestampMs).Add(2 * snapshotGrace)
+	}
+	return expiredSnapshots(append(slices.Clone(e.base.metadata.Snapshots()), *snapshot), now)
 }
 
 func (v *version) build(builder *table.MetadataBuilder) (err error) {
@@ -143,7 +185,9 @@ func (e *edit) builder() (*table.MetadataBuilder, error) {
 	}
 	err = errors.Join(
 		builder.SetUUID(uuid.New()), builder.SetLoc(e.base.home.path),
-		builder.SetProperties(iceberg.Properties{table.MetadataPreviousVersionsMaxKey: strconv.Itoa(keptVersions)}),
+		builder.SetProperties(iceberg.Properties{
+			table.MetadataPreviousVersionsMaxKey: strconv.Itoa(keptVersions), table.MetadataDeleteAfterCommitEnabledKey: "true",
+		}),
 		builder.AddSchema(e.shape.schema()), builder.SetCurrentSchemaID(lastAdded),
 		builder.AddSortOrder(&order), builder.SetDefaultSortOrderID(lastAdded),
 		builder.AddPartitionSpec(iceberg.UnpartitionedSpec, true),
@@ -158,106 +202,8 @@ func (e *edit) builder() (*table.MetadataBuilder, error) {
 // lastAdded is how a metadata builder names the schema, spec or order that it was just given.
 const lastAdded = -1
 
-// manifestKind is what the files of one manifest have in common.
-type manifestKind struct {
-	specID  int32
-	content iceberg.ManifestContent
-}
-
-var manifestKinds = []manifestKind{
-	{daySpecID, iceberg.ManifestContentData}, {anyDaySpecID, iceberg.ManifestContentData},
-	{daySpecID, iceberg.ManifestContentDeletes}, {anyDaySpecID, iceberg.ManifestContentDeletes},
-}
-
-func (k manifestKind) holds(file iceberg.DataFile) bool {
-	return file.SpecID() == k.specID && (file.ContentType() == iceberg.EntryContentData) == (k.content == iceberg.ManifestContentData)
-}
-
-// writeManifests writes at most one manifest of each kind, and returns all of the snapshot's.
-func (e *edit) writeManifests(builder *table.MetadataBuilder, snapshot *table.Snapshot) (all []manifest, err error) {
-	isRemoved := func(entry iceberg.ManifestEntry) bool { return e.removed[entry.DataFile().FilePath()] }
-	for _, kind := range manifestKinds {
-		old := slices.DeleteFunc(slices.Clone(e.base.manifests), func(m manifest) bool {
-			return len(m.entries) == 0 || !kind.holds(m.entries[0].DataFile())
-		})
-		var entries []iceberg.ManifestEntry
-		for _, m := range old {
-			if len(old) >= maxManifests || slices.ContainsFunc(m.entries, isRemoved) {
-				entries = append(entries, m.entries...)
-			} else {
-				all = append(all, m)
-			}
-		}
-		for _, file := range e.added {
-			if kind.holds(file) {
-				entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED,
-					&snapshot.SnapshotID, &snapshot.SequenceNumber, &snapshot.SequenceNumber, file))
-			}
-		}
-		if len(entries) == 0 {
-			continue
-		}
-		file, err := e.writeManifest(kind, entries, builder, snapshot.SnapshotID)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, manifest{file, slices.DeleteFunc(entries, isRemoved)})
-	}
-	return all, nil
-}
-
-func (e *edit) writeManifest(kind manifestKind, entries []iceberg.ManifestEntry, builder *table.MetadataBuilder, snapshotID int64) (iceberg.ManifestFile, error) {
-	spec, err := builder.GetSpecByID(int(kind.specID))
-	if err != nil {
-		return nil, err
-	}
-	var w *iceberg.ManifestWriter
-	path, size, err := e.write(e.base.home.metadataDir(), ".avro", func(out io.Writer) (err error) {
-		w, err = iceberg.NewManifestWriter(formatVersion, out, *spec, builder.CurrentSchema(), snapshotID, iceberg.WithManifestWriterContent(kind.content))
-		if err != nil {
-			return err
-		}
-		for _, entry := range entries {
-			add := w.Existing
-			if e.removed[entry.DataFile().FilePath()] {
-				add = w.Delete
-			} else if entry.SnapshotID() == snapshotID {
-				add = w.Add
-			}
-			if err := add(entry); err != nil {
-				return err
-			}
-		}
-		return w.Close()
-	})
-	if err != nil {
-		return nil, err
-	}
-	return w.ToManifestFile(path, size)
-}
-
-// writeManifestList reads the list back into manifests, since writing it gives the new ones
-// their sequence numbers.
-func (e *edit) writeManifestList(manifests []manifest, snapshot *table.Snapshot) (err error) {
-	files := make([]iceberg.ManifestFile, len(manifests))
-	for i, m := range manifests {
-		files[i] = m.ManifestFile
-	}
-	snapshot.ManifestList, _, err = e.write(e.base.home.metadataDir(), "-list.avro", func(out io.Writer) error {
-		return iceberg.WriteManifestList(formatVersion, out, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, files)
-	})
-	if err != nil {
-		return err
-	}
-	files, err = readManifestList(e.base.home, snapshot)
-	for i, file := range files {
-		manifests[i].ManifestFile = file
-	}
-	return err
-}
-
 // summary gives the counts that engines show, and plan joins by.
-func (e *edit) summary(manifests []manifest) iceberg.Properties {
+func (e *edit) summary(manifests []tablefiles.Manifest) iceberg.Properties {
 	counts := map[string]int64{"total-records": 0, "total-data-files": 0, "total-files-size": 0,
 		"total-delete-files": 0, "total-position-deletes": 0, "total-equality-deletes": 0}
 	count := func(prefix string, file iceberg.DataFile) {
@@ -273,7 +219,7 @@ func (e *edit) summary(manifests []manifest) iceberg.Properties {
 		count("added", file)
 	}
 	for _, m := range manifests {
-		for _, entry := range m.entries {
+		for _, entry := range m.Entries {
 			count("total", entry.DataFile())
 		}
 	}
@@ -282,24 +228,4 @@ func (e *edit) summary(manifests []manifest) iceberg.Properties {
 		summary[name] = strconv.FormatInt(n, 10)
 	}
 	return summary
-}
-
-// publish makes a version current. An error leaves the one before it current, unless the hint was
-// replaced and only its sync failed: a crash may then bring back either, and both are whole.
-func (l *Lake) publish(id uint64, v *version) error {
-	home := v.home
-	if err := home.fs.SyncDir(home.dataDir()); err != nil {
-		return err
-	}
-	if err := home.replace(home.versionPath(v.number), v.text); err != nil {
-		return err
-	}
-	if err := home.fs.SyncDir(home.metadataDir()); err != nil {
-		return err
-	}
-	if err := home.replace(home.hintPath(), []byte(strconv.Itoa(v.number))); err != nil {
-		return err
-	}
-	l.setCurrent(id, v)
-	return home.fs.SyncDir(home.metadataDir())
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go/table"
@@ -30,12 +31,12 @@ const (
 
 // compact rewrites files without changing a row. The table must be at the source's commit.
 func (x *exporter) compact(ctx context.Context) error {
-	base := x.lake.current(x.shape.def.Id)
-	groups := base.filesToRewrite(x.Vacuum)
+	base := x.table.current
+	groups := base.filesToRewrite(x.Vacuum, x.lake.now())
 	if len(groups) == 0 {
 		return nil
 	}
-	return x.commit(base, func(e *edit) (table.Operation, error) {
+	return x.commit(ctx, base, func(e *edit) (table.Operation, error) {
 		for _, files := range groups {
 			if err := x.rewrite(ctx, e, files); err != nil {
 				return "", err
@@ -46,18 +47,21 @@ func (x *exporter) compact(ctx context.Context) error {
 }
 
 // filesToRewrite returns groups of files, each to be read together.
-func (v *version) filesToRewrite(vacuum bool) (groups [][]dataFile) {
+func (v *version) filesToRewrite(vacuum bool, now time.Time) (groups [][]dataFile) {
+	// Thoroughness is wasted on a partition that is about to change again.
+	busy := v.busyPartitions(now)
+	thorough := func(day partition) bool { return vacuum || !busy[day] }
 	small, worn := map[partition][]dataFile{}, map[partition][]dataFile{}
 	for _, file := range v.files {
 		switch day := partitionOf(file); {
-		case file.deletes != nil && (vacuum || 3*file.deletes.Count() >= file.Count()):
+		case file.deletes != nil && (thorough(day) || 3*file.deletes.Count() >= file.Count()):
 			worn[day] = append(worn[day], file)
 		case file.Count() < smallRows && file.FileSizeBytes() < smallBytes && !v.full[file.FilePath()]:
 			small[day] = append(small[day], file)
 		}
 	}
 	for day, files := range small {
-		if !vacuum {
+		if !thorough(day) {
 			files = worthJoining(files)
 		}
 		worn[day] = append(worn[day], files...)
@@ -77,6 +81,24 @@ func (v *version) filesToRewrite(vacuum bool) (groups [][]dataFile) {
 		}
 	}
 	return groups
+}
+
+// busyPartitions returns those that have gained a file in a snapshot made within snapshotGrace.
+func (v *version) busyPartitions(now time.Time) map[partition]bool {
+	busy := map[partition]bool{}
+	snapshots := v.metadata.Snapshots()
+	first := slices.IndexFunc(snapshots, func(s table.Snapshot) bool { return now.Sub(time.UnixMilli(s.TimestampMs)) <= snapshotGrace })
+	if first < 0 {
+		return busy
+	}
+	for _, m := range v.manifests {
+		for _, entry := range m.Entries {
+			if entry.SequenceNum() >= snapshots[first].SequenceNumber {
+				busy[partitionOf(entry.DataFile())] = true
+			}
+		}
+	}
+	return busy
 }
 
 // worthJoining picks the smallest files, stopping before one that outweighs all the smaller. Each
@@ -103,7 +125,7 @@ func (x *exporter) rewrite(ctx context.Context, e *edit, files []dataFile) error
 	held, times := roaring64.New(), span{math.MaxInt64, math.MinInt64}
 	timesAreBounded := true
 	for _, file := range files {
-		seqs, err := readIntegers(e.base.home, file, seqFieldID)
+		seqs, err := readIntegers(ctx, e.base.home, file, seqFieldID)
 		if err != nil {
 			return err
 		}
@@ -121,7 +143,7 @@ func (x *exporter) rewrite(ctx context.Context, e *edit, files []dataFile) error
 	if err == nil && copied != liveRows(files) {
 		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s has %d rows where table %q has %d",
 			e.base.home.path, liveRows(files), x.shape.def.Name, copied).
-			WithHint("stop the server and remove that folder, and the table will be exported again")
+			WithHint("stop the server and remove its metadata folder, and the table will be exported again")
 	}
 	return err
 }

@@ -99,12 +99,12 @@ func (x *exporter) deleteFrom(ctx context.Context, e *edit, file dataFile, gone 
 	if !hasDeleted && !hasExpired {
 		return nil
 	}
-	dead, err := deadRows(e.base.home, file)
+	dead, err := deadRows(ctx, e.base.home, file)
 	if err != nil {
 		return err
 	}
 	if hasDeleted {
-		seqs, err := readIntegers(e.base.home, file, seqFieldID)
+		seqs, err := readIntegers(ctx, e.base.home, file, seqFieldID)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (x *exporter) deleteFrom(ctx context.Context, e *edit, file dataFile, gone 
 		}
 	}
 	if hasExpired {
-		times, err := x.readTimes(e.base.home, file)
+		times, err := x.readTimes(ctx, e.base.home, file)
 		if err != nil {
 			return err
 		}
@@ -131,13 +131,13 @@ func (x *exporter) timesOf(file dataFile) (times span, hasTimes, hasNulls bool) 
 	return times.divided(x.shape.timeType().TicksPerSecond() / 1e6), hasTimes, file.NullValueCounts()[id] > 0
 }
 
-func (x *exporter) readTimes(home folder, file dataFile) ([]int64, error) {
+func (x *exporter) readTimes(ctx context.Context, home folder, file dataFile) ([]int64, error) {
 	column := x.shape.def.TimeColumn
-	times, err := readIntegers(home, file, fieldID(column))
+	times, err := readIntegers(ctx, home, file, fieldID(column))
 	if err != nil || !hasNanos(x.shape.timeType()) {
 		return times, err
 	}
-	remainders, err := readIntegers(home, file, remainderID(column))
+	remainders, err := readIntegers(ctx, home, file, remainderID(column))
 	for i, nanos := range remainders {
 		if nanos != scan.NullTime {
 			times[i] = 1000*times[i] + nanos
@@ -147,12 +147,12 @@ func (x *exporter) readTimes(home folder, file dataFile) ([]int64, error) {
 }
 
 // deadRows flags the positions that are already deleted.
-func deadRows(home folder, file dataFile) ([]bool, error) {
+func deadRows(ctx context.Context, home folder, file dataFile) ([]bool, error) {
 	dead := make([]bool, file.Count())
 	if file.deletes == nil {
 		return dead, nil
 	}
-	positions, err := readIntegers(home, file.deletes, positionFieldID)
+	positions, err := readIntegers(ctx, home, file.deletes, positionFieldID)
 	for _, position := range positions {
 		dead[position] = true
 	}

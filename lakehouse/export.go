@@ -1,15 +1,17 @@
 package lakehouse
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"google.golang.org/protobuf/encoding/protojson"
 
 	"freshet/internal/memory"
 	"freshet/internal/scan"
@@ -34,41 +36,52 @@ type Export struct {
 type exporter struct {
 	Export
 	lake   *Lake
+	table  *lakeTable
 	shape  *shape
 	memory *memory.Account
 }
 
 // Export creates, renames or evolves the Iceberg table to match its source, and brings its rows
 // up to date, all in one commit. If its files then need compacting, a second commit follows.
-// After an error, Exported tells how far it got, and it is safe to call again.
+// After an error, Positions tells how far it may have got, and it is safe to call again.
 func (l *Lake) Export(ctx context.Context, export Export) error {
-	x := &exporter{Export: export, lake: l, shape: shapeOf(export.Source.Table()), memory: l.options.Budget.NewAccount()}
+	def := export.Source.Table()
+	x := &exporter{Export: export, lake: l, table: l.tableFor(def), shape: shapeOf(def), memory: l.options.Budget.NewAccount()}
 	defer x.memory.Close()
-	err := x.catchUp(ctx)
-	if err == nil {
-		err = x.compact(ctx)
-	}
-	if id := x.shape.def.Id; err == nil && len(l.current(id).metadata.Snapshots()) >= 2*keptSnapshots {
-		err = l.Tidy(id, time.Now())
-	}
+	err := x.run(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return vfs.Failure(err)
 }
 
+func (x *exporter) run(ctx context.Context) error {
+	if err := x.lake.settle(ctx, x.table); err != nil {
+		return err
+	}
+	if err := x.catchUp(ctx); err != nil {
+		return err
+	}
+	// Readers get the rows before compaction starts, and a catalog that is down does not stop it.
+	unlisted := x.lake.list(ctx, x.table)
+	if err := cmp.Or(x.compact(ctx), unlisted); err != nil {
+		return err
+	}
+	return x.lake.list(ctx, x.table)
+}
+
 func (x *exporter) catchUp(ctx context.Context) error {
-	base := x.lake.current(x.shape.def.Id)
+	base := x.table.current
 	if base == nil {
-		base = &version{home: x.lake.newFolder(x.shape.def)}
-		if err := base.home.create(); err != nil {
+		base = &version{home: x.table.home}
+		// A removal may have been cut short.
+		if err := cmp.Or(base.home.removeMetadata(ctx), base.home.create()); err != nil {
 			return err
 		}
 	} else if base.seq == x.Seq {
-		// The attempt that got here may have failed at its last step.
-		return base.home.fs.SyncDir(base.home.metadataDir())
+		return nil
 	}
-	return x.commit(base, func(e *edit) (table.Operation, error) {
+	return x.commit(ctx, base, func(e *edit) (table.Operation, error) {
 		cuts := slices.DeleteFunc(slices.Clone(x.Cuts), func(cut scan.Cut) bool { return cut.Seq <= base.seq })
 		truncated := slices.ContainsFunc(cuts, func(cut scan.Cut) bool { return cut.Before == scan.NullTime })
 		var rows selection
@@ -88,30 +101,24 @@ func (x *exporter) catchUp(ctx context.Context) error {
 }
 
 // commit publishes the snapshot that change describes.
-func (x *exporter) commit(base *version, change func(*edit) (table.Operation, error)) error {
-	def, e := x.shape.def, newEdit(base, x.shape)
-	defer func() {
-		if now := x.lake.current(def.Id); now == nil || now == base {
-			e.abandon()
-		}
-	}()
-	operation, err := change(e)
+func (x *exporter) commit(ctx context.Context, base *version, change func(*edit) (table.Operation, error)) error {
+	def := x.shape.def
+	definition, err := protojson.Marshal(def)
 	if err != nil {
 		return err
 	}
-	properties := iceberg.Properties{seqProperty: strconv.FormatUint(x.Seq, 10), namespaceProperty: def.Schema, nameProperty: def.Name}
-	if len(x.Producers) > 0 {
-		producers, err := json.Marshal(x.Producers)
+	properties := iceberg.Properties{seqProperty: strconv.FormatUint(x.Seq, 10), definitionProperty: string(definition)}
+	producers := map[string]int64{}
+	maps.Copy(producers, x.Producers)
+	for name, value := range map[string]any{producersProperty: producers, formerNamesProperty: x.lake.formerNames(x.table, nameOf(def))} {
+		text, err := json.Marshal(value)
 		if err != nil {
 			return err
 		}
-		properties[producersProperty] = string(producers)
+		properties[name] = string(text)
 	}
-	next, err := e.prepare(operation, properties, time.Now())
-	if err != nil {
-		return err
-	}
-	return x.lake.publish(def.Id, next)
+	e := newEdit(base, x.shape)
+	return x.lake.commit(ctx, x.table, e, properties, func() (table.Operation, error) { return change(e) })
 }
 
 // addFile writes rows, or deleted positions, to a new file of the edit.
@@ -122,7 +129,7 @@ func (x *exporter) addFile(ctx context.Context, e *edit, file parquetFile, day p
 	}
 	file.cores = max(1, x.Cores)
 	var measured *metrics
-	path, size, err := e.write(e.base.home.dataDir(), suffix, func(out io.Writer) (err error) {
+	path, size, err := e.write(ctx, e.base.home.dataDir(), suffix, func(out io.Writer) (err error) {
 		measured, err = file.write(ctx, out)
 		return err
 	})

@@ -62,7 +62,7 @@ func TestRandomHistories(t *testing.T) {
 					}
 				}
 			case 5:
-				require.NoError(t, h.lake.Tidy(1, time.Now().Add(2*snapshotGrace)))
+				require.NoError(t, h.lake.Tidy(h.Context(), 1, time.Now().Add(2*snapshotGrace)))
 			case 6, 7, 8:
 				share := 1 + h.rng.IntN(10)
 				h.model.Delete(func(exectest.Row) bool { return h.rng.IntN(share) == 0 })
@@ -208,7 +208,7 @@ func TestManySmallExportsStayFewFiles(t *testing.T) {
 			}
 		}
 		require.Less(t, len(h.lake.Files(1)), 2*minJoined)
-		require.LessOrEqual(t, len(h.version().manifests), maxManifests)
+		require.LessOrEqual(t, len(h.version().manifests), maxSmallManifests)
 		require.Less(t, len(h.version().metadata.Snapshots()), 2*keptSnapshots)
 	}
 	require.Less(t, written, int64(6*10*exports), "rows written")
@@ -260,7 +260,7 @@ func TestColumnChanges(t *testing.T) {
 	require.Equal(t, files, alter(func(def *catalogpb.Table) {
 		def.Name, def.Columns[0].Name, def.Columns[2].Name = "other", "value", "ts"
 	}))
-	require.Equal(t, "other", h.version().name)
+	require.Equal(t, "other", h.version().def.Name)
 	require.Equal(t, files, alter(func(def *catalogpb.Table) { def.Columns = def.Columns[:2] }))
 	require.NotEqual(t, files, alter(func(def *catalogpb.Table) {
 		def.Columns = append(def.Columns, &catalogpb.Column{Id: 4, Name: "ts", Type: catalogpb.TypeOf(types.Int16), Fill: []byte{7, 0}})

@@ -1,124 +1,106 @@
 package lakehouse
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
+	"io/fs"
+	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
-	"freshet/internal/vfs"
+	"freshet/lakehouse/filestore"
+	"freshet/lakehouse/tablefiles"
 )
 
 // folder is the home of one table, laid out as Iceberg's file-system tables are:
 //
 //	data/*.parquet                rows, and lists of deleted positions
 //	metadata/*.avro               manifests and manifest lists
-//	metadata/vN.metadata.json     version N of the table
-//	metadata/version-hint.text    N; replacing this file is the commit
+//	metadata/vN.metadata.json     version N of the table; creating this file is the commit
+//	metadata/version-hint.text    N, for readers that do not list the folder
 type folder struct {
-	fs   vfs.FS
-	path string
+	store filestore.Store
+	path  string
 }
 
-func (f folder) dataDir() string     { return filepath.Join(f.path, "data") }
-func (f folder) metadataDir() string { return filepath.Join(f.path, "metadata") }
-func (f folder) hintPath() string    { return filepath.Join(f.metadataDir(), "version-hint.text") }
+func (f folder) dataDir() string     { return f.path + "/data" }
+func (f folder) metadataDir() string { return f.path + "/metadata" }
+func (f folder) hintPath() string    { return f.metadataDir() + "/" + tablefiles.HintName }
 
 func (f folder) versionPath(number int) string {
-	return filepath.Join(f.metadataDir(), fmt.Sprintf("v%d.metadata.json", number))
+	return fmt.Sprintf("%s/v%d.metadata.json", f.metadataDir(), number)
 }
 
-func uniquePath(dir, suffix string) string { return filepath.Join(dir, uuid.NewString()+suffix) }
+func uniquePath(dir, suffix string) string { return dir + "/" + uuid.NewString() + suffix }
 
 func (f folder) create() error {
-	return errors.Join(f.fs.MkdirAll(f.dataDir()), f.fs.MkdirAll(f.metadataDir()))
+	return errors.Join(f.store.MakeDir(f.dataDir()), f.store.MakeDir(f.metadataDir()))
 }
 
-// write makes a file whose contents, though not yet its name, are durable.
-func (f folder) write(path string, fill func(io.Writer) error) (size int64, err error) {
-	file, err := f.fs.Create(path)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	out := bufio.NewWriterSize(io.NewOffsetWriter(file, 0), 64<<10)
-	if err := fill(out); err != nil {
-		return 0, err
-	}
-	if err := out.Flush(); err != nil {
-		return 0, err
-	}
-	if err := file.Sync(); err != nil {
-		return 0, err
-	}
-	return file.Size()
-}
-
-// replace is write for a file that readers look for by name, and so must never see half done.
-func (f folder) replace(path string, contents []byte) error {
-	_, err := f.write(path+".tmp", func(out io.Writer) error {
-		_, err := out.Write(contents)
-		return err
-	})
-	if err != nil {
+// announce makes a version's file durable, and then points the hint at it.
+func (f folder) announce(ctx context.Context, number int) error {
+	if err := f.store.SyncDir(f.metadataDir()); err != nil {
 		return err
 	}
-	return f.fs.Rename(path+".tmp", path)
+	if err := f.store.Replace(ctx, f.hintPath(), []byte(strconv.Itoa(number))); err != nil {
+		return err
+	}
+	return f.store.SyncDir(f.metadataDir())
 }
 
-// read hands an open file to parse, and names the file in its error.
-func read[T any](f folder, path string, parse func(*io.SectionReader) (T, error)) (parsed T, err error) {
-	file, err := f.fs.Open(path)
+// removeFrom removes the files of dir that are not to be kept, and returns the others' paths.
+func (f folder) removeFrom(ctx context.Context, dir string, keep func(path string) bool) (kept []string, err error) {
+	names, err := f.store.List(ctx, dir)
 	if err != nil {
-		return parsed, err
+		return nil, err
 	}
-	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return parsed, err
-	}
-	if parsed, err = parse(io.NewSectionReader(file, 0, size)); err != nil {
-		return parsed, fmt.Errorf("reading %s: %w", path, err)
-	}
-	return parsed, nil
-}
-
-func readAll(in *io.SectionReader) ([]byte, error) { return io.ReadAll(in) }
-
-// removeExcept removes every file whose path is not in keep.
-func (f folder) removeExcept(keep map[string]bool) error {
-	for _, dir := range []string{f.metadataDir(), f.dataDir()} {
-		names, err := f.fs.List(dir)
-		if ignoreMissing(err) != nil {
-			return err
+	for _, name := range names {
+		if path := dir + "/" + name; keep(path) {
+			kept = append(kept, path)
+		} else if err := f.store.Remove(ctx, path); err != nil {
+			return nil, err
 		}
+	}
+	return kept, nil
+}
+
+// removeMetadata takes the newest version away after the older ones and before what it names, so
+// that a crash leaves the whole table or none.
+func (f folder) removeMetadata(ctx context.Context) error {
+	names, err := f.store.List(ctx, f.metadataDir())
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	newest := tablefiles.NewestVersion(names)
+	for _, goes := range []func(string) bool{
+		func(name string) bool {
+			return name == tablefiles.HintName || tablefiles.VersionNumber(name) > 0 && name != newest
+		},
+		func(name string) bool { return name == newest },
+		func(string) bool { return true },
+	} {
 		for _, name := range names {
-			if path := filepath.Join(dir, name); !keep[path] {
-				if err := f.fs.Remove(path); err != nil {
-					return err
-				}
+			if !goes(name) {
+				continue
 			}
+			if err := f.store.Remove(ctx, f.metadataDir()+"/"+name); err != nil {
+				return err
+			}
+		}
+		names = slices.DeleteFunc(names, goes)
+		if err := f.store.SyncDir(f.metadataDir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil
 }
 
-// destroy removes the hint first, so that what a crash leaves is no table and not a broken one.
-func (f folder) destroy() error {
-	if err := ignoreMissing(f.fs.Remove(f.hintPath())); err != nil {
-		return err
-	}
-	if err := ignoreMissing(f.fs.SyncDir(f.metadataDir())); err != nil {
-		return err
-	}
-	if err := f.removeExcept(nil); err != nil {
-		return err
-	}
+// removeEmpty removes the folders, once they hold nothing.
+func (f folder) removeEmpty(ctx context.Context) error {
 	for _, dir := range []string{f.dataDir(), f.metadataDir(), f.path} {
-		if err := ignoreMissing(f.fs.Remove(dir)); err != nil {
+		if err := f.store.Remove(ctx, dir); err != nil {
 			return err
 		}
 	}

@@ -26,6 +26,7 @@ import (
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vfs/faultfs"
+	"freshet/lakehouse/filestore"
 )
 
 const day = 86400e6
@@ -48,9 +49,13 @@ func newHarness(t *testing.T, seed uint64, model *exectest.Table) *harness {
 	return h
 }
 
+func (h *harness) options() Options {
+	return Options{Store: filestore.Local(h.fs), Dir: "/lake", Owner: "owner", Schema: "public", Budget: h.budget}
+}
+
 func (h *harness) open() {
 	var err error
-	h.lake, err = Open(Options{FS: h.fs, Dir: "/lake", Owner: "owner", Namespace: "public", Budget: h.budget})
+	h.lake, err = Open(h.Context(), h.options())
 	require.NoError(h, err)
 }
 
@@ -147,7 +152,7 @@ func (h *harness) expected() (rows []exectest.Row) {
 
 func (h *harness) iceberg() *table.Table {
 	home := h.version().home
-	hint, err := read(home, home.hintPath(), readAll)
+	hint, err := home.store.ReadAll(h.Context(), home.hintPath())
 	require.NoError(h, err)
 	opened, err := table.NewFromLocation(h.Context(), []string{"t"}, home.metadataDir()+"/v"+string(hint)+".metadata.json",
 		func(context.Context) (iceio.IO, error) { return readOnlyIO{home}, nil }, nil)
@@ -182,7 +187,7 @@ type readOnlyIO struct{ home folder }
 func (r readOnlyIO) Remove(string) error { panic("a reader removed a file") }
 
 func (r readOnlyIO) Open(name string) (iceio.File, error) {
-	contents, err := read(r.home, name, readAll)
+	contents, err := r.home.store.ReadAll(context.Background(), name)
 	if err != nil {
 		return nil, err
 	}

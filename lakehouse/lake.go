@@ -9,37 +9,47 @@
 package lakehouse
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
+	"freshet/lakehouse/filestore"
+	"freshet/lakehouse/restclient"
 	"freshet/proto/catalogpb"
 )
 
 // Options says where a lake lives.
 type Options struct {
-	FS vfs.FS
+	Store filestore.Store
 	// Dir is an absolute path, since Iceberg names every file by one.
 	Dir string
 	// Owner identifies the store whose tables these are. Whatever else is in Dir is left alone.
 	Owner string
-	// Namespace is listed by the catalog even while it has no table.
-	Namespace string
-	Budget    *memory.Budget
+	// Schema is listed by the catalog even while it has no table.
+	Schema string
+	// Prefix, unless empty, starts the name of each namespace.
+	Prefix string
+	// Catalog, unless nil, is an outside catalog that is told of each commit.
+	Catalog *restclient.Client
+	// ReaderProperties are the defaults that the built-in catalog gives its clients.
+	ReaderProperties map[string]string
+	// Needed, unless nil, returns the files that the owner reads, named as by File.Name. Nothing
+	// removes them, even when no snapshot has them.
+	Needed func() map[string]bool
+	Budget *memory.Budget
 }
 
 // Lake is the Iceberg tables of one store.
@@ -48,109 +58,164 @@ type Lake struct {
 	// mark ends the name of everything in Dir that belongs to this owner.
 	mark string
 	lock io.Closer
+	now  func() time.Time
+	// listing is held to change the outside catalog, where two tables may want one name.
+	listing chan struct{}
 
-	mu       sync.Mutex
-	versions map[uint64]*version
+	mu     sync.Mutex
+	tables map[uint64]*lakeTable
 }
 
-// LocalDir returns the absolute path that a folder name or a file: URL stands for.
-func LocalDir(location string) (string, error) {
-	if scheme, _, found := strings.Cut(location, "://"); found && scheme != "file" {
-		return "", sqlerr.Unsupported("a lake at a %s:// address", scheme).WithHint("name a local folder")
-	}
-	if strings.HasPrefix(location, "file:") {
-		parsed, err := url.Parse(location)
-		if err != nil || parsed.Path == "" || parsed.Host != "" && parsed.Host != "localhost" || strings.ContainsAny(location, "?#") {
-			return "", sqlerr.New(sqlerr.InvalidParameterValue, "%q is not the URL of a local folder", location).
-				WithHint("write file:///absolute/path, or just the path")
-		}
-		location = parsed.Path
-	}
-	return filepath.Abs(location)
+// lakeTable is a folder and the table in it. Only the goroutine that is changing the table writes
+// its fields, and it holds Lake.mu to write those that others read.
+type lakeTable struct {
+	home folder
+	// current is durable. It is nil before the first commit, and after the table's removal.
+	current *version
+	// doubtful is a commit that failed, and yet may have been made. It is made before any other.
+	doubtful *version
+	// listed is the version that the outside catalog is known to have.
+	listed *version
+
+	garbage garbage
+	// held is the files that the last removal had to leave.
+	held []string
 }
+
+var validPrefix = regexp.MustCompile(`^[a-z0-9_]{0,64}$`)
 
 // Open reads the owner's tables in a folder, which it creates if need be.
-func Open(options Options) (*Lake, error) {
-	l := &Lake{options: options, mark: fmt.Sprintf("%08x", uint32(xxh3.HashString(options.Owner))), versions: map[uint64]*version{}}
-	err := options.FS.MkdirAll(options.Dir)
+func Open(ctx context.Context, options Options) (*Lake, error) {
+	if !validPrefix.MatchString(options.Prefix) {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the lake prefix %q is not up to 64 lower-case letters, digits and underscores", options.Prefix)
+	}
+	l := &Lake{
+		options: options, mark: fmt.Sprintf("%08x", uint32(xxh3.HashString(options.Owner))),
+		now: time.Now, listing: make(chan struct{}, 1), tables: map[uint64]*lakeTable{},
+	}
+	err := options.Store.MakeDir(options.Dir)
 	if err == nil {
-		l.lock, err = options.FS.Lock(filepath.Join(options.Dir, "LOCK-"+l.mark))
+		l.lock, err = options.Store.Lock(options.Dir + "/LOCK-" + l.mark)
 	}
 	if err != nil {
 		return nil, vfs.Failure(err)
 	}
-	if err := l.load(); err != nil {
+	if err := l.load(ctx); err != nil {
 		l.Close()
 		return nil, vfs.Failure(err)
 	}
 	return l, nil
 }
 
-func (l *Lake) load() error {
-	names, err := l.options.FS.List(l.options.Dir)
+const tablesLoadedAtOnce = 8
+
+func (l *Lake) load(ctx context.Context) error {
+	names, err := l.options.Store.List(ctx, l.options.Dir)
 	if err != nil {
 		return err
 	}
-	ours := regexp.MustCompile(`-(\d+)-` + l.mark + `$`)
 	for _, name := range names {
-		match := ours.FindStringSubmatch(name)
-		if match == nil {
-			continue
-		}
-		id, err := strconv.ParseUint(match[1], 10, 64)
-		if err != nil {
-			continue
-		}
-		home := folder{l.options.FS, filepath.Join(l.options.Dir, name)}
-		v, err := loadVersion(home)
-		switch {
-		case errors.Is(err, errNoTable):
-			err = home.destroy()
-		case err == nil:
-			l.versions[id] = v
-		default:
-			return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s cannot be read: %w", home.path, err).
-				WithHint("remove that folder, and the table will be exported again")
-		}
-		if err != nil {
-			return err
+		if id, ours := l.tableOfFolder(name); ours {
+			l.tables[id] = &lakeTable{home: l.folder(name)}
 		}
 	}
-	return nil
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(tablesLoadedAtOnce)
+	for _, t := range l.tables {
+		group.Go(func() error { return l.loadTable(ctx, t) })
+	}
+	return group.Wait()
+}
+
+func (l *Lake) loadTable(ctx context.Context, t *lakeTable) error {
+	v, err := loadVersion(ctx, t.home)
+	switch {
+	case isDamage(err):
+		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s cannot be read: %w", t.home.path, err).
+			WithHint("remove its metadata folder, and the table will be exported again")
+	case err != nil:
+		return err
+	case v == nil:
+		// No metadata may outlive its table, to be taken for a version of the next one.
+		return t.home.removeMetadata(ctx)
+	}
+	// The process that made this version may have died before it was durable.
+	t.current, t.garbage.inherited = v, v
+	return t.home.announce(ctx, v.number)
 }
 
 // Close lets another process open the lake.
-func (l *Lake) Close() error { return l.lock.Close() }
+func (l *Lake) Close() error {
+	if l.options.Catalog != nil {
+		l.options.Catalog.Close()
+	}
+	return l.lock.Close()
+}
 
-var unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+var (
+	unsafeInPath = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+	folderName   = regexp.MustCompile(`-(\d+)-([0-9a-f]{8})$`)
+)
 
-// newFolder starts with the table's first name only for people's sake: the id identifies it.
-func (l *Lake) newFolder(def *catalogpb.Table) folder {
-	name := fmt.Sprintf("%.64s-%d-%s", unsafeInPath.ReplaceAllString(def.Name, "_"), def.Id, l.mark)
-	return folder{l.options.FS, filepath.Join(l.options.Dir, name)}
+func (l *Lake) folder(name string) folder { return folder{l.options.Store, l.options.Dir + "/" + name} }
+
+func (l *Lake) tableOfFolder(path string) (id uint64, ours bool) {
+	match := folderName.FindStringSubmatch(path)
+	if match == nil || match[2] != l.mark {
+		return 0, false
+	}
+	id, err := strconv.ParseUint(match[1], 10, 64)
+	return id, err == nil
+}
+
+// tableFor finds a table's folder, or names one. That starts with the table's first name only for
+// people's sake: the id identifies it.
+func (l *Lake) tableFor(def *catalogpb.Table) *lakeTable {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tables[def.Id] == nil {
+		name := fmt.Sprintf("%.64s-%d-%s", unsafeInPath.ReplaceAllString(def.Name, "_"), def.Id, l.mark)
+		l.tables[def.Id] = &lakeTable{home: l.folder(name)}
+	}
+	return l.tables[def.Id]
+}
+
+// table returns nil if the table has no folder.
+func (l *Lake) table(id uint64) *lakeTable {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tables[id]
+}
+
+func (l *Lake) locked(do func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	do()
 }
 
 // current returns nil if the lake has no such table.
 func (l *Lake) current(id uint64) *version {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.versions[id]
+	if t := l.tables[id]; t != nil {
+		return t.current
+	}
+	return nil
 }
 
-func (l *Lake) setCurrent(id uint64, v *version) {
+// Folders lists the ids of the tables that have a folder, if only one that a crash or a Drop left.
+func (l *Lake) Folders() []uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.versions[id] = v
+	return slices.Sorted(maps.Keys(l.tables))
 }
 
 // Tables lists the ids of the tables that the lake holds.
 func (l *Lake) Tables() []uint64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Sorted(maps.Keys(l.versions))
+	return slices.DeleteFunc(l.Folders(), func(id uint64) bool { return l.current(id) == nil })
 }
 
-// Exported returns the commit as of which the lake holds a table.
+// Exported returns the commit as of which the lake durably holds a table.
 func (l *Lake) Exported(id uint64) (seq uint64, ok bool) {
 	if v := l.current(id); v != nil {
 		return v.seq, true
@@ -158,19 +223,42 @@ func (l *Lake) Exported(id uint64) (seq uint64, ok bool) {
 	return 0, false
 }
 
-// Drop removes a table and its files, if the lake has it.
-func (l *Lake) Drop(id uint64) error {
-	v := l.current(id)
-	if v == nil {
-		return nil
-	}
-	if err := v.home.destroy(); err != nil {
-		return vfs.Failure(err)
-	}
+// Positions lists each commit at which a crash could leave a table.
+func (l *Lake) Positions(id uint64) (seqs []uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.versions, id)
-	return nil
+	if t := l.tables[id]; t != nil {
+		for _, v := range []*version{t.current, t.doubtful} {
+			if v != nil {
+				seqs = append(seqs, v.seq)
+			}
+		}
+	}
+	return seqs
+}
+
+// Unlisted reports whether the outside catalog may lack a table's last commit. An Export mends that.
+func (l *Lake) Unlisted(id uint64) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	t := l.tables[id]
+	return l.options.Catalog != nil && t != nil && t.listed != t.current
+}
+
+// Location returns a table's folder, or "" if it has not been exported.
+func (l *Lake) Location(id uint64) string {
+	if v := l.current(id); v != nil {
+		return v.home.path
+	}
+	return ""
+}
+
+// namespace is Iceberg's name for a schema.
+func (l *Lake) namespace(schema string) string {
+	if l.options.Prefix == "" {
+		return schema
+	}
+	return l.options.Prefix + "_" + schema
 }
 
 // File is a Parquet file of rows.
@@ -181,6 +269,8 @@ type File struct {
 	Rows, Bytes int64
 }
 
+func (l *Lake) relative(path string) string { return strings.TrimPrefix(path, l.options.Dir+"/") }
+
 // Files lists the data files of a table's current snapshot.
 func (l *Lake) Files(id uint64) (files []File) {
 	v := l.current(id)
@@ -188,19 +278,11 @@ func (l *Lake) Files(id uint64) (files []File) {
 		return nil
 	}
 	for _, f := range v.files {
-		name := strings.TrimPrefix(f.FilePath(), l.options.Dir+string(filepath.Separator))
-		file := File{Name: name, Rows: f.liveRows(), Bytes: f.FileSizeBytes()}
+		file := File{Name: l.relative(f.FilePath()), Rows: f.liveRows(), Bytes: f.FileSizeBytes()}
 		if f.deletes != nil {
 			file.Bytes += f.deletes.FileSizeBytes()
 		}
 		files = append(files, file)
 	}
 	return files
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

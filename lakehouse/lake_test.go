@@ -12,6 +12,7 @@ import (
 	"freshet/exec/exectest" //nolint:depguard // It is the model of the scan contract.
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
+	"freshet/lakehouse/filestore"
 )
 
 // A history of a first export, deletes, compaction and tidying meets a fault at each call in turn.
@@ -43,7 +44,7 @@ func survivesFault(t *testing.T, call int, powerOff bool) bool {
 		states[h.model.Seq()] = spell(h.expected())
 		err := h.tryExport(round == 1)
 		if err == nil {
-			acknowledged, err = h.model.Seq(), h.lake.Tidy(1, time.Now().Add(2*snapshotGrace))
+			acknowledged, err = h.model.Seq(), h.lake.Tidy(h.Context(), 1, time.Now().Add(2*snapshotGrace))
 		}
 		if err == nil {
 			continue
@@ -87,10 +88,10 @@ func TestOldSnapshotsStayForTheirGrace(t *testing.T) {
 	h.truncate()
 	h.appendReadings(1, 1)
 	h.export()
-	require.NoError(t, h.lake.Tidy(1, time.Now()))
+	require.NoError(t, h.lake.Tidy(h.Context(), 1, time.Now()))
 	require.Len(t, h.scan(table.WithSnapshotID(first)), 10)
 
-	require.NoError(t, h.lake.Tidy(1, time.Now().Add(2*snapshotGrace)))
+	require.NoError(t, h.lake.Tidy(h.Context(), 1, time.Now().Add(2*snapshotGrace)))
 	require.Len(t, h.iceberg().Metadata().Snapshots(), 1)
 	names, err := h.fs.List(h.version().home.dataDir())
 	require.NoError(t, err)
@@ -104,11 +105,12 @@ func TestAnInterruptedDropLeavesAllOrNothing(t *testing.T) {
 		h.appendReadings(2, 1)
 		h.export()
 		h.fs.PowerOffAt(h.fs.Calls() + call + 1)
-		done = h.lake.Drop(1) == nil
+		done = h.lake.Drop(h.Context(), 1) == nil
 		if h.crash(); len(h.lake.Tables()) > 0 {
 			require.False(t, done)
 			h.check()
 		} else {
+			require.NoError(t, h.lake.Drop(h.Context(), 1))
 			require.Zero(t, h.fs.BytesUsed())
 		}
 	}
@@ -119,7 +121,8 @@ func TestDamageIsNamed(t *testing.T) {
 	h.export()
 	path := h.version().home.versionPath(1)
 	require.NoError(t, h.fs.Corrupt(path, 0))
-	_, err := Open(Options{FS: h.fs.Restart(), Dir: "/lake", Owner: "owner", Budget: h.budget})
+	h.fs = h.fs.Restart()
+	_, err := Open(h.Context(), h.options())
 	require.Equal(t, sqlerr.Corrupt, sqlerr.CodeOf(err))
 	require.ErrorContains(t, err, path)
 }
@@ -129,7 +132,7 @@ func TestOnlyItsOwnFilesAreTouched(t *testing.T) {
 	h.appendReadings(2, 1)
 	original, duplicate := t.TempDir(), filepath.Join(t.TempDir(), "copy")
 	open := func(dir, owner string) *Lake {
-		l, err := Open(Options{FS: vfs.OS, Dir: dir, Owner: owner, Budget: h.budget})
+		l, err := Open(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: dir, Owner: owner, Budget: h.budget})
 		require.NoError(t, err)
 		t.Cleanup(func() { l.Close() })
 		return l
@@ -141,17 +144,6 @@ func TestOnlyItsOwnFilesAreTouched(t *testing.T) {
 	require.Empty(t, open(duplicate, "owner").Tables(), "the copy names the original's files")
 	h.check()
 
-	_, err := Open(Options{FS: vfs.OS, Dir: original, Owner: "owner"})
+	_, err := Open(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: original, Owner: "owner"})
 	require.Equal(t, sqlerr.InUse, sqlerr.CodeOf(err))
-}
-
-func TestLocalDir(t *testing.T) {
-	for location, want := range map[string]string{
-		"/a/b%20c/": "/a/b%20c", "file:///a/b%20c": "/a/b c", "file:/a": "/a", "file://localhost/a": "/a",
-		"s3://bucket/a": "", "file://host/a": "", "file:a": "", "file:///a#b": "",
-	} {
-		dir, err := LocalDir(location)
-		require.Equal(t, want, dir, location)
-		require.Equal(t, want == "", err != nil, location)
-	}
 }

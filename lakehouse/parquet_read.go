@@ -1,6 +1,7 @@
 package lakehouse
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,9 +14,14 @@ import (
 )
 
 // readIntegers returns one integer or timestamp field of a file, with scan.NullTime for NULL.
-func readIntegers(home folder, file iceberg.DataFile, id int) ([]int64, error) {
-	return read(home, file.FilePath(), func(in *io.SectionReader) ([]int64, error) {
-		opened, err := parquet.OpenFile(in, in.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+func readIntegers(ctx context.Context, home folder, file iceberg.DataFile, id int) ([]int64, error) {
+	in, err := home.store.Open(ctx, file.FilePath())
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return func() ([]int64, error) {
+		opened, err := parquet.OpenFile(in, file.FileSizeBytes(), parquet.ReadBufferSize(1<<20), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 		if err != nil {
 			return nil, err
 		}
@@ -34,7 +40,7 @@ func readIntegers(home folder, file iceberg.DataFile, id int) ([]int64, error) {
 			return nil, fmt.Errorf("it has %d rows where its manifest says %d", len(numbers), file.Count())
 		}
 		return numbers, nil
-	})
+	}()
 }
 
 func appendIntegers(numbers []int64, chunk parquet.ColumnChunk) ([]int64, error) {

@@ -13,7 +13,7 @@ func TestRESTCatalog(t *testing.T) {
 	ask := func(method, path string, status int, body string) {
 		t.Helper()
 		answer := httptest.NewRecorder()
-		h.lake.Handler().ServeHTTP(answer, httptest.NewRequest(method, "/v1"+path, nil))
+		h.lake.Handler(func(*http.Request, uint64) bool { return true }).ServeHTTP(answer, httptest.NewRequest(method, "/v1"+path, nil))
 		require.Equal(t, status, answer.Code, path)
 		require.Contains(t, answer.Body.String(), body)
 	}
@@ -31,6 +31,6 @@ func TestRESTCatalog(t *testing.T) {
 	ask("GET", "/namespaces/public%1Fa/tables/files", http.StatusNotFound, "NoSuchTableException")
 	ask("DELETE", "/namespaces/public/tables/a%2Fb%20c", http.StatusForbidden, "read-only")
 
-	require.NoError(t, h.lake.Drop(1))
+	require.NoError(t, h.lake.Drop(h.Context(), 1))
 	ask("GET", "/namespaces/public/tables/a%2Fb%20c", http.StatusNotFound, "NoSuchTableException")
 }

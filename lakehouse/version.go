@@ -1,14 +1,20 @@
 package lakehouse
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"google.golang.org/protobuf/encoding/protojson"
+
+	"freshet/internal/sqlerr"
+	"freshet/lakehouse/tablefiles"
+	"freshet/proto/catalogpb"
 )
 
 // The table properties that Freshet sets. They change in the same commit as the files.
@@ -17,8 +23,11 @@ const (
 	seqProperty = "freshet.seq"
 	// producersProperty is each producer's committed offset at that point, as a JSON object.
 	producersProperty = "freshet.producers"
-	namespaceProperty = "freshet.schema"
-	nameProperty      = "freshet.table"
+	// definitionProperty is the table's record in Freshet's catalog, as JSON.
+	definitionProperty = "freshet.definition"
+	// formerNamesProperty is the other names, as a JSON array of [schema, table], by which an
+	// outside catalog may still know the table.
+	formerNamesProperty = "freshet.former-names"
 )
 
 // version is a table as one metadata file describes it. It never changes.
@@ -27,20 +36,20 @@ type version struct {
 	number   int
 	metadata table.Metadata
 	// text is the metadata file's contents.
-	text            []byte
-	namespace, name string
-	seq             uint64
-	manifests       []manifest
-	files           []dataFile
+	text        []byte
+	def         *catalogpb.Table
+	formerNames []tableName
+	seq         uint64
+	manifests   []tablefiles.Manifest
+	files       []dataFile
 	// full holds the paths of files that are known to be near the most that the writer can sort at once.
 	full map[string]bool
 }
 
-// manifest is a manifest file of the current snapshot, with the entries that are not deleted.
-type manifest struct {
-	iceberg.ManifestFile
-	entries []iceberg.ManifestEntry
-}
+// tableName is a schema and a name in it.
+type tableName [2]string
+
+func nameOf(def *catalogpb.Table) tableName { return tableName{def.Schema, def.Name} }
 
 // dataFile is a file of rows, with the one file that lists its deleted positions, or nil.
 type dataFile struct {
@@ -55,75 +64,58 @@ func (f dataFile) liveRows() int64 {
 	return f.Count() - f.deletes.Count()
 }
 
-// errNoTable is what a folder holds after a crash in a table's first export or in its removal, or
-// after it was moved or copied: its metadata then names files that are not its own.
-var errNoTable = errors.New("the folder holds no table")
+// isDamage tells what is wrong with a table from what is wrong with its store.
+func isDamage(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || err != nil && sqlerr.CodeOf(err) == sqlerr.Corrupt
+}
 
-func loadVersion(home folder) (*version, error) {
-	hint, err := read(home, home.hintPath(), readAll)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errNoTable
-	}
+// loadVersion returns nil for a folder that holds no table. A crash in a table's first export or
+// in its removal leaves one, and so does a move or a copy: the metadata then names other files.
+func loadVersion(ctx context.Context, home folder) (*version, error) {
+	names, err := home.store.List(ctx, home.metadataDir())
 	if err != nil {
 		return nil, err
 	}
-	v := &version{home: home}
-	if v.number, err = strconv.Atoi(string(hint)); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", home.hintPath(), err)
-	}
-	if v.text, err = read(home, home.versionPath(v.number), readAll); err != nil {
-		return nil, err
-	}
-	if v.metadata, err = table.ParseMetadataBytes(v.text); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", home.versionPath(v.number), err)
-	}
-	if v.metadata.Location() != home.path {
-		return nil, errNoTable
-	}
-	listed, err := readManifestList(home, v.metadata.CurrentSnapshot())
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range listed {
-		entries, err := readManifest(home, file)
+	v := &version{home: home, number: tablefiles.VersionNumber(tablefiles.NewestVersion(names))}
+	if slices.Contains(names, tablefiles.HintName) {
+		hint, err := home.store.ReadAll(ctx, home.hintPath())
 		if err != nil {
 			return nil, err
 		}
-		v.manifests = append(v.manifests, manifest{file, entries})
+		// A hint may lag. One that is ahead shows that a version was lost, which reading it reports.
+		hinted, _ := strconv.Atoi(string(hint))
+		v.number = max(v.number, hinted)
 	}
-	// The process that made this version may have died before it was durable.
-	if err := home.fs.SyncDir(home.metadataDir()); err != nil {
+	if v.number == 0 {
+		return nil, nil
+	}
+	if v.metadata, v.text, err = tablefiles.ReadMetadata(ctx, home.store, home.versionPath(v.number)); err != nil {
+		return nil, err
+	}
+	if v.metadata.Location() != home.path {
+		return nil, nil
+	}
+	snapshot := v.metadata.CurrentSnapshot()
+	if snapshot == nil || snapshot.Summary == nil || snapshot.Summary.Properties[seqProperty] == "" {
+		return nil, sqlerr.New(sqlerr.Corrupt, "%s was not written by Freshet", home.versionPath(v.number))
+	}
+	if v.manifests, err = tablefiles.ReadSnapshot(ctx, home.store, snapshot); err != nil {
 		return nil, err
 	}
 	return v, v.index()
-}
-
-func readManifestList(home folder, snapshot *table.Snapshot) ([]iceberg.ManifestFile, error) {
-	if snapshot == nil {
-		return nil, errors.New("it has no current snapshot")
-	}
-	return read(home, snapshot.ManifestList, func(in *io.SectionReader) ([]iceberg.ManifestFile, error) {
-		return iceberg.ReadManifestList(in)
-	})
-}
-
-func readManifest(home folder, file iceberg.ManifestFile) ([]iceberg.ManifestEntry, error) {
-	return read(home, file.FilePath(), func(in *io.SectionReader) ([]iceberg.ManifestEntry, error) {
-		return iceberg.ReadManifest(file, in, true)
-	})
 }
 
 // index fills in what follows from the metadata and the manifests.
 func (v *version) index() (err error) {
 	deletes := map[string]iceberg.DataFile{}
 	for _, m := range v.manifests {
-		for _, entry := range m.entries {
+		for _, entry := range m.Entries {
 			if file := entry.DataFile(); file.ContentType() == iceberg.EntryContentData {
 				v.files = append(v.files, dataFile{DataFile: file})
 			} else if target := targetOf(file); target != "" {
 				deletes[target] = file
 			} else {
-				return fmt.Errorf("%s was not written by Freshet", file.FilePath())
+				return sqlerr.New(sqlerr.Corrupt, "%s was not written by Freshet", file.FilePath())
 			}
 		}
 	}
@@ -131,7 +123,27 @@ func (v *version) index() (err error) {
 		v.files[i].deletes = deletes[file.FilePath()]
 	}
 	properties := v.metadata.Properties()
-	v.namespace, v.name = properties[namespaceProperty], properties[nameProperty]
+	v.def = new(catalogpb.Table)
 	v.seq, err = strconv.ParseUint(properties[seqProperty], 10, 64)
-	return err
+	err = errors.Join(err,
+		protojson.Unmarshal([]byte(properties[definitionProperty]), v.def),
+		json.Unmarshal([]byte(properties.Get(formerNamesProperty, "[]")), &v.formerNames))
+	if err != nil {
+		return sqlerr.New(sqlerr.Corrupt, "%s lacks Freshet's properties: %v", v.home.versionPath(v.number), err)
+	}
+	return nil
+}
+
+// paths returns the files of the current snapshot.
+func (v *version) paths() map[string]bool { return pathsOf(v.metadata.CurrentSnapshot(), v.manifests) }
+
+func pathsOf(snapshot *table.Snapshot, manifests []tablefiles.Manifest) map[string]bool {
+	paths := map[string]bool{snapshot.ManifestList: true}
+	for _, m := range manifests {
+		paths[m.FilePath()] = true
+		for _, entry := range m.Entries {
+			paths[entry.DataFile().FilePath()] = true
+		}
+	}
+	return paths
 }

@@ -36,9 +36,6 @@ type tiering struct {
 type tableTiers struct {
 	// turn is held, by sending to it, to change the table in the lake.
 	turn chan struct{}
-	// holds, which is under turn, is each commit at which a crash could leave the lake. There is
-	// more than one only after an export that failed past its commit.
-	holds []uint64
 
 	// These are under tiering.mu. behindSince is zero while the lake has every change.
 	behindSince time.Time
@@ -61,20 +58,18 @@ func newTiering(w *Warehouse) (*tiering, error) {
 			return nil, sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, snapshot.Seq()).
 				WithHint("if the data folder is an older copy, give it a new lake with --lake")
 		}
-		if w.store.Remembers(id, exported) {
-			t.table(id).holds = []uint64{exported}
-		} else {
+		if !w.store.Remembers(id, exported) {
 			behind = append(behind, id)
 		}
 	}
 	// A lake that missed exports, having been swapped for another or restored, is made again.
 	for _, id := range behind {
-		if err := w.lake.Drop(id); err != nil {
+		if err := w.lake.Drop(w.life, id); err != nil {
 			return nil, err
 		}
 	}
 	for _, def := range snapshot.Catalog().Tables() {
-		t.holder.Hold(def.Id, t.table(def.Id).holds...)
+		t.holder.Hold(def.Id, w.lake.Positions(def.Id)...)
 	}
 	return t, nil
 }
@@ -179,7 +174,10 @@ func (t *tiering) tend(ctx context.Context, def *catalogpb.Table) error {
 		state.nextExpiry = now.Add(expiryPeriod(def))
 	}
 	// The last quarter of the allowed lag is left for the export itself.
-	if lag, _ := t.status(def.Id); lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3 {
+	lag, failure := t.status(def.Id)
+	due := lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3
+	// With nothing new to write, an export compacts the partitions that have gone quiet.
+	if due || lag == 0 && !now.Before(state.nextTidy) || failure != "" || t.w.lake.Unlisted(def.Id) {
 		if err := t.export(ctx, def.Id, lakehouse.Export{}); err != nil {
 			return err
 		}
@@ -235,25 +233,18 @@ func (t *tiering) exportNow(ctx context.Context, id uint64, export lakehouse.Exp
 	if t.isBehind(snapshot, id) {
 		export.Seq, export.Cuts = snapshot.Seq(), snapshot.Cuts(id, exported)
 	}
-	state := t.table(id)
-	t.holder.Hold(id, append(state.holds, export.Seq)...)
-	err := t.w.lake.Export(ctx, export)
-	if err == nil {
-		state.holds = []uint64{export.Seq}
-	} else if reached, _ := t.w.lake.Exported(id); reached != exported {
-		state.holds = append(state.holds, reached)
-	}
-	t.holder.Hold(id, state.holds...)
-	return err
+	t.holder.Hold(id, append(t.w.lake.Positions(id), export.Seq)...)
+	defer func() { t.holder.Hold(id, t.w.lake.Positions(id)...) }()
+	return t.w.lake.Export(ctx, export)
 }
 
 func (t *tiering) tidy(ctx context.Context, id uint64) error {
-	return t.inTurn(ctx, id, func() error { return t.w.lake.Tidy(id, time.Now()) })
+	return t.inTurn(ctx, id, func() error { return t.w.lake.Tidy(ctx, id, time.Now()) })
 }
 
 // removeDropped takes out of the lake the tables that the store no longer has.
 func (t *tiering) removeDropped(ctx context.Context) error {
-	ids := t.w.lake.Tables()
+	ids := t.w.lake.Folders()
 	t.mu.Lock()
 	for id := range t.tables {
 		ids = append(ids, id)
@@ -264,7 +255,7 @@ func (t *tiering) removeDropped(ctx context.Context) error {
 		if tables.Table(id) != nil {
 			continue
 		}
-		if err := t.inTurn(ctx, id, func() error { return t.w.lake.Drop(id) }); err != nil {
+		if err := t.inTurn(ctx, id, func() error { return t.w.lake.Drop(ctx, id) }); err != nil {
 			return err
 		}
 		t.mu.Lock()

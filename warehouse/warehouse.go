@@ -40,8 +40,9 @@ type Config struct {
 	Dir string
 	// Memory is the budget in bytes; 0 means DefaultMemory.
 	Memory int64
-	// LakeURL is a local folder, or a file: URL, for the Iceberg tables. It defaults to "lake" in Dir.
+	// LakeURL is a local folder, or a file: or s3:// URL, for the Iceberg tables. It defaults to "lake" in Dir.
 	LakeURL string
+	Lake    LakeConfig
 	Tuning  Tuning
 }
 
@@ -81,7 +82,7 @@ var errShutdown = sqlerr.New(sqlerr.Shutdown, "the server is shutting down")
 // Open recovers the warehouse in a folder, or creates one, and starts its background work.
 func Open(config Config) (*Warehouse, error) {
 	budget := memory.NewBudget(cmp.Or(config.Memory, DefaultMemory))
-	lakeDir, err := lakehouse.LocalDir(cmp.Or(config.LakeURL, filepath.Join(config.Dir, "lake")))
+	lakeOptions, err := lakeOptions(config)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +93,8 @@ func Open(config Config) (*Warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
-	lake, err := lakehouse.Open(lakehouse.Options{FS: vfs.OS, Dir: lakeDir, Owner: store.ID(), Namespace: DefaultSchema, Budget: budget})
+	lakeOptions.Owner, lakeOptions.Budget = store.ID(), budget
+	lake, err := lakehouse.Open(context.Background(), lakeOptions)
 	if err != nil {
 		store.Close()
 		return nil, err
@@ -145,4 +147,6 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 }
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.
-func (w *Warehouse) CatalogHandler() http.Handler { return w.lake.Handler() }
+func (w *Warehouse) CatalogHandler() http.Handler {
+	return w.lake.Handler(func(*http.Request, uint64) bool { return true })
+}

@@ -56,7 +56,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
 	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog and /healthz")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
-	flags.StringVar(&options.warehouse.LakeURL, "lake", "", "the folder or file: `URL` for Iceberg tables (default: lake in the data folder)")
+	addLakeFlags(flags, &options.warehouse)
 	return command
 }
 

@@ -24,8 +24,7 @@ import (
 	"freshet/internal/sqlerr"
 )
 
-// S3Scheme starts the path of a file in S3.
-const S3Scheme = "s3://"
+const s3Scheme = "s3://"
 
 const (
 	// A call may take callTimeout, retries included, and a second more for each slowestRate bytes.
@@ -88,7 +87,7 @@ func (*s3Store) Remote() bool                   { return true }
 
 // call bounds the time of a request that moves about size bytes, and explains its failure.
 func call(ctx context.Context, verb, path string, size int, do func(ctx context.Context, bucket, key *string) error) error {
-	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, S3Scheme), "/")
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, s3Scheme), "/")
 	limited, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(size/slowestRate)*time.Second)
 	defer cancel()
 	err := do(limited, &bucket, &key)
@@ -222,4 +221,24 @@ func (s *s3Store) Remove(ctx context.Context, path string) error {
 		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key})
 		return err
 	}))
+}
+
+// ReaderProperties is what Iceberg's clients need, besides keys of their own, to reach the same store.
+func (c S3Config) ReaderProperties() map[string]string {
+	properties := map[string]string{"client.region": c.Region, "s3.region": c.Region}
+	if c.Endpoint != "" {
+		properties["s3.endpoint"], properties["s3.path-style-access"] = c.Endpoint, "true"
+	}
+	return properties
+}
+
+// Check refuses a configuration that could only fail later, and less clearly.
+func (c S3Config) Check() error {
+	if c.Endpoint != "" && (!strings.HasPrefix(c.Endpoint, "http://") && !strings.HasPrefix(c.Endpoint, "https://") || strings.ContainsAny(c.Endpoint, "@?#")) {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "AWS_ENDPOINT_URL must be http://host or https://host, with no login or query")
+	}
+	if (c.KeyID == "") != (c.Secret == "") {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set together")
+	}
+	return nil
 }
