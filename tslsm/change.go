@@ -59,7 +59,7 @@ func (c *change) readsRows() bool { return len(c.deleted) > 0 || len(c.cuts) > 0
 
 // apply makes a logged change take effect, with Store.committing held, and returns the last of
 // its numbers. It cannot fail. The table is settled if the change readsRows.
-func (c *change) apply(first uint64, logged wal.Position, logBytes int) (last uint64) {
+func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logBytes int) (last uint64) {
 	t, rows := c.table, c.rows()
 	last = first + numbersTaken(rows, len(c.cuts)) - 1
 	t.mu.Lock()
@@ -74,6 +74,7 @@ func (c *change) apply(first uint64, logged wal.Position, logBytes int) (last ui
 	}
 	wasSettled := t.settled == t.lastChange
 	t.lastChange, t.logBytes, t.loggedSeries = last, t.logBytes+int64(logBytes), max(t.loggedSeries, c.series)
+	t.ages = t.ages.with(last, wallMicros)
 	if c.drop {
 		t.applyDrop(last)
 		return last

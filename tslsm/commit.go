@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -144,7 +145,7 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	}
 	eve := s.applied
 	for _, c := range changes {
-		s.applied = c.apply(s.applied+1, start, len(record)/len(changes))
+		s.applied = c.apply(s.applied+1, time.Now().UnixMicro(), start, len(record)/len(changes))
 		c.table.noteEve(eve, len(changes))
 	}
 	if len(changes) == 0 {

@@ -56,7 +56,8 @@ func (t *table) sealedFiles(tr *tree) (files []*file, shape *part.Shape, seq uin
 func (t *table) compactOnce(ctx context.Context, tr *tree, thorough bool) (worked bool, err error) {
 	files, shape, seq := t.sealedFiles(tr)
 	defer releaseFiles(files)
-	if len(files) == 0 {
+	// The lake compacts its own files, and eviction follows it.
+	if files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Outline() != nil }); len(files) == 0 {
 		return false, nil
 	}
 	pins := t.store.pinsOf(t, seq)
@@ -98,6 +99,11 @@ func (t *table) compactOnce(ctx context.Context, tr *tree, thorough bool) (worke
 func (t *table) installCompaction(tr *tree, inputs, outputs []*file, dropped []uint64) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.swapFiles(tr, inputs, outputs, dropped)
+}
+
+// swapFiles needs t.mu. It is false if the tree is gone.
+func (t *table) swapFiles(tr *tree, inputs, outputs []*file, dropped []uint64) bool {
 	if tr.retired {
 		return false
 	}
@@ -106,7 +112,7 @@ func (t *table) installCompaction(tr *tree, inputs, outputs []*file, dropped []u
 	}
 	tr.replaceFiles(inputs, outputs, dropped, t.store.pinsOf(t, t.sealed.seq))
 	for _, f := range inputs {
-		t.store.disk.obsolete(fileName(f.number, sstableKind))
+		t.store.disk.obsolete(f.name)
 	}
 	releaseFiles(inputs)
 	t.charge()

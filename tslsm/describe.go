@@ -7,9 +7,11 @@ import (
 
 // TableInfo is where a table's rows are, with all commits applied.
 type TableInfo struct {
-	// Rows is exact. MemoryRows, and the rows of Files, count deleted rows too.
+	// Rows is exact. MemoryRows, EvictedRows and the rows of Files count deleted rows too.
 	Rows, MemoryRows      int64
 	MemoryBytes, LogBytes int64
+	// EvictedRows are in the lake alone, and OutlineBytes is what stays of them here.
+	EvictedRows, OutlineBytes int64
 	// LastSeq is the table's newest commit.
 	LastSeq   uint64
 	Files     []FileInfo
@@ -46,7 +48,11 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 	info.Rows = info.MemoryRows - main.dead.Rows.Len()
 	for _, tr := range t.trees {
 		for _, f := range tr.files {
-			described := FileInfo{Name: fileName(f.number, sstableKind), Tier: "sstable", Bytes: f.Size()}
+			if f.Outline() != nil {
+				info.EvictedRows, info.OutlineBytes = info.EvictedRows+int64(f.Info().Rows), info.OutlineBytes+f.Size()
+				continue
+			}
+			described := FileInfo{Name: f.name, Tier: "sstable", Bytes: f.Size()}
 			if f.late {
 				described.Tier = "late"
 			}
@@ -56,6 +62,7 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 			info.Files, info.Rows = append(info.Files, described), info.Rows+described.Rows
 		}
 	}
+	info.Rows += info.EvictedRows
 	// Each tombstone stands for one stored row, but only a scan can tell how many a cut takes.
 	counted := len(t.cuts) == 0 && t.settled == t.lastChange
 	t.mu.Unlock()

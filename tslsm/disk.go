@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
 )
@@ -41,6 +42,7 @@ func fileName(number uint64, kind fileKind) string {
 type disk struct {
 	fs       vfs.FS
 	root     string
+	lake     scan.Lake
 	lastFile atomic.Uint64
 	// failure is set by the first sync that fails. The system may then have dropped any unsynced
 	// write while a retry reports success, so nothing more is trusted to it.
@@ -49,6 +51,8 @@ type disk struct {
 	mu sync.Mutex
 	// unwanted is the files to remove once a manifest that lacks them is durable.
 	unwanted []string
+	// outlines has each that was opened, and says whether a manifest may name it.
+	outlines map[*file]bool
 }
 
 func (d *disk) path(name string) string { return filepath.Join(d.root, name) }
@@ -92,8 +96,20 @@ func (d *disk) create(name string, write func(vfs.File) error) (err error) {
 	return d.synced(file.Sync())
 }
 
-// remove deletes a file that nothing durable names. One that stays is swept up by the next Open.
-func (d *disk) remove(name string) { _ = d.fs.Remove(d.path(name)) }
+// remove deletes files that nothing durable names. One that stays is swept up by the next Open.
+func (d *disk) remove(names ...string) {
+	removed := map[string]bool{}
+	for _, name := range names {
+		_, removed[name] = d.fs.Remove(d.path(name)), true
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for f := range d.outlines {
+		if removed[f.name] {
+			d.outlines[f] = false
+		}
+	}
+}
 
 func (d *disk) obsolete(names ...string) {
 	d.mu.Lock()

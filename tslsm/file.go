@@ -22,6 +22,7 @@ import (
 type file struct {
 	*sstable.File
 	number uint64
+	name   string
 	tree   uint32
 	late   bool
 	refs   atomic.Int32
@@ -33,13 +34,33 @@ type file struct {
 }
 
 func (d *disk) openFile(record *storepb.File) (*file, error) {
-	opened, err := sstable.Open(d.fs, d.path(fileName(record.Number, sstableKind)), record.SeqBase)
+	name := fileName(record.Number, sstableKind)
+	opened, err := sstable.Open(d.fs, d.path(name), record.SeqBase, d.lake)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: opened, number: record.Number, tree: record.Tree, late: record.Late}
+	f := &file{File: opened, number: record.Number, name: name, tree: record.Tree, late: record.Late}
 	f.refs.Store(1)
+	if f.Outline() != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.outlines[f] = true
+	}
 	return f, nil
+}
+
+// createFile numbers, writes and opens an SSTable, or leaves none.
+func (d *disk) createFile(record *storepb.File, write func(vfs.File) error) (*file, error) {
+	record.Number = d.lastFile.Add(1)
+	name := fileName(record.Number, sstableKind)
+	if err := d.create(name, write); err != nil {
+		return nil, err
+	}
+	written, err := d.openFile(record)
+	if err != nil {
+		d.remove(name)
+	}
+	return written, err
 }
 
 func (f *file) record() *storepb.File {
@@ -64,7 +85,7 @@ func releaseFiles(files []*file) {
 func (d *disk) discard(files []*file) {
 	releaseFiles(files)
 	for _, f := range files {
-		d.remove(fileName(f.number, sstableKind))
+		d.remove(f.name)
 	}
 }
 
@@ -80,18 +101,12 @@ func partsOf(files []*file) []part.Part {
 // there is one, between batches.
 func (s *Store) writeFiles(ctx context.Context, id uint32, rows read.Tree, partitions []placement.Partition, pause func()) (files []*file, err error) {
 	for _, partition := range partitions {
-		record := &storepb.File{Number: s.disk.lastFile.Add(1), Tree: id, Late: partition.Late}
-		name := fileName(record.Number, sstableKind)
 		rows.Times = &partition.Times
-		err := s.disk.create(name, func(out vfs.File) error { return s.writeRows(ctx, out, rows, int(partition.Rows), pause) })
+		written, err := s.disk.createFile(&storepb.File{Tree: id, Late: partition.Late}, func(out vfs.File) error {
+			return s.writeRows(ctx, out, rows, int(partition.Rows), pause)
+		})
 		if errors.Is(err, errNoRows) {
 			continue
-		}
-		var written *file
-		if err == nil {
-			if written, err = s.disk.openFile(record); err != nil {
-				s.disk.remove(name)
-			}
 		}
 		if err != nil {
 			s.disk.discard(files)
@@ -133,7 +148,7 @@ func (t *table) writeNew(ctx context.Context, id uint32, rows read.Tree) ([]*fil
 	}
 	partitions := []placement.Partition{{Times: scan.AllTime, Rows: total}}
 	if !rows.Shape.Keyed() {
-		days, err := countDays(rows.Shape, rows.Parts)
+		days, err := countDays(ctx, rows.Shape, rows.Parts)
 		if err != nil {
 			return nil, err
 		}
@@ -155,7 +170,7 @@ func (t *table) front(dayTicks, today int64) (front *int64) {
 	return front
 }
 
-func countDays(shape *part.Shape, parts []part.Part) (days []placement.Day, err error) {
+func countDays(ctx context.Context, shape *part.Shape, parts []part.Part) (days []placement.Day, err error) {
 	width, rows := shape.DayTicks(), map[int64]int64{}
 	for _, p := range parts {
 		info := p.Info()
@@ -163,7 +178,7 @@ func countDays(shape *part.Shape, parts []part.Part) (days []placement.Day, err 
 			rows[day] += int64(info.Rows)
 			continue
 		}
-		column := p.Open(shape.Columns[part.TimeAt])
+		column := p.Open(ctx, shape.Columns[part.TimeAt])
 		for row := 0; row < info.Rows; {
 			window, err := column.Window(uint32(row))
 			if err != nil {

@@ -78,6 +78,7 @@ func (t *table) load(record *storepb.SealedTable) error {
 	t.sealed.seq, t.sealed.lastChange, t.sealed.series, t.sealed.producers = record.Seq, record.LastChange, record.Series, record.Producers
 	t.lastChange, t.settled, t.cuts = record.LastChange, record.LastChange, cutsOf(record.Cuts)
 	t.producers.add(record.Producers, 0)
+	t.evicted, t.ages = record.Evicted, agesOf(record.Ages)
 	t.holds[recovered] = hold{record.Pinned, record.PinnedSince}
 	t.eves, t.horizon, t.milestones = record.Eves, record.Horizon, record.Milestones
 	for _, named := range record.Series {
@@ -156,7 +157,7 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 			err = t.settle(context.Background(), math.MaxInt64)
 		}
 		if c.creates = creates; err == nil {
-			c.apply(first, start, len(record)/len(commit.Changes))
+			c.apply(first, commit.WallMicros, start, len(record)/len(commit.Changes))
 			t.noteEve(eve, len(commit.Changes))
 			applied = append(applied, c)
 		}
@@ -190,7 +191,7 @@ func (s *Store) sweep() error {
 		for _, tr := range slices.Concat(t.trees, t.abandoned) {
 			named[fileName(tr.deadFile, tombstoneKind)] = true
 			for _, f := range tr.files {
-				named[fileName(f.number, sstableKind)] = true
+				named[f.name] = true
 			}
 		}
 	}

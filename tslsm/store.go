@@ -1,5 +1,5 @@
 // Package tslsm is Freshet's storage engine: one log, and for each table a log-structured tree
-// of memtables and SSTables, with one more tree for each index. It knows no SQL and no lake.
+// of memtables and SSTables, with one more tree for each index. It knows no SQL and no Iceberg.
 //
 // A Tx stages a statement's changes and commits them as one log record. A Snapshot pins a commit
 // and gives each table as a scan.Source. In the background, seals turn memtables into SSTables
@@ -39,6 +39,8 @@ type Options struct {
 	Budget *memory.Budget
 	// Summarizer, unless nil, gives SSTables their summary nodes.
 	Summarizer scan.Summarizer
+	// Lake reads evicted rows.
+	Lake scan.Lake
 	// MemtableBytes is the size of all memtables together at which the largest is sealed. At twice
 	// that, writers wait. It defaults to a sixteenth of the budget.
 	MemtableBytes int64
@@ -97,7 +99,7 @@ func Open(options Options) (*Store, error) {
 		return nil, vfs.Failure(err)
 	}
 	s := &Store{
-		options: options, lock: lock, disk: &disk{fs: options.FS, root: options.Dir},
+		options: options, lock: lock, disk: &disk{fs: options.FS, root: options.Dir, lake: options.Lake, outlines: map[*file]bool{}},
 		catalog: newCatalog(0, nil), pins: map[uint64]int{}, watchers: map[*Watcher]struct{}{},
 		counters: counters{values: map[string]Counter{}, moved: map[string]bool{}},
 	}

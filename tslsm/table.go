@@ -55,6 +55,9 @@ type table struct {
 	logStart wal.Position
 	logBytes int64
 	sealed   sealedState
+	// evicted is the commit up to which rows are read from the lake.
+	evicted uint64
+	ages    ages
 	// createdAt is 0 for a table older than every snapshot, and droppedAt while the table exists.
 	createdAt, droppedAt uint64
 	released             bool
@@ -189,7 +192,7 @@ func cutsBetween(cuts []scan.Cut, after, through uint64) []scan.Cut {
 func (t *table) retire(tr *tree) {
 	tr.retired = true
 	for _, f := range tr.files {
-		t.store.disk.obsolete(fileName(f.number, sstableKind))
+		t.store.disk.obsolete(f.name)
 	}
 	if tr.deadFile != 0 {
 		t.store.disk.obsolete(fileName(tr.deadFile, tombstoneKind))

@@ -630,8 +630,9 @@ type SealedTable struct {
 	Tombstones map[uint32]uint64 `protobuf:"bytes,6,rep,name=tombstones,proto3" json:"tombstones,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Cuts       []*Cut            `protobuf:"bytes,7,rep,name=cuts,proto3" json:"cuts,omitempty"`
 	Producers  map[string]int64  `protobuf:"bytes,8,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// The rows that only the lake holds. No row is evicted yet, so it is never set.
-	Lake *LakeShare `protobuf:"bytes,9,opt,name=lake,proto3" json:"lake,omitempty"`
+	// The rows up to this commit are read from the lake, through the outlines among the files.
+	Evicted uint64 `protobuf:"varint,9,opt,name=evicted,proto3" json:"evicted,omitempty"`
+	Ages    *Ages  `protobuf:"bytes,11,opt,name=ages,proto3" json:"ages,omitempty"`
 	// The commits before last_change since which the changes can still be told.
 	Pinned []uint64 `protobuf:"varint,10,rep,packed,name=pinned,proto3" json:"pinned,omitempty"`
 	// So can those since every commit from this one on. eves is what Snapshot.Eves tells of them.
@@ -730,9 +731,16 @@ func (x *SealedTable) GetProducers() map[string]int64 {
 	return nil
 }
 
-func (x *SealedTable) GetLake() *LakeShare {
+func (x *SealedTable) GetEvicted() uint64 {
 	if x != nil {
-		return x.Lake
+		return x.Evicted
+	}
+	return 0
+}
+
+func (x *SealedTable) GetAges() *Ages {
+	if x != nil {
+		return x.Ages
 	}
 	return nil
 }
@@ -772,60 +780,6 @@ func (x *SealedTable) GetMilestones() []*Milestone {
 	return nil
 }
 
-// LakeShare says which rows are read from the lake in place of SSTables.
-type LakeShare struct {
-	state           protoimpl.MessageState `protogen:"open.v1"`
-	IcebergSnapshot int64                  `protobuf:"varint,1,opt,name=iceberg_snapshot,json=icebergSnapshot,proto3" json:"iceberg_snapshot,omitempty"`
-	// By days since 1970, the _seq up to which the lake owns that day.
-	Evicted       map[int64]uint64 `protobuf:"bytes,2,rep,name=evicted,proto3" json:"evicted,omitempty" protobuf_key:"zigzag64,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LakeShare) Reset() {
-	*x = LakeShare{}
-	mi := &file_storepb_store_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LakeShare) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LakeShare) ProtoMessage() {}
-
-func (x *LakeShare) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use LakeShare.ProtoReflect.Descriptor instead.
-func (*LakeShare) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *LakeShare) GetIcebergSnapshot() int64 {
-	if x != nil {
-		return x.IcebergSnapshot
-	}
-	return 0
-}
-
-func (x *LakeShare) GetEvicted() map[int64]uint64 {
-	if x != nil {
-		return x.Evicted
-	}
-	return nil
-}
-
 // Milestone says that a commit had been made by some time.
 type Milestone struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -837,7 +791,7 @@ type Milestone struct {
 
 func (x *Milestone) Reset() {
 	*x = Milestone{}
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -849,7 +803,7 @@ func (x *Milestone) String() string {
 func (*Milestone) ProtoMessage() {}
 
 func (x *Milestone) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -862,7 +816,7 @@ func (x *Milestone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Milestone.ProtoReflect.Descriptor instead.
 func (*Milestone) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+	return file_storepb_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Milestone) GetSeq() uint64 {
@@ -877,6 +831,59 @@ func (x *Milestone) GetWallMicros() int64 {
 		return x.WallMicros
 	}
 	return 0
+}
+
+// Ages says when a table was written: the commits up to each of seqs were made by the matching time.
+type Ages struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seqs          []uint64               `protobuf:"varint,1,rep,packed,name=seqs,proto3" json:"seqs,omitempty"`
+	Micros        []int64                `protobuf:"varint,2,rep,packed,name=micros,proto3" json:"micros,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ages) Reset() {
+	*x = Ages{}
+	mi := &file_storepb_store_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ages) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ages) ProtoMessage() {}
+
+func (x *Ages) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ages.ProtoReflect.Descriptor instead.
+func (*Ages) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Ages) GetSeqs() []uint64 {
+	if x != nil {
+		return x.Seqs
+	}
+	return nil
+}
+
+func (x *Ages) GetMicros() []int64 {
+	if x != nil {
+		return x.Micros
+	}
+	return nil
 }
 
 // SeriesFile holds the tags of the next ids.
@@ -1062,8 +1069,10 @@ type Footer struct {
 	// The number of nodes at each level, narrowest first.
 	LevelNodes     []uint32 `protobuf:"varint,12,rep,packed,name=level_nodes,json=levelNodes,proto3" json:"level_nodes,omitempty"`
 	SummaryVersion uint32   `protobuf:"varint,13,opt,name=summary_version,json=summaryVersion,proto3" json:"summary_version,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set if the rows lie in the lake. A column then has blocks only if checking a key needs them.
+	Outline       *Outline `protobuf:"bytes,14,opt,name=outline,proto3" json:"outline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Footer) Reset() {
@@ -1187,6 +1196,93 @@ func (x *Footer) GetSummaryVersion() uint32 {
 	return 0
 }
 
+func (x *Footer) GetOutline() *Outline {
+	if x != nil {
+		return x.Outline
+	}
+	return nil
+}
+
+// Outline says where in the lake an SSTable's rows lie.
+type Outline struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The Parquet file, relative to the lake, and its size.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Size int64  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// The file's rows with a higher _seq are left out, as are those deleted when this was written.
+	Through    uint64 `protobuf:"varint,3,opt,name=through,proto3" json:"through,omitempty"`
+	TimeColumn uint32 `protobuf:"varint,4,opt,name=time_column,json=timeColumn,proto3" json:"time_column,omitempty"`
+	// For each stretch of rows: where it ends in the SSTable, and where it starts in the Parquet file.
+	Stretches     *Section `protobuf:"bytes,5,opt,name=stretches,proto3" json:"stretches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outline) Reset() {
+	*x = Outline{}
+	mi := &file_storepb_store_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outline) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outline) ProtoMessage() {}
+
+func (x *Outline) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outline.ProtoReflect.Descriptor instead.
+func (*Outline) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Outline) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Outline) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Outline) GetThrough() uint64 {
+	if x != nil {
+		return x.Through
+	}
+	return 0
+}
+
+func (x *Outline) GetTimeColumn() uint32 {
+	if x != nil {
+		return x.TimeColumn
+	}
+	return 0
+}
+
+func (x *Outline) GetStretches() *Section {
+	if x != nil {
+		return x.Stretches
+	}
+	return nil
+}
+
 type StoredColumn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1204,7 +1300,7 @@ type StoredColumn struct {
 
 func (x *StoredColumn) Reset() {
 	*x = StoredColumn{}
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1216,7 +1312,7 @@ func (x *StoredColumn) String() string {
 func (*StoredColumn) ProtoMessage() {}
 
 func (x *StoredColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1229,7 +1325,7 @@ func (x *StoredColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredColumn.ProtoReflect.Descriptor instead.
 func (*StoredColumn) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{15}
+	return file_storepb_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StoredColumn) GetId() uint32 {
@@ -1280,7 +1376,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_storepb_store_proto_msgTypes[16]
+	mi := &file_storepb_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1388,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[16]
+	mi := &file_storepb_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1401,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{16}
+	return file_storepb_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Section) GetOffset() uint64 {
@@ -1398,7 +1494,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"last_table\x18\x04 \x01(\x04R\tlastTable\x12\x1b\n" +
 	"\tlast_file\x18\x05 \x01(\x04R\blastFile\x122\n" +
 	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\x125\n" +
-	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xe1\x05\n" +
+	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xf6\x05\n" +
 	"\vSealedTable\x126\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x16.freshet.catalog.TableR\n" +
@@ -1412,8 +1508,9 @@ const file_storepb_store_proto_rawDesc = "" +
 	"tombstones\x18\x06 \x03(\v2*.freshet.store.SealedTable.TombstonesEntryR\n" +
 	"tombstones\x12&\n" +
 	"\x04cuts\x18\a \x03(\v2\x12.freshet.store.CutR\x04cuts\x12G\n" +
-	"\tproducers\x18\b \x03(\v2).freshet.store.SealedTable.ProducersEntryR\tproducers\x12,\n" +
-	"\x04lake\x18\t \x01(\v2\x18.freshet.store.LakeShareR\x04lake\x12\x16\n" +
+	"\tproducers\x18\b \x03(\v2).freshet.store.SealedTable.ProducersEntryR\tproducers\x12\x18\n" +
+	"\aevicted\x18\t \x01(\x04R\aevicted\x12'\n" +
+	"\x04ages\x18\v \x01(\v2\x13.freshet.store.AgesR\x04ages\x12\x16\n" +
 	"\x06pinned\x18\n" +
 	" \x03(\x04R\x06pinned\x12!\n" +
 	"\fpinned_since\x18\x14 \x01(\x04R\vpinnedSince\x12\x12\n" +
@@ -1427,17 +1524,14 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a<\n" +
 	"\x0eProducersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xb3\x01\n" +
-	"\tLakeShare\x12)\n" +
-	"\x10iceberg_snapshot\x18\x01 \x01(\x03R\x0ficebergSnapshot\x12?\n" +
-	"\aevicted\x18\x02 \x03(\v2%.freshet.store.LakeShare.EvictedEntryR\aevicted\x1a:\n" +
-	"\fEvictedEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\x12R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\">\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\">\n" +
 	"\tMilestone\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x1f\n" +
 	"\vwall_micros\x18\x02 \x01(\x03R\n" +
-	"wallMicros\":\n" +
+	"wallMicros\"2\n" +
+	"\x04Ages\x12\x12\n" +
+	"\x04seqs\x18\x01 \x03(\x04R\x04seqs\x12\x16\n" +
+	"\x06micros\x18\x02 \x03(\x03R\x06micros\":\n" +
 	"\n" +
 	"SeriesFile\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x14\n" +
@@ -1448,7 +1542,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"Tombstones\x12*\n" +
 	"\x04rows\x18\x01 \x03(\v2\x16.freshet.store.ColumnsR\x04rows\x12.\n" +
 	"\x06recent\x18\x02 \x03(\v2\x16.freshet.store.ColumnsR\x06recent\x12,\n" +
-	"\x05final\x18\x03 \x03(\v2\x16.freshet.store.ColumnsR\x05final\"\xf7\x03\n" +
+	"\x05final\x18\x03 \x03(\v2\x16.freshet.store.ColumnsR\x05final\"\xa9\x04\n" +
 	"\x06Footer\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x19\n" +
 	"\bmin_time\x18\x02 \x01(\x12R\aminTime\x12\x19\n" +
@@ -1464,7 +1558,15 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05nodes\x18\v \x01(\v2\x16.freshet.store.SectionR\x05nodes\x12\x1f\n" +
 	"\vlevel_nodes\x18\f \x03(\rR\n" +
 	"levelNodes\x12'\n" +
-	"\x0fsummary_version\x18\r \x01(\rR\x0esummaryVersion\"\xda\x01\n" +
+	"\x0fsummary_version\x18\r \x01(\rR\x0esummaryVersion\x120\n" +
+	"\aoutline\x18\x0e \x01(\v2\x16.freshet.store.OutlineR\aoutline\"\xa2\x01\n" +
+	"\aOutline\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x18\n" +
+	"\athrough\x18\x03 \x01(\x04R\athrough\x12\x1f\n" +
+	"\vtime_column\x18\x04 \x01(\rR\n" +
+	"timeColumn\x124\n" +
+	"\tstretches\x18\x05 \x01(\v2\x16.freshet.store.SectionR\tstretches\"\xda\x01\n" +
 	"\fStoredColumn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\x06blocks\x18\x02 \x01(\v2\x16.freshet.store.SectionR\x06blocks\x12,\n" +
@@ -1500,70 +1602,71 @@ var file_storepb_store_proto_goTypes = []any{
 	(*File)(nil),             // 6: freshet.store.File
 	(*Manifest)(nil),         // 7: freshet.store.Manifest
 	(*SealedTable)(nil),      // 8: freshet.store.SealedTable
-	(*LakeShare)(nil),        // 9: freshet.store.LakeShare
-	(*Milestone)(nil),        // 10: freshet.store.Milestone
+	(*Milestone)(nil),        // 9: freshet.store.Milestone
+	(*Ages)(nil),             // 10: freshet.store.Ages
 	(*SeriesFile)(nil),       // 11: freshet.store.SeriesFile
 	(*Series)(nil),           // 12: freshet.store.Series
 	(*Tombstones)(nil),       // 13: freshet.store.Tombstones
 	(*Footer)(nil),           // 14: freshet.store.Footer
-	(*StoredColumn)(nil),     // 15: freshet.store.StoredColumn
-	(*Section)(nil),          // 16: freshet.store.Section
-	nil,                      // 17: freshet.store.Commit.CountersEntry
-	nil,                      // 18: freshet.store.ObjectChange.CountersEntry
-	nil,                      // 19: freshet.store.Change.ProducersEntry
-	nil,                      // 20: freshet.store.SealedTable.TombstonesEntry
-	nil,                      // 21: freshet.store.SealedTable.ProducersEntry
-	nil,                      // 22: freshet.store.LakeShare.EvictedEntry
+	(*Outline)(nil),          // 15: freshet.store.Outline
+	(*StoredColumn)(nil),     // 16: freshet.store.StoredColumn
+	(*Section)(nil),          // 17: freshet.store.Section
+	nil,                      // 18: freshet.store.Commit.CountersEntry
+	nil,                      // 19: freshet.store.ObjectChange.CountersEntry
+	nil,                      // 20: freshet.store.Change.ProducersEntry
+	nil,                      // 21: freshet.store.SealedTable.TombstonesEntry
+	nil,                      // 22: freshet.store.SealedTable.ProducersEntry
 	(*catalogpb.Object)(nil), // 23: freshet.catalog.Object
 	(*catalogpb.Table)(nil),  // 24: freshet.catalog.Table
 	(*catalogpb.Type)(nil),   // 25: freshet.catalog.Type
 }
 var file_storepb_store_proto_depIdxs = []int32{
 	3,  // 0: freshet.store.Commit.changes:type_name -> freshet.store.Change
-	17, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
+	18, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
 	1,  // 2: freshet.store.Commit.objects:type_name -> freshet.store.ObjectChange
 	23, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
-	18, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
+	19, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
 	24, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
 	4,  // 6: freshet.store.Change.series:type_name -> freshet.store.Columns
 	4,  // 7: freshet.store.Change.deleted:type_name -> freshet.store.Columns
 	5,  // 8: freshet.store.Change.cuts:type_name -> freshet.store.Cut
 	4,  // 9: freshet.store.Change.batches:type_name -> freshet.store.Columns
 	6,  // 10: freshet.store.Change.files:type_name -> freshet.store.File
-	19, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
+	20, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
 	8,  // 12: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
 	1,  // 13: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
 	24, // 14: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
 	6,  // 15: freshet.store.SealedTable.files:type_name -> freshet.store.File
 	11, // 16: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
-	20, // 17: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
+	21, // 17: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
 	5,  // 18: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
-	21, // 19: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
-	9,  // 20: freshet.store.SealedTable.lake:type_name -> freshet.store.LakeShare
-	10, // 21: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
-	22, // 22: freshet.store.LakeShare.evicted:type_name -> freshet.store.LakeShare.EvictedEntry
-	4,  // 23: freshet.store.Series.batches:type_name -> freshet.store.Columns
-	4,  // 24: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
-	4,  // 25: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
-	4,  // 26: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
-	16, // 27: freshet.store.Footer.firsts:type_name -> freshet.store.Section
-	16, // 28: freshet.store.Footer.series:type_name -> freshet.store.Section
-	16, // 29: freshet.store.Footer.directory:type_name -> freshet.store.Section
-	16, // 30: freshet.store.Footer.bloom:type_name -> freshet.store.Section
-	15, // 31: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
-	16, // 32: freshet.store.Footer.nodes:type_name -> freshet.store.Section
-	16, // 33: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
-	16, // 34: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
-	16, // 35: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
-	16, // 36: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
-	25, // 37: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	2,  // 38: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
-	2,  // 39: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
-	40, // [40:40] is the sub-list for method output_type
-	40, // [40:40] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	22, // 19: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
+	10, // 20: freshet.store.SealedTable.ages:type_name -> freshet.store.Ages
+	9,  // 21: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
+	4,  // 22: freshet.store.Series.batches:type_name -> freshet.store.Columns
+	4,  // 23: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
+	4,  // 24: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
+	4,  // 25: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
+	17, // 26: freshet.store.Footer.firsts:type_name -> freshet.store.Section
+	17, // 27: freshet.store.Footer.series:type_name -> freshet.store.Section
+	17, // 28: freshet.store.Footer.directory:type_name -> freshet.store.Section
+	17, // 29: freshet.store.Footer.bloom:type_name -> freshet.store.Section
+	16, // 30: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
+	17, // 31: freshet.store.Footer.nodes:type_name -> freshet.store.Section
+	15, // 32: freshet.store.Footer.outline:type_name -> freshet.store.Outline
+	17, // 33: freshet.store.Outline.stretches:type_name -> freshet.store.Section
+	17, // 34: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
+	17, // 35: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
+	17, // 36: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
+	17, // 37: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
+	25, // 38: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 39: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 40: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }

@@ -1,6 +1,7 @@
 package memtable
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -75,7 +76,7 @@ func (c *Chunk) Info() *part.Info { return &c.info }
 func (c *Chunk) Index() (*part.Index, error) { return &c.index, nil }
 
 // Open implements part.Part.
-func (c *Chunk) Open(column *catalogpb.Column) part.Column {
+func (c *Chunk) Open(_ context.Context, column *catalogpb.Column) part.Column {
 	if at := c.shape.Position(column.Id); at >= 0 {
 		return (*wholeColumn)(c.columns[at]())
 	}

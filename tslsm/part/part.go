@@ -6,6 +6,8 @@
 package part
 
 import (
+	"context"
+
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
@@ -22,7 +24,7 @@ type Part interface {
 	Info() *Info
 	Index() (*Index, error)
 	// Open returns nil for a column that was added after the part was made.
-	Open(column *catalogpb.Column) Column
+	Open(ctx context.Context, column *catalogpb.Column) Column
 }
 
 // Info is what is known of a part without reading it.

@@ -82,7 +82,7 @@ func (c *cursor) at(slot int, row uint32) (*window, error) {
 func (c *cursor) move(slot int, row uint32) (_ *window, err error) {
 	w, column := &c.windows[slot], c.scan.slots[slot]
 	if w.column == nil {
-		w.column = c.part.Open(column)
+		w.column = c.part.Open(c.scan.ctx, column)
 	}
 	if w.column == nil {
 		fill := column.FillValue().Repeat(0, c.info.Rows)

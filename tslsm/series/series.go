@@ -113,6 +113,13 @@ func (r *Registry) Assign(tags []*vector.Vector, rows int, room bool, out []uint
 	return out, nil
 }
 
+// Find returns the id of each of some series, or keymap.Missing.
+func (r *Registry) Find(tags []*vector.Vector) []uint32 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ids.Find(tags, tags[0].Len, nil, nil)
+}
+
 // maxTagBytes leaves a text vector room for the tags of any one batch.
 const maxTagBytes = 1 << 30
 

@@ -1,6 +1,7 @@
 package sstable
 
 import (
+	"context"
 	"sync"
 
 	"freshet/internal/types"
@@ -12,9 +13,12 @@ import (
 )
 
 // Open implements part.Part.
-func (f *File) Open(column *catalogpb.Column) part.Column {
-	if f.column(column.Id) == nil {
+func (f *File) Open(ctx context.Context, column *catalogpb.Column) part.Column {
+	switch stored := f.column(column.Id); {
+	case stored == nil:
 		return nil
+	case stored.Blocks == nil:
+		return &lakeWindows{ctx: ctx, file: f, column: column}
 	}
 	c := blockReaders.Get().(*blockReader)
 	c.file, c.id, c.offsets, c.first, c.end, c.ahead = f, column.Id, nil, 0, 0, 0
@@ -116,7 +120,7 @@ type lastRows struct {
 
 func (l *lastRows) Info() *part.Info { return &l.info }
 
-func (l *lastRows) Open(column *catalogpb.Column) part.Column {
+func (l *lastRows) Open(_ context.Context, column *catalogpb.Column) part.Column {
 	if l.column(column.Id) == nil {
 		return nil
 	}

@@ -27,6 +27,7 @@ type File struct {
 	footer  *storepb.Footer
 	info    part.Info
 	seqBase uint64
+	lake    scan.Lake
 
 	// sections maps a *storepb.Section to what was made of it.
 	sections    sync.Map
@@ -34,13 +35,14 @@ type File struct {
 	used        atomic.Bool
 }
 
-// Open reads a file's footer. seqBase is added to every _seq in it.
-func Open(fs vfs.FS, name string, seqBase uint64) (*File, error) {
+// Open reads a file's footer. seqBase is added to every _seq in it. Only an outline needs the
+// lake, and not until its rows are read.
+func Open(fs vfs.FS, name string, seqBase uint64, lake scan.Lake) (*File, error) {
 	file, err := fs.Open(name)
 	if err != nil {
 		return nil, vfs.Failure(err)
 	}
-	f := &File{name: name, file: file, footer: new(storepb.Footer)}
+	f := &File{name: name, file: file, lake: lake, footer: new(storepb.Footer)}
 	if err := f.readFooter(); err != nil {
 		file.Close()
 		return nil, err

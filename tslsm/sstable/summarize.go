@@ -22,6 +22,7 @@ type summaryBuilder struct {
 	shape      *part.Shape
 	summarizer scan.Summarizer
 	widths     [len(levelSeconds)]int64
+	minRows    int
 	atoms      []atom
 	// fields has, for each column, the fields of each atom.
 	fields [][]*vector.Vector
@@ -38,7 +39,7 @@ type atom struct {
 }
 
 func newSummaryBuilder(shape *part.Shape, summarizer scan.Summarizer) *summaryBuilder {
-	b := &summaryBuilder{shape: shape, summarizer: summarizer}
+	b := &summaryBuilder{shape: shape, summarizer: summarizer, minRows: minNodeRows}
 	for level, seconds := range levelSeconds {
 		b.widths[level] = seconds * shape.Columns[part.TimeAt].ValueType().TicksPerSecond()
 	}
@@ -80,7 +81,7 @@ func (b *summaryBuilder) add(stripe part.Rows, runs []scan.Run, base uint32) err
 
 // mayBeNode holds for enough rows, and for those that may go on in a neighbouring stripe.
 func (b *summaryBuilder) mayBeNode(lo, hi int) bool {
-	return hi-lo >= minNodeRows || lo == 0 || hi == len(b.times)
+	return hi-lo >= b.minRows || lo == 0 || hi == len(b.times)
 }
 
 // through returns the end of the rows in [lo, hi) whose time is at most last.
@@ -138,7 +139,7 @@ func (b *summaryBuilder) group(level int, widest []uint32) (spans []scan.Span) {
 			}
 			row = next.hi
 		}
-		if hi > lo && b.atoms[hi-1].hi-first.lo >= minNodeRows && widest[lo] != uint32(hi) {
+		if hi > lo && int(b.atoms[hi-1].hi-first.lo) >= b.minRows && widest[lo] != uint32(hi) {
 			spans, widest[lo] = append(spans, scan.Span{Lo: uint32(lo), Hi: uint32(hi)}), uint32(hi)
 		}
 		lo = max(hi, lo+1)

@@ -43,6 +43,8 @@ type Writer struct {
 	summary *summaryBuilder
 	// lastRows lists the rows of the stripe that end a series.
 	lastRows []uint32
+	// local lists the columns whose blocks an outline keeps.
+	local []uint32
 }
 
 type columnWriter struct {
@@ -184,9 +186,11 @@ func (w *Writer) keepLasts() {
 
 func (w *Writer) writeBlock(at int, values *vector.Vector) {
 	c, start := &w.columns[at], len(w.pending)
-	c.offsets = append(c.offsets, int64(w.offset()))
-	w.pending = appendChecksum(w.encoder.Append(w.pending, values), start)
-	c.sizes = append(c.sizes, int64(len(w.pending)-start))
+	if w.keepsBlocks(at) {
+		c.offsets = append(c.offsets, int64(w.offset()))
+		w.pending = appendChecksum(w.encoder.Append(w.pending, values), start)
+		c.sizes = append(c.sizes, int64(len(w.pending)-start))
+	}
 	if at == w.shape.SortAt() {
 		w.index.Firsts.AppendRange(values, 0, 1)
 	}
@@ -259,10 +263,9 @@ func (w *Writer) writeSections() (err error) {
 		if !w.shape.Stores(at) {
 			continue
 		}
-		stored := &storepb.StoredColumn{
-			Id:     w.shape.Columns[at].Id,
-			Blocks: w.section(int64s(c.offsets), int64s(c.sizes)),
-			Zones:  w.section(c.lowest, c.highest, int32s(c.nulls)),
+		stored := &storepb.StoredColumn{Id: w.shape.Columns[at].Id, Zones: w.section(c.lowest, c.highest, int32s(c.nulls))}
+		if w.keepsBlocks(at) {
+			stored.Blocks = w.section(int64s(c.offsets), int64s(c.sizes))
 		}
 		if len(fields[at]) > 0 {
 			stored.Fields = w.section(fields[at]...)
