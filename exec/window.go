@@ -110,11 +110,9 @@ func (b *builder) shift(name string, args []*pb.FunctionArgument, input op.Opera
 	if err != nil {
 		return window.Call{}, err
 	}
-	t, rows, fallback := input.Types()[column], int64(1), window.NoDefault
-	if len(args) > 1 {
-		if rows, err = b.integer(args[1].GetValue(), "the offset of "+name, nullCount); err != nil || rows == nullCount {
-			return window.Null(t), err
-		}
+	t, rows, fallback, direction := input.Types()[column], int64(1), window.NoDefault, 1
+	if name == "lag" {
+		direction = -1
 	}
 	if len(args) > 2 {
 		if fallback, err = field(args[2].GetValue(), input); err != nil {
@@ -124,10 +122,24 @@ func (b *builder) shift(name string, args []*pb.FunctionArgument, input op.Opera
 			return window.Call{}, plan.Malformed("%s of %s has a default of type %s", name, t, input.Types()[fallback])
 		}
 	}
-	if name == "lag" {
+	if len(args) > 1 {
+		if offsets, ok := countColumn(args[1], input); ok {
+			return window.ShiftBy(column, t, direction, offsets, fallback), nil
+		}
+		if rows, err = b.integer(args[1].GetValue(), "the offset of "+name, nullCount); err != nil || rows == nullCount {
+			return window.Null(t), err
+		}
+	}
+	if direction < 0 {
 		return window.Lag(column, t, rows, fallback), nil
 	}
 	return window.Lead(column, t, rows, fallback), nil
+}
+
+// countColumn returns the BIGINT column that an argument is, if it is one.
+func countColumn(argument *pb.FunctionArgument, input op.Operator) (column int, ok bool) {
+	column, err := field(argument.GetValue(), input)
+	return column, err == nil && input.Types()[column] == types.Int64
 }
 
 func (b *builder) frameValue(name string, args []*pb.FunctionArgument, frame window.Frame, input op.Operator) (window.Call, error) {
@@ -140,6 +152,9 @@ func (b *builder) frameValue(name string, args []*pb.FunctionArgument, frame win
 	case "last_value":
 		return window.LastValue(column, t, frame), nil
 	case "nth_value":
+		if positions, ok := countColumn(args[1], input); ok {
+			return window.NthValueBy(column, t, positions, frame), nil
+		}
 		if n, err = b.positive(args[1], "the position of nth_value"); n == nullCount {
 			return window.Null(t), err
 		}

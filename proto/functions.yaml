@@ -1,6 +1,10 @@
 # Written by `make generate` from exec/function and exec/aggregate.
 urn: extension:freshet:functions
 scalar_functions:
+  - name: "row_count"
+    description: "A count for the LIMIT or OFFSET that it names, and an error if it is negative."
+    impls:
+      - {args: [{value: "i64"}, {value: "string"}], return: "i64"}
   - name: "num_nulls"
     description: "How many of the arguments are NULL."
     impls:
@@ -298,6 +302,12 @@ scalar_functions:
       - {args: [{value: "precision_timestamp_tz<T>"}, {value: "precision_timestamp_tz<T>"}, {value: "precision_timestamp_tz<T>"}, {value: "precision_timestamp_tz<T>"}], return: "boolean"}
       - {args: [{value: "precision_timestamp<T>"}, {value: "precision_timestamp<T>"}, {value: "precision_timestamp<T>"}, {value: "precision_timestamp<T>"}], return: "boolean"}
       - {args: [{value: "precision_time<6>"}, {value: "precision_time<6>"}, {value: "precision_time<6>"}, {value: "precision_time<6>"}], return: "boolean"}
+  - name: "round_seconds"
+    description: "A time with so many decimals of a second, which is what a cast to timestamp(p) gives."
+    impls:
+      - {args: [{value: "precision_timestamp_tz<T>"}, {value: "i64"}], return: "precision_timestamp_tz<T>"}
+      - {args: [{value: "precision_timestamp<T>"}, {value: "i64"}], return: "precision_timestamp<T>"}
+      - {args: [{value: "precision_time<6>"}, {value: "i64"}], return: "precision_time<6>"}
   - name: "age"
     description: "The first time less the second, in years, months and days of the calendar. With one time, from it to the start of today."
     impls:
@@ -648,6 +658,11 @@ scalar_functions:
     impls:
       - {args: [{value: "string"}, {value: "string"}], return: "list<string>"}
       - {args: [{value: "string"}, {value: "string"}, {value: "string"}], return: "list<string>"}
+  - name: "regexp_match_texts"
+    description: "The rows of the table function regexp_matches, each an array written as text: one for the first match, or with the flag g for each."
+    impls:
+      - {args: [{value: "string"}, {value: "string"}], return: "list<string>"}
+      - {args: [{value: "string"}, {value: "string"}, {value: "string"}], return: "list<string>"}
   - name: "regexp_split_to_array"
     description: "The parts between matches. It takes flags."
     impls:
@@ -900,6 +915,11 @@ scalar_functions:
     impls:
       - {args: [{value: "string"}], return: "list<string>"}
       - {args: [{value: "string"}], return: "list<string>"}
+  - name: "json_record"
+    description: "An object whose members are to be columns, and an error for any other value."
+    impls:
+      - {args: [{value: "string"}], return: "string"}
+      - {args: [{value: "string"}], return: "string"}
   - name: "to_json"
     description: "Any value as JSON: a number, a boolean, an array, or else a string."
     impls:

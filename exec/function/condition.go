@@ -4,6 +4,7 @@ import (
 	"freshet/internal/compare"
 	"freshet/internal/kernel"
 	"freshet/internal/plan"
+	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
 
@@ -35,6 +36,11 @@ var conditions = []*Function{
 		Name: "nullif", Description: "NULL if the two are equal, else the first.",
 		Example: "nullif(5, 0)", Gives: "5", urn: plan.URNComparison, seesNulls: true,
 		overloads: []overload{takes(common, common).gives(common, nullif)},
+	},
+	{
+		Name: "row_count", Description: "A count for the LIMIT or OFFSET that it names, and an error if it is negative.",
+		Example: "(SELECT 7 LIMIT (SELECT 1))", Gives: "7",
+		overloads: []overload{takes(bigint, text).gives(bigint, shared(kernel.EachRow(rowCount)))},
 	},
 	countingNulls("num_nulls", "NULL", "1", true), countingNulls("num_nonnulls", "not NULL", "2", false),
 	{
@@ -170,4 +176,11 @@ func extreme(beats compare.Op) builder {
 			return nil
 		}
 	}
+}
+
+func rowCount(r kernel.Row) (int64, error) {
+	if r.Int(0) < 0 {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must not be negative", r.Text(1))
+	}
+	return r.Int(0), nil
 }

@@ -7,6 +7,7 @@ package function
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"freshet/internal/calendar"
@@ -67,13 +68,13 @@ var groups = []Group{
 	{"Rounding", rounding},
 	{"Mathematics", slices.Concat(mathematics, wholeNumbers, randoms)},
 	{"Trigonometry", trigonometry},
-	{"Dates and times", slices.Concat(bucketFunctions, gapFunctions, times, intervals, clocks)},
+	{"Dates and times", slices.Concat(bucketFunctions, gapFunctions, times, precisions, intervals, clocks)},
 	{"Formatting", formats},
 	{"Text", slices.Concat(texts, unicodeFunctions, quoting)},
 	{"Bytes", binaries},
 	{"Patterns", slices.Concat(patterns, regexps)},
 	{"Arrays", slices.Concat(arrayFunctions, arraySearches)},
-	{"JSON", slices.Concat(jsonReaders, jsonBuilders)},
+	{"JSON", slices.Concat(jsonReaders, jsonRecords, jsonBuilders)},
 	{"UUIDs", uuidFunctions},
 }
 
@@ -99,6 +100,12 @@ func Names() []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// IsCalledByName tells a function that queries call by this name from one that stands behind an
+// operator or other syntax, as add does. Its example shows which.
+func IsCalledByName(name string) bool {
+	return slices.ContainsFunc(byName[name], func(f *Function) bool { return name != f.Name || strings.Contains(f.Example, name+"(") })
 }
 
 // Parameters returns the names that a call may give its arguments, and whether those that it skips are 0.

@@ -45,15 +45,20 @@ var regexps = []*Function{
 			"Before the flags may come a position to start from, and which match, or 0 for each.",
 		Example: `regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`, Gives: "a<1>b<22>",
 		overloads: slices.Concat(
-			takes(text, text, text, text).gives(text, searching(searchArgs{flags: 3, replaces: true}, replaceMatches)).lastOptional(),
+			takes(text, text, text, text).gives(text, searching(searchArgs{flags: 3, repeats: true}, replaceMatches)).lastOptional(),
 			takes(text, text, text, bigint, bigint, text).
-				gives(text, searching(searchArgs{start: 3, nth: 4, flags: 5, replaces: true}, replaceMatches)).optionalFrom(4),
+				gives(text, searching(searchArgs{start: 3, nth: 4, flags: 5, repeats: true}, replaceMatches)).optionalFrom(4),
 		),
 	},
 	{
 		Name: "regexp_match", Description: "The groups of the first match, or the match if there are none; or NULL. It takes flags.",
 		Example: `regexp_match('k=7', '(\w)=(\d)')`, Gives: "{k,7}",
 		overloads: takes(text, text, text).gives(textArray, searching(searchArgs{flags: 2}, listGroups)).lastOptional(),
+	},
+	{
+		Name: "regexp_match_texts", Description: "The rows of the table function regexp_matches, each an array written as text: one for the first match, or with the flag g for each.",
+		Example: `(SELECT max(m[1]) FROM regexp_matches('a1b22', '\d+', 'g') AS m)`, Gives: "22",
+		overloads: takes(text, text, text).gives(textArray, searching(searchArgs{flags: 2, repeats: true}, listMatches)).lastOptional(),
 	},
 	{
 		Name: "regexp_split_to_array", Description: "The parts between matches. It takes flags.", Example: `regexp_split_to_array('a, b,c', ',\s*')`, Gives: "{a,b,c}",
@@ -78,7 +83,8 @@ func regexpTest(flags string) matcher {
 // searchArgs says which arguments hold a search's optional settings. It is 0 for those that the function lacks.
 type searchArgs struct {
 	start, nth, flags, group int
-	replaces                 bool
+	// repeats allows the flag g.
+	repeats bool
 }
 
 // search is a pattern and which of its matches count.
@@ -107,7 +113,7 @@ func searching(at searchArgs, prepare func(s search, settings kernel.Row) (kerne
 				return value
 			}
 			flags, usualNth, leastNth := textOr(settings, at.flags, ""), int64(1), int64(1)
-			if at.replaces {
+			if at.repeats {
 				if leastNth = 0; strings.Contains(flags, "g") {
 					flags, usualNth = strings.ReplaceAll(flags, "g", ""), 0
 				}
@@ -266,6 +272,42 @@ func listGroups(s search, _ kernel.Row) (kernel.Func, error) {
 		}
 		return dst, nil
 	}), nil
+}
+
+func listMatches(s search, _ kernel.Row) (kernel.Func, error) {
+	var written []byte
+	return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) {
+		for match := range s.all(r.Text(0)) {
+			written = appendGroups(written[:0], r.Text(0), match[2*min(s.Groups(), 1):])
+			if dst = array.AppendBytes(dst, written); len(dst) > kernel.MaxTextBytes {
+				return nil, kernel.ErrTooMuchText
+			}
+			if s.nth > 0 {
+				break
+			}
+		}
+		return dst, nil
+	}), nil
+}
+
+// appendGroups writes the parts of a text between some pairs of bounds as an array's literal.
+func appendGroups(dst []byte, text string, bounds []int) []byte {
+	dst = append(dst, '{')
+	for i := 0; i < len(bounds); i += 2 {
+		if bounds[i] < 0 {
+			dst = append(dst, "NULL,"...)
+			continue
+		}
+		dst = append(dst, '"')
+		for _, c := range []byte(text[bounds[i]:bounds[i+1]]) {
+			if c == '"' || c == '\\' {
+				dst = append(dst, '\\')
+			}
+			dst = append(dst, c)
+		}
+		dst = append(dst, '"', ',')
+	}
+	return append(dst[:len(dst)-1], '}')
 }
 
 // splitAtMatches ignores an empty match at either end of the text, or just after another match.

@@ -101,6 +101,10 @@ func toDecimals(onFloat func(float64) float64, divide division) []overload {
 		if scaled := x * unit; math.Abs(scaled) < 1<<52 && decimals <= largestExponent {
 			// A value that already has so few decimals stays, on whichever side scaling left it.
 			if math.Round(scaled)/unit != x {
+				// Likewise one that prints as a half, such as 1.005, is one.
+				if half := math.Floor(scaled) + 0.5; half/unit == x {
+					scaled = half
+				}
 				x = onFloat(scaled) / unit
 			}
 		}

@@ -53,7 +53,7 @@ func (b *Binder) addAggregate(g *grouping, call aggregateCall, location int32) *
 	}
 	at := slices.IndexFunc(g.calls, call.same)
 	if at < 0 {
-		call.result = &logical.Column{Type: call.function.Result}
+		call.result = resultColumn(call.function.Name, call.function.Result, call.args[:min(1, len(call.args))])
 		at, g.calls = len(g.calls), append(g.calls, call)
 	}
 	return located(logical.Ref(g.calls[at].result), location)
@@ -130,6 +130,8 @@ func (b *Binder) resolveAggregate(node *pg.FuncCall, name string, in context) (*
 	case name != "count":
 	case len(nodes) == 0 && !node.AggStar:
 		b.fail(node.Location, sqlerr.New(sqlerr.UndefinedFunction, "function count() does not exist").WithHint("count(*) counts rows"))
+	case len(nodes) == 1 && !node.AggDistinct && len(b.tableNamed(nodes[0], in.scope)) > 0:
+		return b.resolveArguments(name, []*logical.Expr{b.ifFound(b.tableNamed(nodes[0], in.scope), logical.Bool(true), node.Location)}, node.Location)
 	case len(nodes) == 1 && nodes[0].GetRowExpr() != nil:
 		name, nodes = "count_rows", nodes[0].GetRowExpr().Args
 	}

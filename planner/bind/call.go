@@ -66,6 +66,9 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 		return b.fail(at, suggestFunction(sqlerr.New(sqlerr.UndefinedFunction, "%s is not an aggregate or window function, so it takes no OVER, DISTINCT, FILTER or ORDER BY", name), name))
 	}
 	args := b.arguments(name, b.inPosition(name, node), in)
+	if name == "time_bucket" {
+		b.typeBucketOptions(node, args)
+	}
 	if b.err != nil {
 		return failed()
 	}

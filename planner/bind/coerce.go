@@ -23,6 +23,10 @@ func (b *Binder) settle(e *logical.Expr) *logical.Expr {
 
 // coerce gives e a type to which it is known to convert.
 func (b *Binder) coerce(e *logical.Expr, t types.Type) *logical.Expr {
+	return marked(b.converted(b.roundedFor(e, t), t), !isTrueFloat(e) && (!isOpen(e) || e.IsNull()))
+}
+
+func (b *Binder) converted(e *logical.Expr, t types.Type) *logical.Expr {
 	switch {
 	case e.Type == t || b.err != nil:
 		return e

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -57,6 +58,8 @@ func (b *Binder) expr(node *pg.Node, in context) *logical.Expr {
 		return b.standardJSON(node, in)
 	case *pg.Node_TypeCast:
 		return b.cast(n.TypeCast, in)
+	case *pg.Node_CollateClause:
+		return b.collated(n.CollateClause, in)
 	case *pg.Node_CaseExpr:
 		return b.caseExpr(n.CaseExpr, in)
 	case *pg.Node_NullTest:
@@ -124,6 +127,10 @@ func (b *Binder) cast(node *pg.TypeCast, in context) *logical.Expr {
 	if text := node.Arg.GetAConst().GetSval(); text != nil && lastName(node.TypeName.Names) == "interval" && len(node.TypeName.Typmods) > 0 {
 		return b.intervalOfField(text.Sval, node.TypeName)
 	}
+	if digits, ok := coarsePrecision(node.TypeName); ok {
+		whole := b.castTo(b.expr(node.Arg, in), typeNames[lastName(node.TypeName.Names)], node.Location)
+		return b.apply("round_seconds", node.Location, whole, logical.Int64(digits))
+	}
 	t, err := Type(node.TypeName)
 	if !b.ok(node.Location, err) {
 		return failed()
@@ -145,33 +152,21 @@ func (b *Binder) castTo(e *logical.Expr, t types.Type, location int32) *logical.
 	case !isOpen(e):
 		b.ok(location, convert.Check(e.Type, t))
 	}
-	return b.coerce(e, t)
+	return marked(b.coerce(e, t), false)
 }
 
-func (b *Binder) caseExpr(node *pg.CaseExpr, in context) *logical.Expr {
-	var subject *logical.Expr
-	if node.Arg != nil {
-		subject = b.repeated(b.settle(b.expr(node.Arg, in)), len(node.Args)-1, "CASE")
+// byteOrders has the collations that order text as it always is here.
+var byteOrders = []string{"C", "POSIX", "ucs_basic", "pg_c_utf8", "default"}
+
+func (b *Binder) collated(node *pg.CollateClause, in context) *logical.Expr {
+	e := b.settle(b.expr(node.Arg, in))
+	switch name := lastName(node.Collname); {
+	case !slices.Contains(byteOrders, name):
+		return b.fail(node.Location, sqlerr.Unsupported("the collation %q", name).WithHint(`text compares by its bytes, as in "C"`))
+	case e.Type.Kind != types.KindText && e.Type.Elem != types.KindText:
+		return b.failf(node.Location, sqlerr.DatatypeMismatch, "COLLATE needs text, not %s", e.Type)
 	}
-	var conditions, results []*logical.Expr
-	for _, item := range node.Args {
-		when := item.GetCaseWhen()
-		condition := b.expr(when.Expr, in)
-		if subject != nil {
-			condition = b.apply("=", when.Location, subject, condition)
-		}
-		conditions, results = append(conditions, b.boolean(condition, "WHEN")), append(results, b.expr(when.Result, in))
-	}
-	otherwise := logical.Null(types.Null)
-	if node.Defresult != nil {
-		otherwise = b.expr(node.Defresult, in)
-	}
-	results = b.unify(append(results, otherwise), "CASE")
-	var args []*logical.Expr
-	for i, condition := range conditions {
-		args = append(args, condition, results[i])
-	}
-	return located(logical.Case(append(args, results[len(conditions)])...), node.Location)
+	return e
 }
 
 // repeated returns e, which the plan will evaluate some more times than the statement has it.

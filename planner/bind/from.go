@@ -118,6 +118,8 @@ func (b *Binder) fromItem(item *pg.Node) relation {
 		return b.functionsInFrom(node.RangeFunction)
 	case *pg.Node_RangeVar:
 		return b.named(node.RangeVar)
+	case *pg.Node_RangeTableSample:
+		return b.sampled(node.RangeTableSample)
 	case *pg.Node_RangeSubselect:
 		if sub := node.RangeSubselect; b.only(sub, "subquery", "alias", "lateral") {
 			return b.aliased(b.query(sub.Subquery.GetSelectStmt(), nil), sub.Alias)

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/exec/aggregate"
 	"freshet/exec/function"
 	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
@@ -23,7 +24,7 @@ import (
 
 // overloads returns the SQL functions that a call may mean, given its name and number of arguments.
 func (b *Binder) overloads(node *pg.FuncCall) []*catalogpb.Object {
-	if b.Catalog == nil || len(b.Catalog.Objects()) == 0 || node.AggStar {
+	if b.Catalog == nil || len(b.Catalog.Objects()) == 0 || node.AggStar || node.Over != nil {
 		return nil
 	}
 	// A schema that does not exist has no functions, which is all that matters here.
@@ -36,14 +37,48 @@ func (b *Binder) overloads(node *pg.FuncCall) []*catalogpb.Object {
 	})
 }
 
+func takesAsItIs(t types.Type, arg *logical.Expr) bool {
+	return arg.Type.Kind == t.Kind && arg.Type.Elem == t.Elem || isOpen(arg) && t.Kind == types.KindText
+}
+
+// builtinFit counts the arguments that a built-in function of the call's name takes as they are. It
+// is -1 if none takes them all, or the call names a schema.
+func builtinFit(node *pg.FuncCall, args []*logical.Expr) (exact int) {
+	var wanted []types.Type
+	switch name := lastName(node.Funcname); {
+	case len(node.Funcname) > 1:
+		return -1
+	case aggregate.Is(name):
+		f, err := aggregate.Resolve(name, logical.Types(args))
+		if err != nil {
+			return -1
+		}
+		wanted = f.Args
+	default:
+		f, err := function.Resolve(name, logical.Types(args))
+		if err != nil || !function.IsCalledByName(name) {
+			return -1
+		}
+		wanted = f.Args
+	}
+	for i, arg := range args {
+		// Built-in functions take as a BIGINT the counts that in PostgreSQL are integers.
+		if takesAsItIs(wanted[i], arg) || arg.Type == types.Int32 && wanted[i] == types.Int64 && !args[0].Type.IsFloat() {
+			exact++
+		}
+	}
+	return exact
+}
+
 // choose returns the function that takes the most arguments as they are, or nil if none takes all.
-func (b *Binder) choose(functions []*catalogpb.Object, args []*logical.Expr, location int32) (best *catalogpb.Object) {
-	most, tied := -1, false
+// As in PostgreSQL, whose own come first in every search path, a built-in one wins a tie.
+func (b *Binder) choose(functions []*catalogpb.Object, node *pg.FuncCall, args []*logical.Expr) (best *catalogpb.Object) {
+	most, tied := builtinFit(node, args), false
 	for _, f := range functions {
 		exact := 0
 		for i, arg := range args {
 			switch t := f.GetFunction().Parameters[i].ValueType(); {
-			case arg.Type.Kind == t.Kind && arg.Type.Elem == t.Elem || isOpen(arg) && t.Kind == types.KindText:
+			case takesAsItIs(t, arg):
 				exact++
 			case !isOpen(arg) && !convert.Allowed(arg.Type, t, convert.Implicit):
 				exact = -len(args) - 1
@@ -56,7 +91,7 @@ func (b *Binder) choose(functions []*catalogpb.Object, args []*logical.Expr, loc
 		}
 	}
 	if tied {
-		b.fail(location, sqlerr.New(sqlerr.AmbiguousFunction, "several functions called %q take these arguments", best.Name).WithHint("cast the arguments"))
+		b.fail(node.Location, sqlerr.New(sqlerr.AmbiguousFunction, "several functions called %q take these arguments", best.Name).WithHint("cast the arguments"))
 	}
 	return best
 }
@@ -64,15 +99,15 @@ func (b *Binder) choose(functions []*catalogpb.Object, args []*logical.Expr, loc
 // resolveOwn binds a call's arguments, and returns the SQL function that takes them, with an
 // argument of its own type for each parameter. If none does, they are returned as they were.
 func (b *Binder) resolveOwn(node *pg.FuncCall, functions []*catalogpb.Object, in context) (*catalogpb.Object, []*logical.Expr) {
-	b.only(node, "funcname", "args", "funcformat")
 	args := b.exprs(node.Args, in)
-	chosen := b.choose(functions, args, node.Location)
+	chosen := b.choose(functions, node, args)
 	if chosen == nil {
-		if name := lastName(node.Funcname); !slices.Contains(function.Names(), name) {
+		if name := lastName(node.Funcname); len(node.Funcname) > 1 || !aggregate.Is(name) && !slices.Contains(function.Names(), name) {
 			b.failf(node.Location, sqlerr.UndefinedFunction, "function %s does not take the types %v", name, logical.Types(args))
 		}
 		return nil, args
 	}
+	b.only(node, "funcname", "args", "funcformat")
 	if b.references.need(chosen); b.instants != nil {
 		b.refuse(node.Location, "a SQL function in %s", in.clause)
 	}
@@ -85,14 +120,17 @@ func (b *Binder) resolveOwn(node *pg.FuncCall, functions []*catalogpb.Object, in
 	return chosen, args
 }
 
-// ownCall binds a call of a SQL function in an expression.
+// ownCall binds a call that may be of a SQL function, in an expression. It returns nil for one of an aggregate.
 func (b *Binder) ownCall(node *pg.FuncCall, functions []*catalogpb.Object, in context) *logical.Expr {
 	object, args := b.resolveOwn(node, functions, in)
 	switch f := object.GetFunction(); {
 	case b.err != nil:
 		return failed()
+	case object == nil && aggregate.Is(lastName(node.Funcname)):
+		return nil
 	case object == nil:
-		return b.apply(lastName(node.Funcname), node.Location, args...)
+		b.only(node, "funcname", "args", "funcformat")
+		return b.scalarCall(lastName(node.Funcname), node, args)
 	case f.ReturnsSet || len(f.Results) > 1:
 		return b.fail(node.Location, sqlerr.Unsupported("a SQL function of several rows or columns in %s", in.clause).WithHint("move it to FROM"))
 	}

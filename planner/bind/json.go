@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
 	"freshet/proto/catalogpb"
@@ -16,7 +15,7 @@ import (
 // isUnbuiltJSON reports whether a function of PostgreSQL's needs JSON paths or types for rows.
 func isUnbuiltJSON(name string) bool {
 	rest, isJSON := strings.CutPrefix(strings.Replace(name, "jsonb_", "json_", 1), "json_")
-	return isJSON && (strings.HasPrefix(rest, "path_") || strings.HasPrefix(rest, "populate_record") || strings.HasPrefix(rest, "to_record"))
+	return isJSON && (strings.HasPrefix(rest, "path_") || strings.HasPrefix(rest, "populate_record"))
 }
 
 // takeRows has the functions that turn their arguments into JSON, and so can be given whole rows.
@@ -49,12 +48,11 @@ func (b *Binder) tableNamed(node *pg.Node, s scope) scope {
 	names := parse.Names(node.GetColumnRef().GetFields())
 	isBare := len(names) == 1 && names[0] != "" && len(b.Match(names[0], s.names())) == 0
 	if isBare || len(names) == 2 && names[1] == "" {
-		return s.where(func(e entry) bool { return e.table == names[0] })
+		return s.where(func(e entry) bool { return e.table == names[0] && (!isBare || !e.isWhole) })
 	}
 	return nil
 }
 
-// tableRow is NULL where an outer join found no row, which a NULL _seq gives away.
 func (b *Binder) tableRow(table scope, at int32) *logical.Expr {
 	var members []*logical.Expr
 	for _, e := range table {
@@ -62,15 +60,19 @@ func (b *Binder) tableRow(table scope, at int32) *logical.Expr {
 			members = append(members, quoted(e.name, at), located(logical.Ref(e.column), at))
 		}
 	}
-	row := b.apply("json_of_row", at, members...)
+	return b.ifFound(table, b.apply("json_of_row", at, members...), at)
+}
+
+// ifFound makes a value NULL where an outer join found no row of a table, which a NULL _seq gives away.
+func (b *Binder) ifFound(table scope, value *logical.Expr, at int32) *logical.Expr {
 	if !table[0].padded {
-		return row
+		return value
 	}
 	seq := table.where(func(e entry) bool { return e.hidden && e.name == catalogpb.SeqName })
 	if len(seq) == 0 {
-		return b.fail(at, sqlerr.Unsupported("a whole row of a subquery that an outer join may not find").WithHint("use json_build_object"))
+		return b.fail(at, sqlerr.Unsupported("a whole row of a subquery that an outer join may not find").WithHint("name its columns"))
 	}
-	return located(logical.Case(b.apply("is_not_null", at, located(logical.Ref(seq[0].column), at)), row, logical.Null(types.JSON)), at)
+	return located(logical.Case(b.apply("is_not_null", at, located(logical.Ref(seq[0].column), at)), value, logical.Null(value.Type)), at)
 }
 
 func (b *Binder) constructedRow(row *pg.RowExpr, in context) *logical.Expr {

@@ -20,7 +20,7 @@ func (b *Binder) sortAndLimit(q *block, node *pg.SelectStmt) {
 
 // keepRanks takes over a limit's count for WITH TIES: the rows kept are those whose rank is within it.
 func (q *block) keepRanks(limit *logical.Limit) {
-	rank, last := &logical.Column{Name: "rank", Type: types.Int64}, limit.Count
+	rank, last := &logical.Column{Name: "rank", Type: types.Int64}, logical.RowCount(limit.Count, "LIMIT")
 	window := &logical.Window{Order: q.sortKeys(q.order), Calls: []logical.WindowCall{{Result: rank, Name: "rank", URN: windowURN, Frame: logical.WholePartition}}}
 	window.Input, limit.Count = q.node, nil
 	var conditions []*logical.Expr

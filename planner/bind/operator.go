@@ -46,7 +46,8 @@ func (b *Binder) negatedIf(negated bool, e *logical.Expr) *logical.Expr {
 }
 
 func (b *Binder) between(subject, low, high *logical.Expr, location int32) *logical.Expr {
-	subject = b.repeated(subject, 1, "BETWEEN")
+	// PostgreSQL too evaluates the subject for each end, a volatile one included.
+	b.spend(subject.Size)
 	return b.apply("and", location, b.apply(">=", location, subject, low), b.apply("<=", location, subject, high))
 }
 

@@ -25,6 +25,8 @@ type entry struct {
 	merged bool
 	// padded says that an outer join may give it NULL for want of a row.
 	padded bool
+	// isWhole says that it is all that a function in FROM gives, so the table's name is its name too.
+	isWhole bool
 	// literal is set if a query's column is a quoted literal or a NULL, which a set operation may still give a type.
 	literal *logical.Expr
 }
@@ -117,7 +119,23 @@ func (b *Binder) columnRef(ref *pg.ColumnRef, s scope) *logical.Expr {
 	if isStar(ref) {
 		return b.refuse(ref.Location, "* inside an expression")
 	}
+	ref = b.spelledOut(ref, s)
 	return b.valueOf(b.entryOf(ref, s), ref, s)
+}
+
+// spelledOut turns the e of "FROM jsonb_array_elements(x) AS e" into e.value, unless a column has that name.
+func (b *Binder) spelledOut(ref *pg.ColumnRef, s scope) *pg.ColumnRef {
+	if len(ref.Fields) > 1 || b.provides(s, ref) || b.owner(ref, s) != nil {
+		return ref
+	}
+	for place := b.outer; ; s, place = place.scope, place.parent {
+		if at := slices.IndexFunc(s, func(e entry) bool { return e.isWhole && e.table == lastName(ref.Fields) }); at >= 0 {
+			return &pg.ColumnRef{Fields: []*pg.Node{ref.Fields[0], pg.MakeStrNode(s[at].name)}, Location: ref.Location}
+		}
+		if place == nil {
+			return ref
+		}
+	}
 }
 
 // valueOf reads a column that a reference has found, in s or in an enclosing query.

@@ -172,11 +172,20 @@ func (b *Binder) targetName(item *pg.ResTarget, s scope) string {
 func (b *Binder) impliedName(node *pg.Node, s scope) string {
 	switch node := node.Node.(type) {
 	case *pg.Node_ColumnRef:
+		if b.spelledOut(node.ColumnRef, s) != node.ColumnRef {
+			return lastName(node.ColumnRef.Fields)
+		}
 		return b.entryOf(node.ColumnRef, s).name
+	case *pg.Node_CollateClause:
+		return b.impliedName(node.CollateClause.Arg, s)
 	case *pg.Node_FuncCall:
 		return lastName(node.FuncCall.Funcname)
 	case *pg.Node_TypeCast:
-		if name := b.impliedName(node.TypeCast.Arg, s); name != unnamed && name != "case" {
+		inner := node.TypeCast.Arg
+		for inner.GetTypeCast() != nil {
+			inner = inner.GetTypeCast().Arg
+		}
+		if name := b.impliedName(inner, s); name != unnamed && name != "case" {
 			return name
 		}
 		return lastName(node.TypeCast.TypeName.Names)

@@ -17,18 +17,24 @@ import (
 var leftOut = map[string]string{
 	"setseed":          "rows are computed in parallel, so no seed could repeat them; derive a number from md5 of a key",
 	"trim_scale":       "a numeric's scale belongs to its type; use round, or to_char with FM",
-	"regexp_matches":   "use regexp_match, or regexp_substr with the number of the match",
 	"to_ascii":         "use normalize with NFD, and regexp_replace",
 	"convert":          "use convert_from and convert_to",
 	"parse_ident":      "use string_to_array",
 	"unicode_assigned": "text may hold any code point",
 }
 
+// castCalls has the types whose names can be called, as in text(id).
+var castCalls = []string{"bool", "int2", "int4", "int8", "float4", "float8", "text", "timestamptz"}
+
 // scalarCall binds a call of a scalar function, by the rules of its own that a few have.
 func (b *Binder) scalarCall(name string, node *pg.FuncCall, args []*logical.Expr) *logical.Expr {
 	switch {
 	case leftOut[name] != "":
 		return b.fail(node.Location, sqlerr.Unsupported("the function %s", name).WithHint("%s", leftOut[name]))
+	case slices.Contains(roundings, name) && len(args) > 0:
+		return b.rounding(name, node.Location, args)
+	case len(args) == 1 && slices.Contains(castCalls, name):
+		return b.castTo(args[0], typeNames[name], node.Location)
 	case name == "pg_typeof" && len(args) == 1:
 		return logical.Constant(vector.OfStrings(types.Text, typeOf(args[0])))
 	case name == "overlaps" && len(args) == 4:
@@ -53,6 +59,9 @@ func (b *Binder) inPosition(name string, node *pg.FuncCall) []*pg.Node {
 	if !slices.ContainsFunc(node.Args, isNamed) {
 		return node.Args
 	}
+	if name == "time_bucket" {
+		return slices.DeleteFunc(b.byParameter(name, node, bucketParameters), func(arg *pg.Node) bool { return arg == nil })
+	}
 	parameters, optional := function.Parameters(name)
 	args := b.byParameter(name, node, parameters)
 	for place, arg := range args {
@@ -63,6 +72,28 @@ func (b *Binder) inPosition(name string, node *pg.FuncCall) []*pg.Node {
 		}
 	}
 	return args
+}
+
+// bucketParameters is TimescaleDB's names for the parameters of time_bucket. A call may skip any of
+// the last three, which are then told apart by their types.
+var bucketParameters = []string{"bucket_width", "ts", "timezone", "origin", "offset"}
+
+// typeBucketOptions keeps a quoted origin or offset that is given by name from being read as a time zone.
+func (b *Binder) typeBucketOptions(node *pg.FuncCall, args []*logical.Expr) {
+	last := len(args) - 1
+	for _, parameter := range []string{"offset", "origin"} {
+		if last < 2 || !slices.ContainsFunc(node.Args, func(arg *pg.Node) bool { return arg.GetNamedArgExpr().GetName() == parameter }) {
+			continue
+		}
+		t := args[1].Type
+		if parameter == "offset" && !t.IsInteger() {
+			t = types.Interval
+		}
+		if isOpen(args[last]) && !isOpen(args[1]) {
+			args[last] = b.coerce(args[last], t)
+		}
+		last--
+	}
 }
 
 func isNamed(arg *pg.Node) bool { return arg.GetNamedArgExpr() != nil }

@@ -119,7 +119,7 @@ func (b *Binder) subLink(link *pg.SubLink, in context) *logical.Expr {
 		return b.failf(link.Location, sqlerr.Syntax, "the subquery has %d columns, but must have %d", len(rows.scope), columns)
 	case link.SubLinkType == pg.SubLinkType_EXPR_SUBLINK:
 		b.subqueryNames[link] = rows.scope[0].name
-		return located(logical.Scalar(rows.plan(), args), link.Location)
+		return marked(located(logical.Scalar(rows.plan(), args), link.Location), rows.scope[0].column.ForNumeric)
 	case link.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK:
 		b.subqueryNames[link] = "array"
 		return b.arrayOf(rows.plan(), args, link.Location)

@@ -10,7 +10,6 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner/logical"
-	"freshet/planner/parse"
 )
 
 // unnesting is a column of a table function: the elements of the array that a scalar function gives.
@@ -32,7 +31,7 @@ func unnestingsOf(name string) []unnesting {
 }
 
 var tableFunctions = func() []string {
-	names := []string{"unnest", "generate_series", "generate_subscripts"}
+	names := []string{"unnest", "generate_series", "generate_subscripts", "regexp_matches"}
 	for name := range unnestings {
 		names = append(names, name, strings.Replace(name, "json_", "jsonb_", 1))
 	}
@@ -56,6 +55,8 @@ func (b *Binder) tableCall(node *pg.FuncCall, name string, in context) (columns 
 	case name == "generate_subscripts" && len(args) == 2:
 		last := b.apply("array_length", at, args...)
 		columns = []target{{value: b.series([]*logical.Expr{b.coerce(logical.Int64(1), types.Int32), last}, at)}}
+	case name == "regexp_matches":
+		columns = []target{{value: logical.Cast(b.unnest(b.apply("regexp_match_texts", at, args...), at), types.ArrayOf(types.Text))}}
 	case name == "unnest":
 		for _, arg := range args {
 			columns = append(columns, target{value: b.unnest(arg, at)})
@@ -109,20 +110,20 @@ func (b *Binder) series(args []*logical.Expr, location int32) *logical.Expr {
 
 // functionsInFrom binds one function, or several that ROWS FROM lists.
 func (b *Binder) functionsInFrom(node *pg.RangeFunction) relation {
-	b.only(node, "lateral", "ordinality", "is_rowsfrom", "functions", "alias")
+	b.only(node, "lateral", "ordinality", "is_rowsfrom", "functions", "alias", "coldeflist")
 	var out relation
 	var sets []*logical.Expr
 	for _, item := range node.Functions {
 		parts := item.GetList().Items
-		if parts[1].GetNode() != nil {
-			b.refuse(parse.Location(parts[0]), "a list of column definitions")
-		}
-		columns, name := b.functionInFrom(parts[0])
+		definitions := slices.Concat(parts[1].GetList().GetItems(), node.Coldeflist)
+		columns, name := b.functionInFrom(parts[0], definitions)
+		isWhole := len(node.Functions) == 1 && len(columns) == 1 && len(definitions) == 0
 		for _, column := range columns {
-			if len(node.Functions) == 1 && len(columns) == 1 {
+			if isWhole {
 				column.name = cmp.Or(column.name, node.Alias.GetAliasname())
 			}
-			sets, out.scope = append(sets, column.value), append(out.scope, entry{table: name, name: cmp.Or(column.name, name)})
+			sets = append(sets, column.value)
+			out.scope = append(out.scope, entry{table: name, name: cmp.Or(column.name, name), isWhole: isWhole && !node.Ordinality})
 		}
 	}
 	if !b.fits(len(sets), "columns") {
@@ -138,33 +139,46 @@ func (b *Binder) functionsInFrom(node *pg.RangeFunction) relation {
 	return b.aliased(out, node.Alias)
 }
 
-// evaluateTogether makes the rows of some sets and single values, and returns a column for each,
-// and then one that numbers the rows.
+// evaluateTogether makes the rows of some values, each single or computed from one set, and returns
+// a column for each, and then one that numbers the rows.
 func evaluateTogether(rows *logical.Node, values []*logical.Expr) (columns []*logical.Column) {
-	sets := slices.Clone(values)
+	var sets []*logical.Expr
+	places, once := make([]int, len(values)), logical.Series(logical.Int64(1), logical.Int64(1), logical.Int64(1))
 	for i, value := range values {
-		if !value.IsSet() {
-			sets[i] = logical.Series(logical.Int64(1), logical.Int64(1), logical.Int64(1))
+		set := cmp.Or(value.Find((*logical.Expr).IsSet), once)
+		if places[i] = slices.Index(sets, set); places[i] < 0 {
+			places[i], sets = len(sets), append(sets, set)
 		}
 	}
 	expand := logical.NewExpand(oneRow().node, sets)
 	expand.Ordinal = &logical.Column{Name: "ordinality", Type: types.Int64}
-	var singles logical.Compute
+	var computed logical.Compute
 	for i, value := range values {
-		column := expand.Calls[i].Result
-		if !value.IsSet() {
-			column = singles.Column(logical.Case(logical.Builtin("is_not_null", logical.Ref(column)), value, logical.Null(value.Type)))
+		element := logical.Ref(expand.Calls[places[i]].Result)
+		if sets[places[i]] == once {
+			value = logical.Case(logical.Builtin("is_not_null", element), value, logical.Null(value.Type))
 		}
-		columns = append(columns, column)
+		columns = append(columns, computed.Column(withElement(value, element)))
 	}
-	*rows = singles.Over(expand)
+	*rows = computed.Over(expand)
 	return append(columns, expand.Ordinal)
+}
+
+// withElement returns e with a value in place of its set.
+func withElement(e, element *logical.Expr) *logical.Expr {
+	if e.IsSet() {
+		return element
+	}
+	return e.MapArgs(func(arg *logical.Expr) *logical.Expr { return withElement(arg, element) })
 }
 
 // functionInFrom returns the sets that a call gives, and the function's name. A scalar function
 // gives a set of one.
-func (b *Binder) functionInFrom(node *pg.Node) ([]target, string) {
+func (b *Binder) functionInFrom(node *pg.Node, definitions []*pg.Node) ([]target, string) {
 	in := context{clause: "FROM"}
+	if len(definitions) > 0 {
+		return b.records(node, definitions, in), b.impliedName(node, nil)
+	}
 	if call := node.GetFuncCall(); call != nil && isTableFunction(lastName(call.Funcname)) {
 		return b.tableCall(call, lastName(call.Funcname), in), lastName(call.Funcname)
 	}

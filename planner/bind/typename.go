@@ -108,3 +108,13 @@ func modified(t types.Type, name string, modifiers []int) (types.Type, error) {
 	}
 	return t, sqlerr.New(sqlerr.Syntax, "type %s does not take these modifiers", name)
 }
+
+// coarsePrecision returns the p of TIMESTAMP(p), TIMESTAMPTZ(p) or TIME(p), if it is less than a
+// value keeps. Only a cast may name such a type.
+func coarsePrecision(node *pg.TypeName) (digits int64, ok bool) {
+	if t := typeNames[lastName(node.Names)]; !t.IsTimestamp() && t != types.Time || len(node.Typmods) != 1 || len(node.ArrayBounds) > 0 {
+		return 0, false
+	}
+	number := node.Typmods[0].GetAConst().GetIval()
+	return int64(number.GetIval()), number != nil && number.Ival < 6
+}

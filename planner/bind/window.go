@@ -68,7 +68,7 @@ func (c *windowCall) same(other *windowCall) bool {
 func (c *windowCall) places() []**logical.Expr {
 	places := valuesOf(slices.Concat(c.partition, c.order))
 	for i := range c.Args {
-		if c.aggregate != nil || windowFunctions[c.Name].args[i] == 'v' {
+		if c.aggregate != nil || windowFunctions[c.Name].args[i] == 'v' || !c.Args[i].IsFixed() {
 			places = append(places, &c.Args[i])
 		}
 	}
@@ -105,7 +105,8 @@ func (b *Binder) windowCall(node *pg.FuncCall, name string, in context) *logical
 	if function, ok := windowFunctions[name]; ok {
 		b.builtinWindowCall(call, node, name, function, inside)
 	} else if call.aggregate, call.Args = b.resolveAggregate(node, name, inside); b.err == nil {
-		call.Name, call.URN, call.Result = call.aggregate.Name, call.aggregate.URN, &logical.Column{Type: call.aggregate.Result}
+		call.Name, call.URN = call.aggregate.Name, call.aggregate.URN
+		call.Result = resultColumn(call.Name, call.aggregate.Result, call.Args[:min(1, len(call.Args))])
 	}
 	if node.AggFilter != nil {
 		b.filterWindowCall(call, b.condition(node.AggFilter, inside))
@@ -141,12 +142,14 @@ func (b *Binder) builtinWindowCall(call *windowCall, node *pg.FuncCall, name str
 	for i, arg := range call.Args {
 		if function.args[i] == 'v' {
 			values = append(values, arg)
-		} else if !arg.IsFixed() || !isOpen(arg) && !arg.Type.IsInteger() {
-			b.failf(arg.Location, sqlerr.DatatypeMismatch, "argument %d of %s must be an integer that is the same for every row", i+1, name)
+		} else if !isOpen(arg) && !arg.Type.IsInteger() {
+			b.failf(arg.Location, sqlerr.DatatypeMismatch, "argument %d of %s must be an integer", i+1, name)
+		} else if name == "ntile" && !arg.IsFixed() {
+			b.failf(arg.Location, sqlerr.DatatypeMismatch, "the argument of ntile must be the same for every row")
 		}
 	}
 	if call.Result = (&logical.Column{Type: function.result}); len(values) > 0 {
-		call.Result.Type = b.commonType(values, name)
+		call.Result = resultColumn(name, b.commonType(values, name), values)
 	}
 	for i, arg := range call.Args {
 		if function.args[i] == 'v' {

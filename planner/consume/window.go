@@ -119,10 +119,13 @@ func (r *reader) builtinWindowCall(out *logical.WindowCall, signature bind.Windo
 		out.Result.Type = r.unify(values)[0].Type
 	}
 	for i, arg := range args {
-		if signature.IsCount[i] {
-			out.Args = append(out.Args, r.rowCount(arg))
-		} else {
+		switch {
+		case !signature.IsCount[i]:
 			out.Args = append(out.Args, column(r.cast(arg, out.Result.Type)))
+		case i > 0 && !arg.IsFixed() && arg.Type.IsInteger():
+			out.Args = append(out.Args, column(r.cast(arg, types.Int64)))
+		default:
+			out.Args = append(out.Args, r.rowCount(arg))
 		}
 	}
 	if !signature.Framed {

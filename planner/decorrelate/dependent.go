@@ -221,11 +221,11 @@ func limitEach(limit *logical.Limit, keys []*logical.Column, order []logical.Sor
 	place := logical.Ref(number)
 	var conditions []*logical.Expr
 	if limit.Offset != nil {
-		offset := logical.Builtin("coalesce", limit.Offset, logical.Int64(0))
+		offset := logical.Builtin("coalesce", logical.RowCount(limit.Offset, "OFFSET"), logical.Int64(0))
 		conditions, place = append(conditions, logical.Builtin("gt", place, offset)), logical.Builtin("subtract", place, offset)
 	}
 	if limit.Count != nil {
-		conditions = append(conditions, logical.Builtin("lte", place, logical.Builtin("coalesce", limit.Count, logical.Int64(math.MaxInt64))))
+		conditions = append(conditions, logical.Builtin("lte", place, logical.Builtin("coalesce", logical.RowCount(limit.Count, "LIMIT"), logical.Int64(math.MaxInt64))))
 	}
 	return logical.Where(rows, conditions)
 }

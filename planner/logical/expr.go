@@ -32,6 +32,9 @@ type Expr struct {
 	Op         Op
 	Volatility function.Volatility
 	Type       types.Type
+	// ForNumeric marks a double that PostgreSQL would hold as a numeric, such as an average of
+	// integers. Only the binder reads it, to round halves as PostgreSQL then does.
+	ForNumeric bool
 	// Location is where the statement has it, for errors. The binder sets it.
 	Location int32
 	// Param counts from 0.
@@ -48,7 +51,7 @@ type Expr struct {
 
 // Ref reads a column.
 func Ref(column *Column) *Expr {
-	return &Expr{Op: OpColumn, Type: column.Type, Column: column, Size: 1}
+	return &Expr{Op: OpColumn, Type: column.Type, ForNumeric: column.ForNumeric, Column: column, Size: 1}
 }
 
 // Constant is a value.

@@ -138,7 +138,7 @@ func (c *Compute) Column(e *Expr) *Column {
 	if column := c.Holding(e); column != nil {
 		return column
 	}
-	column := &Column{Type: e.Type}
+	column := &Column{Type: e.Type, ForNumeric: e.ForNumeric}
 	c.Added, c.Values = append(c.Added, column), append(c.Values, e)
 	return column
 }

@@ -28,6 +28,8 @@ type Column struct {
 	// Name is for people to read. It may be empty, and need not be unique.
 	Name string
 	Type types.Type
+	// ForNumeric is as in Expr.
+	ForNumeric bool
 	// Scan and Def say where a stored column comes from. They are nil for a computed one.
 	Scan *Scan
 	Def  *catalogpb.Column

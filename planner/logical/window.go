@@ -18,7 +18,7 @@ type Window struct {
 type WindowCall struct {
 	Result    *Column
 	Name, URN string
-	// Args are plain columns, but for a count of rows, which reads none.
+	// Args are plain columns, but for a count of rows that reads none.
 	Args  []*Expr
 	Frame Frame
 	// Filter, unless nil, is a plain column that is true in the rows that an aggregate counts.
