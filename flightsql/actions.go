@@ -86,7 +86,7 @@ func createPreparedSubstrait(ctx context.Context, body []byte) (proto.Message, e
 }
 
 func prepareAction(ctx context.Context, handle *ticketpb.Handle) (proto.Message, error) {
-	reply, err := connectionOf(ctx).prepare(ctx, handle)
+	reply, err := clientOf(ctx).prepare(ctx, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func prepareAction(ctx context.Context, handle *ticketpb.Handle) (proto.Message,
 func closePrepared(ctx context.Context, body []byte) (proto.Message, error) {
 	request, err := unpackAs[*pb.ActionClosePreparedStatementRequest](body)
 	if err == nil {
-		connectionOf(ctx).forget(request.PreparedStatementHandle)
+		clientOf(ctx).forget(request.PreparedStatementHandle)
 	}
 	return nil, err
 }
@@ -129,6 +129,6 @@ func setSessionOptions(_ context.Context, body []byte) (proto.Message, error) {
 }
 
 func closeSession(ctx context.Context, _ []byte) (proto.Message, error) {
-	connectionOf(ctx).prepared.Purge()
+	clientOf(ctx).prepared.Purge()
 	return &pb.CloseSessionResult{Status: pb.CloseSessionResult_CLOSED}, nil
 }

@@ -21,7 +21,7 @@ func unpack(packed []byte) (proto.Message, error) {
 			return message, nil
 		}
 	}
-	return nil, badRequest("%.60q is not a Flight SQL command or ticket", packed).
+	return nil, badRequest("what was sent is not a Flight SQL command or ticket").
 		WithHint(`plain Flight takes the DoGet ticket {"sql": "..."} and the DoPut path [table]`)
 }
 

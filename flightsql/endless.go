@@ -66,7 +66,7 @@ func openWriter(ctx context.Context, path []string, u *upload) (*warehouse.Write
 	if err != nil {
 		return nil, err
 	}
-	return connectionOf(ctx).session.OpenWriter(ctx, schema, table, fields)
+	return clientOf(ctx).session.OpenWriter(ctx, schema, table, fields)
 }
 
 func commit(ctx context.Context, writer *warehouse.Writer, rows *vector.Batch, appMetadata []byte, receipts chan<- warehouse.Receipt) error {

@@ -43,13 +43,14 @@ func (l listing) record() arrow.RecordBatch {
 }
 
 func (s *service) listingFor(ctx context.Context, command proto.Message) (listing, error) {
+	session := clientOf(ctx).session
 	switch command := command.(type) {
 	case *pb.CommandGetSqlInfo:
 		return listing{schema_ref.SqlInfo, func(b *array.RecordBuilder) { appendSQLInfo(b, s.version, command.Info) }}, nil
 	case *pb.CommandGetCatalogs:
 		return listing{schema_ref.Catalogs, func(b *array.RecordBuilder) { appendText(b, warehouse.CatalogName) }}, nil
 	case *pb.CommandGetDbSchemas:
-		return listing{schema_ref.DBSchemas, func(b *array.RecordBuilder) { s.appendSchemas(b, command) }}, nil
+		return listing{schema_ref.DBSchemas, func(b *array.RecordBuilder) { appendSchemas(b, command, session) }}, nil
 	case *pb.CommandGetTableTypes:
 		return listing{schema_ref.TableTypes, func(b *array.RecordBuilder) {
 			appendText(b, systemTable)
@@ -61,9 +62,9 @@ func (s *service) listingFor(ctx context.Context, command proto.Message) (listin
 		if command.IncludeSchema {
 			schema = schema_ref.TablesWithIncludedSchema
 		}
-		return listing{schema, func(b *array.RecordBuilder) { s.appendTables(b, command, connectionOf(ctx).session) }}, nil
+		return listing{schema, func(b *array.RecordBuilder) { appendTables(b, command, session) }}, nil
 	case *pb.CommandGetPrimaryKeys:
-		return listing{schema_ref.PrimaryKeys, func(b *array.RecordBuilder) { s.appendPrimaryKey(b, command) }}, nil
+		return listing{schema_ref.PrimaryKeys, func(b *array.RecordBuilder) { appendPrimaryKey(b, command, session) }}, nil
 	case *pb.CommandGetImportedKeys, *pb.CommandGetExportedKeys, *pb.CommandGetCrossReference:
 		return listing{schema: schema_ref.ImportedExportedKeysAndCrossReference}, nil
 	}
@@ -77,18 +78,18 @@ func appendText(b *array.RecordBuilder, values ...string) {
 	}
 }
 
-func (s *service) appendSchemas(b *array.RecordBuilder, command *pb.CommandGetDbSchemas) {
+func appendSchemas(b *array.RecordBuilder, command *pb.CommandGetDbSchemas, session *warehouse.Session) {
 	wanted := likePattern(command.DbSchemaFilterPattern)
-	for _, schema := range s.warehouse.Schemas() {
+	for _, schema := range session.Schemas() {
 		if checkCatalog(command.GetCatalog()) == nil && wanted.MatchString(schema) {
 			appendText(b, warehouse.CatalogName, schema)
 		}
 	}
 }
 
-func (s *service) appendTables(b *array.RecordBuilder, command *pb.CommandGetTables, session *warehouse.Session) {
+func appendTables(b *array.RecordBuilder, command *pb.CommandGetTables, session *warehouse.Session) {
 	schemas, names := likePattern(command.DbSchemaFilterPattern), likePattern(command.TableNameFilterPattern)
-	tables := slices.DeleteFunc(slices.Clone(s.warehouse.Tables()), func(t *catalogpb.Table) bool {
+	tables := slices.DeleteFunc(session.Tables(), func(t *catalogpb.Table) bool {
 		return checkCatalog(command.GetCatalog()) != nil || !schemas.MatchString(t.Schema) || !names.MatchString(t.Name) ||
 			!hasType(t, command.TableTypes)
 	})
@@ -139,9 +140,9 @@ func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Sche
 	return arrow.NewSchema(described, nil)
 }
 
-func (s *service) appendPrimaryKey(b *array.RecordBuilder, command *pb.CommandGetPrimaryKeys) {
+func appendPrimaryKey(b *array.RecordBuilder, command *pb.CommandGetPrimaryKeys, session *warehouse.Session) {
 	schema := cmp.Or(command.GetDbSchema(), warehouse.DefaultSchema)
-	for _, table := range s.warehouse.Tables() {
+	for _, table := range session.Tables() {
 		key := table.Key()
 		if checkCatalog(command.GetCatalog()) != nil || table.Schema != schema || table.Name != command.Table || !key.GetPrimary() {
 			continue

@@ -55,7 +55,7 @@ func runOneTrip(ticket []byte, stream grpc.ServerStream) error {
 	if query.SQL == "" {
 		return badRequest("the ticket has no SQL").WithHint(form)
 	}
-	session := connectionOf(stream.Context()).session
+	session := clientOf(stream.Context()).session
 	result, err := query.execute(stream.Context(), session)
 	if err != nil {
 		return err

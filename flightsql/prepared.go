@@ -20,7 +20,7 @@ type boundStatement struct {
 }
 
 // prepare takes a handle that lacks its id.
-func (c *connection) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.ActionCreatePreparedStatementResult, error) {
+func (c *client) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.ActionCreatePreparedStatementResult, error) {
 	handle.Id = rand.Uint64()
 	statement, err := c.remember(ctx, handle)
 	if err != nil {
@@ -40,8 +40,8 @@ func (c *connection) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.
 	return reply, err
 }
 
-// statement prepares what the handle carries again if this connection does not remember it.
-func (c *connection) statement(ctx context.Context, packedHandle []byte) (boundStatement, error) {
+// statement prepares what the handle carries again if this client does not remember it.
+func (c *client) statement(ctx context.Context, packedHandle []byte) (boundStatement, error) {
 	var handle ticketpb.Handle
 	if proto.Unmarshal(packedHandle, &handle) != nil || handle.Id == 0 {
 		return boundStatement{}, badRequest("the handle does not name a prepared statement")
@@ -52,7 +52,7 @@ func (c *connection) statement(ctx context.Context, packedHandle []byte) (boundS
 	return c.remember(ctx, &handle)
 }
 
-func (c *connection) remember(ctx context.Context, handle *ticketpb.Handle) (statement boundStatement, err error) {
+func (c *client) remember(ctx context.Context, handle *ticketpb.Handle) (statement boundStatement, err error) {
 	if plan, ok := handle.Source.(*ticketpb.Handle_Substrait); ok {
 		statement.prepared, err = c.session.PrepareSubstrait(ctx, plan.Substrait)
 	} else {
@@ -64,7 +64,7 @@ func (c *connection) remember(ctx context.Context, handle *ticketpb.Handle) (sta
 	return statement, err
 }
 
-func (c *connection) executeSubstrait(ctx context.Context, plan *pb.SubstraitPlan) (*warehouse.Result, error) {
+func (c *client) executeSubstrait(ctx context.Context, plan *pb.SubstraitPlan) (*warehouse.Result, error) {
 	prepared, err := c.session.PrepareSubstrait(ctx, plan.GetPlan())
 	if err != nil {
 		return nil, err
@@ -73,14 +73,14 @@ func (c *connection) executeSubstrait(ctx context.Context, plan *pb.SubstraitPla
 }
 
 // forget accepts any handle: ADBC fails its next statement if closing the last one fails.
-func (c *connection) forget(packedHandle []byte) {
+func (c *client) forget(packedHandle []byte) {
 	var handle ticketpb.Handle
 	if proto.Unmarshal(packedHandle, &handle) == nil {
 		c.prepared.Remove(handle.Id)
 	}
 }
 
-func (c *connection) bind(ctx context.Context, handle []byte, values *upload) error {
+func (c *client) bind(ctx context.Context, handle []byte, values *upload) error {
 	statement, err := c.statement(ctx, handle)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (c *connection) bind(ctx context.Context, handle []byte, values *upload) er
 	return nil
 }
 
-func (c *connection) executeBound(ctx context.Context, handle []byte) (*warehouse.Result, error) {
+func (c *client) executeBound(ctx context.Context, handle []byte) (*warehouse.Result, error) {
 	statement, err := c.statement(ctx, handle)
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (c *connection) executeBound(ctx context.Context, handle []byte) (*warehous
 	return c.session.Execute(ctx, statement.prepared, statement.params)
 }
 
-func (c *connection) executeWith(ctx context.Context, handle []byte, values *upload) (*warehouse.Result, error) {
+func (c *client) executeWith(ctx context.Context, handle []byte, values *upload) (*warehouse.Result, error) {
 	statement, err := c.statement(ctx, handle)
 	if err != nil {
 		return nil, err

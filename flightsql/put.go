@@ -39,22 +39,22 @@ func (s *service) DoPut(stream flight.FlightService_DoPutServer) error {
 }
 
 func put(ctx context.Context, command proto.Message, u *upload) (reply proto.Message, err error) {
-	conn := connectionOf(ctx)
+	c := clientOf(ctx)
 	var result *warehouse.Result
 	switch command := command.(type) {
 	case *pb.CommandStatementIngest:
-		rows, err := ingest(ctx, conn.session, command, u)
+		rows, err := ingest(ctx, c.session, command, u)
 		return &pb.DoPutUpdateResult{RecordCount: rows}, err
 	case *pb.CommandPreparedStatementQuery:
 		// Some clients switch to the handle in the reply and others keep theirs, so it stays the same.
 		handle := command.PreparedStatementHandle
-		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: handle}, conn.bind(ctx, handle, u)
+		return &pb.DoPutPreparedStatementResult{PreparedStatementHandle: handle}, c.bind(ctx, handle, u)
 	case *pb.CommandStatementUpdate:
-		result, err = conn.session.ExecuteScript(ctx, command.Query)
+		result, err = c.session.ExecuteScript(ctx, command.Query)
 	case *pb.CommandStatementSubstraitPlan:
-		result, err = conn.executeSubstrait(ctx, command.Plan)
+		result, err = c.executeSubstrait(ctx, command.Plan)
 	case *pb.CommandPreparedStatementUpdate:
-		result, err = conn.executeWith(ctx, command.PreparedStatementHandle, u)
+		result, err = c.executeWith(ctx, command.PreparedStatementHandle, u)
 	default:
 		err = unsupported(command)
 	}

@@ -22,15 +22,15 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 	if err != nil {
 		return nil, err
 	}
-	conn := connectionOf(ctx)
+	c := clientOf(ctx)
 	var result *warehouse.Result
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
-		result, err = conn.session.ExecuteScript(ctx, command.Query)
+		result, err = c.session.ExecuteScript(ctx, command.Query)
 	case *pb.CommandStatementSubstraitPlan:
-		result, err = conn.executeSubstrait(ctx, command.Plan)
+		result, err = c.executeSubstrait(ctx, command.Plan)
 	case *pb.CommandPreparedStatementQuery:
-		result, err = conn.executeBound(ctx, command.PreparedStatementHandle)
+		result, err = c.executeBound(ctx, command.PreparedStatementHandle)
 	default:
 		listing, err := s.listingFor(ctx, command)
 		if err != nil {
@@ -44,8 +44,8 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 
 	d, ticket, count := noRows(), new(ticketpb.Result), result.Affected
 	if result.Fields != nil {
-		d, count = delivery{result: result, schema: resultSchema(result.Fields, conn.session.Zone())}, unknownCount
-		if ticket.Id, err = s.results.add(d); err != nil {
+		d, count = delivery{result: result, schema: resultSchema(result.Fields, c.session.Zone())}, unknownCount
+		if ticket.Id, err = s.results.add(d, c.session.User()); err != nil {
 			return nil, err
 		}
 	}
@@ -71,15 +71,15 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	if err != nil {
 		return nil, err
 	}
-	conn := connectionOf(ctx)
+	c := clientOf(ctx)
 	var statement boundStatement
 	switch command := command.(type) {
 	case *pb.CommandStatementQuery:
-		statement.prepared, err = conn.session.Prepare(ctx, command.Query)
+		statement.prepared, err = c.session.Prepare(ctx, command.Query)
 	case *pb.CommandStatementSubstraitPlan:
-		statement.prepared, err = conn.session.PrepareSubstrait(ctx, command.Plan.GetPlan())
+		statement.prepared, err = c.session.PrepareSubstrait(ctx, command.Plan.GetPlan())
 	case *pb.CommandPreparedStatementQuery:
-		statement, err = conn.statement(ctx, command.PreparedStatementHandle)
+		statement, err = c.statement(ctx, command.PreparedStatementHandle)
 	default:
 		listing, err := s.listingFor(ctx, command)
 		if err != nil {
@@ -90,7 +90,7 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	if err != nil {
 		return nil, err
 	}
-	return &flight.SchemaResult{Schema: serialize(resultSchema(statement.prepared.Fields(), conn.session.Zone()))}, nil
+	return &flight.SchemaResult{Schema: serialize(resultSchema(statement.prepared.Fields(), c.session.Zone()))}, nil
 }
 
 // DoGet sends the rows of a ticket: one from GetFlightInfo, or a query written as JSON.
@@ -105,7 +105,7 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	if started, ok := command.(*ticketpb.Result); ok {
 		d := noRows()
 		if started.Id != "" {
-			if d, err = s.results.take(started.Id); err != nil {
+			if d, err = s.results.take(started.Id, clientOf(stream.Context()).session.User()); err != nil {
 				return err
 			}
 		}

@@ -24,13 +24,14 @@ type waitingResults struct {
 
 type waitingResult struct {
 	delivery
+	user   string
 	expiry *time.Timer
 }
 
 func newWaitingResults() *waitingResults { return &waitingResults{byID: map[string]waitingResult{}} }
 
 // add takes over the result, even when it fails.
-func (w *waitingResults) add(d delivery) (id string, err error) {
+func (w *waitingResults) add(d delivery, user string) (id string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.byID) >= maxWaitingResults {
@@ -39,12 +40,12 @@ func (w *waitingResults) add(d delivery) (id string, err error) {
 			WithHint("fetch them, or wait until they expire")
 	}
 	id = rand.Text()
-	w.byID[id] = waitingResult{delivery: d, expiry: time.AfterFunc(ticketLifetime, func() { w.drop(id) })}
+	w.byID[id] = waitingResult{delivery: d, user: user, expiry: time.AfterFunc(ticketLifetime, func() { w.drop(id, user) })}
 	return id, nil
 }
 
-// take hands a result to its one reader.
-func (w *waitingResults) take(id string) (delivery, error) {
+// take hands a result to its one reader, who must be the user that it was made for.
+func (w *waitingResults) take(id, user string) (delivery, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	waiting, ok := w.byID[id]
@@ -52,13 +53,16 @@ func (w *waitingResults) take(id string) (delivery, error) {
 		return delivery{}, sqlerr.New(sqlerr.UndefinedStatement, "the ticket has been used, or was not used within %v", ticketLifetime).
 			WithHint("run the statement again")
 	}
+	if waiting.user != user {
+		return delivery{}, sqlerr.New(sqlerr.PermissionDenied, "permission denied: the ticket is another user's")
+	}
 	waiting.expiry.Stop()
 	delete(w.byID, id)
 	return waiting.delivery, nil
 }
 
-func (w *waitingResults) drop(id string) {
-	if d, err := w.take(id); err == nil {
+func (w *waitingResults) drop(id, user string) {
+	if d, err := w.take(id, user); err == nil {
 		d.result.Close()
 	}
 }

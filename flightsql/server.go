@@ -7,17 +7,16 @@ package flightsql
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"net"
 	"runtime"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
 
 	"freshet/internal/arrowconv"
 	"freshet/warehouse"
@@ -29,6 +28,7 @@ const (
 	streamWindow     = 8 << 20
 	connectionWindow = 2 * streamWindow
 	socketBuffer     = 256 << 10
+	maxHeaderBytes   = 16 << 10
 	pingInterval     = 30 * time.Second
 	// shutdownGrace is how long calls have to deliver their last status.
 	shutdownGrace = time.Second
@@ -46,14 +46,18 @@ type service struct {
 	warehouse *warehouse.Warehouse
 	version   string
 	results   *waitingResults
+	// sessions has the sessions that handshakes have opened, by token.
+	sessions *lru.Cache[string, *warehouse.Session]
 }
 
 // NewServer returns a server that reports the given version of Freshet to clients.
 func NewServer(w *warehouse.Warehouse, version string) *Server {
-	s := &Server{results: newWaitingResults(), grpc: grpc.NewServer(
+	calls := &service{warehouse: w, version: version, results: newWaitingResults(), sessions: newCache[string, *warehouse.Session](maxNamedSessions)}
+	s := &Server{results: calls.results, grpc: grpc.NewServer(
 		grpc.ForceServerCodecV2(newCodec()),
 		experimental.BufferPool(buffers),
 		grpc.MaxRecvMsgSize(arrowconv.MaxBatchBytes),
+		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connectionWindow),
 		grpc.ReadBufferSize(socketBuffer),
@@ -63,11 +67,11 @@ func NewServer(w *warehouse.Warehouse, version string) *Server {
 		grpc.WaitForHandlers(true),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
-		grpc.StatsHandler(connections{w}),
-		grpc.UnaryInterceptor(interceptUnary),
-		grpc.StreamInterceptor(interceptStream),
+		grpc.StatsHandler(connections{}),
+		grpc.UnaryInterceptor(calls.interceptUnary),
+		grpc.StreamInterceptor(calls.interceptStream),
 	)}
-	flight.RegisterFlightServiceServer(s.grpc, &service{warehouse: w, version: version, results: s.results})
+	flight.RegisterFlightServiceServer(s.grpc, calls)
 	return s
 }
 
@@ -91,10 +95,4 @@ func (s *Server) Close() {
 	<-grace.Done()
 	s.grpc.Stop()
 	s.results.closeAll()
-}
-
-// Handshake admits everyone, as a server with no users is open. Clients that log in fail without
-// a token, and Java finds one only among the headers.
-func (s *service) Handshake(stream flight.FlightService_HandshakeServer) error {
-	return stream.SendHeader(metadata.Pairs("authorization", "Bearer "+rand.Text()))
 }

@@ -33,22 +33,12 @@ var statusCodes = map[sqlerr.Code]codes.Code{
 	sqlerr.Canceled:           codes.Canceled,
 	sqlerr.Shutdown:           codes.Unavailable,
 	sqlerr.Corrupt:            codes.DataLoss,
+	sqlerr.PermissionDenied:   codes.PermissionDenied,
+	"28":                      codes.Unauthenticated,
 	"53":                      codes.ResourceExhausted,
 	"55":                      codes.FailedPrecondition,
 	"58":                      codes.Internal,
 	"XX":                      codes.Internal,
-}
-
-func interceptUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
-	defer translate(ctx, &err)
-	defer sqlerr.Recover(&err)
-	return handler(ctx, request)
-}
-
-func interceptStream(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
-	defer translate(stream.Context(), &err)
-	defer sqlerr.Recover(&err)
-	return handler(server, stream)
 }
 
 // translate turns *err into a gRPC status, unless gRPC itself raised it.

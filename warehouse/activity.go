@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"freshet/internal/sqlerr"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
 )
 
 // activity is the statements and subscriptions that are running.
@@ -19,20 +21,22 @@ type activity struct {
 }
 
 type activeStatement struct {
-	kind, sql, application string
-	started                time.Time
-	cancel                 context.CancelCauseFunc
+	kind, application string
+	planned           *plannedStatement
+	permit            *permit
+	started           time.Time
+	cancel            context.CancelCauseFunc
 }
 
 // listed does a statement's work, for as long as which system.queries shows it and cancel_query can end it.
 func (x *execution) listed(ctx context.Context, kind string, do func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a := &x.w.activity
+	a, permit := &x.w.activity, x.permit()
 	a.mu.Lock()
 	a.lastID++
 	id := a.lastID
-	a.byID[id] = activeStatement{kind, (&Prepared{x.planned}).SQL(), x.settings.application, x.now, cancel}
+	a.byID[id] = activeStatement{kind, x.settings.application, x.planned, permit, x.now, cancel}
 	a.mu.Unlock()
 	defer func() {
 		a.mu.Lock()
@@ -57,12 +61,14 @@ func withCause(ctx context.Context, err error) error {
 
 var errCancelQuery = sqlerr.New(sqlerr.Canceled, "the statement was ended by cancel_query")
 
+// CancelQuery finds another user's statement only for an admin.
 func (s server) CancelQuery(id int64) bool {
+	actor, _, _ := s.actor()
 	a := &s.w.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	active, ok := a.byID[id]
-	if ok {
+	if ok = ok && (actor.IsAdmin() || active.permit.session.User() == actor.Name()); ok {
 		active.cancel(errCancelQuery)
 	}
 	return ok
@@ -74,10 +80,22 @@ const shownText = 4096
 func describeQueries(d *describer) error {
 	a := &d.w.activity
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, id := range slices.Sorted(maps.Keys(a.byID)) {
-		active := a.byID[id]
-		d.add(id, active.kind, fmt.Sprintf("%.*s", shownText, active.sql), orNull(active.application), active.started, time.Since(active.started))
+	running := maps.Clone(a.byID)
+	a.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(running)) {
+		active := running[id]
+		d.add(id, active.kind, active.text(), orNull(active.application), active.started, time.Since(active.started), orNull(active.permit.session.User()))
 	}
 	return nil
+}
+
+// text shows literals only where they are data: elsewhere they may be passwords or keys.
+func (a activeStatement) text() string {
+	sql := (&Prepared{a.planned}).SQL()
+	switch a.planned.Statement.(type) {
+	case *statement.Query, *statement.Write, *statement.Explain:
+	default:
+		sql = parse.Redact(sql)
+	}
+	return fmt.Sprintf("%.*s", shownText, sql)
 }

@@ -5,7 +5,6 @@ import (
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
-	"freshet/planner/lookup"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -43,18 +42,6 @@ func withViews(tables []*catalogpb.Table, c catalog) []*catalogpb.Table {
 		}
 	}
 	return tables
-}
-
-// Tables lists the tables and streams, then the system tables and the views, which have the id 0.
-// The records must not be changed.
-func (w *Warehouse) Tables() []*catalogpb.Table {
-	c := catalog{w.store.Catalog()}
-	return withViews(c.Tables(), c)
-}
-
-// Schemas lists the schemas, in order.
-func (w *Warehouse) Schemas() []string {
-	return slices.Sorted(slices.Values(lookup.Schemas(catalog{w.store.Catalog()})))
 }
 
 // IsSystemSchema reports whether a schema's tables describe the server.

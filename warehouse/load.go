@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -46,6 +47,7 @@ type LoadOptions struct {
 // its table. It holds no lock before Commit.
 type Load struct {
 	session *Session
+	permit  *permit
 	tx      *tslsm.Tx
 	in      *intake
 	failure error
@@ -57,8 +59,13 @@ func (s *Session) BeginLoad(ctx context.Context, options LoadOptions, fields []t
 	l := &Load{session: s}
 	err := s.w.work(ctx, func(context.Context) error {
 		l.tx = s.w.store.Begin()
-		def, err := l.target(options, fields)
+		actor, tables, err := s.actor()
+		if err != nil {
+			return err
+		}
+		def, err := l.target(actor, tables, options, fields)
 		if err == nil {
+			l.permit = &permit{session: s, needs: actor.Needs()}
 			l.in, err = s.intakeFor(def, fields)
 		}
 		return err
@@ -71,16 +78,16 @@ func (s *Session) BeginLoad(ctx context.Context, options LoadOptions, fields []t
 }
 
 // target finds, creates or replaces the load's table.
-func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Table, error) {
+func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, fields []types.Field) (*catalogpb.Table, error) {
 	name := options.Table
-	existing, err := l.session.w.findWritable(options.Schema, name)
+	existing, err := findWritable(actor, tables, options.Schema, name)
 	var replaced *catalogpb.Table
 	switch {
 	case err != nil && (sqlerr.CodeOf(err) != sqlerr.UndefinedTable || options.IfMissing == FailIfMissing):
 		return nil, err
 	case err != nil:
 	case options.IfPresent == AppendIfPresent:
-		return existing, nil
+		return existing, actor.Require(access.Insert, existing)
 	case existing.Name != name:
 		// Only the exact name is taken, and only that may cost a table its rows.
 		if options.IfMissing == FailIfMissing {
@@ -89,12 +96,19 @@ func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Tab
 	case options.IfPresent == FailIfPresent:
 		return nil, sqlerr.New(sqlerr.DuplicateTable, "table %q already exists", name)
 	default:
+		if err := actor.Require(access.Drop, existing); err != nil {
+			return nil, err
+		}
 		replaced = existing
 	}
 	def, err := planner.Define(cmp.Or(options.Schema, DefaultSchema), name, fields)
 	if err != nil {
 		return nil, err
 	}
+	if err := actor.Require(access.Create, access.Schema(tables, def.Schema)); err != nil {
+		return nil, err
+	}
+	def.Acl = access.OwnedBy(nil, actor.Name())
 	// The same check comes first, to fail early, and again at the commit.
 	check := func(now *tslsm.Catalog) (drop *statement.Define, err error) {
 		if !lookup.HasSchema(catalog{now}, def.Schema) || IsSystemSchema(def.Schema) {
@@ -117,8 +131,8 @@ func (l *Load) target(options LoadOptions, fields []types.Field) (*catalogpb.Tab
 	return l.tx.Create(def), nil
 }
 
-func (w *Warehouse) findWritable(schema, name string) (*catalogpb.Table, error) {
-	def, err := planner.FindTable(catalog{w.store.Catalog()}, nil, schema, name)
+func findWritable(actor *access.Actor, tables catalog, schema, name string) (*catalogpb.Table, error) {
+	def, err := planner.FindTable(tables, actor, schema, name)
 	if err == nil && IsSystemSchema(def.Schema) {
 		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
 	}
@@ -135,7 +149,7 @@ func (s *Session) intakeFor(def *catalogpb.Table, fields []types.Field) (*intake
 
 // Append adds rows, which the caller may reuse when it returns. After an error only Abort is left.
 func (l *Load) Append(ctx context.Context, rows *vector.Batch) error {
-	if l.failure == nil {
+	if l.failure = cmp.Or(l.failure, l.permit.check()); l.failure == nil {
 		l.failure = l.session.w.work(ctx, func(ctx context.Context) error { return l.in.append(ctx, l.tx, rows) })
 	}
 	return l.failure
@@ -143,7 +157,7 @@ func (l *Load) Append(ctx context.Context, rows *vector.Batch) error {
 
 // Commit returns the number of rows once they are durable.
 func (l *Load) Commit(ctx context.Context) (int64, error) {
-	if l.failure != nil {
+	if l.failure = cmp.Or(l.failure, l.permit.check()); l.failure != nil {
 		return 0, l.failure
 	}
 	err := l.session.w.work(ctx, func(ctx context.Context) error {

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"sync"
 
+	"freshet/internal/access"
 	"freshet/internal/types"
 	"freshet/planner"
 	"freshet/planner/statement"
@@ -16,6 +17,8 @@ type planKey struct {
 	sql                    string
 	isSubstrait            bool
 	paramTypes, zone, path string
+	// user is the one whose rights were checked.
+	user string
 }
 
 // plannedStatement is a plan and the conditions under which it holds. It never changes.
@@ -23,6 +26,7 @@ type plannedStatement struct {
 	*planner.Planned
 	key            planKey
 	catalogVersion uint64
+	needs          []access.Need
 	// estimates is the rows of each table whose size the planner asked for, by id.
 	estimates map[uint64]int64
 }
@@ -63,7 +67,7 @@ func (c *planCache) put(p *plannedStatement) {
 // plan returns a statement's plan under a catalog: known, if that is not nil and still holds,
 // or a cached one, or a new one.
 func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, s settings, known *plannedStatement) (*plannedStatement, error) {
-	key.zone, key.path = s.zone.String(), s.pathText
+	key.zone, key.path, key.user = s.zone.String(), s.pathText, s.login.User
 	if w.holds(known, key, tables) {
 		return known, nil
 	}
@@ -72,12 +76,13 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 	}
 	p := &plannedStatement{key: key, catalogVersion: tables.Version(), estimates: map[uint64]int64{}}
 	var err error
-	planText := planner.Plan
+	planText, actor := planner.Plan, s.login.Actor(tables)
 	if key.isSubstrait {
 		planText = planner.PlanSubstrait
 	}
 	p.Planned, err = planText(key.sql, catalog{tables}, planner.Options{
 		ParamTypes: paramTypes, Zone: s.zone, SearchPath: s.path, DisableRules: w.tuning.DisableRules,
+		Actor: actor, CheckSetting: checkSetting,
 		EstimateRows: func(def *catalogpb.Table) int64 {
 			if _, known := p.estimates[def.Id]; !known {
 				p.estimates[def.Id] = w.estimateRows(def.Id)
@@ -89,6 +94,7 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 	if err != nil {
 		return nil, err
 	}
+	p.needs = actor.Needs()
 	switch p.Statement.(type) {
 	case *statement.Query, *statement.Write:
 		if len(key.sql) <= maxCachedText {

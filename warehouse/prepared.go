@@ -27,8 +27,11 @@ func (p *Prepared) Params() []types.Type { return p.planned.Params }
 
 // Writes reports whether Execute itself has an effect, on the data or on the session.
 func (p *Prepared) Writes() bool {
-	_, writes := p.planned.Statement.(*statement.Write)
-	return writes || p.Fields() == nil
+	switch p.planned.Statement.(type) {
+	case *statement.Write, *statement.Define:
+		return true
+	}
+	return p.Fields() == nil
 }
 
 // Endless reports whether the statement is a push query.
@@ -53,6 +56,10 @@ func fieldsOf(s statement.Statement) []types.Field {
 			return []types.Field{{Name: statement.ExplainColumn, Type: types.Bytes}}
 		}
 		return []types.Field{{Name: statement.ExplainColumn, Type: types.Text}}
+	case *statement.Define:
+		if s.Token != "" {
+			return []types.Field{{Name: "token", Type: types.Text}}
+		}
 	case *statement.Show:
 		return []types.Field{{Name: s.Name, Type: types.Text}}
 	}

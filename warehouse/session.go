@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -11,9 +12,12 @@ import (
 	"freshet/planner"
 )
 
-// Session is one client's settings. It holds no resource and needs no closing.
+// Session is one client's login and settings. It holds no resource and needs no closing.
 type Session struct {
 	w *Warehouse
+	// start is what RESET goes back to.
+	start    settings
+	verified passedAt
 
 	mu       sync.Mutex
 	settings settings
@@ -21,8 +25,10 @@ type Session struct {
 	drawn    drawn
 }
 
-// NewSession returns a session with the default settings.
-func (w *Warehouse) NewSession() *Session { return &Session{w: w, settings: defaultSettings} }
+// NewSession returns a session of the server's own, which may do anything. A client's comes from LogIn.
+func (w *Warehouse) NewSession() *Session {
+	return &Session{w: w, settings: defaultSettings, start: defaultSettings}
+}
 
 // Zone is the session's time zone.
 func (s *Session) Zone() *time.Location { return s.current().zone }
@@ -46,7 +52,11 @@ func (s *Session) PrepareSubstrait(ctx context.Context, plan []byte) (*Prepared,
 func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared, err error) {
 	current := s.current()
 	err = s.w.work(ctx, func(context.Context) error {
-		planned, err := s.w.plan(s.w.store.Catalog(), key, nil, current, nil)
+		tables := s.w.store.Catalog()
+		if err := s.verify(tables); err != nil {
+			return err
+		}
+		planned, err := s.w.plan(tables, key, nil, current, nil)
 		if err == nil {
 			prepared = &Prepared{planned}
 		}
@@ -64,13 +74,15 @@ func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared,
 // snapshot, and does its work in Result.Stream. The result must be closed.
 func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch) (result *Result, err error) {
 	run := &execution{w: s.w, session: s, settings: s.current(), planned: p.planned, now: time.Now()}
-	if err := run.bind(params); err != nil {
+	if err := cmp.Or(s.Verify(), run.bind(params)); err != nil {
 		return nil, err
 	}
 	ctx, cancel := run.withTimeout(ctx)
 	defer cancel()
 	err = s.w.work(ctx, func(ctx context.Context) (err error) {
-		result, err = run.dispatch(ctx)
+		if result, err = run.dispatch(ctx); err == nil {
+			result = run.settleAccess(result)
+		}
 		return err
 	})
 	return result, err

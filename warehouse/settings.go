@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"freshet/internal/access"
 	"freshet/internal/calendar"
 	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
@@ -17,8 +18,9 @@ import (
 	"freshet/planner/statement"
 )
 
-// settings is what SET changes.
+// settings is what SET changes, and for whom.
 type settings struct {
+	login       access.Login
 	zone        *time.Location
 	timeout     time.Duration
 	application string
@@ -114,26 +116,36 @@ func (s settings) show(name string) (string, error) {
 	return found.get(s), nil
 }
 
-func (s *Session) set(change *statement.Set) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// apply changes nothing if it fails. A RESET takes its values from start.
+func (s *settings) apply(change *statement.Set, start settings) error {
 	if change.Reset && change.Name == "" {
-		s.settings = defaultSettings
+		start.login = s.login
+		*s = start
 		return nil
 	}
 	found, err := findSetting(change.Name)
 	if err != nil {
 		return err
 	}
-	changed, value := s.settings, change.Value
+	changed, value := *s, change.Value
 	if change.Reset {
-		value = found.get(defaultSettings)
+		value = found.get(start)
 	}
 	if err := found.set(&changed, value); err != nil {
 		return err
 	}
-	s.settings = changed
+	*s = changed
 	return nil
+}
+
+func checkSetting(change *statement.Set) error {
+	return new(defaultSettings).apply(change, defaultSettings)
+}
+
+func (s *Session) set(change *statement.Set) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settings.apply(change, s.start)
 }
 
 // transactionBlock tracks BEGIN only so that ROLLBACK never claims to have undone a write: each

@@ -23,7 +23,7 @@ var serverTables = []*systemTable{
 	newSystemTable(SystemSchema, "producers", forStoredTables(describeProducers),
 		textFields("table_name", "producer"), bigintFields("committed_offset"), textFields("table_schema")),
 	newSystemTable(SystemSchema, "queries", describeQueries,
-		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed")),
+		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name")),
 	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),
 	newSystemTable(SystemSchema, "settings", describeSettings, textFields("name", "setting")),
 }

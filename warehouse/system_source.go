@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"freshet/internal/access"
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -17,7 +18,7 @@ type systemTable struct {
 	describe func(*describer) error
 }
 
-var systemTables = slices.Concat(serverTables, informationTables)
+var systemTables = slices.Concat(serverTables, accessTables, informationTables)
 
 func findSystemTable(schema, name string) *systemTable {
 	for _, system := range systemTables {
@@ -39,7 +40,11 @@ func typed(t types.Type, names ...string) (fields []types.Field) {
 }
 
 func newSystemTable(schema, name string, describe func(*describer) error, fields ...[]types.Field) *systemTable {
-	return &systemTable{catalogpb.Unstored(schema, name, slices.Concat(fields...)...), describe}
+	def := catalogpb.Unstored(schema, name, slices.Concat(fields...)...)
+	if ruleOf(def) != nil {
+		def.Acl = access.OpenTo(access.Select)
+	}
+	return &systemTable{def, describe}
 }
 
 // describer makes the rows of a system table.
@@ -47,14 +52,17 @@ type describer struct {
 	*execution
 	ctx     context.Context
 	catalog catalog
-	// all lists the system tables too.
+	def     *catalogpb.Table
+	actor   *access.Actor
+	// all lists the tables that the actor may know of, the system tables too.
 	all  []*catalogpb.Table
 	rows vector.Batch
 }
 
 func (x *execution) systemSource(system *systemTable, tables catalog) scan.Source {
 	return unstoredSource{system.def, int64(len(tables.stored.Tables())), func(ctx context.Context) ([]*vector.Batch, error) {
-		d := &describer{execution: x, ctx: ctx, catalog: tables, all: tables.Tables()}
+		actor := x.settings.login.Actor(tables)
+		d := &describer{execution: x, ctx: ctx, catalog: tables, def: system.def, actor: actor, all: visibleTables(actor, tables.Tables())}
 		for _, column := range system.def.Declared() {
 			d.rows.Cols = append(d.rows.Cols, vector.New(column.ValueType()))
 		}
@@ -65,8 +73,11 @@ func (x *execution) systemSource(system *systemTable, tables catalog) scan.Sourc
 	}}
 }
 
-// add appends a row. A value is nil, a string, an int, an int64, a time.Time or a time.Duration.
+// add appends a row, if the actor may see it. A value is nil, a bool, a string, an int, an int64, a time.Time or a time.Duration.
 func (d *describer) add(values ...any) {
+	if !d.shows(values) {
+		return
+	}
 	d.rows.Len++
 	for i, column := range d.rows.Cols {
 		switch value := values[i].(type) {
@@ -74,6 +85,8 @@ func (d *describer) add(values ...any) {
 			column.AppendNulls(1)
 		case string:
 			column.AppendBytes([]byte(value))
+		case bool:
+			vector.Append(column, value)
 		case int:
 			vector.Append(column, int32(value))
 		case time.Time:

@@ -153,7 +153,7 @@ func TestAFailingLakeHoldsUpNoWriterAndCatchesUp(t *testing.T) {
 	_, err = h.try("CHECKPOINT")
 	requireError(t, err, sqlerr.IO, data[0])
 	h.eventually("SELECT last_error IS NOT NULL, lake_lag > '0' FROM system.tables", "t t")
-	require.NoError(t, h.w.store.Compact(t.Context(), h.w.Tables()[0].Id))
+	require.NoError(t, h.w.store.Compact(t.Context(), h.Tables()[0].Id))
 	require.NoError(t, os.Rename(data[0]+".away", data[0]))
 	h.checkLake()
 	h.expect("SELECT last_error IS NOT NULL, lake_lag > '0' FROM system.tables", "f f")

@@ -2,7 +2,7 @@
 // other: the planner turns text into a plan, exec runs it on a snapshot of the store, writes
 // become the store's commits, and the lakehouse follows behind.
 //
-// A door opens a Session for each client. Every type here is safe for concurrent use, except
+// A door opens a Session for each client, by LogIn. Every type here is safe for concurrent use, except
 // Load and Writer, which belong to one goroutine.
 package warehouse
 
@@ -16,6 +16,7 @@ import (
 
 	"freshet/exec/aggregate"
 	"freshet/exec/spill"
+	"freshet/internal/access"
 	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
@@ -63,6 +64,7 @@ type Warehouse struct {
 	lake     *lakehouse.Lake
 	spill    *spill.Folder
 	activity activity
+	logins   *access.Gate
 	plans    planCache
 	rules    ruleCache
 	samples  sampleCache
@@ -100,7 +102,7 @@ func Open(config Config) (*Warehouse, error) {
 		return nil, err
 	}
 	w := &Warehouse{tuning: config.Tuning, budget: budget, store: store, lake: lake}
-	w.activity.byID = map[int64]activeStatement{}
+	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate()
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
 	if w.spill, err = spill.OpenFolder(vfs.OS, filepath.Join(config.Dir, "spill")); err == nil {
@@ -147,6 +149,4 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 }
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.
-func (w *Warehouse) CatalogHandler() http.Handler {
-	return w.lake.Handler(func(*http.Request, uint64) bool { return true })
-}
+func (w *Warehouse) CatalogHandler() http.Handler { return w.lake.Handler(w.mayRead) }

@@ -1,9 +1,11 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -13,6 +15,7 @@ import (
 // Writer commits each batch of an endless stream on its own. It needs no closing.
 type Writer struct {
 	session *Session
+	permit  *permit
 	fields  []types.Field
 	in      *intake
 	failure error
@@ -41,10 +44,19 @@ func (r Receipt) Wait() error { return r.commit.Wait() }
 func (s *Session) OpenWriter(ctx context.Context, schema, table string, fields []types.Field) (*Writer, error) {
 	w := &Writer{session: s, fields: fields}
 	err := s.w.work(ctx, func(context.Context) error {
-		def, err := s.w.findWritable(schema, table)
-		if err == nil {
-			w.in, err = s.intakeFor(def, fields)
+		actor, tables, err := s.actor()
+		if err != nil {
+			return err
 		}
+		def, err := findWritable(actor, tables, schema, table)
+		if err != nil {
+			return err
+		}
+		if err := actor.Require(access.Insert, def); err != nil {
+			return err
+		}
+		w.permit = &permit{session: s, needs: actor.Needs()}
+		w.in, err = s.intakeFor(def, fields)
 		return err
 	})
 	if err != nil {
@@ -56,7 +68,7 @@ func (s *Session) OpenWriter(ctx context.Context, schema, table string, fields [
 // Write commits rows, which the caller may reuse at once, and returns before the disk is synced.
 // mark may be nil. After a failure every later call fails too.
 func (w *Writer) Write(ctx context.Context, rows *vector.Batch, mark *ProducerMark) (Receipt, error) {
-	if w.failure != nil {
+	if w.failure = cmp.Or(w.failure, w.permit.check()); w.failure != nil {
 		return Receipt{}, w.failure
 	}
 	var commit tslsm.Receipt

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -26,6 +28,9 @@ const (
 type serverOptions struct {
 	warehouse    warehouse.Config
 	flight, http string
+	tls          tlsOptions
+	// adminPassword is empty unless the user admin is to be made.
+	adminPassword string
 }
 
 func serveCommand() *cobra.Command {
@@ -34,7 +39,9 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
-		Args:  cobra.NoArgs,
+		Long: "Run the server. With no users it is open, and listens only on loopback. " + adminPasswordVariable + " creates the user admin;\n" +
+			"from then on every port needs a login. Any other address needs a user, and TLS.",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.warehouse.Memory, err = parseMemory(budget); err != nil {
 				return err
@@ -42,6 +49,7 @@ func serveCommand() *cobra.Command {
 			memory.PaceCollector(options.warehouse.Memory)
 			ctx, stop := untilInterrupted(command.Context())
 			defer stop()
+			options.adminPassword = os.Getenv(adminPasswordVariable)
 			s, err := openServer(options)
 			if err != nil {
 				return err
@@ -56,6 +64,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
 	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog and /healthz")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
+	options.tls.addFlags(flags)
 	addLakeFlags(flags, &options.warehouse)
 	return command
 }
@@ -72,30 +81,85 @@ func parseMemory(text string) (int64, error) {
 type server struct {
 	warehouse    *warehouse.Warehouse
 	flight, http net.Listener
+	// tls is nil if the ports speak no TLS.
+	tls *tls.Config
 }
 
-// openServer takes the ports first, so that a mistake there creates no folder.
-func openServer(options serverOptions) (s *server, err error) {
-	s = new(server)
-	if s.flight, err = listenOnLoopback("--listen", options.flight); err != nil {
+// openServer takes loopback ports first, so that a mistake there creates no folder. It takes others
+// last, once it knows that the data has a user.
+func openServer(options serverOptions) (_ *server, err error) {
+	s := new(server)
+	defer func() {
+		if err != nil {
+			s.abandon()
+		}
+	}()
+	flight, http := port{"--listen", options.flight}, port{"--http", options.http}
+	exposure, err := options.tls.exposure(flight, http)
+	if err != nil {
 		return nil, err
 	}
-	if s.http, err = listenOnLoopback("--http", options.http); err != nil {
-		return nil, errors.Join(err, s.flight.Close())
+	if s.tls, err = options.tls.load(); err != nil {
+		return nil, err
 	}
-	if s.warehouse, err = warehouse.Open(options.warehouse); err != nil {
-		return nil, errors.Join(err, s.flight.Close(), s.http.Close())
+	if exposure == "" {
+		if err := s.listen(flight, http); err != nil {
+			return nil, err
+		}
+		return s, s.openWarehouse(options)
 	}
-	return s, nil
+	if err := s.openWarehouse(options); err != nil {
+		return nil, err
+	}
+	if err := options.tls.checkExposed(exposure, s.warehouse.HasUsers()); err != nil {
+		return nil, err
+	}
+	return s, s.listen(flight, http)
 }
 
-func (s *server) flightURL() string { return "grpc://" + s.flight.Addr().String() }
-func (s *server) httpURL() string   { return "http://" + s.http.Addr().String() }
+func (s *server) listen(flight, http port) (err error) {
+	if s.flight, err = flight.listen(s.tls, "h2"); err == nil {
+		s.http, err = http.listen(s.tls, "http/1.1")
+	}
+	return err
+}
+
+func (s *server) openWarehouse(options serverOptions) (err error) {
+	if s.warehouse, err = warehouse.Open(options.warehouse); err != nil || options.adminPassword == "" {
+		return err
+	}
+	if err := s.warehouse.SetAdminPassword(context.Background(), options.adminPassword); err != nil {
+		return fmt.Errorf("%s: %w", adminPasswordVariable, err)
+	}
+	return nil
+}
+
+// abandon closes what a failed start has opened.
+func (s *server) abandon() {
+	for _, listener := range []net.Listener{s.flight, s.http} {
+		if listener != nil {
+			listener.Close()
+		}
+	}
+	if s.warehouse != nil {
+		s.warehouse.Close()
+	}
+}
+
+func (s *server) flightURL() string { return s.url("grpc", "grpc+tls", s.flight) }
+func (s *server) httpURL() string   { return s.url("http", "https", s.http) }
+
+func (s *server) url(plain, secure string, listener net.Listener) string {
+	if s.tls != nil {
+		return secure + "://" + listener.Addr().String()
+	}
+	return plain + "://" + listener.Addr().String()
+}
 
 // run serves until ctx ends or a door fails, and then closes everything.
 func (s *server) run(ctx context.Context) error {
 	flightDoor := flightsql.NewServer(s.warehouse, version())
-	httpDoor := &http.Server{Handler: httpHandler(s.warehouse.CatalogHandler()), ReadHeaderTimeout: 10 * time.Second}
+	httpDoor := &http.Server{Handler: httpHandler(s.warehouse), ReadHeaderTimeout: 10 * time.Second}
 	doors, ctx := errgroup.WithContext(ctx)
 	doors.Go(func() error { return flightDoor.Serve(s.flight) })
 	doors.Go(func() error {

@@ -1,0 +1,109 @@
+package flightsql
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+
+	"freshet/internal/access"
+	"freshet/internal/sqlerr"
+	"freshet/warehouse"
+)
+
+const (
+	authorizationHeader = "authorization"
+	// maxNamedSessions is the sessions whose settings are kept for a client that reconnects.
+	maxNamedSessions = 1 << 14
+)
+
+// interceptUnary and interceptStream stand before every call, so none runs without a login.
+func (s *service) interceptUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+	defer translate(ctx, &err)
+	defer sqlerr.Recover(&err)
+	admitted, err := s.admit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return handler(admitted, request)
+}
+
+func (s *service) interceptStream(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
+	defer translate(stream.Context(), &err)
+	defer sqlerr.Recover(&err)
+	admitted, err := s.admit(stream.Context())
+	if err != nil {
+		return err
+	}
+	return handler(server, admittedStream{stream, admitted})
+}
+
+type admittedStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s admittedStream) Context() context.Context { return s.ctx }
+
+func header(ctx context.Context, name string) string {
+	if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// admit finds the client of a call. Credentials are checked once for a connection, and again when
+// the login that they opened has ended.
+func (s *service) admit(ctx context.Context) (context.Context, error) {
+	conn, authorization := connectionOf(ctx), header(ctx, authorizationHeader)
+	c := conn.standing(authorization)
+	if c == nil {
+		session, err := s.logIn(ctx, access.ParseAuthorization(authorization))
+		if err != nil {
+			return nil, err
+		}
+		c = conn.adopt(authorization, session)
+	}
+	return context.WithValue(ctx, clientKey{}, c), nil
+}
+
+func (conn *connection) standing(authorization string) *client {
+	if c, ok := conn.clients.Get(authorization); ok && c.session.Verify() == nil {
+		return c
+	}
+	return nil
+}
+
+func (conn *connection) adopt(authorization string, session *warehouse.Session) *client {
+	conn.loggingIn.Lock()
+	defer conn.loggingIn.Unlock()
+	c := conn.standing(authorization)
+	if c == nil {
+		c = newClient(session)
+		conn.clients.Add(authorization, c)
+	}
+	return c
+}
+
+// logIn gives the bearer of a handshake's token the session that it had on an earlier connection.
+func (s *service) logIn(ctx context.Context, credentials access.Credentials) (*warehouse.Session, error) {
+	from, _ := peer.FromContext(ctx)
+	session, err := s.warehouse.LogIn(ctx, credentials, from.Addr.String())
+	if err != nil || !credentials.NamesSession() {
+		return session, err
+	}
+	if earlier, ok := s.sessions.Get(credentials.Token); ok && earlier.Verify() == nil {
+		return earlier, nil
+	}
+	s.sessions.Add(credentials.Token, session)
+	return session, nil
+}
+
+// Handshake answers a login with a token for a new session. Clients fail without one even where
+// the server has no users, and Java finds it only among the headers.
+func (s *service) Handshake(stream flight.FlightService_HandshakeServer) error {
+	token := clientOf(stream.Context()).session.NewToken()
+	return stream.SendHeader(metadata.Pairs(authorizationHeader, "Bearer "+token))
+}

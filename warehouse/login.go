@@ -1,0 +1,105 @@
+package warehouse
+
+import (
+	"context"
+	"net/http"
+
+	"google.golang.org/protobuf/proto"
+
+	"freshet/internal/access"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm"
+)
+
+// AdminName is the user whom SetAdminPassword makes.
+const AdminName = "admin"
+
+// HasUsers reports whether clients must log in.
+func (w *Warehouse) HasUsers() bool { return access.HasUsers(w.store.Catalog()) }
+
+// LogIn is how every door opens a session, for a client at a network address.
+func (w *Warehouse) LogIn(ctx context.Context, credentials access.Credentials, address string) (*Session, error) {
+	tables := w.store.Catalog()
+	login, err := w.logins.LogIn(ctx, tables, credentials, address)
+	if err != nil {
+		return nil, err
+	}
+	start := defaultSettings
+	for name, value := range access.User(tables, login.User).GetUser().GetSettings() {
+		if err := start.apply(&statement.Set{Name: name, Value: value}, defaultSettings); err != nil {
+			return nil, within(err, "the settings of user %q", login.User)
+		}
+	}
+	start.login = login
+	return &Session{w: w, settings: start, start: start}, nil
+}
+
+// SetAdminPassword makes the user AdminName, or resets it if the password is not the one that was
+// last given here. So a restart does not undo an ALTER USER, and a lost password can be replaced.
+// It must come before any client.
+func (w *Warehouse) SetAdminPassword(ctx context.Context, password string) error {
+	admin := &catalogpb.Object{Name: AdminName, Definition: &catalogpb.Object_User{User: new(catalogpb.User)}}
+	if old := access.User(w.store.Catalog(), AdminName); old != nil {
+		if last := old.GetUser().StartVerifier; last == password || access.Matches(last, password) {
+			return nil
+		}
+		admin = proto.CloneOf(old)
+	}
+	user := admin.GetUser()
+	if err := access.SetPassword(user, password); err != nil {
+		return err
+	}
+	user.Admin, user.MayLogIn, user.StartVerifier = true, true, user.Verifier
+	tx := w.store.Begin()
+	defer tx.Abort()
+	tx.Put(admin)
+	receipt, err := tx.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	return receipt.Wait()
+}
+
+// User is the session's user, and empty on a server that has none.
+func (s *Session) User() string { return s.current().login.User }
+
+// NewToken returns a bearer token that stands for the session's login, across restarts too.
+func (s *Session) NewToken() string { return s.current().login.SessionToken() }
+
+// Verify fails once the session's login has ended.
+func (s *Session) Verify() error { return s.verify(s.w.store.Catalog()) }
+
+func (s *Session) verify(tables *tslsm.Catalog) error {
+	return s.verified.check(tables, func() error { return s.current().login.Verify(tables) })
+}
+
+// actor is the session's user, under the newest catalog.
+func (s *Session) actor() (*access.Actor, catalog, error) {
+	tables := s.w.store.Catalog()
+	return s.current().login.Actor(tables), catalog{tables}, s.verify(tables)
+}
+
+// keepLogin lets the session that has changed its own password go on.
+func (s *Session) keepLogin(committed *statement.Define) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, object := range committed.PutObjects {
+		s.settings.login = s.settings.login.After(object)
+	}
+}
+
+type sessionKey struct{}
+
+// WithSession attaches to an HTTP request's context the session that its credentials opened.
+func WithSession(ctx context.Context, s *Session) context.Context {
+	return context.WithValue(ctx, sessionKey{}, s)
+}
+
+// mayRead is the REST catalog's check. A request with no session is like any that offers no login.
+func (w *Warehouse) mayRead(r *http.Request, table uint64) bool {
+	if s, ok := r.Context().Value(sessionKey{}).(*Session); ok {
+		return s.mayRead(table)
+	}
+	return !w.HasUsers()
+}

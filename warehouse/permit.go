@@ -1,0 +1,95 @@
+package warehouse
+
+import (
+	"context"
+	"sync/atomic"
+
+	"freshet/internal/access"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
+	"freshet/tslsm"
+)
+
+// passedAt is the catalog under which a check last passed, as its version plus 1.
+type passedAt struct{ atomic.Uint64 }
+
+func (p *passedAt) check(tables *tslsm.Catalog, check func() error) error {
+	if p.Load() == tables.Version()+1 {
+		return nil
+	}
+	err := check()
+	if err == nil {
+		p.Store(tables.Version() + 1)
+	}
+	return err
+}
+
+// permit is the login and the rights under which some work began, and without which it must stop.
+type permit struct {
+	session *Session
+	needs   []access.Need
+	passed  passedAt
+}
+
+func (x *execution) permit() *permit {
+	p := &permit{session: x.session, needs: x.planned.needs}
+	if x.planned.key.user == x.settings.login.User {
+		p.passed.Store(x.planned.catalogVersion + 1)
+	}
+	return p
+}
+
+// check costs two comparisons unless the catalog has changed.
+func (p *permit) check() error {
+	tables := p.session.w.store.Catalog()
+	if err := p.session.verify(tables); err != nil {
+		return err
+	}
+	return p.passed.check(tables, func() error { return access.Recheck(tables, p.needs) })
+}
+
+// guard lets no batch of a result leave once the permit has ended.
+func (p *permit) guard(result *Result) {
+	rows := result.rows
+	if rows == nil {
+		return
+	}
+	result.rows = func(ctx context.Context, emit emitFunc) error {
+		if err := p.check(); err != nil {
+			return err
+		}
+		return rows(ctx, func(batch *vector.Batch) error {
+			if err := p.check(); err != nil {
+				return err
+			}
+			return emit(batch)
+		})
+	}
+}
+
+// settleAccess finishes a statement that has succeeded. After a change of the catalog it ends the
+// work, idle subscriptions included, that is no longer allowed.
+func (x *execution) settleAccess(result *Result) *Result {
+	defined, ok := x.planned.Statement.(*statement.Define)
+	if !ok {
+		x.permit().guard(result)
+		return result
+	}
+	x.session.keepLogin(defined)
+	x.w.activity.endForbidden()
+	if defined.Token != "" {
+		return resultOf(fieldsOf(defined), vector.OfStrings(types.Text, defined.Token))
+	}
+	return result
+}
+
+func (a *activity) endForbidden() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, active := range a.byID {
+		if err := active.permit.check(); err != nil {
+			active.cancel(err)
+		}
+	}
+}
