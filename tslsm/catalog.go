@@ -15,6 +15,7 @@ type Catalog struct {
 	byID    map[uint64]entry
 	byName  map[tableName]*catalogpb.Table
 	sorted  []*catalogpb.Table
+	shelves []*catalogpb.Table
 	objects objects
 }
 
@@ -29,11 +30,16 @@ func newCatalog(version uint64, entries map[uint64]entry) *Catalog {
 	c := &Catalog{version: version, byID: entries, byName: make(map[tableName]*catalogpb.Table, len(entries))}
 	for _, e := range entries {
 		c.byName[tableName{e.def.Schema, e.def.Name}] = e.def
-		c.sorted = append(c.sorted, e.def)
+		if e.def.ShelfOf == 0 {
+			c.sorted = append(c.sorted, e.def)
+		} else {
+			c.shelves = append(c.shelves, e.def)
+		}
 	}
 	slices.SortFunc(c.sorted, func(a, b *catalogpb.Table) int {
 		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
 	})
+	slices.SortFunc(c.shelves, func(a, b *catalogpb.Table) int { return cmp.Compare(a.Id, b.Id) })
 	return c
 }
 
@@ -66,8 +72,13 @@ func (s *Store) Catalog() *Catalog {
 // Version grows with each change, for as long as the store is open.
 func (c *Catalog) Version() uint64 { return c.version }
 
-// Tables lists the tables by schema and name.
+// Tables lists the tables by schema and name, shelves aside.
 func (c *Catalog) Tables() []*catalogpb.Table { return slices.Clip(c.sorted) }
+
+// Shelves lists the tables that hold another's working state.
+func (c *Catalog) Shelves(id uint64) []*catalogpb.Table {
+	return slices.DeleteFunc(slices.Clone(c.shelves), func(def *catalogpb.Table) bool { return def.ShelfOf != id })
+}
 
 // Table returns the table with an id, or nil.
 func (c *Catalog) Table(id uint64) *catalogpb.Table { return c.byID[id].def }
@@ -78,8 +89,8 @@ func (c *Catalog) Find(schema, name string) *catalogpb.Table {
 }
 
 func (c *Catalog) live() []*table {
-	tables := make([]*table, len(c.sorted))
-	for i, def := range c.sorted {
+	tables := make([]*table, len(c.byID))
+	for i, def := range slices.Concat(c.sorted, c.shelves) {
 		tables[i] = c.byID[def.Id].table
 	}
 	return tables

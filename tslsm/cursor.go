@@ -68,7 +68,7 @@ func (h *Holder) HoldCursor(id uint64, cursor int64) (seq uint64, err error) {
 // whenever they were written. Among them is one of each primary key that has gone since.
 func (s *Snapshot) Departed(ctx context.Context, id, after uint64, request scan.Request) (scan.Scan, error) {
 	t := s.catalog.byID[id].table
-	if err := t.settle(ctx, s.seq); err != nil {
+	if err := t.settle(ctx, s.SeqOf(id)); err != nil {
 		return nil, err
 	}
 	c, err := t.contents(mainTree)
@@ -76,8 +76,8 @@ func (s *Snapshot) Departed(ctx context.Context, id, after uint64, request scan.
 		return nil, err
 	}
 	rows := c.at(after, 0)
-	rows.Through, rows.Release = s.seq, c.release
-	rows.Only = &read.Removals{Dead: c.dead.Died(after, s.seq), Cuts: truncationsBetween(c.cuts, after, s.seq)}
+	rows.Through, rows.Release = s.SeqOf(id), c.release
+	rows.Only = &read.Removals{Dead: c.dead.Died(after, s.SeqOf(id)), Cuts: truncationsBetween(c.cuts, after, s.SeqOf(id))}
 	return read.Open(ctx, rows, request)
 }
 

@@ -103,7 +103,7 @@ func (s *Snapshot) Eves(id, after uint64) []uint64 {
 	t := s.catalog.byID[id].table
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return between(t.eves, after, s.seq)
+	return between(t.eves, after, s.SeqOf(id))
 }
 
 // between returns the part of an ascending list that lies strictly between two numbers.

@@ -94,10 +94,11 @@ func lowerVersion(versions *vector.Vector, a, b int) bool {
 	return compare.Direction{NullsFirst: true}.Rows(versions, a, versions, b) < 0
 }
 
-// notNull leaves out the keys with a NULL, which equal no other.
+// notNull leaves out the keys with a NULL, which equal no other. Only a stored result has one in its
+// primary key, and there NULLs are equal.
 func (r rivals) notNull() (filters []scan.Filter) {
 	for _, id := range r.index.Columns {
-		if !r.rows.Shape.Table.Column(id).NotNull {
+		if !r.index.Primary && !r.rows.Shape.Table.Column(id).NotNull {
 			filters = append(filters, scan.Where(id, compare.IsNotNull, nil))
 		}
 	}

@@ -13,9 +13,11 @@ import (
 // Snapshot pins one commit: until Release, no seal or compaction leaves out a row that it can
 // see. It is safe for concurrent use.
 type Snapshot struct {
-	store    *Store
-	seq      uint64
-	catalog  *Catalog
+	store   *Store
+	seq     uint64
+	catalog *Catalog
+	// apart has the tables that are read at commits of their own, which are pinned too.
+	apart    map[uint64]uint64
 	released atomic.Bool
 }
 
@@ -50,8 +52,15 @@ func (s *Snapshot) Release() {
 	}
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
-	if s.store.pins[s.seq]--; s.store.pins[s.seq] == 0 {
-		delete(s.store.pins, s.seq)
+	s.store.unpin(s.seq)
+	for _, seq := range s.apart {
+		s.store.unpin(seq)
+	}
+}
+
+func (s *Store) unpin(seq uint64) {
+	if s.pins[seq]--; s.pins[seq] == 0 {
+		delete(s.pins, seq)
 	}
 }
 
@@ -66,7 +75,7 @@ func (s *Snapshot) Changed(id, after uint64) bool {
 	t := s.catalog.byID[id].table
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.lastChange > after && s.seq > after
+	return t.lastChange > after && s.SeqOf(id) > after
 }
 
 // Cuts returns a table's truncations and expiries since a pinned commit. An expiry may be left
@@ -75,7 +84,7 @@ func (s *Snapshot) Cuts(id, after uint64) []scan.Cut {
 	t := s.catalog.byID[id].table
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return cutsBetween(t.cuts, after, s.seq)
+	return cutsBetween(t.cuts, after, s.SeqOf(id))
 }
 
 // Producers returns the highest offset that each producer had committed to a table.
@@ -83,11 +92,11 @@ func (s *Snapshot) Producers(id uint64) map[string]int64 {
 	t := s.catalog.byID[id].table
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.producers.at(s.seq)
+	return t.producers.at(s.SeqOf(id))
 }
 
 // Source returns one of the catalog's tables. It may be scanned until Release.
-func (s *Snapshot) Source(id uint64) scan.Source { return &source{s.catalog.byID[id], s.seq} }
+func (s *Snapshot) Source(id uint64) scan.Source { return &source{s.catalog.byID[id], s.SeqOf(id)} }
 
 type source struct {
 	entry

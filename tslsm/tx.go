@@ -157,8 +157,13 @@ func (tx *Tx) Create(def *catalogpb.Table) *catalogpb.Table {
 	return def
 }
 
-// Drop removes a table. A table that the transaction creates may take its name.
-func (tx *Tx) Drop(def *catalogpb.Table) { tx.change(def.Id, def).drop = true }
+// Drop removes a table and its shelves. A table that the transaction creates may take its name.
+func (tx *Tx) Drop(def *catalogpb.Table) {
+	tx.change(def.Id, def).drop = true
+	for _, shelf := range tx.store.Catalog().Shelves(def.Id) {
+		tx.Drop(shelf)
+	}
+}
 
 // Alter replaces a table's definition, and must be all that the transaction does to that table.
 // It builds new indexes and checks new keys, keeping writers out meanwhile.
@@ -184,6 +189,9 @@ func (tx *Tx) Produce(id uint64, producer string, firstOffset *int64, offset int
 	c := tx.change(id, nil)
 	c.claim, c.producers = &claim{producer, firstOffset, offset}, map[string]int64{producer: offset}
 }
+
+// SetOffsets stores offsets as they are given, for a table that has one writer and no producers.
+func (tx *Tx) SetOffsets(id uint64, offsets map[string]int64) { tx.change(id, nil).producers = offsets }
 
 // Abort discards the transaction. It does nothing after Commit.
 func (tx *Tx) Abort() {

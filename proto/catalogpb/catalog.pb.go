@@ -100,9 +100,13 @@ type Table struct {
 	RetentionMicros       *int64 `protobuf:"varint,15,opt,name=retention_micros,json=retentionMicros,proto3,oneof" json:"retention_micros,omitempty"`
 	LakeLagMicros         *int64 `protobuf:"varint,16,opt,name=lake_lag_micros,json=lakeLagMicros,proto3,oneof" json:"lake_lag_micros,omitempty"`
 	ChangeRetentionMicros *int64 `protobuf:"varint,17,opt,name=change_retention_micros,json=changeRetentionMicros,proto3,oneof" json:"change_retention_micros,omitempty"`
-	Acl                   *Acl   `protobuf:"bytes,40,opt,name=acl,proto3" json:"acl,omitempty"`
-	unknownFields         protoimpl.UnknownFields
-	sizeCache             protoimpl.SizeCache
+	// Set in a materialized view and in a derived stream.
+	Derivation *Derivation `protobuf:"bytes,30,opt,name=derivation,proto3" json:"derivation,omitempty"`
+	// Unless 0, the table for which this one holds working state. It is then unlisted, and dropped with that.
+	ShelfOf       uint64 `protobuf:"varint,31,opt,name=shelf_of,json=shelfOf,proto3" json:"shelf_of,omitempty"`
+	Acl           *Acl   `protobuf:"bytes,40,opt,name=acl,proto3" json:"acl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Table) Reset() {
@@ -254,11 +258,140 @@ func (x *Table) GetChangeRetentionMicros() int64 {
 	return 0
 }
 
+func (x *Table) GetDerivation() *Derivation {
+	if x != nil {
+		return x.Derivation
+	}
+	return nil
+}
+
+func (x *Table) GetShelfOf() uint64 {
+	if x != nil {
+		return x.ShelfOf
+	}
+	return 0
+}
+
 func (x *Table) GetAcl() *Acl {
 	if x != nil {
 		return x.Acl
 	}
 	return nil
+}
+
+// Derivation is the query whose result a table stores.
+type Derivation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	View  *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	// The keys of the objects that the query uses.
+	Needs []string `protobuf:"bytes,2,rep,name=needs,proto3" json:"needs,omitempty"`
+	// The query in Substrait, and the tables that it reads as they were when it was planned.
+	Plan   []byte   `protobuf:"bytes,3,opt,name=plan,proto3" json:"plan,omitempty"`
+	Inputs []*Table `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// It is a materialized view, and not a derived stream.
+	Materialized bool `protobuf:"varint,5,opt,name=materialized,proto3" json:"materialized,omitempty"`
+	// A derived stream leaves out the result that there was at its start.
+	FromNow bool `protobuf:"varint,6,opt,name=from_now,json=fromNow,proto3" json:"from_now,omitempty"`
+	// The plan has a lookup, and so needs every version of its inputs.
+	LooksUp bool `protobuf:"varint,7,opt,name=looks_up,json=looksUp,proto3" json:"looks_up,omitempty"`
+	Paused  bool `protobuf:"varint,8,opt,name=paused,proto3" json:"paused,omitempty"`
+	// From 1. It grows when the query is changed.
+	Revision      uint64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Derivation) Reset() {
+	*x = Derivation{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Derivation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Derivation) ProtoMessage() {}
+
+func (x *Derivation) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Derivation.ProtoReflect.Descriptor instead.
+func (*Derivation) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Derivation) GetView() *View {
+	if x != nil {
+		return x.View
+	}
+	return nil
+}
+
+func (x *Derivation) GetNeeds() []string {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+func (x *Derivation) GetPlan() []byte {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *Derivation) GetInputs() []*Table {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Derivation) GetMaterialized() bool {
+	if x != nil {
+		return x.Materialized
+	}
+	return false
+}
+
+func (x *Derivation) GetFromNow() bool {
+	if x != nil {
+		return x.FromNow
+	}
+	return false
+}
+
+func (x *Derivation) GetLooksUp() bool {
+	if x != nil {
+		return x.LooksUp
+	}
+	return false
+}
+
+func (x *Derivation) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Derivation) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 type Column struct {
@@ -288,7 +421,7 @@ type Column struct {
 
 func (x *Column) Reset() {
 	*x = Column{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[1]
+	mi := &file_catalogpb_catalog_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +433,7 @@ func (x *Column) String() string {
 func (*Column) ProtoMessage() {}
 
 func (x *Column) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[1]
+	mi := &file_catalogpb_catalog_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +446,7 @@ func (x *Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Column.ProtoReflect.Descriptor instead.
 func (*Column) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{1}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Column) GetId() uint32 {
@@ -407,7 +540,7 @@ type Type struct {
 
 func (x *Type) Reset() {
 	*x = Type{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[2]
+	mi := &file_catalogpb_catalog_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -419,7 +552,7 @@ func (x *Type) String() string {
 func (*Type) ProtoMessage() {}
 
 func (x *Type) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[2]
+	mi := &file_catalogpb_catalog_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -432,7 +565,7 @@ func (x *Type) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Type.ProtoReflect.Descriptor instead.
 func (*Type) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{2}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Type) GetKind() uint32 {
@@ -484,7 +617,7 @@ type Index struct {
 
 func (x *Index) Reset() {
 	*x = Index{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[3]
+	mi := &file_catalogpb_catalog_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +629,7 @@ func (x *Index) String() string {
 func (*Index) ProtoMessage() {}
 
 func (x *Index) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[3]
+	mi := &file_catalogpb_catalog_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +642,7 @@ func (x *Index) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Index.ProtoReflect.Descriptor instead.
 func (*Index) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{3}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Index) GetId() uint32 {
@@ -559,7 +692,7 @@ type Check struct {
 
 func (x *Check) Reset() {
 	*x = Check{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[4]
+	mi := &file_catalogpb_catalog_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -571,7 +704,7 @@ func (x *Check) String() string {
 func (*Check) ProtoMessage() {}
 
 func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[4]
+	mi := &file_catalogpb_catalog_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -584,7 +717,7 @@ func (x *Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Check.ProtoReflect.Descriptor instead.
 func (*Check) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{4}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Check) GetName() string {
@@ -630,7 +763,7 @@ type Object struct {
 
 func (x *Object) Reset() {
 	*x = Object{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[5]
+	mi := &file_catalogpb_catalog_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +775,7 @@ func (x *Object) String() string {
 func (*Object) ProtoMessage() {}
 
 func (x *Object) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[5]
+	mi := &file_catalogpb_catalog_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +788,7 @@ func (x *Object) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Object.ProtoReflect.Descriptor instead.
 func (*Object) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{5}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Object) GetSchema() string {
@@ -780,15 +913,17 @@ type View struct {
 	Columns  []*Column              `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
 	Readings []*Reading             `protobuf:"bytes,3,rep,name=readings,proto3" json:"readings,omitempty"`
 	// The session's settings when it was made, which give its literals and function names their meaning.
-	Zone          string   `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
-	SearchPath    []string `protobuf:"bytes,5,rep,name=search_path,json=searchPath,proto3" json:"search_path,omitempty"`
+	Zone       string   `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
+	SearchPath []string `protobuf:"bytes,5,rep,name=search_path,json=searchPath,proto3" json:"search_path,omitempty"`
+	// How many of the last columns ALTER has added. Their aggregates come after all the others.
+	AddedColumns  uint32 `protobuf:"varint,6,opt,name=added_columns,json=addedColumns,proto3" json:"added_columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[6]
+	mi := &file_catalogpb_catalog_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +935,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[6]
+	mi := &file_catalogpb_catalog_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +948,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{6}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *View) GetSql() string {
@@ -851,6 +986,13 @@ func (x *View) GetSearchPath() []string {
 	return nil
 }
 
+func (x *View) GetAddedColumns() uint32 {
+	if x != nil {
+		return x.AddedColumns
+	}
+	return 0
+}
+
 // Reading fixes what a table's name in a view's text stands for, whatever is renamed or added later.
 type Reading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -868,7 +1010,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[7]
+	mi := &file_catalogpb_catalog_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1022,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[7]
+	mi := &file_catalogpb_catalog_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1035,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{7}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Reading) GetWritten() string {
@@ -946,7 +1088,7 @@ type Sequence struct {
 
 func (x *Sequence) Reset() {
 	*x = Sequence{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	mi := &file_catalogpb_catalog_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1100,7 @@ func (x *Sequence) String() string {
 func (*Sequence) ProtoMessage() {}
 
 func (x *Sequence) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	mi := &file_catalogpb_catalog_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1113,7 @@ func (x *Sequence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequence.ProtoReflect.Descriptor instead.
 func (*Sequence) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{8}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Sequence) GetType() *Type {
@@ -1033,7 +1175,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[9]
+	mi := &file_catalogpb_catalog_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1187,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[9]
+	mi := &file_catalogpb_catalog_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1200,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{9}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Function) GetParameters() []*Column {
@@ -1100,7 +1242,7 @@ var File_catalogpb_catalog_proto protoreflect.FileDescriptor
 
 const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\"\x93\x06\n" +
+	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\"\xeb\x06\n" +
 	"\x05Table\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12\x12\n" +
@@ -1121,12 +1263,27 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"hot_micros\x18\x0e \x01(\x03H\x00R\thotMicros\x88\x01\x01\x12.\n" +
 	"\x10retention_micros\x18\x0f \x01(\x03H\x01R\x0fretentionMicros\x88\x01\x01\x12+\n" +
 	"\x0flake_lag_micros\x18\x10 \x01(\x03H\x02R\rlakeLagMicros\x88\x01\x01\x12;\n" +
-	"\x17change_retention_micros\x18\x11 \x01(\x03H\x03R\x15changeRetentionMicros\x88\x01\x01\x12&\n" +
+	"\x17change_retention_micros\x18\x11 \x01(\x03H\x03R\x15changeRetentionMicros\x88\x01\x01\x12;\n" +
+	"\n" +
+	"derivation\x18\x1e \x01(\v2\x1b.freshet.catalog.DerivationR\n" +
+	"derivation\x12\x19\n" +
+	"\bshelf_of\x18\x1f \x01(\x04R\ashelfOf\x12&\n" +
 	"\x03acl\x18( \x01(\v2\x14.freshet.catalog.AclR\x03aclB\r\n" +
 	"\v_hot_microsB\x13\n" +
 	"\x11_retention_microsB\x12\n" +
 	"\x10_lake_lag_microsB\x1a\n" +
-	"\x18_change_retention_micros\"\xd1\x02\n" +
+	"\x18_change_retention_micros\"\x9f\x02\n" +
+	"\n" +
+	"Derivation\x12)\n" +
+	"\x04view\x18\x01 \x01(\v2\x15.freshet.catalog.ViewR\x04view\x12\x14\n" +
+	"\x05needs\x18\x02 \x03(\tR\x05needs\x12\x12\n" +
+	"\x04plan\x18\x03 \x01(\fR\x04plan\x12.\n" +
+	"\x06inputs\x18\x04 \x03(\v2\x16.freshet.catalog.TableR\x06inputs\x12\"\n" +
+	"\fmaterialized\x18\x05 \x01(\bR\fmaterialized\x12\x19\n" +
+	"\bfrom_now\x18\x06 \x01(\bR\afromNow\x12\x19\n" +
+	"\blooks_up\x18\a \x01(\bR\alooksUp\x12\x16\n" +
+	"\x06paused\x18\b \x01(\bR\x06paused\x12\x1a\n" +
+	"\brevision\x18\t \x01(\x04R\brevision\"\xd1\x02\n" +
 	"\x06Column\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
@@ -1169,14 +1326,15 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x05needs\x18\x06 \x03(\tR\x05needs\x12&\n" +
 	"\x03acl\x18( \x01(\v2\x14.freshet.catalog.AclR\x03aclB\f\n" +
 	"\n" +
-	"definition\"\xb6\x01\n" +
+	"definition\"\xdb\x01\n" +
 	"\x04View\x12\x10\n" +
 	"\x03sql\x18\x01 \x01(\tR\x03sql\x121\n" +
 	"\acolumns\x18\x02 \x03(\v2\x17.freshet.catalog.ColumnR\acolumns\x124\n" +
 	"\breadings\x18\x03 \x03(\v2\x18.freshet.catalog.ReadingR\breadings\x12\x12\n" +
 	"\x04zone\x18\x04 \x01(\tR\x04zone\x12\x1f\n" +
 	"\vsearch_path\x18\x05 \x03(\tR\n" +
-	"searchPath\"\xe2\x01\n" +
+	"searchPath\x12#\n" +
+	"\radded_columns\x18\x06 \x01(\rR\faddedColumns\"\xe2\x01\n" +
 	"\aReading\x12\x18\n" +
 	"\awritten\x18\x01 \x01(\tR\awritten\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x16\n" +
@@ -1220,48 +1378,52 @@ func file_catalogpb_catalog_proto_rawDescGZIP() []byte {
 }
 
 var file_catalogpb_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_catalogpb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_catalogpb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_catalogpb_catalog_proto_goTypes = []any{
-	(Layout)(0),      // 0: freshet.catalog.Layout
-	(*Table)(nil),    // 1: freshet.catalog.Table
-	(*Column)(nil),   // 2: freshet.catalog.Column
-	(*Type)(nil),     // 3: freshet.catalog.Type
-	(*Index)(nil),    // 4: freshet.catalog.Index
-	(*Check)(nil),    // 5: freshet.catalog.Check
-	(*Object)(nil),   // 6: freshet.catalog.Object
-	(*View)(nil),     // 7: freshet.catalog.View
-	(*Reading)(nil),  // 8: freshet.catalog.Reading
-	(*Sequence)(nil), // 9: freshet.catalog.Sequence
-	(*Function)(nil), // 10: freshet.catalog.Function
-	nil,              // 11: freshet.catalog.Reading.ColumnsEntry
-	(*Acl)(nil),      // 12: freshet.catalog.Acl
-	(*User)(nil),     // 13: freshet.catalog.User
-	(*Token)(nil),    // 14: freshet.catalog.Token
+	(Layout)(0),        // 0: freshet.catalog.Layout
+	(*Table)(nil),      // 1: freshet.catalog.Table
+	(*Derivation)(nil), // 2: freshet.catalog.Derivation
+	(*Column)(nil),     // 3: freshet.catalog.Column
+	(*Type)(nil),       // 4: freshet.catalog.Type
+	(*Index)(nil),      // 5: freshet.catalog.Index
+	(*Check)(nil),      // 6: freshet.catalog.Check
+	(*Object)(nil),     // 7: freshet.catalog.Object
+	(*View)(nil),       // 8: freshet.catalog.View
+	(*Reading)(nil),    // 9: freshet.catalog.Reading
+	(*Sequence)(nil),   // 10: freshet.catalog.Sequence
+	(*Function)(nil),   // 11: freshet.catalog.Function
+	nil,                // 12: freshet.catalog.Reading.ColumnsEntry
+	(*Acl)(nil),        // 13: freshet.catalog.Acl
+	(*User)(nil),       // 14: freshet.catalog.User
+	(*Token)(nil),      // 15: freshet.catalog.Token
 }
 var file_catalogpb_catalog_proto_depIdxs = []int32{
 	0,  // 0: freshet.catalog.Table.layout:type_name -> freshet.catalog.Layout
-	2,  // 1: freshet.catalog.Table.columns:type_name -> freshet.catalog.Column
-	4,  // 2: freshet.catalog.Table.indexes:type_name -> freshet.catalog.Index
-	5,  // 3: freshet.catalog.Table.checks:type_name -> freshet.catalog.Check
-	12, // 4: freshet.catalog.Table.acl:type_name -> freshet.catalog.Acl
-	3,  // 5: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
-	7,  // 6: freshet.catalog.Object.view:type_name -> freshet.catalog.View
-	9,  // 7: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
-	10, // 8: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
-	13, // 9: freshet.catalog.Object.user:type_name -> freshet.catalog.User
-	14, // 10: freshet.catalog.Object.token:type_name -> freshet.catalog.Token
-	12, // 11: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
-	2,  // 12: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
-	8,  // 13: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
-	11, // 14: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
-	3,  // 15: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
-	2,  // 16: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
-	2,  // 17: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	3,  // 1: freshet.catalog.Table.columns:type_name -> freshet.catalog.Column
+	5,  // 2: freshet.catalog.Table.indexes:type_name -> freshet.catalog.Index
+	6,  // 3: freshet.catalog.Table.checks:type_name -> freshet.catalog.Check
+	2,  // 4: freshet.catalog.Table.derivation:type_name -> freshet.catalog.Derivation
+	13, // 5: freshet.catalog.Table.acl:type_name -> freshet.catalog.Acl
+	8,  // 6: freshet.catalog.Derivation.view:type_name -> freshet.catalog.View
+	1,  // 7: freshet.catalog.Derivation.inputs:type_name -> freshet.catalog.Table
+	4,  // 8: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
+	8,  // 9: freshet.catalog.Object.view:type_name -> freshet.catalog.View
+	10, // 10: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
+	11, // 11: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
+	14, // 12: freshet.catalog.Object.user:type_name -> freshet.catalog.User
+	15, // 13: freshet.catalog.Object.token:type_name -> freshet.catalog.Token
+	13, // 14: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
+	3,  // 15: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
+	9,  // 16: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
+	12, // 17: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
+	4,  // 18: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
+	3,  // 19: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
+	3,  // 20: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_catalogpb_catalog_proto_init() }
@@ -1271,8 +1433,8 @@ func file_catalogpb_catalog_proto_init() {
 	}
 	file_catalogpb_access_proto_init()
 	file_catalogpb_catalog_proto_msgTypes[0].OneofWrappers = []any{}
-	file_catalogpb_catalog_proto_msgTypes[1].OneofWrappers = []any{}
-	file_catalogpb_catalog_proto_msgTypes[5].OneofWrappers = []any{
+	file_catalogpb_catalog_proto_msgTypes[2].OneofWrappers = []any{}
+	file_catalogpb_catalog_proto_msgTypes[6].OneofWrappers = []any{
 		(*Object_View)(nil),
 		(*Object_Sequence)(nil),
 		(*Object_Function)(nil),
@@ -1285,7 +1447,7 @@ func file_catalogpb_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_catalogpb_catalog_proto_rawDesc), len(file_catalogpb_catalog_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
