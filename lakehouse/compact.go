@@ -125,7 +125,7 @@ func (x *exporter) rewrite(ctx context.Context, e *edit, files []dataFile) error
 	held, times := roaring64.New(), span{math.MaxInt64, math.MinInt64}
 	timesAreBounded := true
 	for _, file := range files {
-		seqs, err := readIntegers(ctx, e.base.home, file, seqFieldID)
+		seqs, err := x.readIntegers(ctx, file, catalogpb.SeqColumn)
 		if err != nil {
 			return err
 		}

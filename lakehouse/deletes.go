@@ -10,27 +10,22 @@ import (
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/lakehouse/parquetscan"
 	"freshet/proto/catalogpb"
 )
 
 // Deleted rows are recorded by position, which every reader applies; PyIceberg refuses a table
 // that has equality deletes. A data file has at most one delete file, replaced when it grows.
 
-// The fields of a delete file, with the ids that Iceberg reserves for them.
-const (
-	pathFieldID     = 2147483546
-	positionFieldID = 2147483545
-)
-
 var deleteFields = []field{
-	{id: pathFieldID, name: "file_path", required: true, source: 0, sourceType: types.Text},
-	{id: positionFieldID, name: "pos", required: true, source: 1, sourceType: types.Int64},
+	{id: parquetscan.PathFieldID, name: "file_path", required: true, source: 0, sourceType: types.Text},
+	{id: parquetscan.PositionFieldID, name: "pos", required: true, source: 1, sourceType: types.Int64},
 }
 
 // targetOf returns the path of the data file that a delete file applies to. Its bounds say it,
 // since iceberg-go does not write referenced_data_file in version 2.
 func targetOf(deletes iceberg.DataFile) string {
-	return string(deletes.LowerBoundValues()[pathFieldID])
+	return string(deletes.LowerBoundValues()[parquetscan.PathFieldID])
 }
 
 // removals is the rows of the lake that its source no longer has.
@@ -99,12 +94,12 @@ func (x *exporter) deleteFrom(ctx context.Context, e *edit, file dataFile, gone 
 	if !hasDeleted && !hasExpired {
 		return nil
 	}
-	dead, err := deadRows(ctx, e.base.home, file)
+	dead, err := x.deadRows(ctx, file)
 	if err != nil {
 		return err
 	}
 	if hasDeleted {
-		seqs, err := readIntegers(ctx, e.base.home, file, seqFieldID)
+		seqs, err := x.readIntegers(ctx, file, catalogpb.SeqColumn)
 		if err != nil {
 			return err
 		}
@@ -113,7 +108,7 @@ func (x *exporter) deleteFrom(ctx context.Context, e *edit, file dataFile, gone 
 		}
 	}
 	if hasExpired {
-		times, err := x.readTimes(ctx, e.base.home, file)
+		times, err := x.readIntegers(ctx, file, x.shape.def.TimeColumn)
 		if err != nil {
 			return err
 		}
@@ -131,28 +126,10 @@ func (x *exporter) timesOf(file dataFile) (times span, hasTimes, hasNulls bool) 
 	return times.divided(x.shape.timeType().TicksPerSecond() / 1e6), hasTimes, file.NullValueCounts()[id] > 0
 }
 
-func (x *exporter) readTimes(ctx context.Context, home folder, file dataFile) ([]int64, error) {
-	column := x.shape.def.TimeColumn
-	times, err := readIntegers(ctx, home, file, fieldID(column))
-	if err != nil || !hasNanos(x.shape.timeType()) {
-		return times, err
-	}
-	remainders, err := readIntegers(ctx, home, file, remainderID(column))
-	for i, nanos := range remainders {
-		if nanos != scan.NullTime {
-			times[i] = 1000*times[i] + nanos
-		}
-	}
-	return times, err
-}
-
 // deadRows flags the positions that are already deleted.
-func deadRows(ctx context.Context, home folder, file dataFile) ([]bool, error) {
+func (x *exporter) deadRows(ctx context.Context, file dataFile) ([]bool, error) {
+	positions, err := x.lake.deletedPositions(ctx, file)
 	dead := make([]bool, file.Count())
-	if file.deletes == nil {
-		return dead, nil
-	}
-	positions, err := readIntegers(ctx, home, file.deletes, positionFieldID)
 	for _, position := range positions {
 		dead[position] = true
 	}

@@ -27,6 +27,7 @@ import (
 	"freshet/internal/types"
 	"freshet/internal/vfs/faultfs"
 	"freshet/lakehouse/filestore"
+	"freshet/lakehouse/parquetscan"
 )
 
 const day = 86400e6
@@ -50,7 +51,7 @@ func newHarness(t *testing.T, seed uint64, model *exectest.Table) *harness {
 }
 
 func (h *harness) options() Options {
-	return Options{Store: filestore.Local(h.fs), Dir: "/lake", Owner: "owner", Schema: "public", Budget: h.budget}
+	return Options{Store: filestore.Local(h.fs), Dir: "/lake", Owner: "owner", Schema: "public", Budget: h.budget, Cache: parquetscan.NewCache(memory.NewBudget(1 << 20))}
 }
 
 func (h *harness) open() {

@@ -27,6 +27,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
 	"freshet/lakehouse/filestore"
+	"freshet/lakehouse/parquetscan"
 	"freshet/lakehouse/restclient"
 	"freshet/proto/catalogpb"
 )
@@ -50,6 +51,7 @@ type Options struct {
 	// removes them, even when no snapshot has them.
 	Needed func() map[string]bool
 	Budget *memory.Budget
+	Cache  *parquetscan.Cache
 }
 
 // Lake is the Iceberg tables of one store.

@@ -10,6 +10,7 @@ import (
 
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/lakehouse/parquetscan"
 )
 
 // survey is what must be known of a column before its file is begun.
@@ -36,7 +37,7 @@ func (f field) survey(column *vector.Vector, rows []uint32) (s survey) {
 		values := vector.Values[float64](stored)
 		s.nans = countRows(column, rows, func(i int) bool { return math.IsNaN(values[i]) })
 	case types.PhysBytes:
-		s.unbounded = f.id != pathFieldID && countRows(column, rows, func(i int) bool { return len(stored.Bytes(i)) > maxBoundBytes }) > 0
+		s.unbounded = f.id != parquetscan.PathFieldID && countRows(column, rows, func(i int) bool { return len(stored.Bytes(i)) > maxBoundBytes }) > 0
 	}
 	s.unbounded = s.unbounded || s.nans > 0 || f.sourceType == types.UUID || f.sourceType.IsArray()
 	return s

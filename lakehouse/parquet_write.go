@@ -14,10 +14,13 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/lakehouse/parquetscan"
 )
 
 const (
 	rowGroupRows = 256 << 10
+	// A page is the least that a reader can fetch and decode.
+	pageRows = 8 << 10
 	// A column's dictionary gives way to plain values past this size.
 	maxDictionaryBytes = 256 << 10
 	// A column with a longer value gets no bounds, which would hold it whole.
@@ -98,7 +101,7 @@ func (g *orderedGroup) add(name string, node parquet.Node) {
 // to write and to read.
 func (f field) parquetNode(hasNulls bool) parquet.Node {
 	node := parquetLeaf(f.leafType())
-	if kind := node.Type().Kind(); kind != parquet.Boolean && kind != parquet.FixedLenByteArray && f.id != seqFieldID && f.id != positionFieldID {
+	if kind := node.Type().Kind(); kind != parquet.Boolean && kind != parquet.FixedLenByteArray && f.id != seqFieldID && f.id != parquetscan.PositionFieldID {
 		node = parquet.Encoded(node, &parquet.RLEDictionary)
 	}
 	if f.sourceType.IsArray() {
@@ -158,10 +161,15 @@ func decimalStorage(precision int) parquet.Type {
 
 func writeColumn(w *parquet.ColumnWriter, f field, column *vector.Vector, rows []uint32, hasNulls bool) error {
 	b := boxer{field: f}
-	for part := range slices.Chunk(rows, valuesAtOnce) {
-		b.picked.Reset(column.Type)
-		b.picked.AppendRows(column, part)
-		if _, err := w.WriteRowValues(b.boxRows(hasNulls)); err != nil {
+	for page := range slices.Chunk(rows, pageRows) {
+		for part := range slices.Chunk(page, valuesAtOnce) {
+			b.picked.Reset(column.Type)
+			b.picked.AppendRows(column, part)
+			if _, err := w.WriteRowValues(b.boxRows(hasNulls)); err != nil {
+				return err
+			}
+		}
+		if err := w.Flush(); err != nil {
 			return err
 		}
 	}

@@ -3,13 +3,11 @@ package warehouse
 import (
 	"context"
 	"math"
-	"runtime"
 	"time"
 
 	"freshet/internal/compare"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
-	"freshet/lakehouse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 )
@@ -21,12 +19,12 @@ func (x *execution) maintain(ctx context.Context) error {
 		return err
 	}
 	var tables []*catalogpb.Table
-	var vacuum bool
+	var vacuum *statement.Vacuum
 	switch s := x.planned.Statement.(type) {
 	case *statement.Checkpoint:
 		tables = s.Tables
 	case *statement.Vacuum:
-		tables, vacuum = s.Tables, true
+		tables, vacuum = s.Tables, s
 	}
 	if len(tables) == 0 {
 		tables = stored.Tables()
@@ -43,17 +41,21 @@ func (x *execution) maintain(ctx context.Context) error {
 	return nil
 }
 
-func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum bool) error {
+func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement.Vacuum) error {
 	if err := x.w.expire(ctx, id, x.now); err != nil {
 		return err
 	}
+	begun := x.w.store.Snapshot()
+	begun.Release()
 	if err := x.w.store.Seal(ctx, id); err != nil {
 		return err
 	}
 	// The export comes before compaction, which can then drop the deleted rows kept for the lake.
-	err := x.w.tiers.export(ctx, id, lakehouse.Export{Vacuum: vacuum, Cores: runtime.GOMAXPROCS(0)})
-	if err != nil || !vacuum {
+	if err := x.w.tiers.catchUp(ctx, id, vacuum != nil); err != nil || vacuum == nil {
 		return err
+	}
+	if vacuum.Purge {
+		return x.w.tiers.purge(ctx, id, begun.Seq())
 	}
 	if err := x.w.store.Compact(ctx, id); err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 // serverTables are the tables of the schema system.
 var serverTables = []*systemTable{
 	newSystemTable(SystemSchema, "tables", forStoredTables(describeTable),
-		textFields("table_name", "kind", "time_column", "series"), bigintFields("rows", "bytes", "memory_rows", "memory_bytes", "last_seq", "lake_seq"),
+		textFields("table_name", "kind", "time_column", "series"), bigintFields("rows", "bytes", "memory_rows", "memory_bytes", "evicted_rows", "last_seq", "lake_seq"),
 		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema")),
 	newSystemTable(SystemSchema, "files", forStoredTables(describeFiles),
 		textFields("table_name", "tier", "file_name"), bigintFields("rows", "bytes"), textFields("table_schema")),
@@ -49,7 +49,7 @@ func kindOf(def *catalogpb.Table) string {
 }
 
 func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
-	bytes := info.LogBytes
+	bytes := info.LogBytes + info.OutlineBytes
 	for _, file := range info.Files {
 		bytes += file.Bytes
 	}
@@ -60,7 +60,7 @@ func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 	exported, isExported := d.w.lake.Exported(def.Id)
 	lag, failure := d.w.tiers.status(def.Id)
 	d.add(def.Name, kindOf(def), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
-		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema)
+		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema)
 }
 
 func describeFiles(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {

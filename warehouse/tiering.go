@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -23,7 +24,7 @@ const (
 	defaultKeyedLakeLag = 15 * time.Minute
 )
 
-// tiering moves each table's changes to the lake, and expires its old rows.
+// tiering moves each table's changes to the lake, and evicts and expires its old rows.
 type tiering struct {
 	w      *Warehouse
 	holder *tslsm.Holder
@@ -38,11 +39,11 @@ type tableTiers struct {
 	turn chan struct{}
 
 	// These are under tiering.mu. behindSince is zero while the lake has every change.
-	behindSince time.Time
-	failure     error
+	behindSince              time.Time
+	failure, evictionFailure error
 
 	// These belong to the background goroutine.
-	nextExpiry, nextTidy, nextAttempt time.Time
+	nextExpiry, nextTidy, nextAttempt, lastEviction time.Time
 }
 
 // newTiering must come before the store's upkeep starts, which would otherwise be free to forget
@@ -56,7 +57,7 @@ func newTiering(w *Warehouse) (*tiering, error) {
 		exported, _ := w.lake.Exported(id)
 		if exported > snapshot.Seq() {
 			return nil, sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, snapshot.Seq()).
-				WithHint("if the data folder is an older copy, give it a new lake with --lake")
+				WithHint("if the data folder is an older copy, give it the copy of the lake that was made with it")
 		}
 		if !w.store.Remembers(id, exported) {
 			behind = append(behind, id)
@@ -83,7 +84,8 @@ func (t *tiering) table(id uint64) *tableTiers {
 	return t.tables[id]
 }
 
-// status returns how long the lake has been behind a table, and why if its last export failed.
+// status returns how long the lake has been behind a table, and why if its last export or
+// eviction failed.
 func (t *tiering) status(id uint64) (lag time.Duration, failure string) {
 	state := t.table(id)
 	t.mu.Lock()
@@ -91,8 +93,8 @@ func (t *tiering) status(id uint64) (lag time.Duration, failure string) {
 	if !state.behindSince.IsZero() {
 		lag = time.Since(state.behindSince)
 	}
-	if state.failure != nil {
-		failure = state.failure.Error()
+	if err := cmp.Or(state.failure, state.evictionFailure); err != nil {
+		failure = err.Error()
 	}
 	return lag, failure
 }
@@ -177,10 +179,13 @@ func (t *tiering) tend(ctx context.Context, def *catalogpb.Table) error {
 	lag, failure := t.status(def.Id)
 	due := lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3
 	// With nothing new to write, an export compacts the partitions that have gone quiet.
-	if due || lag == 0 && !now.Before(state.nextTidy) || failure != "" || t.w.lake.Unlisted(def.Id) {
+	if due = due || lag == 0 && !now.Before(state.nextTidy) || failure != "" || t.w.lake.Unlisted(def.Id); due {
 		if err := t.export(ctx, def.Id, lakehouse.Export{}); err != nil {
 			return err
 		}
+	}
+	if err := t.evictDue(ctx, def, due); err != nil {
+		return err
 	}
 	if now.Before(state.nextTidy) {
 		return nil

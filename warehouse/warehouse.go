@@ -21,6 +21,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
 	"freshet/lakehouse"
+	"freshet/lakehouse/parquetscan"
 	"freshet/planner/statement"
 	"freshet/tslsm"
 )
@@ -54,14 +55,18 @@ type Tuning struct {
 	BatchRows     int
 	SpillBytes    int64
 	DisableRules  bool
+	// LowDiskBytes is the free space below which rows are evicted early.
+	LowDiskBytes uint64
 }
 
 // Warehouse is an open data folder.
 type Warehouse struct {
+	dir      string
 	tuning   Tuning
 	budget   *memory.Budget
 	store    *tslsm.Store
 	lake     *lakehouse.Lake
+	parquet  *parquetscan.Cache
 	spill    *spill.Folder
 	activity activity
 	logins   *access.Gate
@@ -88,20 +93,21 @@ func Open(config Config) (*Warehouse, error) {
 	if err != nil {
 		return nil, err
 	}
+	lakeOptions.Budget, lakeOptions.Cache = budget, parquetscan.NewCache(budget)
 	store, err := tslsm.Open(tslsm.Options{
 		FS: vfs.OS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer, ChangeRetention: changeRetentionMicros,
-		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows,
+		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows, Lake: lakeOptions.Rows(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	lakeOptions.Owner, lakeOptions.Budget = store.ID(), budget
+	lakeOptions.Owner, lakeOptions.Needed = store.ID(), store.LakeFiles
 	lake, err := lakehouse.Open(context.Background(), lakeOptions)
 	if err != nil {
 		store.Close()
 		return nil, err
 	}
-	w := &Warehouse{tuning: config.Tuning, budget: budget, store: store, lake: lake}
+	w := &Warehouse{dir: config.Dir, parquet: lakeOptions.Cache, tuning: config.Tuning, budget: budget, store: store, lake: lake}
 	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate()
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
@@ -126,6 +132,7 @@ func (w *Warehouse) shutDown() error {
 	w.end(errShutdown)
 	w.gate.Unlock()
 	w.running.Wait()
+	defer w.parquet.Close()
 	return errors.Join(w.lake.Close(), w.store.Close())
 }
 

@@ -100,10 +100,17 @@ func DropTable(catalog lookup.Catalog, table *catalogpb.Table) (*statement.Defin
 }
 
 func (d definer) vacuum(node *pg.VacuumStmt) (statement.Statement, error) {
+	purge := false
 	for _, item := range node.Options {
-		// These ask for no more than VACUUM always does.
-		if option := item.GetDefElem(); d.source.Checkpoint || option.Defname != "full" && option.Defname != "analyze" {
+		switch option := item.GetDefElem(); {
+		case !d.source.Checkpoint && (option.Defname == "full" || option.Defname == "analyze"):
+			// These ask for no more than VACUUM always does.
+		case d.source.Checkpoint || option.Defname != "purge":
 			return nil, parse.ErrorAt(option.Location, sqlerr.Unsupported("%s (%s)", d.source.Command(), strings.ToUpper(option.Defname)))
+		case option.Arg != nil:
+			return nil, parse.ErrorAt(option.Location, sqlerr.New(sqlerr.Syntax, "PURGE takes no value"))
+		default:
+			purge = true
 		}
 	}
 	for _, item := range node.Rels {
@@ -115,7 +122,7 @@ func (d definer) vacuum(node *pg.VacuumStmt) (statement.Statement, error) {
 	if d.source.Checkpoint {
 		return &statement.Checkpoint{Tables: tables}, err
 	}
-	return &statement.Vacuum{Tables: tables}, err
+	return &statement.Vacuum{Tables: tables, Purge: purge}, err
 }
 
 // each applies a step to the items of a list until one fails.

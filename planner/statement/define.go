@@ -49,6 +49,8 @@ type Checkpoint struct {
 type Vacuum struct {
 	// Tables is empty for all of them.
 	Tables []*catalogpb.Table
+	// Purge leaves their deleted rows in no file.
+	Purge bool
 }
 
 func (*Define) isStatement()     {}

@@ -13,7 +13,7 @@ func (l *Log) Cut(before Position) error {
 	var kept []spare
 	var err error
 	for s := l.oldestBefore(before); s != nil; s = l.oldestBefore(before) {
-		if len(kept) < l.spares.room() && s.size <= maxSegmentSize {
+		if len(kept) < l.spares.room() && s.size <= maxSegmentSize && s.start >= l.renewed {
 			path := l.spares.newPath()
 			if err = l.fs.Rename(s.path, path); err != nil {
 				break
@@ -33,6 +33,23 @@ func (l *Log) Cut(before Position) error {
 		l.spares.add(kept)
 	}
 	return vfs.Failure(err)
+}
+
+// Renew makes the next record start a segment in a new file, and lets no earlier file be recycled.
+// So once the log is cut there, none of its files has a byte of the records before.
+func (l *Log) Renew() error {
+	l.appending.Lock()
+	defer l.appending.Unlock()
+	l.cutting.Lock()
+	defer l.cutting.Unlock()
+	l.renewed = l.End()
+	for s, ok := l.spares.take(); ok; s, ok = l.spares.take() {
+		if err := l.fs.Remove(s.path); err != nil {
+			l.spares.add([]spare{s})
+			return vfs.Failure(err)
+		}
+	}
+	return nil
 }
 
 // oldestBefore returns the oldest segment if it ends at or before a position.

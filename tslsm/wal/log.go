@@ -34,6 +34,8 @@ type Log struct {
 	spares spares
 	// opened is where the log ended when it was opened.
 	opened Position
+	// renewed is where it ended at the last Renew, which holds both appending and cutting.
+	renewed Position
 
 	// appending and cutting are taken before mu, and unlike it may be held during file calls.
 	appending, cutting sync.Mutex
@@ -74,7 +76,7 @@ func (l *Log) Append(parts ...[]byte) (start, end Position, err error) {
 	defer l.appending.Unlock()
 	start = l.End()
 	end = start + Position(recordHeaderSize+length)
-	if l.tail == nil || !l.tail.holds(end) {
+	if l.tail == nil || !l.tail.holds(end) || l.tail.start < l.renewed {
 		if err := l.changeTail(start, end); err != nil {
 			return 0, 0, err
 		}
