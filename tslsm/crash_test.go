@@ -18,7 +18,7 @@ const crashSteps = 25
 // runUntilFailure plays a seed's history, and returns it with the store closed.
 func runUntilFailure(t *testing.T, seed uint64, fs *faultfs.FS) (h *history, err error) {
 	h = newHistory(t, seed, fs, 40)
-	if h.store, err = Open(h.options); err != nil {
+	if err = h.open(); err != nil {
 		return h, err
 	}
 	defer h.store.Close()
@@ -32,7 +32,7 @@ func runUntilFailure(t *testing.T, seed uint64, fs *faultfs.FS) (h *history, err
 // way whole or not at all; and it goes on working.
 func (h *history) requireWhole(fs *faultfs.FS) {
 	h.options.FS = fs
-	h.store = open(h.t, h.options)
+	require.NoError(h.t, h.open())
 	defer h.store.Close()
 	holds := func(m model) bool {
 		def := h.store.Catalog().Find("public", "t")
@@ -105,7 +105,8 @@ func TestPowerLossAtEachCallOfRecovery(t *testing.T) {
 				h, _ := runUntilFailure(t, seed, fs)
 				fs = fs.Restart()
 				fs.PowerOffAt(fs.Calls() + call)
-				s, err := Open(testOptions(fs))
+				h.options.FS = fs
+				s, err := Open(h.options)
 				if interrupted = err != nil; !interrupted {
 					s.Close()
 				}
@@ -120,7 +121,7 @@ func TestFullDisk(t *testing.T) {
 	for seed := range exectest.Trials(30) {
 		fs := faultfs.New(seed)
 		h := newHistory(t, seed, fs, 400)
-		h.store = open(t, h.options)
+		require.NoError(t, h.open())
 		refusals := 0
 		for i := 0; i < 40 || refusals == 0; i++ {
 			fs.SetCapacity(fs.BytesUsed() + h.Int64N(3000))

@@ -30,7 +30,7 @@ func (s *Store) Evict(ctx context.Context, id uint64, export scan.Export, throug
 		return nil
 	}
 	e := &eviction{table: t, export: export, through: min(through, export.Seq)}
-	if !e.due() {
+	if s.Evicted(id) > export.Seq || !e.due() {
 		return nil
 	}
 	s.upkeep.hurry.Add(1)

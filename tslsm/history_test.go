@@ -23,6 +23,9 @@ type history struct {
 	options Options
 	store   *Store
 	maxRows int
+	// Two histories in three evict rows to the lake.
+	lake   *modelLake
+	evicts bool
 	// model has what was acknowledged, and intended that and the statement under way.
 	model, intended model
 }
@@ -34,7 +37,16 @@ func newHistory(t *testing.T, seed uint64, fs *faultfs.FS, maxRows int) *history
 	if h.IntN(4) == 0 {
 		h.options.Summarizer = nil
 	}
+	h.lake, h.evicts = &modelLake{files: map[string]map[uint32]*vector.Vector{}}, seed%3 > 0
+	h.options.Lake = h.lake
 	return h
+}
+
+func (h *history) open() (err error) {
+	if h.store, err = Open(h.options); err == nil {
+		h.lake.hold(h.store)
+	}
+	return err
 }
 
 // commit returns only an error that the model did not foresee.
@@ -160,6 +172,10 @@ func (h *history) step() error {
 		return h.store.tidy(ctx)
 	case choice < 48:
 		return h.store.sealDue(ctx)
+	case choice < 64 && h.evicts:
+		return h.evict()
+	case choice == 64:
+		return h.store.Purge(ctx, t.id)
 	}
 	return h.change()
 }
@@ -175,7 +191,7 @@ func TestRandomHistories(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			fs := faultfs.New(seed)
 			h := newHistory(t, seed, fs, []int{30, 30, 300, 2500}[seed%4])
-			h.store = open(t, h.options)
+			require.NoError(t, h.open())
 			var pins []pinned
 			for range 70 {
 				require.NoError(t, h.step())
@@ -214,7 +230,7 @@ func (h *history) restart(fs *faultfs.FS, pins []pinned) (*faultfs.FS, []pinned)
 	}
 	_ = h.store.Close() // It fails if the power is off.
 	h.options.FS = fs
-	h.store = open(h.t, h.options)
+	require.NoError(h.t, h.open())
 	h.adoptDefinition()
 	pins = slices.DeleteFunc(pins, func(p pinned) bool { return p.def.Id != h.model.def.Id })
 	var held []uint64
