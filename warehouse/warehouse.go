@@ -40,6 +40,8 @@ const DefaultMemory = 4 << 30
 type Config struct {
 	// Dir holds all the data. It is created if it is missing.
 	Dir string
+	// FS holds Dir and a local lake. It is the operating system's if nil.
+	FS vfs.FS
 	// Memory is the budget in bytes; 0 means DefaultMemory.
 	Memory int64
 	// LakeURL is a local folder, or a file: or s3:// URL, for the Iceberg tables. It defaults to "lake" in Dir.
@@ -88,6 +90,7 @@ var errShutdown = sqlerr.New(sqlerr.Shutdown, "the server is shutting down")
 
 // Open recovers the warehouse in a folder, or creates one, and starts its background work.
 func Open(config Config) (*Warehouse, error) {
+	config.FS = cmp.Or(config.FS, vfs.OS)
 	budget := memory.NewBudget(cmp.Or(config.Memory, DefaultMemory))
 	lakeOptions, err := lakeOptions(config)
 	if err != nil {
@@ -95,7 +98,7 @@ func Open(config Config) (*Warehouse, error) {
 	}
 	lakeOptions.Budget, lakeOptions.Cache = budget, parquetscan.NewCache(budget)
 	store, err := tslsm.Open(tslsm.Options{
-		FS: vfs.OS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer, ChangeRetention: changeRetentionMicros,
+		FS: config.FS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer, ChangeRetention: changeRetentionMicros,
 		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows, Lake: lakeOptions.Rows(),
 	})
 	if err != nil {
@@ -111,7 +114,7 @@ func Open(config Config) (*Warehouse, error) {
 	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate()
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
-	if w.spill, err = spill.OpenFolder(vfs.OS, filepath.Join(config.Dir, "spill")); err == nil {
+	if w.spill, err = spill.OpenFolder(config.FS, filepath.Join(config.Dir, "spill")); err == nil {
 		w.tiers, err = newTiering(w)
 	}
 	if err != nil {
