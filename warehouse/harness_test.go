@@ -55,6 +55,10 @@ func (h *harness) try(sql string, params ...*vector.Vector) (rows []string, err 
 	if err != nil {
 		return nil, err
 	}
+	return h.stream(result)
+}
+
+func (h *harness) stream(result *Result) (rows []string, err error) {
 	defer result.Close()
 	rows = []string{}
 	err = result.Stream(h.Context(), func(batch *vector.Batch) error {
