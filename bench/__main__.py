@@ -9,6 +9,7 @@ from bench import options
 from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET
 from bench.harness import Harness
 from bench.workloads import (
+    cancel,
     endurance,
     functions,
     groups,
@@ -38,6 +39,7 @@ WORKLOADS = {
         groups,
         subqueries,
         sorts,
+        cancel,
         ranges,
         series,
         tpch,

@@ -50,14 +50,17 @@ def time_query(
     query: Query,
     target: Target | None,
     draw: Draw = lambda _: (),
+    *,
+    briefly: bool = False,
 ) -> None:
-    """Records a query's times through each of an engine's interfaces.
+    """Records a query's times through each of an engine's interfaces, or briefly: twice, through the first.
 
     The first draw of parameters warms the engine and is checked before any timing starts. Each timed run has
     a new draw, the same for every engine, and its answer is checked once the clock has stopped.
     """
     random = harness.random(name)
-    first, *draws = (tuple(draw(random)) for _ in range(1 + harness.options.runs * (10 if query.short else 1)))
+    runs = min(2, harness.options.runs) if briefly else harness.options.runs * (10 if query.short else 1)
+    first, *draws = (tuple(draw(random)) for _ in range(1 + runs))
 
     def run(interface: Callable[[Statement], pa.Table], sql: str, params: Sequence[Param]) -> float:
         elapsed, answer = timed(interface, Statement(sql, params))
@@ -67,7 +70,7 @@ def time_query(
     sql = query.dialects.get(engine.name, query.sql)
     if rewrites := query.rewrites.get(engine.name):
         sql = min([sql, *rewrites], key=lambda spelling: min(run(engine.query, spelling, first) for _ in range(2)))
-    for column, interface in engine.interfaces().items():
+    for column, interface in list(engine.interfaces().items())[: 1 if briefly else None]:
         run(interface, sql, first)
         samples = [run(interface, sql, params) for params in draws]
         for section in sections:

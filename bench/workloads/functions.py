@@ -73,4 +73,5 @@ def trial(engine: Engine, harness: Harness, table: Table, section: Section) -> N
     for name in harness.options.chosen_queries(QUERIES):
         case = QUERIES[name]
         if case.in_duckdb or engine.name == FRESHET:
-            time_query(harness, engine, [section], name, case.query, TARGET if case.in_duckdb else None)
+            target = TARGET if case.in_duckdb else None
+            time_query(harness, engine, [section], name, case.query, target, briefly=True)
