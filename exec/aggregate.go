@@ -30,7 +30,7 @@ func (b *builder) aggregate(rel *pb.AggregateRel) (relation, error) {
 	}
 	switch {
 	case len(sets) > 1 && b.flow != nil:
-		return relation{}, sqlerr.Unsupported("in a push query, GROUPING SETS, ROLLUP or CUBE")
+		return b.incrementalSets(input, keys, sets, measures)
 	case len(sets) > 1:
 		return b.measured(group.NewSets(input.Operator, keys, sets, measures), "Aggregate", input), nil
 	case b.flow != nil:

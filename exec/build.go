@@ -26,6 +26,10 @@ type builder struct {
 	measuring bool
 	// flow is nil unless the plan is a push query's.
 	flow *push.Flow
+	// skipped is the OFFSET of the fetch that a push query's sort is being built for.
+	skipped int64
+	// standIn, unless nil, gives the rows of each read of a table.
+	standIn func(*pb.ReadRel) (relation, error)
 	// execution runs the scalar subqueries, whose profiles are kept in subqueries.
 	execution  *op.Context
 	subqueries []*profile
@@ -70,10 +74,8 @@ func (b *builder) root(p *pb.Plan) (relation, error) {
 
 // rel builds a relation of which at most the first limit rows will be read.
 func (b *builder) rel(rel *pb.Rel, limit int64) (out relation, err error) {
-	if b.flow != nil {
-		if err := checkIncremental(rel); err != nil {
-			return relation{}, err
-		}
+	if b.flow != nil && rel.GetExtensionMulti().GetDetail().MessageIs((*planpb.Recursion)(nil)) {
+		return b.recomputedWhole(rel)
 	}
 	var common *pb.RelCommon
 	switch rel := rel.GetRelType().(type) {

@@ -5,17 +5,29 @@ import (
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
+	"freshet/exec/op"
 	"freshet/exec/push"
-	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
-	"freshet/proto/planpb"
+	"freshet/internal/vector"
 )
 
-// Changes is one or more rows that a subscriber applies alike.
-type Changes = push.Changes
-
-// ChangeOp is how they are applied. Its String is the value of _op.
-type ChangeOp = push.Op
+// What a feed takes and gives.
+type (
+	// FeedSpec is how a feed is to be run.
+	FeedSpec = push.Spec
+	// Moment is what a feed reads at the end of a step.
+	Moment = push.Moment
+	// Input is one table at a moment.
+	Input = push.Input
+	// Changes is one or more rows that a subscriber applies alike.
+	Changes = push.Changes
+	// ChangeOp is how they are applied. Its String is the value of _op.
+	ChangeOp = push.Op
+	// Shelf describes a keyed table in which a feed stores state.
+	Shelf = push.Shelf
+	// Shelves is where a feed's owner keeps those.
+	Shelves = push.Shelves
+)
 
 // The ways to apply a row.
 const (
@@ -29,77 +41,113 @@ const (
 // It belongs to one goroutine at a time, and after an error can only be closed.
 type Feed struct {
 	env  Env
-	flow push.Flow
+	flow *push.Flow
+	// maker is the operator that the result filters and projects. key has the place there of each
+	// column of the result's key, or -1.
+	maker op.Operator
+	key   []int
 }
 
-// NewFeed prepares a push query whose result has the given key columns, if any. It reads only
-// definitions from env.Source, and charges its state to env.Memory until Close.
-func NewFeed(plan *pb.Plan, keyColumns []int, env Env) (_ *Feed, err error) {
+// NewFeed prepares a push query. It reads only definitions from env.Source, and finds tables and
+// columns by their ids from then on. It charges its state to env.Memory until Close.
+func NewFeed(plan *pb.Plan, spec FeedSpec, env Env) (_ *Feed, err error) {
 	defer sqlerr.Recover(&err)
-	f := &Feed{env: env}
+	f := &Feed{env: env, flow: push.NewFlow(spec)}
 	b := newBuilder(plan, &f.env)
-	b.flow = &f.flow
+	b.flow = f.flow
 	root, err := b.root(plan)
 	if err != nil {
 		return nil, err
 	}
 	// The feed outlives the snapshot that this would keep in memory.
 	f.env.Source = nil
-	for _, column := range keyColumns {
+	for _, column := range spec.Key {
 		if err := checkColumn(column, len(root.Types())); err != nil {
 			return nil, err
 		}
 	}
-	f.flow.SetRoot(root.Operator, keyColumns)
+	f.maker, f.key = underlying(root.Operator, spec.Key)
+	f.flow.SetRoot(root.Operator, f.maker)
 	return f, nil
 }
 
-// Start builds the state from the rows present in sources, and emits the result if send is set.
-func (f *Feed) Start(ctx context.Context, sources push.Sources, send bool, emit func(Changes) error) (err error) {
-	defer sqlerr.Recover(&err)
-	if !send {
-		emit = nil
+// underlying looks through filters and projections, and traces some columns there.
+func underlying(o op.Operator, columns []int) (op.Operator, []int) {
+	switch o := o.(type) {
+	case *filter:
+		return underlying(o.input, columns)
+	case *project:
+		below := make([]int, len(columns))
+		for i, column := range columns {
+			if below[i] = -1; column >= 0 && o.outputs[column].computed == nil {
+				below[i] = o.outputs[column].column
+			}
+		}
+		return underlying(o.input.Operator, below)
 	}
-	return f.flow.Start(f.env.context(ctx), sources, emit)
+	return o, columns
 }
 
-// Step emits the changes from the commit after, where the feed stands and which the caller has
-// pinned, to that of sources. cuts are the truncations and expiries between the two.
-func (f *Feed) Step(ctx context.Context, sources push.Sources, after uint64, cuts []scan.Cut, emit func(Changes) error) (err error) {
+func (f *Feed) run(ctx context.Context, work func(*op.Context) error) (err error) {
 	defer sqlerr.Recover(&err)
-	return f.flow.Step(f.env.context(ctx), sources, after, cuts, emit)
+	return work(f.env.context(ctx))
 }
+
+// Start builds the state from the rows present and the frozen shelves, and emits the result unless
+// emit is nil. The other shelves must be empty.
+func (f *Feed) Start(ctx context.Context, at Moment, emit func(Changes) error) error {
+	return f.run(ctx, func(ctx *op.Context) error { return f.flow.Start(ctx, at, emit) })
+}
+
+// Resume takes the place of Start where the shelves hold the checkpoint made at that moment.
+func (f *Feed) Resume(ctx context.Context, at Moment) error {
+	return f.run(ctx, func(ctx *op.Context) error { return f.flow.Resume(ctx, at) })
+}
+
+// Step emits the changes since the last moment. With no key, the deletes come first.
+func (f *Feed) Step(ctx context.Context, to Moment, emit func(Changes) error) error {
+	return f.run(ctx, func(ctx *op.Context) error { return f.flow.Step(ctx, to, emit) })
+}
+
+// Checkpoint writes to the shelves what has changed since the last. Once it is committed, Trim.
+func (f *Feed) Checkpoint(ctx context.Context) error { return f.run(ctx, f.flow.Checkpoint) }
+
+// WantsCheckpoint reports whether one would free memory that is short or idle. It always does
+// after a step that flushed the shelves.
+func (f *Feed) WantsCheckpoint() bool {
+	return f.flow.WantsCheckpoint(f.env.context(context.Background()))
+}
+
+// Trim lets go of the state that is on the shelves and not in use.
+func (f *Feed) Trim() error { return f.run(context.Background(), f.flow.Trim) }
+
+// Freeze writes to the frozen shelves what a table's rows with a time below before have added. The
+// feed must stand at the moment just before they expire.
+func (f *Feed) Freeze(ctx context.Context, at Moment, table uint64, before int64) error {
+	return f.run(ctx, func(ctx *op.Context) error { return f.flow.Freeze(ctx, at, table, before) })
+}
+
+// Erase makes the rows with some keys forget what expired rows added, and emits the changes. keys
+// has a column for each of the result's key. The feed must stand at that moment.
+func (f *Feed) Erase(ctx context.Context, at Moment, keys *vector.Batch, emit func(Changes) error) error {
+	return f.run(ctx, func(ctx *op.Context) error { return f.flow.Erase(ctx, at, f.maker, f.key, keys, emit) })
+}
+
+// Keyed reports whether the feed sends upserts. A result of one row is keyed, by no columns.
+func (f *Feed) Keyed() bool { return f.flow.Keyed() }
+
+// Stateless reports whether the query only filters, projects and looks up rows, so that a Start
+// that emits nothing is free.
+func (f *Feed) Stateless() bool { return f.flow.Stateless() }
+
+// LookedUp lists the tables that events meet as they are, and whose changes revise nothing.
+func (f *Feed) LookedUp() []uint64 { return f.flow.LookedUp() }
+
+// LookupMisses counts the events that have found no row with their key in a lookup.
+func (f *Feed) LookupMisses() int64 { return f.flow.LookupMisses() }
+
+// Shelves lists what the feed stores, if its specification has somewhere to.
+func (f *Feed) Shelves() []Shelf { return f.flow.Shelves() }
 
 // Close gives the state's memory back.
 func (f *Feed) Close() { f.flow.Close() }
-
-// checkIncremental refuses a relation that has no incremental form.
-func checkIncremental(rel *pb.Rel) error {
-	var feature string
-	switch rel.GetRelType().(type) {
-	case *pb.Rel_Sort:
-		feature = "ORDER BY"
-	case *pb.Rel_Fetch:
-		feature = "LIMIT or OFFSET before EMIT CHANGES"
-	case *pb.Rel_Join, *pb.Rel_Cross:
-		feature = "a join"
-	case *pb.Rel_ExtensionMulti:
-		feature = "an ASOF join"
-		if rel.GetExtensionMulti().GetDetail().MessageIs((*planpb.Recursion)(nil)) {
-			feature = "WITH RECURSIVE"
-		} else if rel.GetExtensionMulti().GetDetail().MessageIs((*planpb.GapFill)(nil)) {
-			feature = "gap fill"
-		}
-	case *pb.Rel_ExtensionSingle:
-		feature = "a table function"
-	case *pb.Rel_Set:
-		feature = "UNION, INTERSECT or EXCEPT"
-	case *pb.Rel_Reference:
-		feature = "a WITH query that is evaluated once for several uses"
-	case *pb.Rel_Window:
-		feature = "a window function or DISTINCT ON"
-	default:
-		return nil
-	}
-	return sqlerr.Unsupported("in a push query, %s", feature)
-}

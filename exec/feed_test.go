@@ -1,7 +1,6 @@
 package exec_test
 
 import (
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -17,67 +16,6 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 )
-
-// subscriber steps a feed and applies its changes as a client does.
-type subscriber struct {
-	t     *testing.T
-	rng   *rand.Rand
-	table *exectest.Table
-	env   exec.Env
-	feed  *exec.Feed
-	// key is nil for a result with no visible key, and empty for one of a single row.
-	key   []int
-	after uint64
-	cuts  []scan.Cut
-
-	rows map[string][]row
-	// sent is the last step's rows, each followed by its operation.
-	sent []row
-}
-
-func subscribe(t *testing.T, rng *rand.Rand, table *exectest.Table, rel *pb.Rel, key []int, fromStart bool) *subscriber {
-	s := &subscriber{t: t, rng: rng, table: table, env: newEnv(t, rng, table), key: key, after: table.Seq(), rows: map[string][]row{}}
-	var err error
-	s.feed, err = exec.NewFeed(planOf(rel), key, s.env)
-	require.NoError(t, err)
-	t.Cleanup(s.feed.Close)
-	require.NoError(t, s.feed.Start(t.Context(), sourcesOf(rng, table), fromStart, s.apply))
-	return s
-}
-
-func (s *subscriber) apply(changes exec.Changes) error {
-	require.Positive(s.t, changes.Rows.Len)
-	for _, r := range exectest.Rows(changes.Rows) {
-		s.sent = append(s.sent, append(slices.Clone(r), changes.Op.String()))
-		identity := exectest.Key(r...)
-		if s.key != nil {
-			identity = exectest.Key(op.Pick(row{}, r, s.key)...)
-		}
-		switch changes.Op {
-		case exec.Insert:
-			require.Nil(s.t, s.key)
-			s.rows[identity] = append(s.rows[identity], r)
-		case exec.Upsert:
-			require.NotNil(s.t, s.key)
-			s.rows[identity] = []row{r}
-		case exec.Delete:
-			require.NotEmpty(s.t, s.rows[identity], "%v was deleted but never sent", r)
-			s.rows[identity] = s.rows[identity][1:]
-		}
-	}
-	return nil
-}
-
-func (s *subscriber) step() []row {
-	s.sent = nil
-	require.NoError(s.t, s.feed.Step(s.t.Context(), sourcesOf(s.rng, s.table), s.after, s.cuts, s.apply))
-	s.after, s.cuts = s.table.Seq(), nil
-	return s.sent
-}
-
-func (s *subscriber) result() []row {
-	return exectest.Sorted(slices.Concat(slices.Collect(maps.Values(s.rows))...))
-}
 
 type pushQuery struct {
 	query
@@ -159,10 +97,10 @@ func pushQueries() map[string]pushQuery {
 func withID(id int64) func(row) bool { return func(r row) bool { return r[colID] == id } }
 
 // commitAtRandom keeps ids unique, as a primary key would.
-func commitAtRandom(rng *rand.Rand, table *exectest.Table) (cuts []scan.Cut) {
+func commitAtRandom(rng *rand.Rand, table *exectest.Table) {
 	switch kind := rng.IntN(20); {
 	case kind == 0:
-		return []scan.Cut{table.Cut(scan.NullTime, false)}
+		table.Cut(scan.NullTime, false)
 	case kind < 4:
 		table.Delete(func(row) bool { return rng.IntN(6) == 0 })
 	case kind < 7:
@@ -181,7 +119,6 @@ func commitAtRandom(rng *rand.Rand, table *exectest.Table) (cuts []scan.Cut) {
 			table.Append(randomRow(rng, id))
 		}
 	}
-	return nil
 }
 
 func TestChangesAddUpToTheQuery(t *testing.T) {
@@ -194,7 +131,7 @@ func TestChangesAddUpToTheQuery(t *testing.T) {
 				for step := range 20 {
 					require.Equal(t, exectest.Sorted(q.model(table.Rows())), s.result(), "seed %d, step %d", seed, step)
 					for range rng.IntN(4) {
-						s.cuts = append(s.cuts, commitAtRandom(rng, table)...)
+						commitAtRandom(rng, table)
 					}
 					s.step()
 				}
@@ -244,19 +181,12 @@ func TestFromNowSkipsRowsButCountsThem(t *testing.T) {
 	require.Equal(t, []row{{int64(50), "upsert"}}, count.step())
 }
 
-func TestExpirySendsNothingAndTruncationLeavesNothing(t *testing.T) {
+func TestExpirySendsNothing(t *testing.T) {
 	for _, name := range []string{"sums that are taken back", "groups that are rebuilt"} {
 		rng, q := exectest.Rand(t, 1), pushQueries()[name]
-		table := randomTable(rng, 100)
-		s := subscribe(t, rng, table, q.rel, q.key, true)
-		s.cuts = append(s.cuts, table.Cut(20*minute, true))
-		require.Empty(t, s.step())
-		table.TakeWork()
-		s.cuts = append(s.cuts, table.Cut(scan.NullTime, false))
-		s.step()
-		require.Empty(t, s.result())
-		_, read := table.TakeWork()
-		require.Zero(t, read)
+		s := subscribe(t, rng, randomTable(rng, 100), q.rel, q.key, true)
+		s.expire(20 * minute)
+		require.Empty(t, s.sent)
 	}
 }
 
@@ -284,7 +214,7 @@ func TestEmptiedGroupsGiveTheirMemoryBack(t *testing.T) {
 	table := randomTable(rng, 70_000)
 	env := newEnv(t, rng, table)
 	env.BatchRows = 0
-	feed, err := exec.NewFeed(planOf(groupBy(read(nil), []int{colID}, measure("count"))), []int{0}, env)
+	feed, err := exec.NewFeed(planOf(groupBy(read(nil), []int{colID}, measure("count"))), exec.FeedSpec{Key: []int{0}}, env)
 	require.NoError(t, err)
 	defer feed.Close()
 	deleted := 0
@@ -293,37 +223,22 @@ func TestEmptiedGroupsGiveTheirMemoryBack(t *testing.T) {
 		deleted += changes.Rows.Len
 		return nil
 	}
-	require.NoError(t, feed.Start(t.Context(), env.Source, false, count))
+	require.NoError(t, feed.Start(t.Context(), momentOf(rng, table, 0), nil))
 	full, after := env.Memory.Held(), table.Seq()
 	table.Delete(func(r row) bool { return above(r[colID], 9) })
-	require.NoError(t, feed.Step(t.Context(), sourcesOf(rng, table), after, nil, count))
-	require.NoError(t, feed.Step(t.Context(), sourcesOf(rng, table), table.Seq(), nil, count))
+	require.NoError(t, feed.Step(t.Context(), momentOf(rng, table, after), count))
 	require.Equal(t, 70_000-10, deleted)
 	require.Less(t, env.Memory.Held(), full/100)
 }
 
 func TestAFeedPastItsBudgetFailsAndHoldsNothing(t *testing.T) {
 	rng := exectest.Rand(t, 1)
-	env := newEnv(t, rng, randomTable(rng, 5000))
+	table := randomTable(rng, 5000)
+	env := newEnv(t, rng, table)
 	env.Memory = memory.NewBudget(32 << 10).NewAccount()
-	feed, err := exec.NewFeed(planOf(groupBy(read(nil), []int{colID}, measure("count"))), []int{0}, env)
+	feed, err := exec.NewFeed(planOf(groupBy(read(nil), []int{colID}, measure("count"))), exec.FeedSpec{Key: []int{0}}, env)
 	require.NoError(t, err)
-	require.Equal(t, sqlerr.OutOfMemory, sqlerr.CodeOf(feed.Start(t.Context(), env.Source, false, nil)))
+	require.Equal(t, sqlerr.OutOfMemory, sqlerr.CodeOf(feed.Start(t.Context(), momentOf(rng, table, 0), nil)))
 	feed.Close()
 	require.Zero(t, env.Memory.Held())
-}
-
-func TestWhatHasNoIncrementalFormIsRefused(t *testing.T) {
-	rng := exectest.Rand(t, 1)
-	for feature, rel := range map[string]*pb.Rel{
-		"ORDER BY":     orderBy(read(nil), false, 0),
-		"LIMIT":        groupBy(fetch(read(nil), bigint(0), bigint(1)), nil),
-		"a join":       joined(read(nil), read(nil), pb.JoinRel_JOIN_TYPE_INNER, nil),
-		"an ASOF join": queries()["an ASOF join"].rel,
-		"DISTINCT ON":  queries()["the newest row of each series"].rel,
-	} {
-		_, err := exec.NewFeed(planOf(rel), nil, newEnv(t, rng, newTable()))
-		require.ErrorContains(t, err, feature)
-		require.Equal(t, sqlerr.NotSupported, sqlerr.CodeOf(err))
-	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"freshet/exec/expr"
 	"freshet/exec/op"
-	"freshet/exec/window"
 	"freshet/internal/compare"
 	"freshet/internal/plan"
 	"freshet/internal/types"
@@ -58,11 +57,11 @@ func (b *builder) keepWhere(input relation, conditions []*expr.Expr) relation {
 	}
 	for _, condition := range conditions {
 		if holds, known := truth(condition); known && !holds {
-			return b.measured(op.NewValues(emptyRows(input.Types())), "No rows")
+			return b.measured(op.NewValues(vector.NewBatch(input.Types())), "No rows")
 		}
 		if column, k, ok := upperBound(condition); ok {
 			maker, column := input.maker(column)
-			if w, ok := maker.(*window.Window); ok {
+			if w, ok := maker.(interface{ KeepFirst(column int, k int64) }); ok {
 				w.KeepFirst(column, k)
 			}
 		}

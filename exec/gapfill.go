@@ -24,5 +24,8 @@ func (b *builder) gapFill(inputs []*pb.Rel, spec *planpb.GapFill) (relation, err
 	if err != nil {
 		return relation{}, err
 	}
+	if b.flow != nil {
+		filled = b.incrementalGapFill(input, settings, spec)
+	}
 	return b.measured(filled, "Gap fill", input), nil
 }

@@ -6,25 +6,40 @@ import (
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/exec/join"
+	"freshet/exec/op"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/proto/planpb"
 )
 
-func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, err error) {
-	if left, err = b.rel(leftRel, allRows); err == nil {
-		right, err = b.rel(rightRel, allRows)
+// sides builds the inputs of a join, and says whether a push query looks up the right.
+func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup bool, err error) {
+	if left, err = b.rel(leftRel, allRows); err != nil {
+		return left, right, false, err
 	}
-	return left, right, err
+	if inner, ok := rightRel, false; ok {
+		if rightRel, lookup = inner, b.flow != nil; lookup {
+			defer b.flow.LookUp()()
+		}
+	}
+	right, err = b.rel(rightRel, allRows)
+	return left, right, lookup, err
+}
+
+func (b *builder) hashJoin(left, right relation, spec join.Hash, lookup bool) op.Operator {
+	if b.flow != nil {
+		return b.flow.Join(left.Operator, right.Operator, spec, lookup)
+	}
+	return join.NewHash(left.Operator, right.Operator, spec)
 }
 
 func (b *builder) cross(rel *pb.CrossRel) (relation, error) {
-	left, right, err := b.sides(rel.GetLeft(), rel.GetRight())
+	left, right, lookup, err := b.sides(rel.GetLeft(), rel.GetRight())
 	if err != nil {
 		return relation{}, err
 	}
-	return b.measured(join.NewHash(left.Operator, right.Operator, join.Hash{Kind: join.Inner}), "Cross join", left, right), nil
+	return b.measured(b.hashJoin(left, right, join.Hash{Kind: join.Inner}, lookup), "Cross join", left, right), nil
 }
 
 var joinKinds = map[pb.JoinRel_JoinType]join.Kind{
@@ -45,7 +60,7 @@ func (b *builder) join(rel *pb.JoinRel) (relation, error) {
 	if !built {
 		return relation{}, sqlerr.Unsupported("the Substrait join type %s", rel.GetType())
 	}
-	left, right, err := b.sides(rel.GetLeft(), rel.GetRight())
+	left, right, lookup, err := b.sides(rel.GetLeft(), rel.GetRight())
 	if err != nil {
 		return relation{}, err
 	}
@@ -54,7 +69,7 @@ func (b *builder) join(rel *pb.JoinRel) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	joined := b.measured(join.NewHash(left.Operator, right.Operator, spec), joinMethod(spec), left, right)
+	joined := b.measured(b.hashJoin(left, right, spec, lookup), joinMethod(spec), left, right)
 	after, err := b.conditions(rel.GetPostJoinFilter(), joined.Types())
 	if err != nil {
 		return relation{}, err
@@ -83,12 +98,15 @@ func (b *builder) asofJoin(rel *pb.ExtensionMultiRel) (relation, error) {
 	if len(rel.GetInputs()) != 2 {
 		return relation{}, plan.Malformed("an ASOF join has %d inputs", len(rel.GetInputs()))
 	}
-	left, right, err := b.sides(rel.GetInputs()[0], rel.GetInputs()[1])
+	left, right, lookup, err := b.sides(rel.GetInputs()[0], rel.GetInputs()[1])
 	if err != nil {
 		return relation{}, err
 	}
 	if err := checkAsof(spec, left.Types(), right.Types()); err != nil {
 		return relation{}, err
+	}
+	if b.flow != nil {
+		return b.measured(b.flow.Asof(left.Operator, right.Operator, spec, lookup), ""), nil
 	}
 	return b.measured(join.NewAsof(left.Operator, right.Operator, spec), "ASOF join", left, right), nil
 }

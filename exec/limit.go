@@ -21,12 +21,16 @@ func (b *builder) fetch(rel *pb.FetchRel) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	input, err := b.rel(rel.GetInput(), offset+min(count, allRows-offset))
+	end := offset + min(count, allRows-offset)
+	if b.flow != nil {
+		return b.incrementalFetch(rel.GetInput(), offset, end)
+	}
+	input, err := b.rel(rel.GetInput(), end)
 	switch {
 	case err != nil:
 		return relation{}, err
 	case count == 0:
-		return b.measured(op.NewValues(emptyRows(input.Types())), "No rows"), nil
+		return b.measured(op.NewValues(vector.NewBatch(input.Types())), "No rows"), nil
 	}
 	return b.measured(&limit{input: input.Operator, offset: offset, count: count}, "Limit", input), nil
 }

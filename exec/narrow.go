@@ -1,6 +1,13 @@
 package exec
 
-import "freshet/exec/op"
+import (
+	"slices"
+
+	"freshet/exec/expr"
+	"freshet/exec/op"
+	"freshet/internal/compare"
+	"freshet/internal/vector"
+)
 
 // A join's keys travel down to the scans on its other side, through the operators of this file.
 
@@ -12,8 +19,26 @@ func (f *filter) Narrowed(w op.Wanted) op.Operator {
 
 func (p *project) Narrowed(w op.Wanted) op.Operator {
 	narrowed := *p
-	if from := p.outputs[w.Column]; from.computed == nil {
+	from := p.outputs[w.Column]
+	if from.computed == nil {
 		narrowed.input.Operator = op.Narrow(p.input.Operator, w.At(from.column))
+		return &narrowed
+	}
+	// A time that stays near a column's bounds that column, though not exactly.
+	if lead, ok := from.computed.Lead(); ok && !w.Whole {
+		times := vector.Values[int64](w.Values)
+		bound := func(how compare.Op, time, by int64) {
+			if moved := time + by; by != expr.FarLead && (moved < time) == (by < 0) {
+				wish := op.Wanted{Column: lead.Column, Op: how, Values: vector.Of(p.input.Types()[lead.Column], moved)}
+				narrowed.input.Operator = op.Narrow(narrowed.input.Operator, wish)
+			}
+		}
+		if w.Op != compare.Less && w.Op != compare.LessEqual {
+			bound(compare.GreaterEqual, slices.Min(times), lead.Least)
+		}
+		if w.Op != compare.Greater && w.Op != compare.GreaterEqual {
+			bound(compare.LessEqual, slices.Max(times), lead.Most)
+		}
 	}
 	return &narrowed
 }

@@ -19,6 +19,9 @@ import (
 // read builds a ReadRel as up to three operators: its rows, the conditions that a scan cannot
 // apply, and its projection.
 func (b *builder) read(rel *pb.ReadRel) (out relation, err error) {
+	if b.standIn != nil && rel.GetNamedTable() != nil {
+		return b.standIn(rel)
+	}
 	baseTypes := make([]types.Type, len(rel.GetBaseSchema().GetStruct().GetTypes()))
 	for i, t := range rel.GetBaseSchema().GetStruct().GetTypes() {
 		if baseTypes[i], err = plan.ParseType(t); err != nil {
@@ -82,7 +85,7 @@ func (b *builder) table(rel *pb.ReadRel, baseTypes []types.Type, conditions []*e
 		}
 	}
 	if b.flow != nil {
-		source = b.flow.Table(names[0], names[1], source.Table())
+		source = b.flow.Table(source.Table())
 	}
 	var blocks *blockCounts
 	var count func(scan.Counters)
@@ -117,7 +120,7 @@ func chosenIndex(rel *pb.ReadRel) (uint32, error) {
 }
 
 func (b *builder) values(table *pb.ReadRel_VirtualTable, columnTypes []types.Type) (relation, error) {
-	rows := emptyRows(columnTypes)
+	rows := vector.NewBatch(columnTypes)
 	for _, row := range table.GetExpressions() {
 		if len(row.GetFields()) != len(columnTypes) {
 			return relation{}, plan.Malformed("a row of %d values among rows of %d", len(row.GetFields()), len(columnTypes))
@@ -139,12 +142,4 @@ func (b *builder) values(table *pb.ReadRel_VirtualTable, columnTypes []types.Typ
 		values = b.flow.Unchanging(values)
 	}
 	return b.measured(values, "Values"), nil
-}
-
-func emptyRows(columnTypes []types.Type) *vector.Batch {
-	rows := &vector.Batch{Cols: make([]*vector.Vector, len(columnTypes))}
-	for i, t := range columnTypes {
-		rows.Cols[i] = vector.New(t)
-	}
-	return rows
 }

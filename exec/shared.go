@@ -23,10 +23,8 @@ type shared struct {
 	reads []*recursion
 
 	mutex sync.Mutex
-	// rows is nil until it has run, and then reads held and file.
-	rows op.Operator
-	held *op.Buffer
-	file *spill.File
+	// rows is nil until it has run.
+	rows *spill.Pile
 }
 
 func (b *builder) reference(rel *pb.ReferenceRel) (relation, error) {
@@ -39,7 +37,7 @@ func (b *builder) reference(rel *pb.ReferenceRel) (relation, error) {
 			return relation{}, plan.Malformed("relation %d reads a recursion, and is used outside its step", ordinal)
 		}
 		b.rounds = append(b.rounds, s.reads...)
-		return b.measured(s, "Shared rows"), nil
+		return b.readShared(s), nil
 	}
 	subtrees, rounds := b.subtrees, len(b.rounds)
 	b.subtrees = subtrees[:ordinal]
@@ -54,7 +52,16 @@ func (b *builder) reference(rel *pb.ReferenceRel) (relation, error) {
 		}
 	}
 	b.shared[ordinal] = s
-	return b.measured(s, "Shared rows", input), nil
+	return b.readShared(s, input), nil
+}
+
+// readShared returns one reading of a subtree. In a push query that is the subtree itself, which
+// shows another view at each reading. No one reader may tell it which rows to leave out.
+func (b *builder) readShared(s *shared, inputs ...relation) relation {
+	if b.flow != nil {
+		return relation{Operator: s.input.Operator}
+	}
+	return b.measured(s, "Shared rows", inputs...)
 }
 
 func (s *shared) Types() []types.Type { return s.input.Types() }
@@ -72,7 +79,6 @@ func (s *shared) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	return s.rows.Open(ctx, need)
 }
 
-// run keeps the first rows in memory, and the rest in a file once memory runs short.
 func (s *shared) run(ctx *op.Context) error {
 	need := op.NeedAll(s)
 	stream, err := s.input.Open(ctx, need)
@@ -80,36 +86,15 @@ func (s *shared) run(ctx *op.Context) error {
 		return err
 	}
 	defer stream.Close()
-	s.held, s.file = op.NewBuffer(ctx, s.Types(), need.Columns), spill.NewFile(ctx)
-	var overflow *spill.Writer
-	err = op.Deliver(ctx, stream, s.Types(), need.Columns, func(b *op.Batch) error {
-		// A buffer grows by copying, so for a moment it takes twice its size.
-		if overflow == nil && ctx.MustSpill(2*op.Footprint(s.held.Cols)) {
-			overflow = s.file.NewWriter(s.Types(), nil)
-		}
-		if overflow != nil {
-			return overflow.Append(b)
-		}
-		return s.held.Append(b)
-	})
-	if s.rows = op.NewValues(&s.held.Batch); overflow == nil {
-		return err
-	}
-	defer overflow.Release()
-	if err != nil {
-		return err
-	}
-	rest, err := overflow.Finish()
-	s.rows = union{{Operator: s.rows}, {Operator: rest}}
-	return err
+	s.rows = spill.NewPile(ctx, s.Types(), need.Columns)
+	return op.Deliver(ctx, stream, s.Types(), need.Columns, s.rows.Append)
 }
 
 // forget drops the rows, while no stream is reading them.
 func (s *shared) forget() {
-	if s != nil && s.held != nil {
-		s.held.Release()
-		s.file.Close()
-		s.rows, s.held, s.file = nil, nil, nil
+	if s != nil && s.rows != nil {
+		s.rows.Release()
+		s.rows = nil
 	}
 }
 
@@ -122,7 +107,7 @@ func (b *builder) release() {
 
 // scalarSubquery runs a subquery while the plan is built, so that its value is a constant.
 func (b *builder) scalarSubquery(rel *pb.Rel) (result expr.SubqueryResult, err error) {
-	if b.flow != nil {
+	if b.flow != nil || b.standIn != nil {
 		return result, sqlerr.Unsupported("in a push query, a subquery in an expression")
 	}
 	// No round of a recursion has run yet.

@@ -9,6 +9,8 @@ import (
 )
 
 func (b *builder) sort(rel *pb.SortRel, limit int64) (relation, error) {
+	skipped := b.skipped
+	b.skipped = 0
 	input, err := b.rel(rel.GetInput(), allRows)
 	if err != nil {
 		return relation{}, err
@@ -17,6 +19,8 @@ func (b *builder) sort(rel *pb.SortRel, limit int64) (relation, error) {
 	switch {
 	case err != nil:
 		return relation{}, err
+	case b.flow != nil:
+		return b.incrementalTop(input, keys, skipped, limit)
 	case limit == allRows:
 		return b.measured(order.New(input.Operator, keys), "Sort", input), nil
 	}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
@@ -37,6 +38,10 @@ func (b *builder) window(rel *pb.ConsistentPartitionWindowRel) (relation, error)
 		if spec.Calls[i], err = b.windowCall(names[i], call, spec.Order, input); err != nil {
 			return relation{}, err
 		}
+	}
+	if b.flow != nil {
+		numbers := !slices.ContainsFunc(names, func(name string) bool { return name != "row_number" })
+		return b.measured(b.flow.Window(input.Operator, spec, numbers), ""), nil
 	}
 	return b.measured(window.New(input.Operator, spec), "Window "+strings.Join(names, ", "), input), nil
 }

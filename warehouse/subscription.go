@@ -49,7 +49,7 @@ func (x *execution) subscribe() (_ *Result, err error) {
 	if slices.ContainsFunc(query.Tables, func(def *catalogpb.Table) bool { return IsSystemSchema(def.Schema) }) {
 		return nil, sqlerr.Unsupported("EMIT CHANGES on a system table")
 	}
-	if s.feed, err = exec.NewFeed(query.Plan, query.Emit.KeyColumns, x.env(snapshot, s.account, params, 0)); err != nil {
+	if s.feed, err = exec.NewFeed(query.Plan, exec.FeedSpec{Key: query.Emit.KeyColumns, InWriteOrder: true}, x.env(snapshot, s.account, params, 0)); err != nil {
 		return nil, err
 	}
 	rows := func(ctx context.Context, emit emitFunc) error {
@@ -81,7 +81,11 @@ func (s *subscription) run(ctx context.Context, out *changeSender) error {
 		deadline = time.After(time.Until(s.now.Add(clause.For)))
 	}
 
-	if err := s.feed.Start(ctx, s.sources(s.position), clause.FromStart, out.add); err != nil {
+	var emit func(exec.Changes) error
+	if clause.FromStart {
+		emit = out.add
+	}
+	if err := s.feed.Start(ctx, s.moment(s.position.Seq()), emit); err != nil {
 		return err
 	}
 	if err := out.endStep(s.position.Seq(), clause.Progress); err != nil {
@@ -114,19 +118,21 @@ func (s *subscription) step(ctx context.Context, out *changeSender) error {
 	before := s.position
 	defer before.Release()
 	s.position = s.w.store.Snapshot()
-	var changed bool
-	var cuts []scan.Cut
 	for _, def := range s.query.Tables {
 		if err := stillServes(def, s.position.Catalog().Table(def.Id)); err != nil {
 			return err
 		}
-		changed = changed || s.position.Changed(def.Id, before.Seq())
-		cuts = append(cuts, s.position.Cuts(def.Id, before.Seq())...)
 	}
-	if !changed {
-		return nil
+	return s.feed.Step(ctx, s.moment(before.Seq()), out.add)
+}
+
+func (s *subscription) moment(after uint64) exec.Moment {
+	at := exec.Moment{Tables: map[uint64]exec.Input{}, Now: time.Now()}
+	for _, def := range s.query.Tables {
+		expired := slices.ContainsFunc(s.position.Cuts(def.Id, after), func(cut scan.Cut) bool { return cut.Expiry })
+		at.Tables[def.Id] = exec.Input{Source: s.position.Source(def.Id), After: after, Changed: s.position.Changed(def.Id, after), Expired: expired}
 	}
-	return s.feed.Step(ctx, s.sources(s.position), before.Seq(), cuts, out.add)
+	return at
 }
 
 // stillServes fails unless a plan made for a table's old definition holds under its new one, as it

@@ -103,7 +103,7 @@ func (m Measure) takesNodes(stored *op.Stored) bool {
 	if len(m.Args) == 0 {
 		return true
 	}
-	return !m.needsEachOnce() &&
+	return !m.NeedsEachOnce() &&
 		hasRoles(stored, m.Args[:1], op.Value, op.Time, op.Seq) &&
 		m.Function.InNodes(stored.Source.Table().Column(stored.Columns[m.Args[0]].ID)) &&
 		(len(m.Args) == 1 || m.byStoredOrder || m.fraction(stored) != nil)

@@ -1,6 +1,6 @@
 // Package group is GROUP BY. Each core gathers its morsels in a Table of its own. Tables that stay
 // small are merged in pairs; others are divided by hash, on disk if need be, and each part is merged
-// as the result is read (pool.go). A push query keeps one Table for as long as it runs.
+// as the result is read (pool.go).
 //
 // Over a stored table it does less than hash every row. Series and time buckets become small
 // integers, found once for each run of rows (grid.go). Where the measures allow, it reads only
@@ -28,7 +28,8 @@ type Measure struct {
 	byStoredOrder bool
 }
 
-func (m Measure) needsEachOnce() bool { return m.Distinct && !m.Function.IgnoresRepeats }
+// NeedsEachOnce reports whether the measure must be kept from seeing the same arguments twice.
+func (m Measure) NeedsEachOnce() bool { return m.Distinct && !m.Function.IgnoresRepeats }
 
 // New returns the operator that has a row for each value of the keys, in no set order: the keys,
 // then the measures. With no keys it has exactly one row.

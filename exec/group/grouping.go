@@ -61,7 +61,7 @@ func (e *execution) newGrouping(stream op.Stream, keys []int, has []bool) *group
 	// Cells alone come in runs and lie close together, so even a large table of them is quick.
 	g.pool.mayPass = len(g.otherKeys) > 0
 	for i, m := range e.measures {
-		if !m.needsEachOnce() {
+		if !m.NeedsEachOnce() {
 			continue
 		}
 		at := slices.IndexFunc(g.distincts, func(d distinct) bool { return d.filter == m.Filter && slices.Equal(d.args, m.Args) })

@@ -44,7 +44,7 @@ type partial struct {
 // newPartial takes an empty table, or nil for a new one.
 func (p *pool) newPartial(table *Table) *partial {
 	if table == nil {
-		table = newTable(p.keyTypes, p.measures)
+		table = newTable(p.keyTypes, p.measures, p.ctx.Watch())
 	}
 	part := &partial{pool: p, table: table, reservation: p.ctx.Reserve(), trialGroups: firstTrialGroups}
 	p.partials = append(p.partials, part)
@@ -111,7 +111,7 @@ func (p *partial) restart() error {
 		return err
 	}
 	p.toPass, p.rows = p.toPass-p.rows, 0
-	if p.table = newTable(p.keyTypes, p.measures); p.toPass > 0 {
+	if p.table = newTable(p.keyTypes, p.measures, p.ctx.Watch()); p.toPass > 0 {
 		p.table.keys = newKeyList(p.keyTypes)
 	}
 	return p.account()

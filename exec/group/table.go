@@ -3,6 +3,7 @@ package group
 import (
 	"freshet/exec/aggregate"
 	"freshet/exec/op"
+	"freshet/internal/halt"
 	"freshet/internal/keymap"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -14,7 +15,6 @@ import (
 // States lie in an array per measure rather than beside the key. A loop over one array has no
 // load that waits for another, so its cache misses overlap.
 type Table struct {
-	keyColumns []int
 	// keys is nil if there are none.
 	keys     keyIndex
 	measures []measureStates
@@ -37,36 +37,23 @@ type keyIndex interface {
 type measureStates struct {
 	Measure
 	states *aggregate.States
-	// seen is nil unless the measure needs each value once, and the table is from NewTable.
-	seen *seenValues
 }
 
-// NewTable returns an empty table for batches of the given types.
-func NewTable(input []types.Type, keys []int, measures []Measure) *Table {
-	t := newTable(op.Pick(nil, input, keys), measures)
-	t.keyColumns = keys
-	for i, m := range t.measures {
-		if m.needsEachOnce() {
-			t.measures[i].seen = newSeenValues(m.Function.Args, t.keys != nil)
-		}
-	}
-	return t
-}
-
-// newTable returns a table that only ever takes more rows, and leaves DISTINCT to its user.
-func newTable(keyTypes []types.Type, measures []Measure) *Table {
+// newTable returns an empty table, which leaves DISTINCT to its user.
+func newTable(keyTypes []types.Type, measures []Measure, watch halt.Watch) *Table {
 	t := &Table{measures: make([]measureStates, len(measures))}
 	if len(keyTypes) > 0 {
-		t.keys = keymap.New(keyTypes)
+		t.keys = keymap.Watched(keyTypes, watch)
 	}
 	for i, m := range measures {
 		t.measures[i] = measureStates{Measure: m, states: m.Function.NewStates()}
+		t.measures[i].states.Watch(watch)
 	}
 	t.grow()
 	return t
 }
 
-// reset empties a table from newTable that has keys, and keeps its memory.
+// reset empties a table that has keys, and keeps its memory.
 func (t *Table) reset() {
 	t.keys.Reset()
 	for _, m := range t.measures {
@@ -90,12 +77,6 @@ func (t *Table) Keys() []*vector.Vector {
 	return t.keys.Keys()
 }
 
-// Locate returns, in out's memory, the group of each row that counts, adding those that are new.
-func (t *Table) Locate(b *op.Batch, out []uint32) []uint32 {
-	t.picked = op.Pick(t.picked, b.Cols, t.keyColumns)
-	return t.insert(t.picked, b.Len, b.Sel, out)
-}
-
 func (t *Table) insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
 	if t.keys == nil {
 		if sel != nil {
@@ -116,14 +97,6 @@ func (t *Table) grow() {
 	}
 }
 
-// Update adds each row that counts to its group.
-func (t *Table) Update(b *op.Batch, groups []uint32) {
-	for i := range t.measures {
-		t.updateMeasure(&t.measures[i], b, placement{groups: groups})
-	}
-	t.position += int64(b.Len)
-}
-
 // placement is the groups of a batch's rows, as in aggregate.Rows.
 type placement struct {
 	groups, ends []uint32
@@ -134,9 +107,6 @@ type placement struct {
 func (t *Table) updateMeasure(m *measureStates, b *op.Batch, at placement) {
 	rows := t.rowsFor(m, b, at.groups)
 	rows.Ends, rows.Ordered = at.ends, at.stored && m.byStoredOrder
-	if m.seen != nil {
-		m.seen.keepNew(rows)
-	}
 	m.states.Update(rows)
 }
 
@@ -147,39 +117,6 @@ func (t *Table) rowsFor(m *measureStates, b *op.Batch, groups []uint32) *aggrega
 		t.rows.Filter = b.Cols[m.Filter]
 	}
 	return &t.rows
-}
-
-// Retractable reports whether every measure can take a row back. If not, a group that loses a
-// row must be cleared and given its other rows again.
-func (t *Table) Retractable() bool {
-	for _, m := range t.measures {
-		if !m.Function.Retractable {
-			return false
-		}
-	}
-	return true
-}
-
-// Retract undoes the Update of some rows. The table must be Retractable.
-func (t *Table) Retract(b *op.Batch, groups []uint32) {
-	for i := range t.measures {
-		m := &t.measures[i]
-		rows := t.rowsFor(m, b, groups)
-		if m.seen != nil {
-			m.seen.keepGone(rows)
-		}
-		m.states.Retract(rows)
-	}
-}
-
-// Clear makes the listed groups forget their rows. They keep their keys and numbers.
-func (t *Table) Clear(groups []uint32) {
-	for _, m := range t.measures {
-		m.states.Clear(groups)
-		if m.seen != nil {
-			m.seen.clear(groups)
-		}
-	}
 }
 
 // Finish appends one measure's results for the listed groups, or all if groups is nil, to dst.
@@ -193,9 +130,7 @@ func (t *Table) Footprint() (bytes int64) {
 		bytes = t.keys.Footprint()
 	}
 	for _, m := range t.measures {
-		if bytes += m.states.Footprint(); m.seen != nil {
-			bytes += m.seen.footprint()
-		}
+		bytes += m.states.Footprint()
 	}
 	return bytes
 }

@@ -45,7 +45,7 @@ func (w *worker) consume(morsel int, b *op.Batch) error {
 	table.position, w.position = w.position, w.position+int64(b.Len)
 	for i := range table.measures {
 		switch m := &table.measures[i]; {
-		case m.needsEachOnce():
+		case m.NeedsEachOnce():
 		case b.Nodes == nil || m.oneRowWillDo(w.input.Stored(), op.Series):
 			table.updateMeasure(m, b, at)
 		default:
@@ -124,4 +124,9 @@ func (w *worker) addDistinct(d distinct, b *op.Batch) error {
 		table.measures[i].states.Update(&aggregate.Rows{Args: b.Cols[keys:], Len: b.Len, Groups: w.groups})
 	}
 	return w.own.took(b.Len)
+}
+
+func isTrue(v *vector.Vector, row int) bool {
+	stored, at := v.Locate(row)
+	return !stored.IsNull(at) && vector.Values[bool](stored)[at]
 }

@@ -3,6 +3,7 @@ package op
 import (
 	"slices"
 
+	"freshet/internal/halt"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -11,12 +12,13 @@ import (
 type Buffer struct {
 	// Batch has nil for the columns that are not kept.
 	vector.Batch
-	held Reservation
+	held  Reservation
+	watch halt.Watch
 }
 
 // NewBuffer returns an empty buffer that keeps the flagged columns, flat.
 func NewBuffer(ctx *Context, columnTypes []types.Type, keep []bool) *Buffer {
-	buffer := &Buffer{held: ctx.Reserve()}
+	buffer := &Buffer{held: ctx.Reserve(), watch: ctx.Watch()}
 	buffer.Cols = make([]*vector.Vector, len(columnTypes))
 	for i, t := range columnTypes {
 		if keep[i] {
@@ -40,6 +42,7 @@ func NewStreamBuffer(ctx *Context, stream Stream, columnTypes []types.Type, keep
 
 // Append adds the rows of b that count.
 func (f *Buffer) Append(b *Batch) error {
+	f.growAhead()
 	for i, col := range f.Cols {
 		switch {
 		case col == nil:
@@ -57,6 +60,14 @@ func (f *Buffer) Append(b *Batch) error {
 	return f.Extended(b.Count())
 }
 
+func (f *Buffer) growAhead() {
+	for _, col := range f.Cols {
+		if col != nil {
+			col.GrowAhead(&f.watch)
+		}
+	}
+}
+
 // Extended counts and charges rows that the caller has appended to every column itself.
 func (f *Buffer) Extended(rows int) error {
 	f.Len += rows
@@ -65,6 +76,7 @@ func (f *Buffer) Extended(rows int) error {
 
 // AppendRange adds rows [lo, hi) of a buffer that was made alike.
 func (f *Buffer) AppendRange(from *Buffer, lo, hi int) error {
+	f.growAhead()
 	for i, col := range f.Cols {
 		switch {
 		case col == nil:

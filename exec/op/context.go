@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"freshet/internal/halt"
 	"freshet/internal/memory"
 	"freshet/internal/vector"
 	"freshet/internal/vfs"
@@ -38,6 +39,9 @@ func (c *Context) Interrupted() error {
 	}
 	return context.Cause(c.Context)
 }
+
+// Watch returns a watch for the steps that are too long to wait for Interrupted.
+func (c *Context) Watch() halt.Watch { return halt.On(c) }
 
 // sureShare is the part of the budget that an operator may hold however busy the server is, so
 // that it never writes crumbs.

@@ -9,12 +9,16 @@ import (
 	"freshet/internal/vector"
 )
 
-// Wanted tells an operator that its consumer, a join, will discard every row that does not have
+// Wanted tells an operator that its consumer, such as a join, will discard every row that does not have
 // one of some values in a column. The operator may drop any of those rows sooner.
 type Wanted struct {
 	Column int
 	// Values is flat, holds no NULL, is not empty, and may repeat.
 	Values *vector.Vector
+	// Op, unless it is Equal, is instead how the column must compare with the one value.
+	Op compare.Op
+	// Sought says that so few rows are expected that even a long list of values is worth searching.
+	Sought bool
 	// Whole asks that rows with equal values be dropped all or none, as below a GROUP BY.
 	Whole bool
 }
@@ -23,6 +27,14 @@ type Wanted struct {
 func (w Wanted) At(column int) Wanted {
 	w.Column = column
 	return w
+}
+
+// Predicate returns the test that the wanted rows pass.
+func (w Wanted) Predicate() compare.Predicate {
+	if w.Op == compare.Equal {
+		return compare.OneOf(w.Values)
+	}
+	return compare.Predicate{Op: w.Op, Operands: w.Values}
 }
 
 // Narrower is an operator that can act on what is Wanted, or pass it on to an input.
@@ -40,7 +52,11 @@ func Narrow(o Operator, w Wanted) Operator {
 }
 
 // maxListedValues bounds the values that are handed to a scan. More would seldom rule out much.
-const maxListedValues = 256
+// Where they are sought, maxSoughtValues does so for the columns by which storage finds rows.
+const (
+	maxListedValues = 256
+	maxSoughtValues = 1 << 16
+)
 
 // Narrowed gives the scan a list of the values where it can find rows by them or they are text.
 // Otherwise the scan skips blocks by their range, and a sieve tests the rows that are left.
@@ -50,8 +66,9 @@ func (r *read) Narrowed(w Wanted) Operator {
 	isWord, key := compare.Words(w.Values.Type) == 1, r.stored.Source.Table().Key().GetColumns()
 	findsRows := origin.Role == Series || len(key) > 0 && key[0] == origin.ID
 	switch {
-	case w.Values.Len == 1 || w.Values.Len <= maxListedValues && (findsRows || !isWord):
-		add(scan.Filter{Column: origin.ID, Predicate: compare.OneOf(w.Values)})
+	case w.Values.Len == 1, w.Values.Len <= maxListedValues && (findsRows || !isWord || w.Sought),
+		w.Values.Len <= maxSoughtValues && (findsRows || !isWord) && w.Sought:
+		add(scan.Filter{Column: origin.ID, Predicate: w.Predicate()})
 	case isWord && origin.Role != Series:
 		least, greatest := compare.Bounds(w.Values, 0, w.Values.Len)
 		add(scan.Where(origin.ID, compare.GreaterEqual, new(w.Values.Slice(least, least+1))),

@@ -235,7 +235,8 @@ func (s *Sequence) Close() {
 
 // Deliver gives consume the batches of a Sequence, on the caller's goroutine. It does not close
 // the stream.
-func Deliver(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool, consume func(*Batch) error) error {
+func Deliver(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool, consume func(*Batch) error) (err error) {
+	defer sqlerr.Recover(&err)
 	sequence := NewSequence(ctx, stream, columnTypes, keep)
 	defer sequence.Close()
 	for {

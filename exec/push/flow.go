@@ -1,121 +1,190 @@
 // Package push turns a query's operators into a feed of its changes.
 //
-// A push query has the operators that it would have in a batch, over leaves that a Flow supplies:
-// the table, and the result of each GROUP BY. A leaf shows one of three views of its relation:
-// the rows present, those that the step removed, and those that it added. A filter or projection
-// of a view is that view of its result, so the same operators serve all three. The sign of a
-// change thus belongs to a whole pass over the plan, and no kernel has to know of it.
+// Filters, projections and unions are the operators of a batch query, unchanged. They stand over
+// leaves that a Flow supplies: the tables, and the nodes that must remember something, such as a
+// GROUP BY or a join. A leaf shows one view of its relation at a time (view.go), and a filter of
+// a view is that view of the filter's result. The sign of a change thus belongs to a whole pass
+// over the plan, and no kernel has to know of it.
+//
+// What the nodes hold in memory is a cache. A join or a window fetches the rows that a change
+// meets from its input, and indexes them only once that has paid for itself (input.go). A GROUP BY
+// finds the groups that it has let go on a shelf (shelf.go), or computes them again.
 //
 // A Flow has no clock and starts no lasting goroutine: its owner steps it.
 package push
 
 import (
-	"slices"
+	"sync/atomic"
+	"time"
 
 	"freshet/exec/op"
+	"freshet/exec/spill"
 	"freshet/internal/scan"
-	"freshet/internal/vector"
 )
 
-// view is the rows that the leaves of a flow show.
-type view uint8
+// Moment is what a flow reads at the end of a step.
+type Moment struct {
+	// Tables has, by id, each table that the query reads.
+	Tables map[uint64]Input
+	Now    time.Time
+}
 
-const (
-	present view = iota
-	removed
-	added
-)
+// Input is one table at a moment.
+type Input struct {
+	Source scan.Source
+	// After is the commit at which the last step ended. The caller has pinned it.
+	After uint64
+	// Changed says that some commit since then may have touched the table, and Expired that one
+	// was an expiry.
+	Changed, Expired bool
+}
 
-// Sources finds a table as of the commit that a feed is moving to.
-type Sources = func(schema, name string) (scan.Source, error)
+// Spec is how a flow is to be run.
+type Spec struct {
+	// Key lists the columns that identify a row of the result, if there are any.
+	Key []int
+	// InWriteOrder sends the rows of a query that reorders none as they were written.
+	InWriteOrder bool
+	// Shelves, unless nil, stores the state that cannot be had from the tables again.
+	Shelves Shelves
+}
 
 // Flow is the state of one push query. The plan's builder asks it for the leaves, bottom up, and
 // then gives it the root. It belongs to one goroutine at a time, and is of no use after an error.
 type Flow struct {
-	view view
-	// table is nil if the query reads none.
-	table *table
-	// groupings has each one after the one that it reads.
-	groupings []*grouping
-	root      op.Operator
-	// key identifies a row of the result, if keyed. It is empty for a result of at most one row.
-	key   []int
-	keyed bool
+	spec   Spec
+	tables []*table
+	// leaves has each node after those that it reads.
+	leaves  []*leaf
+	shelves []*shelf
+	root    op.Operator
+	keyed   bool
+	// reorders says that some node gives its rows in an order of its own.
+	reorders bool
+	lookups  []uint64
+	misses   int64
+
+	// The rest holds during one step.
+	moment Moment
+	// freezing and erasing are nil in an ordinary one.
+	freezing *expiry
+	erasing  *erasure
+	piles    []*spill.Pile
+	// work counts the rows that have been looked at, by any step.
+	work atomic.Int64
 }
 
-// SetRoot gives the flow the query's result, and the columns of its visible key if it has one.
-func (f *Flow) SetRoot(root op.Operator, key []int) {
-	oneRow := len(f.groupings) > 0 && len(f.groupings[len(f.groupings)-1].keys) == 0
-	f.root, f.key, f.keyed = root, key, len(key) > 0 || oneRow
+// node is a relation whose changes do not follow from its inputs' changes alone.
+type node interface {
+	// advance takes in a step's changes to the inputs, and returns those to the node's own rows.
+	// No row is removed that was not there before the step, and none added that is gone after it.
+	advance(ctx *op.Context) (removed, added rows, err error)
+	// present returns the rows after the step. It may leave out any that are not wanted.
+	present(ctx *op.Context, wanted []op.Wanted) (op.Operator, error)
+	// release gives back the memory of the node's state.
+	release()
 }
+
+// starter is a node that must read its input before the first step, unless it can resume.
+type starter interface {
+	start(ctx *op.Context) error
+	resume(ctx *op.Context) error
+}
+
+// NewFlow returns a flow that has no leaves yet.
+func NewFlow(spec Spec) *Flow { return &Flow{spec: spec} }
+
+// SetRoot gives the flow the query's result, and the operator that it filters and projects.
+func (f *Flow) SetRoot(root, maker op.Operator) {
+	_, key := keyOf(maker)
+	f.root, f.keyed = root, len(f.spec.Key) > 0 || key != nil && len(key) == 0
+}
+
+// Keyed reports whether the flow sends upserts. A result of one row is keyed, by no columns.
+func (f *Flow) Keyed() bool { return f.keyed }
+
+// Stateless reports whether the query only filters, projects and looks up rows.
+func (f *Flow) Stateless() bool { return !f.reorders }
+
+// LookedUp lists the tables that events meet as they are, and whose changes revise nothing.
+func (f *Flow) LookedUp() []uint64 { return f.lookups }
 
 // Start builds the state from the rows present, and gives emit the result unless it is nil.
-func (f *Flow) Start(ctx *op.Context, sources Sources, emit func(Changes) error) error {
-	if err := f.table.moveTo(sources, 0); err != nil {
+func (f *Flow) Start(ctx *op.Context, at Moment, emit func(Changes) error) error {
+	defer f.endStep()
+	if err := f.begin(ctx, at, starter.start); err != nil || emit == nil {
 		return err
 	}
-	defer f.endStep()
-	for _, g := range f.groupings {
-		if err := g.fill(ctx); err != nil {
-			return err
-		}
-	}
-	if emit == nil {
-		return nil
-	}
-	return f.send(ctx, present, f.addition(), emit)
+	return send(ctx, inView(f.root, present), f.addition(), emit)
 }
 
-// Step gives emit the changes to the result since the commit after, where the last step ended.
-// cuts are the table's since then.
-func (f *Flow) Step(ctx *op.Context, sources Sources, after uint64, cuts []scan.Cut, emit func(Changes) error) error {
-	if err := f.table.moveTo(sources, after); err != nil {
+// Resume takes the place of Start where the shelves hold a checkpoint of that moment.
+func (f *Flow) Resume(ctx *op.Context, at Moment) error {
+	defer f.endStep()
+	if f.spec.Shelves == nil {
+		return f.begin(ctx, at, starter.start)
+	}
+	return f.begin(ctx, at, starter.resume)
+}
+
+func (f *Flow) begin(ctx *op.Context, at Moment, prepare func(starter, *op.Context) error) error {
+	f.moment = at
+	for _, l := range f.leaves {
+		if node, ok := l.node.(starter); ok {
+			if err := prepare(node, ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Step gives emit the changes to the result since the last moment.
+func (f *Flow) Step(ctx *op.Context, to Moment, emit func(Changes) error) error {
+	defer f.endStep()
+	if err := f.advance(ctx, to); err != nil {
 		return err
 	}
-	defer f.endStep()
-	truncated := slices.ContainsFunc(cuts, func(cut scan.Cut) bool { return !cut.Expiry })
-	for _, g := range f.groupings {
-		if err := g.advance(ctx, truncated); err != nil {
+	if err := f.sendChanges(ctx, emit); err != nil || f.spec.Shelves != nil {
+		return err
+	}
+	return f.Trim(ctx)
+}
+
+func (f *Flow) advance(ctx *op.Context, to Moment) (err error) {
+	f.moment = to
+	for _, l := range f.leaves {
+		if l.removed, l.added, err = l.node.advance(ctx); err != nil {
 			return err
 		}
 	}
-	if f.keyed {
-		return f.sendByKey(ctx, emit)
+	return nil
+}
+
+// expired reports whether rows have left some table, since the last step, without being removed.
+func (f *Flow) expired() bool {
+	for _, input := range f.moment.Tables {
+		if input.Expired {
+			return true
+		}
 	}
-	if err := f.send(ctx, removed, Delete, emit); err != nil {
-		return err
-	}
-	return f.send(ctx, added, Insert, emit)
+	return false
 }
 
 // endStep lets go of the commit and its changes, so that an idle flow holds only its state.
 func (f *Flow) endStep() {
-	if f.table != nil {
-		f.table.source = nil
+	for _, l := range f.leaves {
+		l.removed, l.added = rows{}, rows{}
 	}
-	for _, g := range f.groupings {
-		g.forgetChanges()
+	for _, pile := range f.piles {
+		pile.Release()
 	}
+	f.moment, f.freezing, f.erasing, f.piles = Moment{}, nil, nil, nil
 }
 
 // Close gives the state's memory back.
 func (f *Flow) Close() {
-	for _, g := range f.groupings {
-		g.release()
+	for _, l := range f.leaves {
+		l.node.release()
 	}
-}
-
-// Unchanging returns the leaf for rows that no commit changes.
-func (f *Flow) Unchanging(rows op.Operator) op.Operator { return &unchanging{rows, f} }
-
-type unchanging struct {
-	op.Operator
-	flow *Flow
-}
-
-func (u *unchanging) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
-	if u.flow.view != present {
-		return op.StreamOf(ctx, new(vector.Batch), nil, nil), nil
-	}
-	return u.Operator.Open(ctx, need)
 }

@@ -1,237 +1,242 @@
 package push
 
 import (
+	"fmt"
 	"slices"
 
+	"freshet/exec/aggregate"
 	"freshet/exec/group"
 	"freshet/exec/op"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
-// spareGroups is the number of emptied groups that a table may keep beyond one for each live
-// group. Past it the table is built anew, at a cost that those deletions have paid for.
-const spareGroups = 1 << 16
-
 // Group returns the leaf for a GROUP BY over input: its keys, then its measures.
+//
+// A DISTINCT measure reads a grouping of its own, by the keys and its arguments, in which a value
+// appears with its first row and goes with its last.
 func (f *Flow) Group(input op.Operator, keys []int, measures []group.Measure) op.Operator {
-	g := &grouping{
-		flow: f, input: input, keys: keys, measures: measures,
-		types: op.Pick(nil, input.Types(), keys), need: op.NeedOnly(input, keys...),
-	}
-	for _, measure := range measures {
-		g.types = append(g.types, measure.Function.Result)
-		g.need.Add(measure.Args...)
-		if measure.Filter >= 0 {
-			g.need.Add(measure.Filter)
+	name := fmt.Sprintf("group%d", len(slices.DeleteFunc(f.groupings(), func(g *grouping) bool { return g.owner != g })))
+	g := f.newGrouping(input, keys)
+	g.owner = g
+	var values []*grouping
+	for _, m := range measures {
+		if !m.NeedsEachOnce() {
+			g.addMeasure(g.feeds[0], m)
+			continue
 		}
+		valueKeys := slices.Concat(keys, m.Args)
+		at := slices.IndexFunc(values, func(v *grouping) bool { return slices.Equal(v.feeds[0].keys, valueKeys) })
+		if at < 0 {
+			at, values = len(values), append(values, f.newGrouping(input, valueKeys))
+			values[at].owner, values[at].time = g, g.time
+			g.feeds = append(g.feeds, new(feed))
+		}
+		v := values[at]
+		if m.Args = span(len(keys), len(valueKeys)); m.Filter >= 0 {
+			v.addMeasure(v.feeds[0], group.Measure{Function: countRows, Filter: m.Filter})
+			m.Filter = len(valueKeys) + len(v.functions) - 1
+		}
+		g.addMeasure(g.feeds[1+at], m)
 	}
-	f.groupings = append(f.groupings, g)
+	for i, v := range values {
+		g.feeds[1+i].input = f.newInput(v.complete(fmt.Sprintf("%s.values%d", name, i)), keying{keys: span(0, len(keys)), time: NoTime}, present)
+	}
+	return g.complete(name)
+}
+
+var countRows, _ = aggregate.Resolve("count", nil)
+
+// grouping keeps a GROUP BY's states current. To its consumer, a step removes the old row of each
+// group that it changes and adds the new one.
+type grouping struct {
+	shape
+	flow *Flow
+	leaf *leaf
+	// owner is the grouping whose DISTINCT values this one holds, or else itself. One that holds
+	// values gives, for each of its counts, only whether there are any rows.
+	owner *grouping
+	// feeds has the input first. Its rows are those that a group counts.
+	feeds []*feed
+
+	live *tally
+	// The shelves are nil in a flow that has none.
+	checkpoint, frozen *shelf
+	step               groupStep
+}
+
+// feed is the rows that some of the measures take.
+type feed struct {
+	*input
+	measures []placedMeasure
+	// position counts the rows that came before, for the measures that depend on their order.
+	position int64
+	args     []*vector.Vector
+}
+
+type placedMeasure struct {
+	group.Measure
+	place int
+}
+
+func (f *Flow) newGrouping(input op.Operator, keys []int) *grouping {
+	g := &grouping{flow: f, feeds: []*feed{{input: f.newInput(input, keying{keys: keys, time: NoTime}, present)}}}
+	g.keyTypes = op.Pick(nil, input.Types(), keys)
+	g.time = slices.IndexFunc(g.keyTypes, types.Type.IsTimestamp)
+	f.reorders = true
 	return g
 }
 
-// grouping keeps a GROUP BY's states current. To its consumer, a step removes the old row of each
-// group that it touches and adds the new one.
-type grouping struct {
-	flow     *Flow
-	input    op.Operator
-	need     op.Need
-	keys     []int
-	measures []group.Measure
-	types    []types.Type
-
-	table *group.Table
-	// sizes is the number of input rows in each group, and live the groups that have some.
-	sizes []int64
-	live  int
-	held  op.Reservation
-
-	// marks is clean for every group between steps. touched lists those for which it is not.
-	marks         []mark
-	touched       []uint32
-	before, after *op.Buffer
-
-	ids, listed []uint32
+func (g *grouping) addMeasure(to *feed, m group.Measure) {
+	to.measures, g.functions = append(to.measures, placedMeasure{m, len(g.functions)}), append(g.functions, m.Function)
 }
 
-// mark is what a step has done to a group.
-type mark uint8
-
-const (
-	clean mark = iota
-	// changed groups have their old row in before.
-	changed
-	// stale groups are changed ones that lost a row which their states cannot take back.
-	stale
-)
-
-func (g *grouping) Types() []types.Type { return g.types }
-func (g *grouping) Stored() *op.Stored  { return nil }
-
-func (g *grouping) Open(ctx *op.Context, _ op.Need) (op.Stream, error) {
-	switch g.flow.view {
-	case removed:
-		return op.StreamOf(ctx, &g.before.Batch, nil, nil), nil
-	case added:
-		return op.StreamOf(ctx, &g.after.Batch, nil, nil), nil
+// complete makes the leaf, once the measures are known.
+func (g *grouping) complete(name string) *leaf {
+	columnTypes := slices.Clone(g.keyTypes)
+	for _, function := range g.functions {
+		if g.owner == g {
+			columnTypes = append(columnTypes, function.Result)
+		} else {
+			columnTypes = append(columnTypes, types.Bool)
+		}
 	}
-	rows := g.newRows(ctx)
-	if err := g.appendAll(rows); err != nil {
-		rows.Release()
-		return nil, err
+	if g.flow.spec.Shelves != nil {
+		g.checkpoint, g.frozen = g.flow.newShelf(g.describe(name, false)), g.flow.newShelf(g.describe(name+".frozen", true))
 	}
-	return op.StreamOf(ctx, &rows.Batch, nil, rows.Release), nil
+	g.leaf = g.flow.newLeaf(columnTypes, g)
+	return g.leaf
 }
 
-func (g *grouping) newRows(ctx *op.Context) *op.Buffer {
-	return op.NewBuffer(ctx, g.types, op.NeedAll(g).Columns)
-}
-
-func (g *grouping) appendAll(rows *op.Buffer) error {
-	return g.appendRows(rows, vector.Iota(nil, 0, len(g.sizes)))
-}
-
-// appendRows adds the present row of each listed group that has one, and overwrites the list.
-func (g *grouping) appendRows(rows *op.Buffer, groups []uint32) error {
-	if len(g.keys) > 0 {
-		groups = slices.DeleteFunc(groups, func(id uint32) bool { return g.sizes[id] == 0 })
+func (d *feed) need() op.Need {
+	need := op.NeedOnly(d, d.keys...)
+	for _, m := range d.measures {
+		if need.Add(m.Args...); m.Filter >= 0 {
+			need.Add(m.Filter)
+		}
 	}
-	if len(groups) == 0 {
+	return need
+}
+
+func (d *feed) rowsFor(m placedMeasure, b *op.Batch, groups []uint32) *aggregate.Rows {
+	d.args = op.Pick(d.args, b.Cols, m.Args)
+	taken := &aggregate.Rows{Args: d.args, Len: b.Len, Sel: b.Sel, Groups: groups, Position: d.position}
+	if m.Filter >= 0 {
+		taken.Filter = b.Cols[m.Filter]
+	}
+	return taken
+}
+
+// add gives some of a feed's rows to their groups.
+func (g *grouping) add(t *tally, d *feed, b *op.Batch, groups []uint32) {
+	if d == g.feeds[0] {
+		for _, id := range groups {
+			t.entries[id].rows++
+		}
+	}
+	for _, m := range d.measures {
+		t.states[m.place].Update(d.rowsFor(m, b, groups))
+	}
+	d.position += int64(b.Len)
+}
+
+func (g *grouping) newLive(ctx *op.Context) {
+	g.release()
+	g.live = newTally(ctx, &g.shape)
+	// An event that has met a table must not meet it again.
+	g.live.shelf, g.live.recomputable = g.checkpoint, len(g.flow.lookups) == 0
+}
+
+// feederOf returns the feeder of a tally whose cold groups are on its shelf or in the kept rows.
+func (g *grouping) feederOf(ctx *op.Context, t *tally, settle func() error) *feeder {
+	load := func(ids []uint32) error {
+		if t.shelf != nil {
+			return t.absorbFrom(ctx, t.shelf, ids, shelved)
+		}
+		return g.recount(ctx, ids, func(d *feed, r *region) rows { return uncounted(among(inView(d.Operator, kept), d.keys, r.keys)) })
+	}
+	return &feeder{tally: t, flow: g.flow, load: load, settle: settle}
+}
+
+// addOnly returns the pass that adds some of a feed's rows, with no thought of what changes.
+func (g *grouping) addOnly(t *tally, d *feed, some rows) pass {
+	return pass{rows: some, need: d.need(), keys: d.keys, apply: func(b *op.Batch, groups []uint32) error {
+		t.mark(groups, dirty|used)
+		g.add(t, d, b, groups)
 		return nil
+	}}
+}
+
+func (t *tally) mark(groups []uint32, with marks) {
+	for _, id := range groups {
+		t.entries[id].marks |= with
 	}
-	for i, key := range g.table.Keys() {
-		rows.Cols[i].AppendRows(key, groups)
+}
+
+func (g *grouping) start(ctx *op.Context) error {
+	g.newLive(ctx)
+	t, passes := g.live, []pass(nil)
+	if len(g.keyTypes) == 0 {
+		t.insert(op.Selected(&vector.Batch{Len: 1}, nil), nil, nil)
 	}
-	for i := range g.measures {
-		if err := g.table.Finish(i, rows.Cols[len(g.keys)+i], groups); err != nil {
+	if g.frozen != nil {
+		base, err := g.frozen.read()
+		if err != nil {
 			return err
 		}
+		passes = append(passes, pass{rows: uncounted(base), need: op.NeedAll(base), keys: g.keyPlaces(), apply: func(b *op.Batch, groups []uint32) error {
+			t.mark(groups, dirty|used)
+			return t.absorb(b, groups)
+		}})
 	}
-	return rows.Extended(len(groups))
+	for _, d := range g.feeds {
+		passes = append(passes, g.addOnly(t, d, uncounted(inView(d.Operator, present))))
+	}
+	// Each group is met in one round only, so none is cold when it is admitted.
+	nothing := func([]uint32) error { return nil }
+	return (&feeder{tally: t, flow: g.flow, load: nothing, settle: t.charge}).run(ctx, passes)
 }
 
-// fill builds the states from the rows present.
-func (g *grouping) fill(ctx *op.Context) error {
-	if g.table != nil {
-		g.held.Release()
+func (g *grouping) resume(ctx *op.Context) error {
+	if g.newLive(ctx); len(g.keyTypes) > 0 {
+		return g.live.findHorizon(ctx)
 	}
-	g.table, g.held = group.NewTable(g.input.Types(), g.keys, g.measures), ctx.Reserve()
-	g.sizes, g.marks, g.touched, g.live = make([]int64, g.table.Len()), make([]mark, g.table.Len()), nil, 0
-	return g.read(ctx, present, func(b *op.Batch, ids []uint32) error {
-		g.add(b, ids)
+	return g.live.absorbFrom(ctx, g.checkpoint, g.live.insert(op.Selected(&vector.Batch{Len: 1}, nil), nil, nil), shelved)
+}
+
+// freeze adds the expiring rows to the frozen shelf. An expiry can also bring rows about, such as
+// those of an outer join that lose their match. What the states can take back of those, they do,
+// so that the shelf and the stored rows still add up to the group.
+func (g *grouping) freeze(ctx *op.Context) error {
+	t, d := newTally(ctx, &g.shape), g.feeds[0]
+	defer t.held.Release()
+	t.shelf = g.frozen
+	if err := t.findHorizon(ctx); err != nil {
+		return err
+	}
+	takeBack := pass{rows: d.added, need: d.need(), keys: d.keys, apply: func(b *op.Batch, groups []uint32) error {
+		for _, id := range groups {
+			t.entries[id].rows--
+		}
+		t.mark(groups, dirty)
+		for _, m := range d.measures {
+			if m.Function.Retractable {
+				t.states[m.place].Retract(d.rowsFor(m, b, groups))
+			}
+		}
 		return nil
-	})
-}
-
-// advance applies a step's changes to the states, and leaves its own in before and after.
-func (g *grouping) advance(ctx *op.Context, truncated bool) error {
-	g.before, g.after = g.newRows(ctx), g.newRows(ctx)
-	if truncated || len(g.sizes) > 2*g.live+spareGroups {
-		return g.refill(ctx)
-	}
-	err := g.read(ctx, removed, func(b *op.Batch, ids []uint32) error {
-		err := g.touch(ids)
-		g.remove(b, ids)
-		return err
-	})
-	if err != nil {
+	}}
+	if err := g.feederOf(ctx, t, t.charge).run(ctx, []pass{g.addOnly(t, d, d.removed), takeBack}); err != nil {
 		return err
 	}
-	err = g.read(ctx, added, func(b *op.Batch, ids []uint32) error {
-		err := g.touch(ids)
-		g.add(b, ids)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if err := g.rebuildStale(ctx); err != nil {
-		return err
-	}
-	for _, id := range g.touched {
-		g.marks[id] = clean
-	}
-	touched := g.touched
-	g.touched = g.touched[:0]
-	return g.appendRows(g.after, touched)
-}
-
-// refill replaces every group. It reads no removed row, however many there are.
-func (g *grouping) refill(ctx *op.Context) error {
-	if err := g.appendAll(g.before); err != nil {
-		return err
-	}
-	if err := g.fill(ctx); err != nil {
-		return err
-	}
-	return g.appendAll(g.after)
-}
-
-// read gives consume a view of the input, with the group of each row.
-func (g *grouping) read(ctx *op.Context, v view, consume func(b *op.Batch, ids []uint32) error) error {
-	g.flow.view = v
-	stream, err := g.input.Open(ctx, g.need)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	return op.Deliver(ctx, stream, g.input.Types(), g.need.Columns, func(b *op.Batch) error {
-		g.ids = g.table.Locate(b, g.ids)
-		fresh := g.table.Len() - len(g.sizes)
-		g.sizes, g.marks = append(g.sizes, make([]int64, fresh)...), append(g.marks, make([]mark, fresh)...)
-		if err := consume(b, g.ids); err != nil {
-			return err
-		}
-		return g.held.Resize(g.table.Footprint() + int64(8*cap(g.sizes)+cap(g.marks)+4*cap(g.touched)))
-	})
-}
-
-// touch saves the rows of the groups that this step is about to change for the first time.
-func (g *grouping) touch(ids []uint32) error {
-	g.listed = g.listed[:0]
-	for _, id := range ids {
-		if g.marks[id] == clean {
-			g.marks[id], g.listed = changed, append(g.listed, id)
-		}
-	}
-	g.touched = append(g.touched, g.listed...)
-	return g.appendRows(g.before, g.listed)
-}
-
-func (g *grouping) add(b *op.Batch, ids []uint32) {
-	for _, id := range ids {
-		if g.sizes[id]++; g.sizes[id] == 1 {
-			g.live++
-		}
-	}
-	g.table.Update(b, ids)
-}
-
-func (g *grouping) remove(b *op.Batch, ids []uint32) {
-	for _, id := range ids {
-		if g.sizes[id]--; g.sizes[id] == 0 {
-			g.live--
-		}
-	}
-	if g.table.Retractable() {
-		g.table.Retract(b, ids)
-		return
-	}
-	for _, id := range ids {
-		g.marks[id] = stale
-	}
-}
-
-func (g *grouping) forgetChanges() {
-	if g.before != nil {
-		g.before.Release()
-		g.after.Release()
-		g.before, g.after = nil, nil
-	}
+	return t.shelve(ctx)
 }
 
 func (g *grouping) release() {
-	if g.table != nil {
-		g.held.Release()
+	if g.live != nil {
+		g.live.held.Release()
+	}
+	for _, d := range g.feeds {
+		d.cache.drop()
 	}
 }

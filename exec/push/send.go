@@ -2,7 +2,6 @@ package push
 
 import (
 	"bytes"
-	"math"
 	"slices"
 
 	"freshet/exec/op"
@@ -38,28 +37,34 @@ func (f *Flow) addition() Op {
 	return Insert
 }
 
-// send emits one view of the result.
-func (f *Flow) send(ctx *op.Context, v view, change Op, emit func(Changes) error) error {
-	f.view = v
-	return op.Emit(ctx, f.root, func(rows *vector.Batch) error { return emit(Changes{rows, change}) })
+func send(ctx *op.Context, some op.Operator, change Op, emit func(Changes) error) error {
+	return op.Emit(ctx, some, func(rows *vector.Batch) error { return emit(Changes{rows, change}) })
 }
 
-// heldBatches bounds the removed rows of a table that wait to be matched with added ones. Past it
-// they are sent as deletes ahead of any upsert, which adds up to the same result.
-const heldBatches = 16
+// sendChanges emits what a step has done to the result.
+func (f *Flow) sendChanges(ctx *op.Context, emit func(Changes) error) error {
+	if f.keyed {
+		return f.sendByKey(ctx, emit)
+	}
+	gone, fresh, err := f.difference(ctx, uncounted(inView(f.root, removed)), uncounted(inView(f.root, added)))
+	if err == nil && !gone.none() {
+		err = send(ctx, gone, Delete, emit)
+	}
+	if err == nil && !fresh.none() {
+		err = send(ctx, fresh, Insert, emit)
+	}
+	return err
+}
 
 // sendByKey emits an upsert for each row that is new or different, and a delete for each key
-// that is gone.
+// that is gone. Removed rows that outgrow memory are sent as deletes ahead of any upsert, which
+// adds up to the same result.
 func (f *Flow) sendByKey(ctx *op.Context, emit func(Changes) error) error {
-	limit := heldBatches * ctx.BatchRows
-	if len(f.groupings) > 0 {
-		// The groups are in memory already.
-		limit = math.MaxInt
-	}
+	gone, fresh := inView(f.root, removed), inView(f.root, added)
 	var old *removals
 	defer func() { old.release() }()
-	err := f.send(ctx, removed, Delete, func(c Changes) error {
-		if old != nil && old.rows.Len >= limit {
+	err := send(ctx, gone, Delete, func(c Changes) error {
+		if old != nil && ctx.MustSpill(op.Footprint(old.rows.Cols)+old.keys.Footprint()) {
 			if err := old.sendUnmatched(emit); err != nil {
 				return err
 			}
@@ -75,9 +80,9 @@ func (f *Flow) sendByKey(ctx *op.Context, emit func(Changes) error) error {
 	case err != nil:
 		return err
 	case old == nil:
-		return f.send(ctx, added, Upsert, emit)
+		return send(ctx, fresh, Upsert, emit)
 	}
-	err = f.send(ctx, added, Upsert, func(c Changes) error { return old.sendDifferent(c.Rows, emit) })
+	err = send(ctx, fresh, Upsert, func(c Changes) error { return old.sendDifferent(c.Rows, emit) })
 	if err != nil {
 		return err
 	}
@@ -101,7 +106,7 @@ type removals struct {
 func (f *Flow) newRemovals(ctx *op.Context) *removals {
 	columnTypes, all := f.root.Types(), op.NeedAll(f.root).Columns
 	return &removals{
-		ctx: ctx, key: f.key, keys: keymap.New(op.Pick(nil, columnTypes, f.key)), held: ctx.Reserve(),
+		ctx: ctx, key: f.spec.Key, keys: keymap.New(op.Pick(nil, columnTypes, f.spec.Key)), held: ctx.Reserve(),
 		rows: op.NewBuffer(ctx, columnTypes, all), outgoing: op.NewBuffer(ctx, columnTypes, all),
 	}
 }
@@ -134,7 +139,7 @@ func (r *removals) sendDifferent(rows *vector.Batch, emit func(Changes) error) e
 	r.sel = r.sel[:0]
 	for row, id := range r.ids {
 		if id != keymap.Missing {
-			if r.matched[id] = true; identical(rows, row, &r.rows.Batch, int(id)) {
+			if r.matched[id] = true; identical(rows.Cols, row, r.rows.Cols, int(id)) {
 				continue
 			}
 		}
@@ -174,9 +179,9 @@ func (r *removals) sendRows(rows *vector.Batch, sel []uint32, change Op, emit fu
 
 // identical compares bytes, because values that SQL holds equal, such as 0 and -0, can read
 // differently. It starts from the last column, since keys tend to come first.
-func identical(a *vector.Batch, i int, b *vector.Batch, j int) bool {
-	for column, x := range slices.Backward(a.Cols) {
-		y := b.Cols[column]
+func identical(a []*vector.Vector, i int, b []*vector.Vector, j int) bool {
+	for column, x := range slices.Backward(a) {
+		y := b[column]
 		if null := x.IsNull(i); null != y.IsNull(j) || !null && !bytes.Equal(bytesOf(x, i), bytesOf(y, j)) {
 			return false
 		}

@@ -229,7 +229,8 @@ func (c *cursor) markPeers(from int, starts []int) {
 		leads[start] = true
 	}
 	from = max(1, from)
-	for _, key := range c.stream.spec.Order {
+	spec := c.stream.spec
+	for _, key := range spec.Order[:len(spec.Order)-spec.Ties] {
 		c.differing = compare.MarkChanges(leads, c.held.Cols[key.Column], from, c.differing)
 	}
 	for row := rows - 1; row >= from; row-- {
@@ -261,6 +262,7 @@ func (c *cursor) cut(hi int) *stretch {
 }
 
 func (c *cursor) answer(s *stretch) error {
+	s.watch = c.stream.ctx.Watch()
 	var bytes int64
 	for i, e := range c.evaluators {
 		if e == nil {

@@ -24,6 +24,9 @@ type Spec struct {
 	Partition []int
 	Order     []op.SortKey
 	Calls     []Call
+	// Ties is the number of keys at the end of Order that only settle ties. Rows that differ in
+	// none but those are peers.
+	Ties int
 }
 
 // Window is the operator that gives its input's columns and then one for each call. The order of

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"freshet/internal/halt"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 )
@@ -228,4 +229,10 @@ func Iota(buffer []uint32, lo, hi int) []uint32 {
 		rows[i] = uint32(lo + i)
 	}
 	return rows
+}
+
+// GrowAhead makes room in a large vector that is nearly full, in steps that a cancellation can end.
+func (v *Vector) GrowAhead(w *halt.Watch) {
+	v.Data, v.Nulls = halt.GrowAhead(w, v.Data), halt.GrowAhead(w, v.Nulls)
+	v.Offsets, v.Codes = halt.GrowAhead(w, v.Offsets), halt.GrowAhead(w, v.Codes)
 }

@@ -161,3 +161,12 @@ type Batch struct {
 // BatchRows is the number of rows that keeps a few columns in cache together. Producers aim
 // for it; consumers take any size.
 const BatchRows = 4096
+
+// NewBatch returns a batch of no rows, with a flat vector of each type.
+func NewBatch(columnTypes []types.Type) *Batch {
+	rows := &Batch{Cols: make([]*Vector, len(columnTypes))}
+	for i, t := range columnTypes {
+		rows.Cols[i] = New(t)
+	}
+	return rows
+}

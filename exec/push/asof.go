@@ -1,0 +1,42 @@
+package push
+
+import (
+	"freshet/exec/join"
+	"freshet/exec/op"
+	"freshet/exec/order"
+	"freshet/proto/planpb"
+)
+
+// Asof returns the leaf for an ASOF join. A change to a key concerns the left rows from its time
+// on, or when they look forward, from that of the right row before it.
+func (f *Flow) Asof(left, right op.Operator, spec *planpb.AsofJoin, lookup bool) op.Operator {
+	probes := Side{Rows: left, Keys: Columns(spec.LeftKeys), Time: int(spec.LeftTime)}
+	probes.Outputs = probes.Keys
+	matches := Side{Rows: right, Keys: Columns(spec.RightKeys), Time: int(spec.RightTime), Reach: Reach{Previous: true}, LookedUp: lookup}
+	build := func(left, right op.Operator) op.Operator {
+		if spec.RightSeq == nil {
+			// Nothing else would settle equal times.
+			right = order.New(right, everyColumn(right))
+		}
+		return join.NewAsof(left, right, spec)
+	}
+	if spec.Comparison == planpb.AsofJoin_GREATER || spec.Comparison == planpb.AsofJoin_GREATER_EQUAL {
+		return f.Recompute(func(sides ...op.Operator) op.Operator { return build(sides[0], sides[1]) }, probes, matches)
+	}
+	return f.Recompute(func(sides ...op.Operator) op.Operator { return build(sides[1], sides[0]) }, matches, probes)
+}
+
+// Columns returns the positions that a plan lists.
+func Columns(listed []uint32) (columns []int) {
+	for _, column := range listed {
+		columns = append(columns, int(column))
+	}
+	return columns
+}
+
+func everyColumn(o op.Operator) (keys []op.SortKey) {
+	for column := range o.Types() {
+		keys = append(keys, op.SortKey{Column: column})
+	}
+	return keys
+}

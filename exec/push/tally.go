@@ -1,0 +1,199 @@
+package push
+
+import (
+	"slices"
+
+	"freshet/exec/aggregate"
+	"freshet/exec/op"
+	"freshet/internal/keymap"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// shape is the keys and measures of a GROUP BY.
+type shape struct {
+	keyTypes  []types.Type
+	functions []*aggregate.Function
+	// time is the key by which groups grow cold, or NoTime.
+	time int
+}
+
+// tally is those groups of a GROUP BY that are in memory. The others are cold.
+type tally struct {
+	*shape
+	keys    *keymap.Map
+	states  []*aggregate.States
+	entries []entry
+	held    op.Reservation
+
+	// shelf has the cold groups. Without one they are computed again, if recomputable.
+	shelf        *shelf
+	recomputable bool
+	// cold says that there may be cold groups. None has a time past horizon.
+	cold    bool
+	horizon int64
+	// flushed says that the shelf has been written since the last checkpoint.
+	flushed bool
+	// someUnknown is false if every group knows all its measures.
+	someUnknown bool
+	// settled is the number of groups after the last trim, and emptied of those that have lost all
+	// their rows since.
+	settled, emptied int
+
+	cols []*vector.Vector
+}
+
+// entry is what is known of a group besides its states.
+type entry struct {
+	rows int64
+	// slot is 0, or one more than the group's place among those that the step has touched.
+	slot uint32
+	// unknown counts the last measures, which were added after some of the group's rows had expired.
+	unknown uint16
+	marks   marks
+}
+
+type marks uint8
+
+const (
+	// dirty groups differ from the shelf, and shelved ones have a row there.
+	dirty marks = 1 << iota
+	shelved
+	// used groups have been touched since the last trim.
+	used
+	// A stale group has lost a row that its states cannot take back. A doubtful one has lost a row
+	// that matters only if it was the best.
+	stale
+	doubtful
+)
+
+func newTally(ctx *op.Context, s *shape) *tally {
+	t := &tally{shape: s, keys: keymap.New(s.keyTypes), held: ctx.Reserve(), horizon: dawn}
+	for _, function := range s.functions {
+		t.states = append(t.states, function.NewStates())
+	}
+	return t
+}
+
+func (t *tally) footprint() int64 {
+	bytes := t.keys.Footprint() + 16*int64(cap(t.entries))
+	for _, states := range t.states {
+		bytes += states.Footprint()
+	}
+	return bytes
+}
+
+func (t *tally) charge() error { return t.held.Resize(t.footprint()) }
+
+// crowded reports whether the groups must make room for others.
+func (t *tally) crowded(ctx *op.Context) bool {
+	return t.shelf != nil && len(t.keyTypes) > 0 && len(t.entries) >= ctx.BatchRows && ctx.MustSpill(t.footprint())
+}
+
+// insert returns the group of each row that counts, in out's memory, and adds the new ones.
+func (t *tally) insert(b *op.Batch, keys []int, out []uint32) []uint32 {
+	t.cols = op.Pick(t.cols, b.Cols, keys)
+	out = t.keys.Insert(t.cols, b.Len, b.Sel, out)
+	t.grow()
+	return out
+}
+
+func (t *tally) grow() {
+	t.entries = append(t.entries, make([]entry, t.keys.Len()-len(t.entries))...)
+	for _, states := range t.states {
+		states.Grow(len(t.entries))
+	}
+}
+
+// find is insert for a tally that must not grow.
+func (t *tally) find(b *op.Batch, keys []int, out []uint32) []uint32 {
+	t.cols = op.Pick(t.cols, b.Cols, keys)
+	return t.keys.Find(t.cols, b.Len, b.Sel, out)
+}
+
+// exists reports whether a group has a row in the result.
+func (t *tally) exists(id uint32) bool { return t.entries[id].rows > 0 || len(t.keyTypes) == 0 }
+
+func (t *tally) clear(ids []uint32) {
+	for _, states := range t.states {
+		states.Clear(ids)
+	}
+	for _, id := range ids {
+		t.entries[id].rows, t.entries[id].unknown = 0, 0
+	}
+}
+
+// timeOf is the time of a group, or dawn if it has none.
+func (t *tally) timeOf(id uint32) int64 {
+	if t.time == NoTime || t.keys.Keys()[t.time].IsNull(int(id)) {
+		return dawn
+	}
+	return vector.Values[int64](t.keys.Keys()[t.time])[id]
+}
+
+// overgrown reports whether a trim is due. It then costs less than the growth before it did.
+func (t *tally) overgrown(ctx *op.Context) bool {
+	evicts := t.time != NoTime && (t.shelf != nil || t.recomputable)
+	return evicts && len(t.entries) > 2*t.settled+spare(ctx) || t.emptied > len(t.entries)/2+spare(ctx)/2
+}
+
+// trim drops the groups that are empty, and those of past times that have not been used since the
+// last trim. If memory is short it drops all.
+func (t *tally) trim(ctx *op.Context) error {
+	all := t.crowded(ctx)
+	if !all && !t.overgrown(ctx) {
+		return nil
+	}
+	newest := int64(dawn)
+	for id := range t.entries {
+		newest = max(newest, t.timeOf(uint32(id)))
+	}
+	canEvict := t.shelf != nil || t.recomputable
+	var staying []uint32
+	for i := range t.entries {
+		id, e := uint32(i), &t.entries[i]
+		switch {
+		case t.shelf != nil && e.marks&dirty != 0:
+		case !t.exists(id):
+			continue
+		case all || canEvict && e.marks&used == 0 && t.timeOf(id) < newest:
+			t.cold, t.horizon = true, max(t.horizon, t.timeOf(id))
+			continue
+		}
+		e.marks &^= used
+		staying = append(staying, id)
+	}
+	t.keepOnly(staying)
+	return t.charge()
+}
+
+func (t *tally) keepOnly(ids []uint32) {
+	if t.settled, t.emptied = len(ids), 0; len(ids) == len(t.entries) {
+		return
+	}
+	keys, states, entries := t.keys.Keys(), t.states, t.entries
+	t.keys, t.states, t.entries = keymap.New(t.keyTypes), nil, nil
+	for _, function := range t.functions {
+		t.states = append(t.states, function.NewStates())
+	}
+	var moved []uint32
+	for some := range slices.Chunk(ids, vector.BatchRows) {
+		moved = t.keys.Insert(keys, len(entries), some, moved)
+		t.grow()
+		for i, id := range some {
+			t.entries[moved[i]] = entries[id]
+		}
+		for i := range states {
+			t.states[i].Merge(moved, states[i], some)
+		}
+	}
+}
+
+// forgetAll leaves every group cold. They must be on the shelf.
+func (t *tally) forgetAll() {
+	for id := range t.entries {
+		t.horizon = max(t.horizon, t.timeOf(uint32(id)))
+	}
+	t.cold = true
+	t.keepOnly(nil)
+}

@@ -1,0 +1,74 @@
+package push
+
+import (
+	"slices"
+
+	"freshet/exec/op"
+	"freshet/exec/window"
+	"freshet/internal/compare"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// Window is the leaf for some window functions. It recomputes each partition that is touched,
+// unless it learns that only the first rows of each are wanted.
+type Window struct {
+	*leaf
+	input op.Operator
+	spec  window.Spec
+	// numbers says that every function is row_number.
+	numbers bool
+}
+
+// Window returns the leaf for some window functions, all of which are row_number if it numbers.
+func (f *Flow) Window(input op.Operator, spec window.Spec, numbers bool) *Window {
+	ties := tieBreakers(input, spec)
+	spec.Order, spec.Ties = slices.Concat(spec.Order, ties), len(ties)
+	build := func(sides ...op.Operator) op.Operator { return window.New(sides[0], spec) }
+	n := f.newRecomputed(build, []Side{{Rows: input, Keys: spec.Partition, Outputs: spec.Partition, Time: NoTime}})
+	return &Window{leaf: f.newLeaf(build(input).Types(), n), input: input, spec: spec, numbers: numbers}
+}
+
+// tieBreakers returns the further keys that leave a window's order no choice. A step must find
+// the result that an earlier one sent, whatever order the rows are fetched in.
+func tieBreakers(input op.Operator, spec window.Spec) (ties []op.SortKey) {
+	stored := input.Stored()
+	for column := range input.Types() {
+		sorts := func(key op.SortKey) bool { return key.Column == column }
+		switch ordered := slices.ContainsFunc(spec.Order, sorts); {
+		case stored != nil && stored.Columns[column].Role == op.Seq && ordered:
+			return nil
+		case !ordered && !slices.Contains(spec.Partition, column):
+			ties = append(ties, op.SortKey{Column: column})
+		}
+	}
+	return ties
+}
+
+// KeepFirst is window.Window's.
+func (w *Window) KeepFirst(column int, k int64) {
+	if !w.numbers || column < len(w.input.Types()) {
+		return
+	}
+	if t, ok := w.node.(*top); ok {
+		t.limit = min(t.limit, max(1, k))
+		return
+	}
+	w.node = w.flow.newTop(w, max(1, k))
+}
+
+// Slice returns the rows [offset, end) of an input in some order.
+func (f *Flow) Slice(input op.Operator, keys []op.SortKey, offset, end int64) op.Operator {
+	width := len(input.Types())
+	numbered := f.Window(input, window.Spec{Order: keys, Calls: []window.Call{window.RowNumber()}}, true)
+	numbered.KeepFirst(width, end)
+	return pick(comparing(comparing(numbered, width, compare.Greater, offset), width, compare.LessEqual, end), span(0, width))
+}
+
+// comparing returns the rows in which a BIGINT column compares in some way with a number.
+func comparing(input op.Operator, column int, how compare.Op, number int64) op.Operator {
+	test := compare.Predicate{Op: how, Operands: vector.Of(types.Int64, number)}
+	return where(input, []int{column}, func() selector {
+		return func(b *op.Batch, out []uint32) ([]uint32, error) { return test.Select(b.Cols[column], b.Sel, out), nil }
+	})
+}
