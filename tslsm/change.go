@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"freshet/internal/scan"
+	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/memtable"
 	"freshet/tslsm/part"
@@ -22,7 +23,9 @@ type change struct {
 	drop, creates bool
 	def           *catalogpb.Table
 	// series is the number of series whose tags the log has once it has this change.
-	series  int
+	series int
+	// erased, unless nil, is the tags of all series after some were erased.
+	erased  []*vector.Vector
 	deleted []uint64
 	cuts    []scan.Cut
 	batches []part.Rows
@@ -74,6 +77,9 @@ func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logB
 	}
 	wasSettled := t.settled == t.lastChange
 	t.lastChange, t.logBytes, t.loggedSeries = last, t.logBytes+int64(logBytes), max(t.loggedSeries, c.series)
+	if c.erased != nil {
+		t.erasedAt = last
+	}
 	t.ages = t.ages.with(last, wallMicros)
 	if c.drop {
 		t.applyDrop(last)

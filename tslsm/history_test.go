@@ -174,7 +174,7 @@ func (h *history) step() error {
 		return h.store.sealDue(ctx)
 	case choice < 64 && h.evicts:
 		return h.evict()
-	case choice == 64:
+	case choice == 64 || choice == 65:
 		return h.store.Purge(ctx, t.id)
 	}
 	return h.change()

@@ -2,10 +2,16 @@ package tslsm
 
 import (
 	"context"
+	"math"
+	"slices"
 	"time"
 
+	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
 	"freshet/proto/storepb"
+	"freshet/tslsm/part"
+	"freshet/tslsm/read"
 )
 
 const (
@@ -14,19 +20,26 @@ const (
 )
 
 // await polls a condition that other people's statements decide.
-func await(ctx context.Context, holds func() bool, failure error) error {
+func await(ctx context.Context, holds func() (bool, error), failure error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, purgePatience, failure)
 	defer cancel()
 	ticker := time.NewTicker(purgePoll)
 	defer ticker.Stop()
-	for !holds() {
+	for {
+		if done, err := holds(); done || err != nil {
+			return err
+		}
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
-	return nil
+}
+
+func busy(t *table, reason string) error {
+	return sqlerr.New(sqlerr.InUse, "table %q cannot be purged: %s", t.currentLayout().def.Name, reason).
+		WithHint("see system.queries, and run this again later")
 }
 
 // AwaitReaders returns when nobody can see the rows that were removed from a table up to a sealed
@@ -37,21 +50,25 @@ func (s *Store) AwaitReaders(ctx context.Context, id, seq uint64) error {
 		return nil
 	}
 	s.ForgetChanges(id, seq)
-	return await(ctx, func() bool {
+	return await(ctx, func() (bool, error) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		pins := s.pinsOf(t, noCommit)
 		cuts := cutsBetween(t.cuts, 0, seq)
-		return len(t.trees[0].dead.Until(seq).Pruned(pins).Recent) == 0 && len(spentCuts(cuts, pins)) == len(cuts)
-	}, sqlerr.New(sqlerr.InUse, "the deleted rows of table %q cannot be purged: an older statement or subscription may still read them", t.currentLayout().def.Name).
-		WithHint("see system.queries, and run this again when it has ended or caught up"))
+		return len(t.trees[0].dead.Until(seq).Pruned(pins).Recent) == 0 && len(spentCuts(cuts, pins)) == len(cuts), nil
+	}, busy(t, "an older statement or subscription may still read its deleted rows"))
 }
 
-// Purge is Compact, after which the log too has no row that a rewrite would leave out. It seals
-// every table, since they share the log.
+// Purge is Compact, after which neither the log nor the series' tags hold anything of the rows
+// that it left out. It seals every table, since they share the log.
 func (s *Store) Purge(ctx context.Context, id uint64) error {
 	if err := s.Compact(ctx, id); err != nil {
 		return err
+	}
+	if t := s.table(id); t != nil && t.series.Tags().Erasable() {
+		if err := await(ctx, func() (bool, error) { return t.eraseSeries(ctx) }, busy(t, "writers never pause")); err != nil {
+			return err
+		}
 	}
 	if err := s.log.Renew(); err != nil {
 		return err
@@ -68,4 +85,51 @@ func (s *Store) Purge(ctx context.Context, id uint64) error {
 		}
 	}
 	return s.persist()
+}
+
+// eraseSeries erases the tags of the series that have no stored row. It is false if it has to be
+// tried again, since a write that is under way may be giving one of them a row.
+func (t *table) eraseSeries(ctx context.Context) (bool, error) {
+	tx := t.store.Begin()
+	defer tx.Abort()
+	if _, err := tx.Lock(ctx, t.id); err != nil {
+		return false, err
+	}
+	// A seal stores the tags that it finds, which must be those of its commit.
+	t.sealing.Lock()
+	defer t.sealing.Unlock()
+	stored, err := t.seriesStored(ctx)
+	if err != nil || !slices.Contains(stored, false) {
+		return true, err
+	}
+	return t.series.Erase(stored, func(tags []*vector.Vector) error {
+		tx.change(t.id, nil).erased = tags
+		_, err := tx.Commit(ctx)
+		return err
+	})
+}
+
+// seriesStored says of each logged series whether any tree has a row of it, deleted or not.
+func (t *table) seriesStored(ctx context.Context) ([]bool, error) {
+	t.mu.Lock()
+	stored, trees := make([]bool, t.loggedSeries), t.trees
+	t.mu.Unlock()
+	for _, tr := range trees {
+		c, err := t.contents(tr.id)
+		if err != nil {
+			return nil, err
+		}
+		rows := c.at(math.MaxInt64, 0)
+		rows.Hidden, rows.Release = read.Removals{}, c.release
+		err = read.Each(ctx, rows, scan.Request{Columns: []uint32{part.SeriesColumn}}, func(batch *scan.Batch) error {
+			for _, id := range vector.Values[uint32](batch.Cols[0]) {
+				stored[id] = true
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return stored, nil
 }

@@ -83,7 +83,7 @@ func (c *change) record(p *packer) *storepb.Change {
 	c.deleted = slices.Compact(c.deleted)
 	record := &storepb.Change{
 		Table: c.table.id, Drop: c.drop, Definition: c.def, Cuts: cutRecords(c.cuts), LoadedRows: c.loadedRows,
-		Deleted: p.packAll(0, len(c.deleted), vector.Of(types.Int64, c.deleted...)), Producers: c.producers,
+		Deleted: p.packAll(0, len(c.deleted), vector.Of(types.Int64, c.deleted...)), Producers: c.producers, ErasesSeries: c.erased != nil,
 	}
 	for _, batch := range c.batches {
 		record.Batches = append(record.Batches, p.pack(0, batch.Len(), batch.Cols[part.SeriesAt:]...))
@@ -97,6 +97,9 @@ func (c *change) record(p *packer) *storepb.Change {
 // newSeries packs the series that the log lacks, with the table's writer held. Ids are given
 // before commits are ordered, so some may be another transaction's.
 func (c *change) newSeries(p *packer) []*storepb.Columns {
+	if c.erased != nil {
+		return p.packAll(0, c.erased[0].Len, c.erased...)
+	}
 	if c.stagedRows == 0 {
 		return nil
 	}
@@ -109,6 +112,10 @@ func (c *change) newSeries(p *packer) []*storepb.Columns {
 func (t *table) changeOf(record *storepb.Change) (c *change, err error) {
 	c = &change{table: t, base: t.layout, drop: record.Drop, def: record.Definition, cuts: cutsOf(record.Cuts)}
 	c.loadedRows, c.producers = record.LoadedRows, record.Producers
+	if record.ErasesSeries {
+		t.series.Clear()
+		c.erased = t.series.Tags().Cols
+	}
 	if err := t.addSeries(record.Series); err != nil {
 		return nil, err
 	}

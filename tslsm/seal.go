@@ -64,6 +64,9 @@ func (t *table) startSeal() *sealJob {
 		seq: t.store.applied, lastChange: t.lastChange, layout: t.layout, trees: t.trees,
 		series: t.sealed.series, producers: t.producers.at(math.MaxInt64),
 	}
+	if t.erasedAt > t.sealed.seq {
+		job.state.series = nil
+	}
 	for _, tr := range t.trees {
 		tr.memory.Close()
 		job.work = append(job.work, sealWork{segments: tr.memory.Segments(), linked: tr.files})

@@ -44,6 +44,8 @@ type table struct {
 	producers        producers
 	// loggedSeries is the number of series whose tags are in the log or in files.
 	loggedSeries int
+	// erasedAt is the last commit that erased series, and so left their files out of date.
+	erasedAt uint64
 	// lastChange is the newest commit, and up to settled replaced rows have their tombstones.
 	lastChange, settled uint64
 	// eves is what Snapshot.Eves tells, and lastAlone the newest commit that changed no other table.

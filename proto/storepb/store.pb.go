@@ -229,8 +229,10 @@ type Change struct {
 	// SSTables that were written ahead of the commit.
 	Files []*File `protobuf:"bytes,8,rep,name=files,proto3" json:"files,omitempty"`
 	// The rows that a load's files add to the table. They count their _seq from 1.
-	LoadedRows    uint64           `protobuf:"varint,9,opt,name=loaded_rows,json=loadedRows,proto3" json:"loaded_rows,omitempty"`
-	Producers     map[string]int64 `protobuf:"bytes,10,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	LoadedRows uint64           `protobuf:"varint,9,opt,name=loaded_rows,json=loadedRows,proto3" json:"loaded_rows,omitempty"`
+	Producers  map[string]int64 `protobuf:"bytes,10,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The change's series are all of the table's, of which those with no rows have new tags.
+	ErasesSeries  bool `protobuf:"varint,15,opt,name=erases_series,json=erasesSeries,proto3" json:"erases_series,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,6 +335,13 @@ func (x *Change) GetProducers() map[string]int64 {
 		return x.Producers
 	}
 	return nil
+}
+
+func (x *Change) GetErasesSeries() bool {
+	if x != nil {
+		return x.ErasesSeries
+	}
+	return false
 }
 
 // Columns is some rows, as a block per column.
@@ -1455,7 +1464,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x16.freshet.store.CounterR\x05value:\x028\x01\"3\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x12R\x05value\x12\x12\n" +
-	"\x04used\x18\x02 \x01(\bR\x04used\"\xf4\x03\n" +
+	"\x04used\x18\x02 \x01(\bR\x04used\"\x99\x04\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04drop\x18\x02 \x01(\bR\x04drop\x126\n" +
@@ -1470,7 +1479,8 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vloaded_rows\x18\t \x01(\x04R\n" +
 	"loadedRows\x12B\n" +
 	"\tproducers\x18\n" +
-	" \x03(\v2$.freshet.store.Change.ProducersEntryR\tproducers\x1a<\n" +
+	" \x03(\v2$.freshet.store.Change.ProducersEntryR\tproducers\x12#\n" +
+	"\rerases_series\x18\x0f \x01(\bR\ferasesSeries\x1a<\n" +
 	"\x0eProducersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"5\n" +
