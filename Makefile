@@ -8,6 +8,8 @@ LINTER  := $(TOOLS)/bin/golangci-lint
 ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
 PGSQL   := $(TOOLS)/postgres/bin/postgres
+# This SQLAlchemy dialect needs an older SQLAlchemy than the other, so the two lie apart.
+DBAPI   := $(TOOLS)/dbapi
 # The benchmarks' peers are newer than the tests' oracles, so they have an environment of their own.
 BENCH   := $(TOOLS)/bench-venv
 
@@ -38,7 +40,7 @@ test-go: build
 test-race:
 	go test -race -short $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(ICEBERG) $(JDBC) $(PGSQL)
+test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL)
 	$(PYTHON) -m pytest -q tests
 
 lint: build $(LINTER) $(VENV)/tests.installed
@@ -67,6 +69,9 @@ $(VENV)/tests.installed $(BENCH)/installed:
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $^
 	touch $@
+
+$(DBAPI): | $(VENV)/tests.installed
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --target $@ flightsql-dbapi==0.2.2 SQLAlchemy==1.4.54
 
 $(PGSQL):
 	micromamba create -q -y -p $(TOOLS)/postgres -c conda-forge postgresql=18.6

@@ -11,7 +11,6 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/proto/ticketpb"
-	"freshet/warehouse"
 )
 
 type action struct {
@@ -23,9 +22,9 @@ var actions = []action{
 	{flightsqlspec.CreatePreparedStatementActionType, "Plans a statement and returns its handle.", createPrepared},
 	{flightsqlspec.CreatePreparedSubstraitPlanActionType, "Reads a Substrait plan and returns its handle.", createPreparedSubstrait},
 	{flightsqlspec.ClosePreparedStatementActionType, "Frees the values bound to a statement.", closePrepared},
-	{flight.GetSessionOptionsActionType, "Returns the current catalog and schema.", getSessionOptions},
-	{flight.SetSessionOptionsActionType, "Confirms the current catalog and schema.", setSessionOptions},
-	{flight.CloseSessionActionType, "Frees the connection's prepared statements.", closeSession},
+	{flight.GetSessionOptionsActionType, "Returns the catalog, the current schema and the settings.", getSessionOptions},
+	{flight.SetSessionOptionsActionType, "Sets the current schema, or a setting.", setSessionOptions},
+	{flight.CloseSessionActionType, "Frees the session's prepared statements.", closeSession},
 }
 
 // ListActions lists what DoAction takes.
@@ -99,33 +98,6 @@ func closePrepared(ctx context.Context, body []byte) (proto.Message, error) {
 		clientOf(ctx).forget(request.PreparedStatementHandle)
 	}
 	return nil, err
-}
-
-// sessionOptions are the options that drivers ask about. Each has one possible value.
-var sessionOptions = map[string]string{"catalog": warehouse.CatalogName, "schema": warehouse.DefaultSchema}
-
-func getSessionOptions(context.Context, []byte) (proto.Message, error) {
-	reply := &pb.GetSessionOptionsResult{SessionOptions: map[string]*pb.SessionOptionValue{}}
-	for name, value := range sessionOptions {
-		reply.SessionOptions[name] = &pb.SessionOptionValue{OptionValue: &pb.SessionOptionValue_StringValue{StringValue: value}}
-	}
-	return reply, nil
-}
-
-func setSessionOptions(_ context.Context, body []byte) (proto.Message, error) {
-	var request pb.SetSessionOptionsRequest
-	if err := proto.Unmarshal(body, &request); err != nil {
-		return nil, badRequest("the request is not a SetSessionOptionsRequest: %w", err)
-	}
-	reply := &pb.SetSessionOptionsResult{Errors: map[string]*pb.SetSessionOptionsResult_Error{}}
-	for name, value := range request.SessionOptions {
-		if only, ok := sessionOptions[name]; !ok {
-			reply.Errors[name] = &pb.SetSessionOptionsResult_Error{Value: pb.SetSessionOptionsResult_INVALID_NAME}
-		} else if value.GetOptionValue() != nil && value.GetStringValue() != only {
-			reply.Errors[name] = &pb.SetSessionOptionsResult_Error{Value: pb.SetSessionOptionsResult_INVALID_VALUE}
-		}
-	}
-	return reply, nil
 }
 
 func closeSession(ctx context.Context, _ []byte) (proto.Message, error) {

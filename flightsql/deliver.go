@@ -1,20 +1,35 @@
 package flightsql
 
 import (
+	"context"
+	"slices"
+	"time"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"google.golang.org/grpc"
 
 	"freshet/internal/arrowconv"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/warehouse"
 )
 
 // delivery is a result and the form in which its client was promised it.
 type delivery struct {
-	result       *warehouse.Result
-	schema       *arrow.Schema
+	result *warehouse.Result
+	schema *arrow.Schema
+	// fields are the result's own, or those to which it is cast in the time zone.
+	fields       []types.Field
+	zone         *time.Location
 	dictionaries bool
+}
+
+// newDelivery takes the function that describes fields to this kind of client.
+func newDelivery(session *warehouse.Session, result *warehouse.Result, describe func([]types.Field, *time.Location) *arrow.Schema) delivery {
+	d := delivery{result: result, fields: sentFields(session, result.Fields), zone: session.Zone()}
+	d.schema = describe(d.fields, d.zone)
+	return d
 }
 
 // sendTo computes the result as the client reads it, and closes it.
@@ -22,23 +37,25 @@ func (d delivery) sendTo(stream grpc.ServerStream) error {
 	defer d.result.Close()
 	encoder := arrowconv.NewEncoder(d.schema, recordWriter(stream).Write)
 	encoder.Dictionaries = d.dictionaries
-	emit := encoder.Add
-	if d.result.Endless {
-		// A subscriber gets the schema before anything changes, and then each step at once.
-		if err := encoder.Flush(); err != nil {
+	if !d.result.Endless {
+		if err := d.stream(stream.Context(), encoder.Add); err != nil {
 			return err
 		}
-		emit = func(rows *vector.Batch) error {
-			if err := encoder.Add(rows); err != nil {
-				return err
-			}
-			return encoder.Flush()
-		}
+		return encoder.Flush()
 	}
-	if err := d.result.Stream(stream.Context(), emit); err != nil {
+	feed, err := openFeed(encoder)
+	defer feed.close()
+	if err != nil {
 		return err
 	}
-	return encoder.Flush()
+	return d.stream(stream.Context(), feed.send)
+}
+
+func (d delivery) stream(ctx context.Context, emit func(*vector.Batch) error) error {
+	if !slices.Equal(d.fields, d.result.Fields) {
+		emit = castTo(d.fields, d.zone, emit)
+	}
+	return d.result.Stream(ctx, emit)
 }
 
 // recordWriter takes its schema from the first batch, and needs no closing after that.

@@ -55,8 +55,8 @@ func writeEndlessly(path []string, u *upload, stream flight.FlightService_DoPutS
 }
 
 func openWriter(ctx context.Context, path []string, u *upload) (*warehouse.Writer, error) {
-	if len(path) < 1 || len(path) > 2 {
-		return nil, badRequest("the path %q is neither [table] nor [schema, table]", path)
+	if err := checkPath(path); err != nil {
+		return nil, err
 	}
 	schema, table := "", path[len(path)-1]
 	if len(path) == 2 {

@@ -26,6 +26,14 @@ const (
 	view        = "VIEW"
 )
 
+// typeSpelling suits the table types to a driver: JDBC's tools look for capitals, and SQLAlchemy over ADBC for none.
+func typeSpelling(ctx context.Context) func(string) string {
+	if strings.HasPrefix(header(ctx, "user-agent"), "ADBC Flight SQL Driver") {
+		return strings.ToLower
+	}
+	return strings.ToUpper
+}
+
 // listing answers one of Flight SQL's metadata commands. Its schema is the specification's own,
 // which drivers compare exactly, and its rows go in one batch, as some read no further.
 type listing struct {
@@ -43,7 +51,7 @@ func (l listing) record() arrow.RecordBatch {
 }
 
 func (s *service) listingFor(ctx context.Context, command proto.Message) (listing, error) {
-	session := clientOf(ctx).session
+	session, spell := clientOf(ctx).session, typeSpelling(ctx)
 	switch command := command.(type) {
 	case *pb.CommandGetSqlInfo:
 		return listing{schema_ref.SqlInfo, func(b *array.RecordBuilder) { appendSQLInfo(b, s.version, command.Info) }}, nil
@@ -53,18 +61,20 @@ func (s *service) listingFor(ctx context.Context, command proto.Message) (listin
 		return listing{schema_ref.DBSchemas, func(b *array.RecordBuilder) { appendSchemas(b, command, session) }}, nil
 	case *pb.CommandGetTableTypes:
 		return listing{schema_ref.TableTypes, func(b *array.RecordBuilder) {
-			appendText(b, systemTable)
-			appendText(b, userTable)
-			appendText(b, view)
+			for _, tableType := range []string{systemTable, userTable, view} {
+				appendText(b, spell(tableType))
+			}
 		}}, nil
 	case *pb.CommandGetTables:
 		schema := schema_ref.Tables
 		if command.IncludeSchema {
 			schema = schema_ref.TablesWithIncludedSchema
 		}
-		return listing{schema, func(b *array.RecordBuilder) { appendTables(b, command, session) }}, nil
+		return listing{schema, func(b *array.RecordBuilder) { appendTables(b, command, session, spell) }}, nil
 	case *pb.CommandGetPrimaryKeys:
 		return listing{schema_ref.PrimaryKeys, func(b *array.RecordBuilder) { appendPrimaryKey(b, command, session) }}, nil
+	case *pb.CommandGetXdbcTypeInfo:
+		return listing{schema_ref.XdbcTypeInfo, func(b *array.RecordBuilder) { appendTypeInfo(b, command) }}, nil
 	case *pb.CommandGetImportedKeys, *pb.CommandGetExportedKeys, *pb.CommandGetCrossReference:
 		return listing{schema: schema_ref.ImportedExportedKeysAndCrossReference}, nil
 	}
@@ -87,7 +97,7 @@ func appendSchemas(b *array.RecordBuilder, command *pb.CommandGetDbSchemas, sess
 	}
 }
 
-func appendTables(b *array.RecordBuilder, command *pb.CommandGetTables, session *warehouse.Session) {
+func appendTables(b *array.RecordBuilder, command *pb.CommandGetTables, session *warehouse.Session, spell func(string) string) {
 	schemas, names := likePattern(command.DbSchemaFilterPattern), likePattern(command.TableNameFilterPattern)
 	tables := slices.DeleteFunc(session.Tables(), func(t *catalogpb.Table) bool {
 		return checkCatalog(command.GetCatalog()) != nil || !schemas.MatchString(t.Schema) || !names.MatchString(t.Name) ||
@@ -104,7 +114,7 @@ func appendTables(b *array.RecordBuilder, command *pb.CommandGetTables, session 
 		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(sortName(a), sortName(b)))
 	})
 	for _, table := range tables {
-		appendText(b, warehouse.CatalogName, table.Schema, table.Name, typeOf(table))
+		appendText(b, warehouse.CatalogName, table.Schema, table.Name, spell(typeOf(table)))
 		if command.IncludeSchema {
 			b.Field(4).(*array.BinaryBuilder).Append(serialize(tableSchema(table, session)))
 		}
@@ -132,7 +142,7 @@ func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Sche
 	var described []arrow.Field
 	for _, column := range table.Columns {
 		if !column.Hidden {
-			field := describedFields([]types.Field{{Name: column.Name, Type: column.ValueType()}}, session.Zone())[0]
+			field := describedFields(sentFields(session, []types.Field{{Name: column.Name, Type: column.ValueType()}}), session.Zone())[0]
 			field.Nullable = !column.NotNull
 			described = append(described, field)
 		}

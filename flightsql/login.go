@@ -64,6 +64,11 @@ func (s *service) admit(ctx context.Context) (context.Context, error) {
 		if err != nil {
 			return nil, err
 		}
+		if wanted := header(ctx, resultTypesHeader); wanted != "" {
+			if err := session.Set("result_types", &wanted); err != nil {
+				return nil, err
+			}
+		}
 		c = conn.adopt(authorization, session)
 	}
 	return context.WithValue(ctx, clientKey{}, c), nil

@@ -60,12 +60,13 @@ func runOneTrip(ticket []byte, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	schema := arrowconv.Schema(result.Fields, session.Zone())
+	d := newDelivery(session, result, arrowconv.Schema)
 	if result.Fields == nil {
 		affected := arrow.NewMetadata([]string{AffectedMetadata}, []string{strconv.FormatInt(result.Affected, 10)})
-		schema = arrow.NewSchema(nil, &affected)
+		d.schema = arrow.NewSchema(nil, &affected)
 	}
-	return delivery{result: result, schema: schema, dictionaries: true}.sendTo(stream)
+	d.dictionaries = !session.WantsSimpleTypes()
+	return d.sendTo(stream)
 }
 
 func (q Query) execute(ctx context.Context, session *warehouse.Session) (*warehouse.Result, error) {

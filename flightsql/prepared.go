@@ -34,7 +34,7 @@ func (c *client) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.Acti
 	}
 	if fields != nil {
 		// JDBC takes a statement with no dataset schema for an update.
-		reply.DatasetSchema = serialize(resultSchema(fields, c.session.Zone()))
+		reply.DatasetSchema = serialize(resultSchema(sentFields(c.session, fields), c.session.Zone()))
 	}
 	reply.PreparedStatementHandle, err = proto.Marshal(handle)
 	return reply, err

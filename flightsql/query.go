@@ -18,7 +18,7 @@ const unknownCount = -1
 // result. Of a query or a subscription it fixes the snapshot, and leaves the work to DoGet, the
 // call that clients can cancel.
 func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.FlightInfo, error) {
-	command, err := unpack(descriptor.Cmd)
+	command, err := commandOf(descriptor)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (s *service) GetFlightInfo(ctx context.Context, descriptor *flight.FlightDe
 
 	d, ticket, count := noRows(), new(ticketpb.Result), result.Affected
 	if result.Fields != nil {
-		d, count = delivery{result: result, schema: resultSchema(result.Fields, c.session.Zone())}, unknownCount
+		d, count = newDelivery(c.session, result, resultSchema), unknownCount
 		if ticket.Id, err = s.results.add(d, c.session.User()); err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func flightInfo(descriptor *flight.FlightDescriptor, schema *arrow.Schema, ticke
 
 // GetSchema describes a result without running anything.
 func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescriptor) (*flight.SchemaResult, error) {
-	command, err := unpack(descriptor.Cmd)
+	command, err := commandOf(descriptor)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	if err != nil {
 		return nil, err
 	}
-	return &flight.SchemaResult{Schema: serialize(resultSchema(statement.prepared.Fields(), c.session.Zone()))}, nil
+	return &flight.SchemaResult{Schema: serialize(resultSchema(sentFields(c.session, statement.prepared.Fields()), c.session.Zone()))}, nil
 }
 
 // DoGet sends the rows of a ticket: one from GetFlightInfo, or a query written as JSON.

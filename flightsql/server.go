@@ -7,6 +7,7 @@ package flightsql
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 
@@ -50,17 +53,24 @@ type service struct {
 	sessions *lru.Cache[string, *warehouse.Session]
 }
 
-// NewServer returns a server that reports the given version of Freshet to clients.
-func NewServer(w *warehouse.Warehouse, version string) *Server {
+// NewServer returns a server that reports the given version of Freshet to clients. It speaks TLS
+// unless secure is nil.
+func NewServer(w *warehouse.Warehouse, version string, secure *tls.Config) *Server {
+	transport, readBuffer := insecure.NewCredentials(), socketBuffer
+	if secure != nil {
+		// TLS buffers a record by itself, and gRPC could not take a second buffer back from an idle connection.
+		transport, readBuffer = credentials.NewTLS(secure), 0
+	}
 	calls := &service{warehouse: w, version: version, results: newWaitingResults(), sessions: newCache[string, *warehouse.Session](maxNamedSessions)}
 	s := &Server{results: calls.results, grpc: grpc.NewServer(
+		grpc.Creds(transport),
 		grpc.ForceServerCodecV2(newCodec()),
 		experimental.BufferPool(buffers),
 		grpc.MaxRecvMsgSize(arrowconv.MaxBatchBytes),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connectionWindow),
-		grpc.ReadBufferSize(socketBuffer),
+		grpc.ReadBufferSize(readBuffer),
 		grpc.WriteBufferSize(socketBuffer),
 		// A worker's stack has already grown to what planning needs.
 		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0))),

@@ -42,7 +42,7 @@ func start(tb testing.TB) fixture {
 	require.NoError(tb, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
-	server := NewServer(w, "test")
+	server := NewServer(w, "test", nil)
 	var serving errgroup.Group
 	serving.Go(func() error { return server.Serve(listener) })
 	tb.Cleanup(func() {

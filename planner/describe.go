@@ -52,8 +52,8 @@ func (p *planning) describe(node *pg.Node) (statement.Statement, error) {
 		return nil, err
 	}
 	rows := &logical.Values{Rows: len(described.Output)}
-	plan := &logical.Plan{Root: rows, Names: []string{"column_name", "column_type", "nullable", "key", "default"}}
-	for i, t := range []types.Type{types.Text, types.Text, types.Bool, types.Text, types.Text} {
+	plan := &logical.Plan{Root: rows, Names: []string{"column_name", "data_type", "is_nullable", "key", "default"}}
+	for i, t := range []types.Type{types.Text, types.Text, types.Text, types.Text, types.Text} {
 		rows.Output = append(rows.Output, &logical.Column{Name: plan.Names[i], Type: t})
 	}
 	_, isTable := described.Root.(*logical.Scan)
@@ -64,7 +64,7 @@ func (p *planning) describe(node *pg.Node) (statement.Statement, error) {
 			def, key = column.Def, keyOf(column.Scan.Table, column.Def)
 		}
 		rows.Cells = append(rows.Cells, textCell(described.Names[i]), textCell(column.Type.String()),
-			logical.Bool(!def.GetNotNull()), textCell(key), textCell(def.GetDefaultSql()))
+			textCell(map[bool]string{false: "YES", true: "NO"}[def.GetNotNull()]), textCell(key), textCell(def.GetDefaultSql()))
 	}
 	plan.Output = rows.Output
 	err = p.finish(plan)

@@ -1,13 +1,14 @@
 """Runs bin/freshet on free loopback ports, and connects the stock clients to it."""
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 from adbc_driver_flightsql import dbapi
@@ -33,19 +34,25 @@ def tuples(table: pa.Table | pa.RecordBatch) -> list[tuple[Any, ...]]:
 class Server:
     """A server process and its data folder, which outlives it. The ports change at each start."""
 
-    def __init__(self, data: Path, *flags: str) -> None:
+    def __init__(self, data: Path, *flags: str, env: dict[str, str] | None = None, stderr: IO[str] | None = None) -> None:
         self.data = data
         self.flags = flags
+        self.env = env or {}
+        self.stderr = stderr
         self.start()
 
     def start(self) -> None:
         ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         self.process = subprocess.Popen(
-            [BINARY, "serve", "--data", self.data, *ports, *self.flags], stdout=subprocess.PIPE, text=True
+            [BINARY, "serve", "--data", self.data, *ports, *self.flags],
+            stdout=subprocess.PIPE,
+            stderr=self.stderr,
+            env=os.environ | self.env,
+            text=True,
         )
         assert self.process.stdout
         with self.process.stdout as output:
-            urls = re.findall(r"\w+://[\d.]+:\d+", output.readline())
+            urls = re.findall(r"[\w+]+://[\d.]+:\d+", output.readline())
         assert urls, "the server did not start"
         self.flight_url, self.http_url = urls
         self.client = flight.connect(self.flight_url)

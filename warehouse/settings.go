@@ -24,6 +24,8 @@ type settings struct {
 	zone        *time.Location
 	timeout     time.Duration
 	application string
+	// simpleTypes asks a door for results in the few types that every client reads.
+	simpleTypes bool
 	// path is search_path, and pathText how it is spelt.
 	path     []string
 	pathText string
@@ -62,6 +64,15 @@ var settingsByName = map[string]setting{
 		get: func(s settings) string { return s.pathText },
 		set: func(s *settings, value string) error {
 			s.path, s.pathText = lookup.SplitNames(value), value
+			return nil
+		},
+	},
+	"result_types": {
+		get: func(s settings) string { return map[bool]string{false: "exact", true: "simple"}[s.simpleTypes] },
+		set: func(s *settings, value string) error {
+			if s.simpleTypes = strings.EqualFold(value, "simple"); !s.simpleTypes && !strings.EqualFold(value, "exact") {
+				return sqlerr.New(sqlerr.InvalidParameterValue, "result_types is exact or simple, not %q", value)
+			}
 			return nil
 		},
 	},
@@ -147,6 +158,30 @@ func (s *Session) set(change *statement.Set) error {
 	defer s.mu.Unlock()
 	return s.settings.apply(change, s.start)
 }
+
+// Set is SET for a door, or RESET if value is nil.
+func (s *Session) Set(name string, value *string) error {
+	change := &statement.Set{Name: strings.ToLower(name), Reset: value == nil}
+	if value != nil {
+		change.Value = *value
+	}
+	return s.set(change)
+}
+
+// Settings returns each setting as SHOW does.
+func (s *Session) Settings() map[string]string {
+	current, values := s.current(), map[string]string{}
+	for name, setting := range settingsByName {
+		values[name] = setting.get(current)
+	}
+	return values
+}
+
+// Schema is the first of search_path.
+func (s *Session) Schema() string { return append(slices.Clip(s.current().path), DefaultSchema)[0] }
+
+// WantsSimpleTypes reports whether result_types is simple.
+func (s *Session) WantsSimpleTypes() bool { return s.current().simpleTypes }
 
 // transactionBlock tracks BEGIN only so that ROLLBACK never claims to have undone a write: each
 // statement commits on its own.

@@ -85,7 +85,8 @@ type column struct {
 	nulls      []bool
 	codes      []uint32
 	dictionary dictionary
-	elements   *column
+	// children are the arrays that a nested one is made of.
+	children []column
 }
 
 var nullValue = vector.Vector{Type: types.Null, Const: true, Data: []byte{0}, Nulls: []bool{true}}
@@ -113,10 +114,16 @@ func (c *column) decode(t types.Type, data arrow.ArrayData) (err error) {
 	if extension, ok := dataType.(arrow.ExtensionType); ok {
 		dataType = extension.StorageType()
 	}
-	if encoded, ok := dataType.(*arrow.DictionaryType); ok {
-		return c.decodeDictionary(encoded.IndexType, data)
-	}
-	if t.IsArray() {
+	switch dataType := dataType.(type) {
+	case *arrow.DictionaryType:
+		return c.decodeDictionary(dataType.IndexType, data)
+	case *arrow.RunEndEncodedType:
+		return c.decodeRuns(data)
+	case *arrow.StructType:
+		return c.decodeStruct(dataType, data)
+	case *arrow.MapType:
+		return c.decodeMap(data)
+	case arrow.ListLikeType:
 		return c.decodeList(dataType, data)
 	}
 	if t.Width() == 0 {
@@ -146,9 +153,11 @@ func unpackBits(flags []bool, data arrow.ArrayData, buffer int, want bool) ([]bo
 }
 
 // valuesOf views n elements of the array's second buffer, which holds its values, offsets or codes.
-func valuesOf[T any](data arrow.ArrayData, n int) ([]T, error) {
+func valuesOf[T any](data arrow.ArrayData, n int) ([]T, error) { return viewBuffer[T](data, 1, n) }
+
+func viewBuffer[T any](data arrow.ArrayData, buffer, n int) ([]T, error) {
 	var zero T
-	width, bytes := int(unsafe.Sizeof(zero)), bufferOf(data, 1)
+	width, bytes := int(unsafe.Sizeof(zero)), bufferOf(data, buffer)
 	if len(bytes) < (data.Offset()+n)*width {
 		return nil, malformed("a buffer of %d bytes is too short for %d rows", len(bytes), data.Len())
 	}

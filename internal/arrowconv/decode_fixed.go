@@ -29,17 +29,17 @@ func (c *column) decodeFixed(dataType arrow.DataType, data arrow.ArrayData) erro
 	case arrow.INT64, arrow.FLOAT64:
 		return share[int64](c, data)
 	case arrow.INT8:
-		return convert(c, data, widen[int8, int16])
+		return convertValues(c, data, widen[int8, int16])
 	case arrow.UINT8:
-		return convert(c, data, widen[uint8, int16])
+		return convertValues(c, data, widen[uint8, int16])
 	case arrow.UINT16:
-		return convert(c, data, widen[uint16, int32])
+		return convertValues(c, data, widen[uint16, int32])
 	case arrow.UINT32:
-		return convert(c, data, widen[uint32, int64])
+		return convertValues(c, data, widen[uint32, int64])
 	case arrow.UINT64:
-		return convert(c, data, func(x uint64) (types.Int128, bool) { return types.Int128{Lo: x}, true })
+		return convertValues(c, data, func(x uint64) (types.Int128, bool) { return types.Int128{Lo: x}, true })
 	case arrow.FLOAT16:
-		return convert(c, data, func(x float16.Num) (float32, bool) { return x.Float32(), true })
+		return convertValues(c, data, func(x float16.Num) (float32, bool) { return x.Float32(), true })
 	case arrow.DECIMAL32:
 		return convertDecimal(c, data, func(x int32) (types.Int128, bool) { return int128.FromInt64(int64(x)), true })
 	case arrow.DECIMAL64:
@@ -51,7 +51,7 @@ func (c *column) decodeFixed(dataType arrow.DataType, data arrow.ArrayData) erro
 			return types.Int128{Lo: uint64(x[0]), Hi: x[1]}, x[2] == x[1]>>63 && x[3] == x[2]
 		})
 	case arrow.DATE64:
-		return convert(c, data, func(millis int64) (int32, bool) {
+		return convertValues(c, data, func(millis int64) (int32, bool) {
 			days := int32(millis / millisPerDay)
 			return days, int64(days)*millisPerDay == millis
 		})
@@ -60,13 +60,13 @@ func (c *column) decodeFixed(dataType arrow.DataType, data arrow.ArrayData) erro
 	case arrow.TIME64:
 		return convertClock[int64](c, data, dataType.(*arrow.Time64Type).Unit)
 	case arrow.FIXED_SIZE_BINARY:
-		return convert(c, data, func(x [16]byte) (types.Int128, bool) { return types.UUIDOf(x[:]), true })
+		return convertValues(c, data, func(x [16]byte) (types.Int128, bool) { return types.UUIDOf(x[:]), true })
 	case arrow.TIMESTAMP:
 		unit := dataType.(*arrow.TimestampType).Unit
 		if unit >= arrow.Microsecond {
 			return share[int64](c, data)
 		}
-		return convert(c, data, microsOf(unit))
+		return convertValues(c, data, microsOf(unit))
 	}
 	return c.decodeInterval(dataType, data)
 }
@@ -75,20 +75,20 @@ func (c *column) decodeInterval(dataType arrow.DataType, data arrow.ArrayData) e
 	switch dataType := dataType.(type) {
 	case *arrow.DurationType:
 		toMicros := microsOf(dataType.Unit)
-		return convert(c, data, func(x int64) (types.IntervalValue, bool) {
+		return convertValues(c, data, func(x int64) (types.IntervalValue, bool) {
 			micros, ok := toMicros(x)
 			return types.IntervalValue{Micros: micros}, ok
 		})
 	case *arrow.MonthIntervalType:
-		return convert(c, data, func(months int32) (types.IntervalValue, bool) {
+		return convertValues(c, data, func(months int32) (types.IntervalValue, bool) {
 			return types.IntervalValue{Months: months}, true
 		})
 	case *arrow.DayTimeIntervalType:
-		return convert(c, data, func(x arrow.DayTimeInterval) (types.IntervalValue, bool) {
+		return convertValues(c, data, func(x arrow.DayTimeInterval) (types.IntervalValue, bool) {
 			return types.IntervalValue{Days: x.Days, Micros: int64(x.Milliseconds) * 1000}, true
 		})
 	}
-	return convert(c, data, func(x arrow.MonthDayNanoInterval) (types.IntervalValue, bool) {
+	return convertValues(c, data, func(x arrow.MonthDayNanoInterval) (types.IntervalValue, bool) {
 		return types.IntervalValue{Months: x.Months, Days: x.Days, Micros: x.Nanoseconds / 1000}, x.Nanoseconds%1000 == 0
 	})
 }
@@ -99,8 +99,8 @@ func share[T types.Fixed](c *column, data arrow.ArrayData) error {
 	return err
 }
 
-// convert maps each value through exact, which reports whether it lost nothing.
-func convert[From any, To types.Fixed](c *column, data arrow.ArrayData, exact func(From) (To, bool)) error {
+// convertValues maps each value through exact, which reports whether it lost nothing.
+func convertValues[From any, To types.Fixed](c *column, data arrow.ArrayData, exact func(From) (To, bool)) error {
 	values, err := valuesOf[From](data, c.Len)
 	if err != nil {
 		return err
@@ -124,13 +124,13 @@ func widen[From int8 | uint8 | uint16 | uint32, To types.Integer](x From) (To, b
 func convertDecimal[From any](c *column, data arrow.ArrayData, unscaled func(From) (types.Int128, bool)) error {
 	digits := int(c.Type.Precision)
 	if c.Type.Physical() == types.PhysInt128 {
-		return convert(c, data, func(x From) (types.Int128, bool) {
+		return convertValues(c, data, func(x From) (types.Int128, bool) {
 			wide, ok := unscaled(x)
 			return wide, ok && int128.Fits(wide, digits)
 		})
 	}
 	limit := int64(int128.Pow10(digits).Lo)
-	return convert(c, data, func(x From) (int64, bool) {
+	return convertValues(c, data, func(x From) (int64, bool) {
 		wide, ok := unscaled(x)
 		short := int64(wide.Lo)
 		return short, ok && wide.Hi == short>>63 && -limit < short && short < limit
@@ -139,7 +139,7 @@ func convertDecimal[From any](c *column, data arrow.ArrayData, unscaled func(Fro
 
 func convertClock[From int32 | int64](c *column, data arrow.ArrayData, unit arrow.TimeUnit) error {
 	toMicros := microsOf(unit)
-	return convert(c, data, func(x From) (int64, bool) {
+	return convertValues(c, data, func(x From) (int64, bool) {
 		micros, ok := toMicros(int64(x))
 		return micros, ok && micros >= 0 && micros <= calendar.MicrosPerDay
 	})

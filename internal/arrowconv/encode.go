@@ -94,6 +94,11 @@ func (e *Encoder) Flush() error {
 	if e.rows == 0 && e.started {
 		return nil
 	}
+	return e.Send()
+}
+
+// Send sends a batch of the rows that are waiting, even if there are none.
+func (e *Encoder) Send() error {
 	arrays := make([]arrow.Array, len(e.columns))
 	for i := range e.columns {
 		field := e.schema.Field(i)

@@ -9,52 +9,66 @@ import (
 	"freshet/internal/vector"
 )
 
-// decodeList packs each list as an array.
-func (c *column) decodeList(dataType arrow.DataType, data arrow.ArrayData) error {
-	child := data.Children()[0]
-	if err := checkRows(child.Len()); err != nil {
-		return err
+// extents gives the first element of a row's list, and the one after its last.
+type extents func(row int) (lo, hi int)
+
+func (e extents) of(row, elements int) (lo, hi int, err error) {
+	if lo, hi = e(row); lo < 0 || hi < lo || hi > elements {
+		err = malformed("its offsets do not ascend within its %d elements", elements)
 	}
-	if c.elements == nil {
-		c.elements = new(column)
-	}
-	if err := c.elements.decode(c.Type.Element(), child); err != nil {
-		return err
-	}
-	switch dataType := dataType.(type) {
-	case *arrow.ListType:
-		return packListed[int32](c, data)
-	case *arrow.FixedSizeListType:
-		return c.packLists(func(row int) int { return (data.Offset() + row) * int(dataType.Len()) })
-	}
-	return packListed[int64](c, data)
+	return lo, hi, err
 }
 
-func packListed[T int32 | int64](c *column, data arrow.ArrayData) error {
-	offsets, err := valuesOf[T](data, c.Len+1)
+func extentsOf(dataType arrow.DataType, data arrow.ArrayData) (extents, error) {
+	switch dataType := dataType.(type) {
+	case *arrow.FixedSizeListType:
+		size := int(dataType.Len())
+		return func(row int) (int, int) { return (data.Offset() + row) * size, (data.Offset() + row + 1) * size }, nil
+	case *arrow.ListType:
+		return listedExtents[int32](data)
+	case *arrow.ListViewType:
+		return viewedExtents[int32](data)
+	case *arrow.LargeListViewType:
+		return viewedExtents[int64](data)
+	}
+	return listedExtents[int64](data)
+}
+
+func listedExtents[T int32 | int64](data arrow.ArrayData) (extents, error) {
+	offsets, err := valuesOf[T](data, data.Len()+1)
+	return func(row int) (int, int) { return int(offsets[row]), int(offsets[row+1]) }, err
+}
+
+func viewedExtents[T int32 | int64](data arrow.ArrayData) (extents, error) {
+	offsets, err := valuesOf[T](data, data.Len())
+	if err != nil {
+		return nil, err
+	}
+	sizes, err := viewBuffer[T](data, 2, data.Len())
+	return func(row int) (int, int) { return int(offsets[row]), int(offsets[row]) + int(sizes[row]) }, err
+}
+
+// decodeList packs each list as an array, or spells it as JSON if that is the column's type.
+func (c *column) decodeList(dataType arrow.DataType, data arrow.ArrayData) error {
+	if err := c.decodeChildren(data.Children(), 0); err != nil {
+		return err
+	}
+	extent, err := extentsOf(dataType, data)
 	if err != nil {
 		return err
 	}
-	return c.packLists(func(row int) int { return int(offsets[row]) })
-}
-
-func (c *column) packLists(offset func(row int) int) error {
-	packed := &c.scratch
-	for row := range c.Len {
-		lo, hi := offset(row), offset(row+1)
-		if lo < 0 || hi < lo || hi > c.elements.Len {
-			return malformed("its offsets do not ascend within its %d elements", c.elements.Len)
+	elements := &c.children[0].Vector
+	return c.buildRows(func(dst []byte, row int) ([]byte, error) {
+		lo, hi, err := extent.of(row, elements.Len)
+		if err == nil && c.Type.IsJSON() {
+			return appendJSONParts(dst, "[]", lo, hi, func(dst []byte, at int) ([]byte, error) { return c.appendChild(dst, 0, at), nil })
 		}
-		for at := lo; at < hi && !c.IsNull(row); at++ {
-			packed.Data = array.Append(packed.Data, &c.elements.Vector, at)
-			if err := checkBytes(len(packed.Data)); err != nil {
-				return err
-			}
+		for at := lo; at < hi && err == nil; at++ {
+			dst = array.Append(dst, elements, at)
+			err = checkBytes(len(dst))
 		}
-		packed.Offsets = append(packed.Offsets, int32(len(packed.Data)))
-	}
-	c.Data, c.Offsets = packed.Data, packed.Offsets
-	return nil
+		return dst, err
+	})
 }
 
 // wrapList unpacks the waiting arrays into a column of their elements.

@@ -116,15 +116,30 @@ var plainSQLTypes = map[arrow.Type]types.Type{
 	arrow.TIME32: types.Time, arrow.TIME64: types.Time,
 }
 
+func isJSON(dataType arrow.DataType) bool {
+	_, ok := dataType.(*extensions.JSONType)
+	return ok
+}
+
 func sqlType(dataType arrow.DataType) (types.Type, bool) {
 	switch dataType := dataType.(type) {
 	case *extensions.UUIDType:
 		return types.UUID, true
 	case *extensions.JSONType:
 		return types.JSON, true
-	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType:
+	case *arrow.StructType:
+		return nestedType(dataType.Fields()...)
+	case *arrow.MapType:
+		return nestedType(dataType.KeyField(), dataType.ItemField())
+	case *arrow.ListType, *arrow.LargeListType, *arrow.FixedSizeListType, *arrow.ListViewType, *arrow.LargeListViewType:
 		element, ok := sqlType(dataType.(arrow.ListLikeType).Elem())
-		return types.ArrayOf(element), ok && !element.IsArray()
+		if element.IsArray() || element.IsJSON() && !isJSON(dataType.(arrow.ListLikeType).Elem()) {
+			// An array has one dimension, and a list of structs is one document.
+			return types.JSON, ok
+		}
+		return types.ArrayOf(element), ok
+	case *arrow.RunEndEncodedType:
+		return sqlType(dataType.Encoded())
 	case arrow.ExtensionType:
 		return sqlType(dataType.StorageType())
 	case *arrow.DictionaryType:

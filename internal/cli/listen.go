@@ -86,18 +86,12 @@ func (o tlsOptions) checkExposed(exposure string, hasUsers bool) error {
 	return fmt.Errorf("%s, so it needs %s", exposure, strings.Join(missing, " and "))
 }
 
-// listen offers one protocol to TLS clients, if config is not nil.
-func (p port) listen(config *tls.Config, protocol string) (net.Listener, error) {
+func (p port) listen() (net.Listener, error) {
 	listener, err := net.Listen("tcp", p.address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("%s %s: the address is already in use; stop what listens there, or give another port", p.flag, p.address)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.flag, err)
 	}
-	if config == nil {
-		return listener, nil
-	}
-	config = config.Clone()
-	config.NextProtos = []string{protocol}
-	return tls.NewListener(listener, config), nil
+	return listener, nil
 }

@@ -103,35 +103,40 @@ func openServer(options serverOptions) (_ *server, err error) {
 		return nil, err
 	}
 	if exposure == "" {
+		err = s.listen(flight, http)
+	} else if _, missing := os.Stat(options.warehouse.Dir); missing != nil {
+		err = options.tls.checkExposed(exposure, options.adminPassword != "")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.warehouse, err = warehouse.Open(options.warehouse); err != nil {
+		return nil, err
+	}
+	if exposure != "" {
+		if err := options.tls.checkExposed(exposure, options.adminPassword != "" || s.warehouse.HasUsers()); err != nil {
+			return nil, err
+		}
 		if err := s.listen(flight, http); err != nil {
 			return nil, err
 		}
-		return s, s.openWarehouse(options)
 	}
-	if err := s.openWarehouse(options); err != nil {
-		return nil, err
+	if options.adminPassword != "" {
+		if err := s.warehouse.SetAdminPassword(context.Background(), options.adminPassword); err != nil {
+			return nil, fmt.Errorf("%s: %w", adminPasswordVariable, err)
+		}
 	}
-	if err := options.tls.checkExposed(exposure, s.warehouse.HasUsers()); err != nil {
-		return nil, err
-	}
-	return s, s.listen(flight, http)
+	return s, nil
 }
 
 func (s *server) listen(flight, http port) (err error) {
-	if s.flight, err = flight.listen(s.tls, "h2"); err == nil {
-		s.http, err = http.listen(s.tls, "http/1.1")
-	}
-	return err
-}
-
-func (s *server) openWarehouse(options serverOptions) (err error) {
-	if s.warehouse, err = warehouse.Open(options.warehouse); err != nil || options.adminPassword == "" {
+	if s.flight, err = flight.listen(); err != nil {
 		return err
 	}
-	if err := s.warehouse.SetAdminPassword(context.Background(), options.adminPassword); err != nil {
-		return fmt.Errorf("%s: %w", adminPasswordVariable, err)
+	if s.http, err = http.listen(); err == nil && s.tls != nil {
+		s.http = tls.NewListener(s.http, s.tls)
 	}
-	return nil
+	return err
 }
 
 // abandon closes what a failed start has opened.
@@ -158,7 +163,7 @@ func (s *server) url(plain, secure string, listener net.Listener) string {
 
 // run serves until ctx ends or a door fails, and then closes everything.
 func (s *server) run(ctx context.Context) error {
-	flightDoor := flightsql.NewServer(s.warehouse, version())
+	flightDoor := flightsql.NewServer(s.warehouse, version(), s.tls)
 	httpDoor := &http.Server{Handler: httpHandler(s.warehouse), ReadHeaderTimeout: 10 * time.Second}
 	doors, ctx := errgroup.WithContext(ctx)
 	doors.Go(func() error { return flightDoor.Serve(s.flight) })
