@@ -56,6 +56,7 @@ func Run(ctx context.Context, plan *pb.Plan, env Env, emit func(*vector.Batch) e
 	defer sqlerr.Recover(&err)
 	b := newBuilder(plan, &env)
 	b.execution = env.context(ctx)
+	b.exprs.Watch = b.execution.Watch()
 	defer b.release()
 	root, err := b.root(plan)
 	if err != nil {

@@ -61,7 +61,7 @@ func (r *recursion) Open(ctx *op.Context, _ op.Need) (op.Stream, error) {
 	r.last = op.NewBuffer(ctx, r.Types(), all)
 	s := &recursionStream{recursion: r, ctx: ctx, source: r.first, next: op.NewBuffer(ctx, r.Types(), all), held: ctx.Reserve()}
 	if r.spec.GetDistinct() {
-		s.seen = keymap.New(r.Types())
+		s.seen = keymap.Watched(r.Types(), ctx.Watch())
 	}
 	return s, nil
 }

@@ -125,6 +125,7 @@ scalar_functions:
   - name: "div"
     description: "The quotient, cut toward zero to a whole number."
     impls:
+      - {args: [{value: "i64"}, {value: "i64"}], return: "decimal<19,0>"}
       - {args: [{value: "decimal<P,S>"}, {value: "decimal<P,S>"}], return: "precision = min(P - S + 2, 38)\ndecimal<precision,0>"}
   - name: "gcd"
     description: "The greatest common divisor."

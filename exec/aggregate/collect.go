@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -49,10 +50,19 @@ type members struct {
 	rows      []uint32
 	setting   []byte
 	selection selection
+	watch     halt.Watch
 	// The rest is working memory.
 	buffer          []byte
 	unpacked, found vector.Vector
 	jsonScratch
+}
+
+// gather is AppendRows for as many rows as a group may have.
+func (m *members) gather(dst, src *vector.Vector, rows []uint32) {
+	for lo, hi := range m.watch.Steps(len(rows)) {
+		dst.GrowAhead(&m.watch)
+		dst.AppendRows(src, rows[lo:hi])
+	}
 }
 
 // collector keeps the rows of all groups in one set of columns, in order of arrival. Each row
@@ -152,11 +162,13 @@ func (k *collector) clear(groups []uint32) {
 func (k *collector) link(g, n uint32) {
 	c, row := &k.chains.states[g], uint32(len(k.previous))
 	for c.len += n; n > 0; n, row = n-1, row+1 {
-		k.previous, c.newest = append(k.previous, c.newest), row
+		k.members.watch.Spend(1)
+		k.previous, c.newest = append(halt.GrowAhead(&k.members.watch, k.previous), c.newest), row
 	}
 }
 
 func (k *collector) add(groups []uint32, in *input) {
+	k.growAhead()
 	for i, arg := range in.args {
 		if !k.isSetting(i) {
 			k.columns[i].AppendRange(arg, 0, len(groups))
@@ -182,6 +194,13 @@ func (k *collector) add(groups []uint32, in *input) {
 	}
 }
 
+func (k *collector) growAhead() {
+	for _, column := range k.stored {
+		column.GrowAhead(&k.members.watch)
+	}
+	k.previous = halt.GrowAhead(&k.members.watch, k.previous)
+}
+
 // walk is a chain being listed: row goes just before end, down to start.
 type walk struct {
 	row        uint32
@@ -200,6 +219,7 @@ func (k *collector) list(groups []uint32) []uint32 {
 	}
 	k.walks, k.listed = walks, vector.Sized(k.listed, total)
 	for len(walks) > 0 {
+		k.members.watch.Spend(len(walks))
 		unfinished := walks[:0]
 		for _, w := range walks {
 			w.end--
@@ -249,7 +269,7 @@ func (k *collector) merge(groups []uint32, from kernel, sources []uint32) {
 			panic(sqlerr.New(sqlerr.LimitExceeded, "the frames of an aggregate that keeps its rows are too long").WithHint("shorten them, or use the whole partition"))
 		}
 		for i, column := range k.stored {
-			column.AppendRows(new(*others.stored[i]), rows)
+			k.members.gather(column, new(*others.stored[i]), rows)
 		}
 		for i, source := range part {
 			if n := others.chains.states[source].len; n > 0 {
@@ -268,7 +288,7 @@ func (k *collector) finish(dst *vector.Vector, groups []uint32) error {
 			return nil
 		}
 		if k.members.selection.keys = k.members.selection.keys[:0]; k.selects && compare.Words(k.args[0]) == 1 {
-			k.members.selection.start(k.columns[0], rows, k.directions[0].Descending)
+			k.members.startSelection(rows, k.directions[0].Descending)
 		} else {
 			k.sorter.Sort(rows, k.keys, k.directions)
 		}
@@ -287,6 +307,7 @@ func (k *collector) encode(fields []*vector.Vector, groups []uint32) {
 	_ = k.each(groups, func(_ uint32, rows []uint32) error {
 		encoded = encoded[:0]
 		for _, row := range rows {
+			k.members.watch.Spend(1)
 			for _, column := range k.stored {
 				if column.IsNull(int(row)) {
 					encoded = append(encoded, 0)

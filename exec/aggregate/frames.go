@@ -49,7 +49,7 @@ func (s *States) Scan(rows *Rows, frame Frame) error {
 		}
 	}
 	if s.frames == nil {
-		s.frames = &framer{prefixes: side{states: f.NewStates()}, suffixes: side{states: f.NewStates()}}
+		s.frames = &framer{prefixes: side{states: s.sibling()}, suffixes: side{states: s.sibling()}}
 	}
 	s.frames.plan(rows.Ends, frame, width)
 	each := Rows{Args: rows.Args, Len: rows.Len, Filter: rows.Filter, Position: rows.Position, Groups: s.upTo(rows.Len)}

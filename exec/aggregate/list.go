@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	packed "freshet/internal/array"
+	"freshet/internal/halt"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -15,9 +16,12 @@ func resolveArray(args []types.Type) *Function {
 }
 
 func reduceToArray(dst *vector.Vector, m *members) error {
-	m.unpacked.Reset(m.args[0].Type)
-	m.unpacked.AppendRows(m.args[0], m.rows)
-	m.buffer = packed.Pack(m.buffer[:0], &m.unpacked, 0, len(m.rows))
+	m.buffer = m.buffer[:0]
+	for lo, hi := range m.watch.Steps(len(m.rows)) {
+		m.unpacked.Reset(m.args[0].Type)
+		m.unpacked.AppendRows(m.args[0], m.rows[lo:hi])
+		m.buffer = packed.Pack(halt.GrowAhead(&m.watch, m.buffer), &m.unpacked, 0, hi-lo)
+	}
 	dst.AppendBytes(m.buffer)
 	return nil
 }
@@ -36,10 +40,10 @@ func resolveJoin(args []types.Type) *Function {
 func reduceToJoined(dst *vector.Vector, m *members) error {
 	values, separators, joined := m.args[0], m.args[1], m.buffer[:0]
 	for i, row := range m.rows {
-		if i > 0 && !separators.IsNull(int(row)) {
+		if m.watch.Spend(1); i > 0 && !separators.IsNull(int(row)) {
 			joined = append(joined, separators.Bytes(int(row))...)
 		}
-		joined = append(joined, values.Bytes(int(row))...)
+		joined = append(halt.GrowAhead(&m.watch, joined), values.Bytes(int(row))...)
 	}
 	m.buffer = joined
 	dst.AppendBytes(joined)

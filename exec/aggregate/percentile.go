@@ -22,9 +22,10 @@ func reduceToMode(dst *vector.Vector, m *members) error {
 	values, best, most := m.args[0], 0, 0
 	for lo, hi := 0, 1; lo < len(m.rows); lo, hi = hi, hi+1 {
 		for hi < len(m.rows) && compare.Rows(values, int(m.rows[lo]), values, int(m.rows[hi])) == 0 {
+			m.watch.Spend(1)
 			hi++
 		}
-		if hi-lo > most {
+		if m.watch.Spend(1); hi-lo > most {
 			best, most = lo, hi-lo
 		}
 	}

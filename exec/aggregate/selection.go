@@ -13,8 +13,13 @@ type selection struct {
 	keys []int64
 }
 
-func (s *selection) start(values *vector.Vector, rows []uint32, descending bool) {
-	if s.keys = compare.Ordinals(s.keys, values, rows, 0); descending {
+func (m *members) startSelection(rows []uint32, descending bool) {
+	s := &m.selection
+	s.keys = vector.Sized(s.keys, len(rows))
+	for lo, hi := range m.watch.Steps(len(rows)) {
+		compare.Ordinals(s.keys[lo:hi], m.args[0], rows[lo:hi], 0)
+	}
+	if descending {
 		for i, key := range s.keys {
 			s.keys[i] = ^key
 		}
@@ -24,7 +29,7 @@ func (s *selection) start(values *vector.Vector, rows []uint32, descending bool)
 // ranked returns the rows that would be [lo, hi) if all were sorted.
 func (m *members) ranked(lo, hi int) []uint32 {
 	if keys := m.selection.keys; len(keys) > 0 {
-		settleRank(keys, m.rows, lo)
+		m.settleRank(keys, m.rows, lo)
 		for rank := lo + 1; rank < hi; rank++ {
 			least := rank
 			for i := rank + 1; i < len(keys); i++ {
@@ -39,13 +44,13 @@ func (m *members) ranked(lo, hi int) []uint32 {
 }
 
 // settleRank moves the row of a rank to that place, with no greater key before it and no lesser after.
-func settleRank(keys []int64, rows []uint32, rank int) {
+func (m *members) settleRank(keys []int64, rows []uint32, rank int) {
 	for len(keys) > 1 {
 		pivot := keys[rand.IntN(len(keys))]
-		split := partition(keys, rows, pivot, 0)
+		split := m.partition(keys, rows, pivot, 0)
 		if split == 0 {
 			// The pivot is the least key. Setting its equals apart bounds the work where keys repeat.
-			if split = partition(keys, rows, pivot, 1); rank < split {
+			if split = m.partition(keys, rows, pivot, 1); rank < split {
 				return
 			}
 		}
@@ -59,11 +64,14 @@ func settleRank(keys []int64, rows []uint32, rank int) {
 
 // partition moves the keys below a pivot to the front, and its equals too if withEquals is 1. It
 // counts them, and takes no branch that depends on a key.
-func partition(keys []int64, rows []uint32, pivot int64, withEquals int) (front int) {
+func (m *members) partition(keys []int64, rows []uint32, pivot int64, withEquals int) (front int) {
 	rows = rows[:len(keys)]
-	for i, key := range keys {
-		keys[i], keys[front], rows[i], rows[front] = keys[front], key, rows[front], rows[i]
-		front += int(uint(compare.Numbers(key, pivot)-withEquals) >> 63)
+	for lo, hi := range m.watch.Steps(len(keys)) {
+		for i := lo; i < hi; i++ {
+			key := keys[i]
+			keys[i], keys[front], rows[i], rows[front] = keys[front], key, rows[front], rows[i]
+			front += int(uint(compare.Numbers(key, pivot)-withEquals) >> 63)
+		}
 	}
 	return front
 }

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"slices"
 
+	"freshet/internal/halt"
 	"freshet/internal/vector"
 )
 
@@ -10,6 +11,7 @@ import (
 type States struct {
 	function *Function
 	kernel   kernel
+	watch    halt.Watch
 	len      int
 
 	dense  denseRows
@@ -22,6 +24,21 @@ type States struct {
 
 // NewStates returns the states of no groups.
 func (f *Function) NewStates() *States { return &States{function: f, kernel: f.newKernel(f)} }
+
+// Watch lets a cancellation end the work on states that keep their rows, which grows with a group.
+func (s *States) Watch(watch halt.Watch) {
+	if k, ok := s.kernel.(*collector); ok {
+		k.sorter.Watch, k.members.watch = watch, watch
+	}
+	s.watch = watch
+}
+
+// sibling returns the states of no groups, of the same function and with the same watch.
+func (s *States) sibling() *States {
+	other := s.function.NewStates()
+	other.Watch(s.watch)
+	return other
+}
 
 // Len is the number of groups.
 func (s *States) Len() int { return s.len }
@@ -121,7 +138,7 @@ func (s *States) Footprint() int64 {
 
 func (s *States) spareStates(n int) *States {
 	if s.spare == nil {
-		s.spare = s.function.NewStates()
+		s.spare = s.sibling()
 	}
 	s.spare.Reset(n)
 	return s.spare

@@ -67,8 +67,9 @@ func (v *Evaluator) Eval(rows *vector.Batch, sel []uint32) (*vector.Vector, erro
 	case v.runner != nil:
 	case e.kind == castKind:
 		v.runner = convert.NewRunner(e.args[0].resultType, e.resultType, e.zone)
+		v.runner.Watch = e.watch
 	default:
-		v.runner = e.function.NewRunner(e.now, e.zone, e.server)
+		v.runner = e.function.NewRunner(e.now, e.zone, e.server, e.watch)
 	}
 	result, err := v.runner.Run(v.inputs, rows.Len, sel)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"freshet/exec/function"
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -27,6 +28,7 @@ type Env struct {
 	Zone   *time.Location
 	// Server may be nil.
 	Server function.Server
+	Watch  halt.Watch
 	// Subquery, unless nil, runs a relation that gives one value.
 	Subquery func(*pb.Rel) (SubqueryResult, error)
 }
@@ -56,6 +58,7 @@ type Expr struct {
 	now        time.Time
 	zone       *time.Location
 	server     function.Server
+	watch      halt.Watch
 	// test passes exactly the rows where the expression is true. It says nothing of whether the
 	// others are false or NULL.
 	test *columnTest

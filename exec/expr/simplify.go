@@ -48,7 +48,7 @@ func (c *compiler) simplify(e *Expr) (*Expr, error) {
 // finish folds an expression of constants, or else looks for its column test. A constant that
 // fails stays as it is, so that it raises its error only if a row reaches it.
 func (c *compiler) finish(e *Expr) *Expr {
-	e.now, e.zone, e.server = c.Now, c.Zone, c.Server
+	e.now, e.zone, e.server, e.watch = c.Now, c.Zone, c.Server, c.Watch
 	varies := e.kind == fieldKind || e.kind == callKind && e.function.Volatility == function.Volatile ||
 		slices.ContainsFunc(e.args, func(arg *Expr) bool { return !arg.isConstant() })
 	if varies {

@@ -137,13 +137,14 @@ type arrays struct {
 	array.Layout
 	// order compares elements that are packed as arrays of one.
 	order    func(a, b []byte) int
+	collated bool
 	elements [][]byte
 	packed   []byte
 }
 
 func newArrays(c call) *arrays {
 	t := c.Args[slices.IndexFunc(c.Args, types.Type.IsArray)]
-	return &arrays{Layout: array.LayoutOf(t.Element()), order: compare.ByteOrder(t)}
+	return &arrays{Layout: array.LayoutOf(t.Element()), order: compare.ByteOrder(t), collated: compare.Collated(t)}
 }
 
 // split lists an array's elements, until the next call.
@@ -165,6 +166,11 @@ func (a *arrays) shuffled(packed []byte) [][]byte {
 func (a *arrays) pack(r kernel.Row, arg int) []byte {
 	a.packed = array.Append(a.packed[:0], r.Args[arg], r.Index)
 	return a.packed
+}
+
+// same reports whether two packed elements are equal.
+func (a *arrays) same(x, y []byte) bool {
+	return string(x) == string(y) || a.collated && a.order(x, y) == 0
 }
 
 // reshaping is building for a function of arrays.

@@ -52,7 +52,7 @@ func firstPosition(a *arrays, r kernel.Row) (position int32, found bool, err err
 	}
 	wanted := a.pack(r, 1)
 	for element := range a.Elements(arrayOrEmpty(r, 0)) {
-		if position++; int(position) >= from && a.order(element, wanted) == 0 {
+		if position++; int(position) >= from && a.same(element, wanted) {
 			return position, true, nil
 		}
 	}
@@ -68,7 +68,7 @@ func allPositions(c call) kernel.Func {
 		positions.Reset(types.Int32)
 		wanted := a.pack(r, 1)
 		for i, element := range a.split(r.Bytes(0)) {
-			if a.order(element, wanted) == 0 {
+			if a.same(element, wanted) {
 				vector.Append(positions, int32(i+1))
 			}
 		}
@@ -86,7 +86,7 @@ func replaceElements(a *arrays, dst []byte, r kernel.Row) ([]byte, error) {
 		switch {
 		case len(dst) > kernel.MaxTextBytes:
 			return nil, kernel.ErrTooMuchText
-		case a.order(element, wanted) != 0:
+		case !a.same(element, wanted):
 			dst = append(dst, element...)
 		case len(r.Args) > 2:
 			dst = array.Append(dst, r.Args[2], r.Index)
@@ -112,7 +112,7 @@ func arrayTest(name, symbol, description, example string, whole, part int, all b
 			case sorted:
 				_, found = slices.BinarySearchFunc(held, wanted, a.order)
 			default:
-				found = slices.ContainsFunc(held, func(element []byte) bool { return a.order(element, wanted) == 0 })
+				found = slices.ContainsFunc(held, func(element []byte) bool { return a.same(element, wanted) })
 			}
 			if found != all {
 				return found, true, nil

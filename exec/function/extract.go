@@ -1,6 +1,7 @@
 package function
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"freshet/internal/int128"
 	"freshet/internal/kernel"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // reading is a timestamp as a wall clock shows it.
@@ -115,8 +117,27 @@ func extractFromTimestamp(c call) kernel.Func {
 		case field == nil, strings.HasPrefix(name, "timezone") && !isInstant(t):
 			return nil, unknownUnit(r.Text(0), t)
 		}
-		return kernel.Unary(func(ticks int64) (float64, error) { return float64(field(read(ticks, perSecond, zone))), nil }), nil
+		if name == "minute" || name == "hour" || strings.HasPrefix(name, "timezone") {
+			return kernel.Unary(func(ticks int64) (float64, error) { return float64(field(read(ticks, perSecond, zone))), nil }), nil
+		}
+		return fieldOfDays(field, perSecond, zone), nil
 	})
+}
+
+// fieldOfDays reads the calendar once for each run of rows on one day.
+func fieldOfDays(field func(reading) int64, perSecond int64, zone *calendar.Zone) kernel.Func {
+	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		ticks, mask := kernel.Values[int64](args[0])
+		results := vector.Extend[float64](out, rows)
+		day, value := int64(math.MinInt64), 0.0
+		for i := range results {
+			if at := read(ticks[i&mask], perSecond, zone); at.days != day {
+				day, value = at.days, float64(field(at))
+			}
+			results[i] = value
+		}
+		return nil
+	}
 }
 
 var intervalFields = map[string]func(types.IntervalValue) float64{

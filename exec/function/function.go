@@ -12,6 +12,7 @@ import (
 
 	"freshet/internal/calendar"
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/kernel"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
@@ -139,6 +140,7 @@ type call struct {
 	now      time.Time
 	location *time.Location
 	server   Server
+	watch    halt.Watch
 }
 
 // zoneOf returns the zone whose wall clock a value of type t is read in.
@@ -150,9 +152,10 @@ func (c call) zoneOf(t types.Type) *calendar.Zone {
 }
 
 // NewRunner returns the function's kernel for a statement's clock and time zone. server may be nil.
-func (r *Resolved) NewRunner(now time.Time, zone *time.Location, server Server) *kernel.Runner {
+func (r *Resolved) NewRunner(now time.Time, zone *time.Location, server Server, watch halt.Watch) *kernel.Runner {
 	return &kernel.Runner{
-		Func:       r.overload.build(call{r, now, zone, server}),
+		Func:       r.overload.build(call{r, now, zone, server, watch}),
+		Watch:      watch,
 		Result:     r.Result,
 		SeesNulls:  r.function.seesNulls,
 		Volatile:   r.Volatility == Volatile,
@@ -184,7 +187,7 @@ func Fold(r *Resolved, args []*vector.Vector, zone *time.Location) (*vector.Vect
 		return nil, sqlerr.New(sqlerr.Internal, "%s has no value before the statement runs", r.Name)
 	}
 	result := vector.New(r.Result)
-	if err := r.NewRunner(time.Time{}, zone, nil).RunInto(result, args, 1, nil); err != nil {
+	if err := r.NewRunner(time.Time{}, zone, nil, halt.Watch{}).RunInto(result, args, 1, nil); err != nil {
 		return nil, kernel.Cause(err)
 	}
 	return result, nil

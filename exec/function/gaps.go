@@ -27,7 +27,7 @@ func interpolations(times ...param) (overloads []overload) {
 	for _, t := range times {
 		overloads = append(overloads,
 			takes(t, t, bigint, t, bigint).gives(bigint, shared(kernel.EachRow(interpolateIntegers))),
-			takes(t, t, float8, t, float8).gives(float8, shared(kernel.EachRow(interpolateFloats))))
+			takes(t, t, float8, t, float8).gives(float8, shared(interpolateFloats)))
 	}
 	return overloads
 }
@@ -37,17 +37,37 @@ func difference(a, b int64) types.Int128 {
 	return d
 }
 
-func interpolateFloats(r kernel.Row) (float64, error) {
-	t, t0, t1, y0, y1 := r.Int(0), r.Int(1), r.Int(3), kernel.Get[float64](r, 2), kernel.Get[float64](r, 4)
-	if t0 == t1 || y0 == y1 {
-		return y0, nil
+// floatDifference is exact until it is converted, though a - b may not fit a BIGINT.
+func floatDifference(a, b int64) float64 {
+	if a < b {
+		return -float64(uint64(b - a))
 	}
-	passed, left, whole := int128.ToFloat(difference(t, t0)), int128.ToFloat(difference(t1, t)), int128.ToFloat(difference(t1, t0))
-	if y := (y0*left + y1*passed) / whole; !math.IsInf(y, 0) && !math.IsNaN(y) {
-		return y, nil
+	return float64(uint64(a - b))
+}
+
+func interpolateFloats(out *vector.Vector, args []*vector.Vector, rows int) error {
+	t, tMask := kernel.Values[int64](args[0])
+	t0, t0Mask := kernel.Values[int64](args[1])
+	y0, y0Mask := kernel.Values[float64](args[2])
+	t1, t1Mask := kernel.Values[int64](args[3])
+	y1, y1Mask := kernel.Values[float64](args[4])
+	results := vector.Extend[float64](out, rows)
+	for i := range results {
+		results[i] = interpolateFloat(t[i&tMask], t0[i&t0Mask], t1[i&t1Mask], y0[i&y0Mask], y1[i&y1Mask])
+	}
+	return nil
+}
+
+func interpolateFloat(t, t0, t1 int64, y0, y1 float64) float64 {
+	if t0 == t1 || y0 == y1 {
+		return y0
+	}
+	passed, left, whole := floatDifference(t, t0), floatDifference(t1, t), floatDifference(t1, t0)
+	if y := (y0*left + y1*passed) / whole; isFinite(y) {
+		return y
 	}
 	// Dividing first rounds more often, but keeps huge values finite.
-	return y0*(left/whole) + y1*(passed/whole), nil
+	return y0*(left/whole) + y1*(passed/whole)
 }
 
 func interpolateIntegers(r kernel.Row) (int64, error) {

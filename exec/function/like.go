@@ -89,7 +89,7 @@ func matchLike(segments []segment, s string) bool {
 }
 
 func likeTest(ignoresCase bool) matcher {
-	return func(settings kernel.Row) (func(string) bool, error) {
+	return func(_ call, settings kernel.Row) (func(string) bool, error) {
 		if !ignoresCase {
 			segments, err := parseLike(settings.Text(1))
 			return func(s string) bool { return matchLike(segments, s) }, err

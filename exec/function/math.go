@@ -147,7 +147,26 @@ func raise(x, y float64) float64 {
 		power, _ := strconv.ParseFloat("1e"+strconv.Itoa(int(y)), 64)
 		return power
 	}
+	if x > 1e-9 && x < 1e9 && y > 0 && y < 32 && y != 0.5 {
+		return raiseInRange(x, y)
+	}
 	return math.Pow(x, y)
+}
+
+// raiseInRange is for powers so far from overflow that they need none of the scaling on which math.Pow spends most of its time.
+func raiseInRange(x, y float64) float64 {
+	whole, result := int(y), 1.0
+	if fraction := y - float64(whole); fraction > 0.5 {
+		whole, result = whole+1, math.Exp((fraction-1)*math.Log(x))
+	} else if fraction > 0 {
+		result = math.Exp(fraction * math.Log(x))
+	}
+	for ; whole > 0; whole, x = whole>>1, x*x {
+		if whole&1 == 1 {
+			result *= x
+		}
+	}
+	return result
 }
 
 func log10(x float64) float64 { return snapped(math.Log10(x), 10, x) }

@@ -19,7 +19,7 @@ var patterns = []*Function{
 }
 
 // matcher prepares the test of the pattern that is a call's second argument.
-type matcher func(settings kernel.Row) (func(string) bool, error)
+type matcher func(c call, settings kernel.Row) (func(string) bool, error)
 
 func matching(name, symbol, urn, description, example string, prepare matcher, wanted bool) *Function {
 	return &Function{
@@ -29,9 +29,9 @@ func matching(name, symbol, urn, description, example string, prepare matcher, w
 }
 
 func testedBy(wanted bool, prepare matcher) builder {
-	return func(call) kernel.Func {
+	return func(c call) kernel.Func {
 		return configured(0, func(settings kernel.Row) (kernel.Func, error) {
-			matches, err := prepare(settings)
+			matches, err := prepare(c, settings)
 			return kernel.EachRow(func(r kernel.Row) (bool, error) { return matches(r.Text(0)) == wanted, nil }), err
 		})
 	}

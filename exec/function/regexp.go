@@ -19,8 +19,8 @@ var regexps = []*Function{
 	matching("regexp_imatches_none", "!~*", "", "The opposite of ~*.", "'Freshet' !~* '^x'", regexpTest("i"), false),
 	{
 		Name: "regexp_like", Description: "Whether a regular expression matches, under some flags.", Example: "regexp_like('Freshet', '^f', 'i')", Gives: "t",
-		overloads: takes(text, text, text).gives(boolean, testedBy(true, func(settings kernel.Row) (func(string) bool, error) {
-			return regexpTest(textOr(settings, 2, ""))(settings)
+		overloads: takes(text, text, text).gives(boolean, testedBy(true, func(c call, settings kernel.Row) (func(string) bool, error) {
+			return regexpTest(textOr(settings, 2, ""))(c, settings)
 		})).lastOptional(),
 	},
 	{
@@ -73,9 +73,17 @@ var regexps = []*Function{
 	},
 }
 
+func (c call) compile(pattern, flags string) (*regex.Matcher, error) {
+	m, err := regex.Compile(pattern, flags)
+	if err == nil {
+		m.Watch = c.watch
+	}
+	return m, err
+}
+
 func regexpTest(flags string) matcher {
-	return func(settings kernel.Row) (func(string) bool, error) {
-		m, err := regex.Compile(settings.Text(1), flags)
+	return func(c call, settings kernel.Row) (func(string) bool, error) {
+		m, err := c.compile(settings.Text(1), flags)
 		return m.Matches, err
 	}
 }
@@ -97,7 +105,7 @@ type search struct {
 }
 
 func searching(at searchArgs, prepare func(s search, settings kernel.Row) (kernel.Func, error)) builder {
-	return func(call) kernel.Func {
+	return func(c call) kernel.Func {
 		// A position or a replacement may change with each row, and the pattern is not compiled again for it.
 		var compiled *regex.Matcher
 		var lastPattern, lastFlags string
@@ -124,7 +132,7 @@ func searching(at searchArgs, prepare func(s search, settings kernel.Row) (kerne
 			}
 			if compiled == nil || settings.Text(1) != lastPattern || flags != lastFlags {
 				lastPattern, lastFlags = strings.Clone(settings.Text(1)), strings.Clone(flags)
-				if compiled, err = regex.Compile(lastPattern, lastFlags); err != nil {
+				if compiled, err = c.compile(lastPattern, lastFlags); err != nil {
 					return nil, err
 				}
 			}
@@ -193,7 +201,7 @@ func extractMatches(s search, _ kernel.Row) (kernel.Func, error) {
 }
 
 // firstGroup is substring with a regular expression, or with a pattern of SIMILAR TO and its escape.
-func firstGroup(call) kernel.Func {
+func firstGroup(c call) kernel.Func {
 	return configured(0, func(settings kernel.Row) (_ kernel.Func, err error) {
 		pattern := settings.Bytes(1)
 		if len(settings.Args) > 2 {
@@ -201,7 +209,7 @@ func firstGroup(call) kernel.Func {
 				return nil, err
 			}
 		}
-		m, err := regex.Compile(string(pattern), "")
+		m, err := c.compile(string(pattern), "")
 		if err != nil {
 			return nil, err
 		}

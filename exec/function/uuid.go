@@ -1,8 +1,9 @@
 package function
 
 import (
-	"crypto/rand"
+	entropy "crypto/rand"
 	"math/bits"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -54,9 +55,12 @@ func readUUID(r kernel.Row) (first uint64, version int16, isRFC9562 bool) {
 	return first, int16(first & versionMask >> versionShift), second>>variantShift == variantRFC9562
 }
 
+// randomValues stretches a seed with a cipher, which is as hard to predict and quicker than the system's source.
 func randomValues(out *vector.Vector, rows int) []types.Int128 {
 	values := vector.Extend[types.Int128](out, rows)
-	_, _ = rand.Read(vector.Cast[byte](values)) // It never fails.
+	var seed [32]byte
+	_, _ = entropy.Read(seed[:]) // Neither Read ever fails.
+	_, _ = rand.NewChaCha8(seed).Read(vector.Cast[byte](values))
 	return values
 }
 

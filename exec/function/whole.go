@@ -10,15 +10,19 @@ import (
 	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // wholeNumbers are the functions that count or divide exactly.
 var wholeNumbers = []*Function{
 	{
 		Name: "div", Description: "The quotient, cut toward zero to a whole number.", Example: "div(9.5, 2)", Gives: "4",
-		overloads: []overload{takes(numeric, numeric).gives(numeric, wholeQuotients).derived(func(args []types.Type) (types.Type, error) {
-			return decimalType(wholeDigits(args[0])+int(args[1].Scale), 0), nil
-		})},
+		overloads: []overload{
+			takes(bigint, bigint).gives(numeric, shared(integerQuotients)).derived(func([]types.Type) (types.Type, error) { return decimalType(19, 0), nil }),
+			takes(numeric, numeric).gives(numeric, wholeQuotients).derived(func(args []types.Type) (types.Type, error) {
+				return decimalType(wholeDigits(args[0])+int(args[1].Scale), 0), nil
+			}),
+		},
 	},
 	{
 		Name: "gcd", Description: "The greatest common divisor.", Example: "gcd(12, 18)", Gives: "6",
@@ -55,7 +59,7 @@ var wholeNumbers = []*Function{
 			"Or how many of an ascending array's bounds it has reached.",
 		Example: "width_bucket(5.35, 0, 10, 5)", Gives: "3",
 		overloads: []overload{
-			takes(float8, float8, float8, integer).gives(integer, shared(kernel.EachRow(floatBucket))),
+			takes(float8, float8, float8, integer).gives(integer, shared(floatBuckets)),
 			takes(numeric, numeric, numeric, integer).gives(integer, shared(kernel.EachRow(decimalBucket))),
 			takes(anyElement, anyArray).gives(integer, boundsReached),
 		},
@@ -95,6 +99,23 @@ func aligned(c call, f func(a, b int128.Int) (int128.Int, bool)) func(a, b int12
 }
 
 func wholeQuotients(c call) kernel.Func { return combineDecimals(true, aligned(c, divideToward(0))) }
+
+func integerQuotients(out *vector.Vector, args []*vector.Vector, rows int) error {
+	a, aMask := kernel.Values[int64](args[0])
+	b, bMask := kernel.Values[int64](args[1])
+	results := vector.Extend[int128.Int](out, rows)
+	for i := range results {
+		switch x, y := a[i&aMask], b[i&bMask]; y {
+		case 0:
+			return errDivisionByZero
+		case -1:
+			results[i], _ = int128.Sub(int128.Int{}, int128.FromInt64(x))
+		default:
+			results[i] = int128.FromInt64(x / y)
+		}
+	}
+	return nil
+}
 
 func magnitude[T types.Integer](x T) uint64 { return uint64(max(int64(x), -int64(x))) }
 
@@ -178,8 +199,21 @@ func leastScale(r kernel.Row) (int32, error) {
 
 var errHistogram = sqlerr.New(sqlerr.InvalidWidthBucket, "width_bucket needs a value that is not NaN, finite bounds that differ, and a count above zero")
 
-func floatBucket(r kernel.Row) (int32, error) {
-	x, from, to, count := kernel.Get[float64](r, 0), kernel.Get[float64](r, 1), kernel.Get[float64](r, 2), kernel.Get[int32](r, 3)
+func floatBuckets(out *vector.Vector, args []*vector.Vector, rows int) (err error) {
+	x, xMask := kernel.Values[float64](args[0])
+	from, fromMask := kernel.Values[float64](args[1])
+	to, toMask := kernel.Values[float64](args[2])
+	count, countMask := kernel.Values[int32](args[3])
+	results := vector.Extend[int32](out, rows)
+	for i := range results {
+		if results[i], err = floatBucket(x[i&xMask], from[i&fromMask], to[i&toMask], count[i&countMask]); err != nil {
+			return kernel.Blame(i, err)
+		}
+	}
+	return nil
+}
+
+func floatBucket(x, from, to float64, count int32) (int32, error) {
 	if from > to {
 		x, from, to = -x, -from, -to
 	}

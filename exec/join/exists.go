@@ -140,7 +140,7 @@ func (p *probe) newDoubts() (*doubts, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.group(rows, ids)
+	d.group(rows, ids, p.ctx.Watch())
 	d.suspects = make([]uint32, d.keys.Len())
 	for _, id := range ids[:suspects] {
 		d.suspects[id]++

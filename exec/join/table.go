@@ -4,7 +4,9 @@ import (
 	"freshet/exec/op"
 	"freshet/exec/order"
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/keymap"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -41,25 +43,27 @@ func (x *index) rowsOf(id uint32) []uint32 { return x.rows[x.starts[id]:x.starts
 func (t *table) isUnique() bool { return t.keys.Len() == t.keyed }
 
 // build indexes the rows that are NULL in no required column. Only if listed must it set starts and rows.
-func (t *table) build(ctx *op.Context, in *inputs, required []int, listed bool) error {
+func (t *table) build(ctx *op.Context, in *inputs, required []int, listed bool) (err error) {
+	defer sqlerr.Recover(&err)
 	if t.Batch = t.buffer.Batch; in.kind.padsRight() {
 		t.pad()
 	}
 	rows := withoutNulls(op.Pick(nil, t.Cols, required), nil, nil)
 	ids, err := t.number(ctx, &t.index, op.Pick(nil, t.Cols, in.rightKeys), rows)
 	if t.keyed = len(ids); err == nil && (listed || t.keys.Len() < t.Len) {
-		t.group(rows, ids)
+		t.group(rows, ids, ctx.Watch())
 	}
 	return err
 }
 
 // number gives an index the keys of some rows, or of all if rows is nil, and returns their ids.
 func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []uint32) (ids []uint32, err error) {
+	defer sqlerr.Recover(&err)
 	keyTypes, part := make([]types.Type, len(keys)), make([]*vector.Vector, len(keys))
 	for i, key := range keys {
 		keyTypes[i] = key.Type
 	}
-	x.keys = keymap.New(keyTypes)
+	x.keys = keymap.Watched(keyTypes, ctx.Watch())
 	count := t.Len
 	if rows != nil {
 		count = len(rows)
@@ -93,15 +97,17 @@ func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []
 }
 
 // group sets starts and rows from some rows and their ids, keeping each key's rows in order.
-func (x *index) group(rows, ids []uint32) {
+func (x *index) group(rows, ids []uint32, watch halt.Watch) {
 	x.starts, x.rows = make([]uint32, x.keys.Len()+2), make([]uint32, len(ids))
 	for _, id := range ids {
+		watch.Spend(1)
 		x.starts[id+2]++
 	}
 	for i := 2; i < len(x.starts); i++ {
 		x.starts[i] += x.starts[i-1]
 	}
 	for i, id := range ids {
+		watch.Spend(1)
 		row := uint32(i)
 		if rows != nil {
 			row = rows[i]
@@ -126,6 +132,7 @@ func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error)
 	tasks := (t.keys.Len() + sortedKeysPerTask - 1) / sortedKeysPerTask
 	sorters := make([]compare.Sorter, ctx.Workers(tasks))
 	return ordinals, op.Parallel(ctx, tasks, func(worker, task int) error {
+		sorters[worker].Watch = ctx.Watch()
 		for id := task * sortedKeysPerTask; id < min(t.keys.Len(), (task+1)*sortedKeysPerTask); id++ {
 			lo, hi := t.starts[id], t.starts[id+1]
 			if hi-lo <= buildRows {
@@ -139,7 +146,7 @@ func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error)
 	})
 }
 
-// sortMany sorts rows that are too many to sort between two looks for cancellation.
+// sortMany sorts, on every core, rows that are too many for one.
 func sortMany(ctx *op.Context, rows []uint32, by []*vector.Vector) error {
 	gathered := make([]*vector.Vector, len(by))
 	for i, col := range by {

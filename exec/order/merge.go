@@ -84,7 +84,7 @@ func (m *merge) Close()       { m.onClose.Run() }
 
 func (m *merge) NewCursor() op.Cursor {
 	c := &mergeCursor{merge: m, rows: op.NewBuffer(m.ctx, m.types, m.keep), working: m.ctx.Reserve()}
-	c.sorter.Done = m.ctx.Done()
+	c.sorter.Watch = m.ctx.Watch()
 	c.reader, c.out.Cols = m.runs[0].NewReader(), make([]*vector.Vector, len(m.columns))
 	for i, needed := range m.columns {
 		if needed {

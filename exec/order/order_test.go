@@ -202,15 +202,6 @@ func TestCancelledSortStops(t *testing.T) {
 	require.Zero(t, ctx.Memory.Held())
 }
 
-func TestAbandonedSorterLeavesItsRowsUnsorted(t *testing.T) {
-	done := make(chan struct{})
-	close(done)
-	rows := vector.Iota(nil, 0, 100_000)
-	sorter := compare.Sorter{Done: done}
-	sorter.Sort(rows, []*vector.Vector{vector.Of(types.Int32, slices.Clone(rows)...)}, []compare.Direction{{Descending: true}})
-	require.True(t, slices.IsSorted(rows), "it did work after it was abandoned")
-}
-
 func BenchmarkOrder(b *testing.B) {
 	rng, values := exectest.Rand(b, 1), make([]float64, 4<<20)
 	for i := range values {

@@ -6,6 +6,7 @@ import (
 
 	"freshet/exec/op"
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -23,7 +24,8 @@ const (
 // charges its working memory while it runs; the result is the caller's to account for.
 //
 // The rows are first divided by ranges of the first column, so the sorted parts need no merging.
-func Rows(ctx *op.Context, cols []*vector.Vector, directions []compare.Direction, count int) ([]uint32, error) {
+func Rows(ctx *op.Context, cols []*vector.Vector, directions []compare.Direction, count int) (_ []uint32, err error) {
+	defer sqlerr.Recover(&err)
 	if count >= math.MaxUint32 {
 		return nil, sqlerr.New(sqlerr.LimitExceeded, "a sort is limited to %d rows", math.MaxUint32-1)
 	}
@@ -35,7 +37,7 @@ func Rows(ctx *op.Context, cols []*vector.Vector, directions []compare.Direction
 	cols = slices.Clone(cols)
 	for i, col := range cols {
 		if col.Dict != nil && col.Type.Width() == 0 && col.Dict.Len < count {
-			cols[i] = &vector.Vector{Type: types.Int64, Len: col.Len, Dict: ranks(col.Dict), Codes: col.Codes}
+			cols[i] = &vector.Vector{Type: types.Int64, Len: col.Len, Dict: ranks(col.Dict, ctx.Watch()), Codes: col.Codes}
 		}
 	}
 	rows := make([]uint32, count)
@@ -47,25 +49,25 @@ func Rows(ctx *op.Context, cols []*vector.Vector, directions []compare.Direction
 		if directions != nil {
 			first = directions[0]
 		}
-		var err error
 		if parts, err = divide(ctx, rows, cols[0], first, min(wanted, math.MaxUint8)); err != nil {
 			return nil, err
 		}
 	}
 	sorters := make([]compare.Sorter, ctx.Workers(len(parts)))
 	return rows, op.Parallel(ctx, len(parts), func(worker, part int) error {
-		sorters[worker].Done = ctx.Done()
+		sorters[worker].Watch = ctx.Watch()
 		sorters[worker].Sort(parts[part], cols, directions)
-		return ctx.Interrupted()
+		return nil
 	})
 }
 
 // ranks returns integers that order as a flat vector's values do, NULL where those are.
-func ranks(values *vector.Vector) *vector.Vector {
+func ranks(values *vector.Vector, watch halt.Watch) *vector.Vector {
 	sorted := vector.Iota(nil, 0, values.Len)
-	new(compare.Sorter).Sort(sorted, []*vector.Vector{values}, nil)
+	(&compare.Sorter{Watch: watch}).Sort(sorted, []*vector.Vector{values}, nil)
 	rank := make([]int64, values.Len)
 	for i := 1; i < len(sorted); i++ {
+		watch.Spend(1)
 		rank[sorted[i]] = rank[sorted[i-1]] + int64(compare.Rows(values, int(sorted[i]), values, int(sorted[i-1])))
 	}
 	ranked := vector.Of(types.Int64, rank...)

@@ -92,7 +92,7 @@ type leaders struct {
 
 func (t *top) newLeaders(ctx *op.Context, keep []bool) *leaders {
 	l := &leaders{top: t, ctx: ctx, directions: append(Directions(t.keys), compare.Direction{}), held: ctx.Reserve()}
-	l.sorter.Done = ctx.Done()
+	l.sorter.Watch = ctx.Watch()
 	columnTypes := append(slices.Clone(t.Types()), types.Int64)
 	l.rows.Cols, l.spare = make([]*vector.Vector, len(columnTypes)), make([]*vector.Vector, len(columnTypes))
 	for i, columnType := range columnTypes {

@@ -89,6 +89,7 @@ func (a *aggregator) view(s *stretch, page rowsAt, lo, hi int) {
 	for i, column := range a.columns {
 		a.views[i] = page.cols[column].Slice(lo-page.base, hi-page.base)
 	}
+	a.states.Watch(s.watch)
 	a.rows.Len, a.rows.Position = hi-lo, int64(lo-s.parts[0].first)
 }
 

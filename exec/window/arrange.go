@@ -34,7 +34,7 @@ func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if w.canSieve() {
 		input = w.sieve(ctx, input)
 	}
-	a := &arranged{gathered: w.newGathered(ctx, input, need), input: input, partitioner: w.newPartitioner()}
+	a := &arranged{gathered: w.newGathered(ctx, input, need), input: input, partitioner: w.newPartitioner(ctx)}
 	if err = op.Deliver(ctx, input, w.input.Types(), need.Columns, a.take); err == nil {
 		err = a.finish()
 	}

@@ -25,7 +25,7 @@ func (a *arranged) cull() error {
 	if err := a.group(a.ids); err != nil {
 		return err
 	}
-	sorter := compare.Sorter{Done: a.ctx.Done()}
+	sorter := compare.Sorter{Watch: a.ctx.Watch()}
 	kept := a.order[:0]
 	for i, end := range a.starts[1:] {
 		rows, first := a.order[a.starts[i]:end], a.window.first

@@ -80,7 +80,7 @@ type gatheredReader struct {
 
 func (g *gathered) newReader() *gatheredReader {
 	r := &gatheredReader{gathered: g, batchRows: uint32(g.ctx.BatchRows), views: make([]vector.Vector, len(g.rows.Cols))}
-	r.sorter.Done = g.ctx.Done()
+	r.sorter.Watch = g.ctx.Watch()
 	r.out.Cols = make([]*vector.Vector, len(g.rows.Cols))
 	return r
 }

@@ -18,10 +18,10 @@ type partitioner struct {
 	ids  []uint32
 }
 
-func (w *Window) newPartitioner() *partitioner {
+func (w *Window) newPartitioner(ctx *op.Context) *partitioner {
 	p := &partitioner{columns: w.spec.Partition}
 	if len(p.columns) == 0 || !w.partitionsAreSeries() {
-		p.keys = keymap.New(op.Pick(nil, w.input.Types(), p.columns))
+		p.keys = keymap.Watched(op.Pick(nil, w.input.Types(), p.columns), ctx.Watch())
 	}
 	return p
 }

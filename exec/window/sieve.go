@@ -31,7 +31,7 @@ func (w *Window) canSieve() bool {
 func (w *Window) sieve(ctx *op.Context, input op.Stream) op.Stream {
 	stream := &op.Closing{}
 	stream.Stream = op.Transform(input, func() op.Step {
-		s := &sieve{ctx: ctx, order: w.spec.Order, k: w.first, partitioner: w.newPartitioner(), held: ctx.Reserve()}
+		s := &sieve{ctx: ctx, order: w.spec.Order, k: w.first, partitioner: w.newPartitioner(ctx), held: ctx.Reserve()}
 		stream.OnClose.Add(s.held.Release)
 		return s.step
 	})

@@ -1,6 +1,9 @@
 package window
 
-import "freshet/internal/vector"
+import (
+	"freshet/internal/halt"
+	"freshet/internal/vector"
+)
 
 // stretch is the consecutive rows [lo, hi) to answer for.
 //
@@ -12,7 +15,8 @@ type stretch struct {
 	lo, hi int
 	parts  []part
 	// long is nil for held rows.
-	long *longPartition
+	long  *longPartition
+	watch halt.Watch
 
 	// If a call reaches peers, leadsPeers flags each row that is the first of its own, and the
 	// stretch's groups are together the rows [peersFirst, peersLast).

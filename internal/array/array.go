@@ -78,8 +78,13 @@ func (l Layout) Slice(packed []byte, lo, hi int) []byte {
 // Elements yields each element as an array of one.
 func (l Layout) Elements(packed []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for element, rest := l.Cut(packed, 1); len(element) > 0 && yield(element); {
-			element, rest = l.Cut(rest, 1)
+		for rest, size := packed, l.stride; len(rest) > 0; rest = rest[size:] {
+			if l.stride == 0 {
+				size = bytes.IndexByte(rest, endOfText) + 1
+			}
+			if size == 0 || size > len(rest) || !yield(rest[:size]) {
+				return
+			}
 		}
 	}
 }

@@ -107,6 +107,6 @@ func (s *Sorter) byCollation(rows []uint32, column int) {
 		directions = directions[column:]
 	}
 	order := vector.Iota(nil, 0, len(rows))
-	new(Sorter).Sort(order, new(Collator).Columns(cols), directions)
+	(&Sorter{Watch: s.Watch}).Sort(order, new(Collator).Columns(cols), directions)
 	vector.Gather(rows, slices.Clone(rows), order)
 }

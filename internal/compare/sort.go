@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"freshet/internal/halt"
 	"freshet/internal/simd"
 	"freshet/internal/vector"
 )
@@ -15,9 +16,6 @@ const (
 	// insertionRows is the most rows that are sorted by insertion rather than by digits.
 	insertionRows = 24
 	maxDigitBits  = 11
-	// A pass over watchedRows or more looks at Done first, and a scattered one again after each stepRows.
-	stepRows    = 1 << 16
-	watchedRows = 256
 	// textWordBytes is how much of a text one key holds, above a byte that says how much is left.
 	textWordBytes = 7
 )
@@ -26,8 +24,7 @@ const (
 // by those, and goes on to the next word only for the rows that tie. The zero value is ready,
 // and keeps its working memory between calls.
 type Sorter struct {
-	// Done, once closed, makes a long Sort return early with the rows in any order.
-	Done <-chan struct{}
+	Watch halt.Watch
 
 	cols       []*vector.Vector
 	directions []Direction
@@ -45,19 +42,6 @@ func (s *Sorter) Sort(rows []uint32, cols []*vector.Vector, directions []Directi
 	s.keys = vector.Sized(s.keys, len(rows))
 	s.byColumn(rows, s.keys, 0)
 	s.cols, s.directions = nil, nil
-}
-
-// abandoned looks at Done only before a step that is long enough to be worth it.
-func (s *Sorter) abandoned(rows []uint32) bool {
-	if len(rows) < watchedRows {
-		return false
-	}
-	select {
-	case <-s.Done:
-		return true
-	default:
-		return false
-	}
 }
 
 // byColumn sorts rows that tie in all earlier columns. keys is working memory, one for each row.
@@ -89,6 +73,7 @@ func (s *Sorter) byColumn(rows []uint32, keys []int64, column int) {
 func (s *Sorter) partition(rows []uint32, col *vector.Vector, nullsFirst bool) (front int) {
 	s.spareRows = vector.Sized(s.spareRows, len(rows))
 	for i, row := range rows {
+		s.Watch.Spend(1)
 		rows[front], s.spareRows[i-front] = row, row
 		front += bit(col.IsNull(int(row)) == nullsFirst)
 	}
@@ -100,18 +85,17 @@ func (s *Sorter) partition(rows []uint32, col *vector.Vector, nullsFirst bool) (
 // of a fixed-width value or the bytes of a text.
 func (s *Sorter) byWord(rows []uint32, keys []int64, column, depth int) {
 	col := s.cols[column]
-	if s.abandoned(rows) {
-		return
-	}
 	words := Words(col.Type)
 	if words > 0 {
-		for lo := 0; lo < len(rows) && !s.abandoned(rows); lo += stepRows {
-			Ordinals(keys[lo:], col, rows[lo:min(len(rows), lo+stepRows)], depth)
+		for lo, hi := range s.Watch.Steps(len(rows)) {
+			Ordinals(keys[lo:], col, rows[lo:hi], depth)
 		}
 	} else {
 		// Skipping what all rows share also bounds the recursion: each level splits its rows.
-		depth += commonPrefix(col, rows, depth)
-		textKeys(keys, col, rows, depth)
+		depth += s.commonPrefix(col, rows, depth)
+		for lo, hi := range s.Watch.Steps(len(rows)) {
+			textKeys(keys[lo:], col, rows[lo:hi], depth)
+		}
 	}
 	invert := -int64(bit(directionAt(s.directions, column).Descending))
 	if invert != 0 {
@@ -120,7 +104,7 @@ func (s *Sorter) byWord(rows []uint32, keys []int64, column, depth int) {
 		}
 	}
 	s.byKeys(rows, keys)
-	if depth+1 == words && column+1 == len(s.cols) || s.abandoned(rows) {
+	if depth+1 == words && column+1 == len(s.cols) {
 		return
 	}
 	for lo, hi := 0, 1; lo < len(rows); lo, hi = hi, hi+1 {
@@ -139,9 +123,10 @@ func (s *Sorter) byWord(rows []uint32, keys []int64, column, depth int) {
 	}
 }
 
-func commonPrefix(col *vector.Vector, rows []uint32, depth int) int {
+func (s *Sorter) commonPrefix(col *vector.Vector, rows []uint32, depth int) int {
 	shared := textAt(col, int(rows[0]))[depth:]
 	for _, row := range rows[1:] {
+		s.Watch.Spend(1)
 		text := textAt(col, int(row))[depth:]
 		n := min(len(shared), len(text))
 		if string(shared[:n]) != string(text[:n]) {
@@ -178,7 +163,7 @@ func (s *Sorter) byKeys(rows []uint32, keys []int64) {
 		insertionSort(rows, keys)
 		return
 	}
-	if s.abandoned(rows) || ascends(keys) {
+	if ascends(keys) {
 		return
 	}
 	least, greatest := simd.MinMax(keys)
@@ -187,22 +172,22 @@ func (s *Sorter) byKeys(rows []uint32, keys []int64) {
 	digit := func(key int64) uint64 { return uint64(key-least) >> shift }
 
 	s.counts = vector.Sized(s.counts, int(digit(greatest))+1)
-	s.spareKeys, s.spareRows = append(s.spareKeys[:0], keys...), append(s.spareRows[:0], rows...)
+	s.spareKeys, s.spareRows = vector.Sized(s.spareKeys, len(keys)), vector.Sized(s.spareRows, len(rows))
 	counts, oldRows := s.counts, s.spareRows
 	clear(counts)
-	for _, key := range keys {
-		counts[digit(key)]++
+	for lo, hi := range s.Watch.Steps(len(rows)) {
+		copy(s.spareKeys[lo:], keys[lo:hi])
+		copy(oldRows[lo:], rows[lo:hi])
+		for _, key := range keys[lo:hi] {
+			counts[digit(key)]++
+		}
 	}
 	var start, largest uint32
 	for i, count := range counts {
 		counts[i], start, largest = start, start+count, max(largest, count)
 	}
-	for lo := 0; lo < len(rows); lo += stepRows {
-		if lo > 0 && s.abandoned(rows) {
-			copy(rows, oldRows)
-			return
-		}
-		for i, key := range s.spareKeys[lo:min(len(rows), lo+stepRows)] {
+	for lo, hi := range s.Watch.Steps(len(rows)) {
+		for i, key := range s.spareKeys[lo:hi] {
 			at := &counts[digit(key)]
 			keys[*at], rows[*at] = key, oldRows[lo+i]
 			*at++

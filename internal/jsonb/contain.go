@@ -35,6 +35,9 @@ func (m *Matcher) contains(whole, part []byte) bool {
 	switch kind := KindOf(whole); {
 	case kind != KindOf(part):
 		return false
+	case kind < Array && (kind != Number || bytes.IndexByte(whole, '.') < 0 && bytes.IndexByte(part, '.') < 0):
+		// Only decimals that end in zeros give a normal value a second spelling.
+		return bytes.Equal(whole, part)
 	case kind < Array:
 		return m.order(item{value: whole}, item{value: part}) == 0
 	}

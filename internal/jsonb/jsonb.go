@@ -55,8 +55,12 @@ func KindOf(value []byte) Kind {
 
 // Validate refuses what is not JSON, and an escape that stands for half a character.
 func Validate(text []byte) error {
-	if !json.Valid(text) {
+	s := scanner{text: text}
+	if !s.valid() {
 		return invalid(text, json.Unmarshal(text, new(json.RawMessage)).Error())
+	}
+	if !s.escapes {
+		return nil
 	}
 	for rest := text; ; {
 		at := bytes.IndexByte(rest, '\\')

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,6 +66,28 @@ func TestLimits(t *testing.T) {
 	}
 	require.NoError(t, Validate([]byte(nested(10_000))))
 	require.Error(t, Validate([]byte(nested(10_001))))
+}
+
+func TestTheScannerAgreesWithEncodingJSON(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	parts := strings.Fields(`{ } [ ] , : " "a" "a": \ \u 00e9 / n true false null nul 0 1 - + . e E 1.5`)
+	parts = append(parts, " ", "\n", "\x00", "\x01", "\xff")
+	valid := 0
+	for range 200_000 {
+		text := []byte([]string{"", string(reading), `["\n\u00e9", -0.5e+3]`}[rng.IntN(3)])
+		for range 1 + rng.IntN(3) {
+			at := rng.IntN(len(text) + 1)
+			text = slices.Replace(text, at, min(len(text), at+rng.IntN(2)), []byte(parts[rng.IntN(len(parts))])...)
+		}
+		want := json.Valid(text)
+		if want != (&scanner{text: text}).valid() {
+			t.Fatalf("%q is valid: %t", text, want)
+		}
+		if want {
+			valid++
+		}
+	}
+	require.Greater(t, valid, 10_000)
 }
 
 var reading = []byte(`{"id": 184467, "site": "north-17", "tags": ["roof", "solar"], "limits": {"max": 40.5, "min": -3}, "firmware": "2.14.1"}`)

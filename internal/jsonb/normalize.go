@@ -90,8 +90,13 @@ func (n *Normalizer) object(dst []byte, depth int) []byte {
 		dst = separate(dst, start)
 		m := member{nameStart: len(n.names), start: len(dst)}
 		n.names, n.rest = AppendUnquoted(n.names, key), skipMark(rest)
-		m.nameEnd = len(n.names)
-		dst = n.value(append(AppendQuoted(dst, n.names[m.nameStart:]), ": "...), depth)
+		// Every escape is longer than what it stands for, and a key with none is normal as it is.
+		if m.nameEnd = len(n.names); m.nameEnd-m.nameStart == len(inside(key)) {
+			dst = append(dst, key...)
+		} else {
+			dst = AppendQuoted(dst, n.names[m.nameStart:])
+		}
+		dst = n.value(append(dst, ": "...), depth)
 		m.end = len(dst)
 		ascends = ascends && (len(n.members) == first || n.order(n.members[len(n.members)-1], m) < 0)
 		n.members = append(n.members, m)

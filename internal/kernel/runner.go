@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"freshet/internal/halt"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -22,6 +23,7 @@ type Runner struct {
 	Volatile bool
 	// HasEffects keeps the Func from running on a row that does not count, or on any row twice.
 	HasEffects bool
+	Watch      halt.Watch
 
 	out, view, gathered vector.Vector
 	args                []*vector.Vector
@@ -108,7 +110,43 @@ func (r *Runner) call(out *vector.Vector, rows int) error {
 		}
 	}
 	out.Reset(r.Result)
+	bytes := 0
+	for _, arg := range r.args {
+		if !arg.Const && arg.Type.Width() == 0 {
+			bytes += int(arg.Offsets[arg.Len] - arg.Offsets[0])
+		}
+	}
+	if bytes > 2*pieceBytes && rows > 1 {
+		return r.callInPieces(out, rows, max(1, rows*pieceBytes/bytes))
+	}
 	return r.Func(out, r.args, rows)
+}
+
+// pieceBytes is about the most text that a Func is given between two looks for a cancellation.
+const pieceBytes = 1 << 20
+
+func (r *Runner) callInPieces(out *vector.Vector, rows, step int) error {
+	var result vector.Vector
+	views, args := make([]vector.Vector, len(r.args)), make([]*vector.Vector, len(r.args))
+	for lo := 0; lo < rows; lo += step {
+		r.Watch.Spend(pieceBytes)
+		hi := min(rows, lo+step)
+		for i, arg := range r.args {
+			views[i], args[i] = arg.Slice(lo, hi), &views[i]
+		}
+		result.Reset(r.Result)
+		if err := r.Func(&result, args, hi-lo); err != nil {
+			if failure, ok := errors.AsType[*RowError](err); ok {
+				return Blame(lo+failure.Row, err)
+			}
+			return err
+		}
+		if len(out.Data)+len(result.Data) > MaxTextBytes {
+			return Blame(lo, ErrTooMuchText)
+		}
+		out.AppendRange(&result, 0, hi-lo)
+	}
+	return nil
 }
 
 // runAll runs the Func on every stored value of r.args.

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -28,6 +29,8 @@ const touchedBytes = 1 << 19
 
 // Map is a set of keys and their ids.
 type Map struct {
+	// watch ends an Insert that is growing the map, which must then not be used again.
+	watch halt.Watch
 	keys  []*vector.Vector
 	table table
 }
@@ -55,6 +58,13 @@ func New(keyTypes []types.Type) *Map {
 	} else {
 		m.table = newRowTable()
 	}
+	return m
+}
+
+// Watched is New for a map that may grow large.
+func Watched(keyTypes []types.Type, watch halt.Watch) *Map {
+	m := New(keyTypes)
+	m.watch = watch
 	return m
 }
 
@@ -111,9 +121,11 @@ func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert
 	c := calls.Get().(*call)
 	defer c.finish()
 	c.keys, c.sel, c.insert, c.added = c.collator.Columns(keys), sel, insert, c.added[:0]
+	c.watch = &m.watch
 	m.table.resolve(c, ids)
 	if len(c.added) > 0 {
 		for i, key := range keys {
+			m.keys[i].GrowAhead(&m.watch)
 			m.keys[i].AppendRows(key, c.added)
 		}
 	}
@@ -126,6 +138,8 @@ type call struct {
 	sel    []uint32
 	insert bool
 	added  []uint32
+	// watch is for inserts alone, as it is the map's.
+	watch *halt.Watch
 
 	words        []int64
 	pending      []uint32
@@ -140,7 +154,7 @@ type call struct {
 var calls = sync.Pool{New: func() any { return new(call) }}
 
 func (c *call) finish() {
-	c.keys, c.sel = nil, nil
+	c.keys, c.sel, c.watch = nil, nil, nil
 	calls.Put(c)
 }
 

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/types"
 )
 
@@ -52,7 +53,7 @@ func newPackedTable(keyTypes []types.Type) *packedTable {
 			used[word] += size
 		}
 	}
-	t.grow()
+	t.grow(new(halt.Watch))
 	return t
 }
 
@@ -92,7 +93,7 @@ func (t *packedTable) resolveChunk(c *call, rows, ids []uint32) {
 		t.count++
 		*slot = keys[i]
 		if slot.idPlusOne = uint32(t.count); t.count > roomIn(len(t.slots)) {
-			t.grow()
+			t.grow(c.watch)
 		}
 	}
 }
@@ -133,11 +134,12 @@ func (t *packedTable) slotOf(hash uint32, key *packedSlot) *packedSlot {
 	}
 }
 
-func (t *packedTable) grow() {
+func (t *packedTable) grow(watch *halt.Watch) {
 	old := t.slots
 	t.slots = make([]packedSlot, slotsFor(t.count))
 	t.shift = 32 - bits.Len(uint(len(t.slots)-1))
 	for i := range old {
+		watch.Spend(1)
 		if slot := &old[i]; slot.idPlusOne != 0 {
 			*t.slotOf(t.hash(slot), slot) = *slot
 		}

@@ -3,6 +3,8 @@ package keymap
 import (
 	"hash/maphash"
 	"math/bits"
+
+	"freshet/internal/halt"
 )
 
 // rowTable holds keys of any columns, each encoded as one string of bytes, so that it is hashed
@@ -19,7 +21,7 @@ type rowTable struct {
 
 func newRowTable() *rowTable {
 	t := &rowTable{seed: maphash.MakeSeed(), records: newRecords()}
-	t.grow()
+	t.grow(new(halt.Watch))
 	return t
 }
 
@@ -50,7 +52,7 @@ func (t *rowTable) resolveChunk(c *call, rows, ids []uint32) {
 		key := c.encoder.key(i)
 		id, slot := t.find(hash, key)
 		if id == Missing && c.insert {
-			id = t.add(slot, hash, key)
+			id = t.add(c.watch, slot, hash, key)
 			c.added = append(c.added, rows[i])
 		}
 		ids[i] = id
@@ -83,21 +85,21 @@ func (t *rowTable) find(hash uint32, key []byte) (id uint32, slot int) {
 	return Missing, slot
 }
 
-func (t *rowTable) add(slot int, hash uint32, key []byte) (id uint32) {
+func (t *rowTable) add(watch *halt.Watch, slot int, hash uint32, key []byte) (id uint32) {
 	id = uint32(t.count)
 	t.slots[slot] = uint64(hash)<<32 | uint64(t.records.add(id, key))
 	if t.count++; t.count > roomIn(len(t.slots)) {
-		t.grow()
+		t.grow(watch)
 	}
 	return id
 }
 
-func (t *rowTable) grow() {
+func (t *rowTable) grow(watch *halt.Watch) {
 	old := t.slots
 	t.slots = make([]uint64, slotsFor(t.count))
 	t.shift = 32 - bits.Len(uint(len(t.slots)-1))
 	for _, entry := range old {
-		if entry != 0 {
+		if watch.Spend(1); entry != 0 {
 			slot := int(entry >> 32 >> t.shift)
 			for t.slots[slot] != 0 {
 				slot = (slot + 1) & (len(t.slots) - 1)

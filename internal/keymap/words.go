@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/vector"
 )
 
@@ -85,7 +86,7 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 		}
 	}
 	if t.least <= t.greatest && !t.fits(len(absent)) {
-		t.rebuild(len(absent))
+		t.rebuild(c.watch, len(absent))
 	}
 	for done, i := range absent {
 		if isNull(int(i)) {
@@ -97,7 +98,7 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 		if ids[i] == uint32(t.count) {
 			c.added = append(c.added, rowAt(c.sel, int(i)))
 			if t.count++; t.slots != nil && t.count > t.room {
-				t.rebuild(len(absent) - done - 1)
+				t.rebuild(c.watch, len(absent)-done-1)
 			}
 		}
 	}
@@ -206,7 +207,7 @@ func (t *wordTable) isDense(more int) bool {
 
 // rebuild chooses the form afresh, expecting up to some more keys. Either form leaves room to
 // grow by a constant factor, so the work is linear in all.
-func (t *wordTable) rebuild(more int) {
+func (t *wordTable) rebuild(watch *halt.Watch, more int) {
 	old := *t
 	if t.isDense(more) {
 		span := t.greatest - t.least + 1
@@ -220,12 +221,12 @@ func (t *wordTable) rebuild(more int) {
 		}
 	}
 	for at, idPlusOne := range old.direct {
-		if idPlusOne != 0 {
+		if watch.Spend(1); idPlusOne != 0 {
 			t.put(old.base+int64(at), idPlusOne-1)
 		}
 	}
 	for _, slot := range old.slots {
-		if slot.idPlusOne != 0 {
+		if watch.Spend(1); slot.idPlusOne != 0 {
 			t.put(slot.key, slot.idPlusOne-1)
 		}
 	}

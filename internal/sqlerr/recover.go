@@ -11,10 +11,21 @@ import (
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:
+	case unwinding:
+		*err = cause.err
 	case *Error:
 		*err = cause
 	default:
 		slog.Error("recovered from a panic", "cause", cause, "stack", string(debug.Stack()))
 		*err = New(Internal, "internal error: %v", cause)
+	}
+}
+
+type unwinding struct{ err error }
+
+// Unwind makes the nearest Recover give an error as it is. For nil it returns.
+func Unwind(err error) {
+	if err != nil {
+		panic(unwinding{err})
 	}
 }

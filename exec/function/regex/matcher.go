@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"freshet/internal/halt"
 	"freshet/internal/sqlerr"
 )
 
@@ -44,6 +45,8 @@ type choice struct{ instruction, position int32 }
 // Matcher searches by backtracking, and never makes the same choice twice at one position, so a
 // search takes linear time. It is not safe for concurrent use.
 type Matcher struct {
+	Watch halt.Watch
+
 	program            []instruction
 	start, forks       int
 	shortest, anchored bool
@@ -160,6 +163,7 @@ func (m *Matcher) visit(fork, position int) bool {
 		if bit > maxVisits || len(m.choices) > maxChoices {
 			panic(errTooComplex)
 		}
+		m.Watch.Spend(64)
 		m.visited = append(m.visited, 0)
 	}
 	word := m.visited[bit/64]
@@ -176,6 +180,7 @@ func (m *Matcher) try(text string, from int, anyMatch bool) (found bool) {
 			m.bounds[-next.instruction] = int(next.position)
 			continue
 		}
+		m.Watch.Spend(len(m.program))
 		limit := len(text)
 		if found && m.shortest {
 			limit = m.best[1]
