@@ -40,3 +40,6 @@ func (s *Snapshot) Newest() uint64 {
 	}
 	return newest
 }
+
+// Sync returns when every commit that has been logged is durable and visible.
+func (s *Store) Sync() error { return s.emptyReceipt(false).Wait() }

@@ -96,11 +96,17 @@ func (s *Snapshot) Producers(id uint64) map[string]int64 {
 }
 
 // Source returns one of the catalog's tables. It may be scanned until Release.
-func (s *Snapshot) Source(id uint64) scan.Source { return &source{s.catalog.byID[id], s.SeqOf(id)} }
+func (s *Snapshot) Source(id uint64) scan.Source { return s.SourceWithout(id, nil) }
+
+// SourceWithout is Source, less the rows that some later cuts remove.
+func (s *Snapshot) SourceWithout(id uint64, later []scan.Cut) scan.Source {
+	return &source{s.catalog.byID[id], s.SeqOf(id), later}
+}
 
 type source struct {
 	entry
-	seq uint64
+	seq   uint64
+	later []scan.Cut
 }
 
 func (s *source) Table() *catalogpb.Table { return s.def }
@@ -152,6 +158,6 @@ func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree
 	} else {
 		rows = c.at(s.seq, request.After)
 	}
-	rows.Points, rows.Release = points, c.release
+	rows.Points, rows.Release, rows.Hidden.Cuts = points, c.release, append(rows.Hidden.Cuts, s.later...)
 	return rows, nil
 }
