@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 
 	"freshet/internal/memory"
 	"freshet/internal/scan"
@@ -26,6 +27,7 @@ type Export struct {
 	// Cuts are the truncations and expiries since Lake.Exported.
 	Cuts      []scan.Cut
 	Producers map[string]int64
+	Sequences []Sequence
 	// Vacuum asks for every delete to be applied, and every small file joined, whatever it costs.
 	Vacuum bool
 	// Cores is how many may encode at once; 0 means one.
@@ -102,7 +104,9 @@ func (x *exporter) catchUp(ctx context.Context) error {
 
 // commit publishes the snapshot that change describes.
 func (x *exporter) commit(ctx context.Context, base *version, change func(*edit) (table.Operation, error)) error {
-	def := x.shape.def
+	// A reader of the rows has no right to more than their shape.
+	def := proto.CloneOf(x.shape.def)
+	def.Acl, def.Derivation = nil, nil
 	definition, err := protojson.Marshal(def)
 	if err != nil {
 		return err
@@ -110,7 +114,9 @@ func (x *exporter) commit(ctx context.Context, base *version, change func(*edit)
 	properties := iceberg.Properties{seqProperty: strconv.FormatUint(x.Seq, 10), definitionProperty: string(definition)}
 	producers := map[string]int64{}
 	maps.Copy(producers, x.Producers)
-	for name, value := range map[string]any{producersProperty: producers, formerNamesProperty: x.lake.formerNames(x.table, nameOf(def))} {
+	for name, value := range map[string]any{
+		producersProperty: producers, sequencesProperty: append([]Sequence{}, x.Sequences...), formerNamesProperty: x.lake.formerNames(x.table, nameOf(def)),
+	} {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return err

@@ -172,7 +172,7 @@ func hasOtherWriter(entry, ours table.Metadata) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(entry.Snapshots(), func(s table.Snapshot) bool { return s.Summary == nil || s.Summary.Properties[seqProperty] == "" })
+	return slices.ContainsFunc(entry.Snapshots(), func(s table.Snapshot) bool { return !isOurs(&s) })
 }
 
 // creation makes a table by a commit. The call that creates one would renumber its fields.

@@ -23,6 +23,8 @@ const (
 	seqProperty = "freshet.seq"
 	// producersProperty is each producer's committed offset at that point, as a JSON object.
 	producersProperty = "freshet.producers"
+	// sequencesProperty is the sequences that its defaults draw on, as a JSON array.
+	sequencesProperty = "freshet.sequences"
 	// definitionProperty is the table's record in Freshet's catalog, as JSON.
 	definitionProperty = "freshet.definition"
 	// formerNamesProperty is the other names, as a JSON array of [schema, table], by which an
@@ -64,6 +66,11 @@ func (f dataFile) liveRows() int64 {
 	return f.Count() - f.deletes.Count()
 }
 
+// isOurs reports whether Freshet made a snapshot.
+func isOurs(snapshot *table.Snapshot) bool {
+	return snapshot != nil && snapshot.Summary != nil && snapshot.Summary.Properties[seqProperty] != ""
+}
+
 // isDamage tells what is wrong with a table from what is wrong with its store.
 func isDamage(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || err != nil && sqlerr.CodeOf(err) == sqlerr.Corrupt
@@ -96,7 +103,7 @@ func loadVersion(ctx context.Context, home folder) (*version, error) {
 		return nil, nil
 	}
 	snapshot := v.metadata.CurrentSnapshot()
-	if snapshot == nil || snapshot.Summary == nil || snapshot.Summary.Properties[seqProperty] == "" {
+	if !isOurs(snapshot) {
 		return nil, sqlerr.New(sqlerr.Corrupt, "%s was not written by Freshet", home.versionPath(v.number))
 	}
 	if v.manifests, err = tablefiles.ReadSnapshot(ctx, home.store, snapshot); err != nil {

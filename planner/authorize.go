@@ -18,6 +18,8 @@ var openCommands = []string{
 	"CREATE TABLE", "ALTER TABLE", "DROP TABLE", "CREATE STREAM", "ALTER STREAM", "DROP STREAM",
 	"CREATE INDEX", "CREATE UNIQUE", "DROP INDEX", "CREATE VIEW", "DROP VIEW", "DROP SCHEMA",
 	"CREATE SEQUENCE", "ALTER SEQUENCE", "DROP SEQUENCE", "CREATE FUNCTION", "DROP FUNCTION", "DROP ROUTINE",
+	"CREATE MATERIALIZED VIEW", "ALTER MATERIALIZED VIEW", "DROP MATERIALIZED VIEW", "REFRESH MATERIALIZED VIEW", "ACTIVATE", "DEACTIVATE",
+	"CREATE CONTINUOUS VIEW", "ALTER CONTINUOUS VIEW", "DROP CONTINUOUS VIEW", "REFRESH CONTINUOUS VIEW",
 	"GRANT", "REVOKE", "ALTER USER", "ALTER ROLE", "CREATE TOKEN", "DROP TOKEN",
 }
 
@@ -53,7 +55,7 @@ func (p *planning) authorize(planned statement.Statement) error {
 		return p.requireMaintenance(s.Tables)
 	case *statement.Vacuum:
 		return p.requireMaintenance(s.Tables)
-	case *statement.Set, *statement.Show, *statement.Begin, *statement.Commit, *statement.Rollback, *statement.Nothing:
+	case *statement.Set, *statement.Show, *statement.Begin, *statement.Commit, *statement.Rollback, *statement.Nothing, *statement.Refresh:
 		return nil
 	}
 	return p.Actor.RequireAdmin(p.source.Command())
@@ -62,7 +64,7 @@ func (p *planning) authorize(planned statement.Statement) error {
 // requireReads covers any stored table that came into a plan without a right being asked for.
 func (p *planning) requireReads(rows statement.Rows) error {
 	return p.requireEach(access.Select, slices.DeleteFunc(slices.Clone(rows.Tables), func(table *catalogpb.Table) bool {
-		return table.Schema == statement.HeldSchema || p.Actor.HasRequired(table)
+		return table.Schema == statement.HeldSchema || table.Attachment != nil || p.Actor.HasRequired(table)
 	}))
 }
 

@@ -193,6 +193,11 @@ func (tx *Tx) Produce(id uint64, producer string, firstOffset *int64, offset int
 // SetOffsets stores offsets as they are given, for a table that has one writer and no producers.
 func (tx *Tx) SetOffsets(id uint64, offsets map[string]int64) { tx.change(id, nil).producers = offsets }
 
+// RestoreProducers gives a table that the transaction creates the offsets that its rows stand for.
+func (tx *Tx) RestoreProducers(id uint64, offsets map[string]int64) {
+	tx.change(id, nil).producers = offsets
+}
+
 // Abort discards the transaction. It does nothing after Commit.
 func (tx *Tx) Abort() {
 	if tx.ended {

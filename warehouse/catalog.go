@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"slices"
+	"sync"
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
@@ -37,7 +38,7 @@ func (c catalog) Object(key string) *catalogpb.Object { return c.stored.Object(k
 func withViews(tables []*catalogpb.Table, c catalog) []*catalogpb.Table {
 	tables = slices.Clip(tables)
 	for _, object := range c.Objects() {
-		if object.Kind() == catalogpb.ViewKind {
+		if object.HasRows() {
 			tables = append(tables, object.AsTable())
 		}
 	}
@@ -49,12 +50,18 @@ func IsSystemSchema(schema string) bool { return statement.IsUnstored(schema) }
 
 // sources opens the tables that a plan names.
 func (x *execution) sources(snapshot *tslsm.Snapshot) func(schema, name string) (scan.Source, error) {
+	// A plan that names a foreign table twice reads one snapshot of it.
+	var attached sync.Map
 	return func(schema, name string) (scan.Source, error) {
 		if def := snapshot.Catalog().Find(schema, name); def != nil {
 			return snapshot.Source(def.Id), nil
 		}
 		if system := findSystemTable(schema, name); system != nil {
 			return x.systemSource(system, catalog{snapshot.Catalog()}), nil
+		}
+		if foreign := snapshot.Catalog().Object(catalogpb.ForeignKind.Key(schema, name)); foreign != nil {
+			source, _ := attached.LoadOrStore(foreign, x.w.reach.Source(foreign.AsTable()))
+			return source.(scan.Source), nil
 		}
 		return nil, sqlerr.New(sqlerr.UndefinedTable, "table %q does not exist", name)
 	}

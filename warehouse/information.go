@@ -68,6 +68,8 @@ func describeRelations(d *describer) {
 		switch {
 		case def.Id != 0:
 			d.add(CatalogName, def.Schema, def.Name, "BASE TABLE", "YES", kindOf(def))
+		case def.Attachment != nil:
+			d.add(CatalogName, def.Schema, def.Name, "FOREIGN", "NO", "foreign table")
 		case statement.IsUnstored(def.Schema):
 			d.add(CatalogName, def.Schema, def.Name, "VIEW", "NO", "system")
 		default:

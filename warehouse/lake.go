@@ -17,6 +17,8 @@ type LakeConfig struct {
 	S3 filestore.S3Config
 	// Catalog, if it has a URL, lists the tables too.
 	Catalog restclient.Config
+	// CatalogTokens are for the catalogs of attached tables, by the name of the login in lower case.
+	CatalogTokens map[string]string
 }
 
 // lakeOptions checks what it can without touching a disk or the network.

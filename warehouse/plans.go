@@ -84,6 +84,9 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 		ParamTypes: paramTypes, Zone: s.zone, SearchPath: s.path, DisableRules: w.tuning.DisableRules,
 		Actor: actor, CheckSetting: checkSetting,
 		EstimateRows: func(def *catalogpb.Table) int64 {
+			if def.Attachment != nil {
+				return def.Attachment.Rows
+			}
 			if _, known := p.estimates[def.Id]; !known {
 				p.estimates[def.Id] = w.estimateRows(def.Id)
 			}

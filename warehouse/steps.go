@@ -88,7 +88,7 @@ func checkPlanned(snapshot *tslsm.Snapshot, s *statement.Write) error {
 // checkCurrent fails unless a snapshot has the tables as they were planned.
 func checkCurrent(snapshot *tslsm.Snapshot, defs ...*catalogpb.Table) error {
 	for _, def := range defs {
-		if !statement.IsUnstored(def.Schema) && snapshot.Catalog().Table(def.Id) != def {
+		if !statement.HasNoStorage(def) && snapshot.Catalog().Table(def.Id) != def {
 			return errCatalogChanged
 		}
 	}

@@ -21,6 +21,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
 	"freshet/lakehouse"
+	"freshet/lakehouse/outside"
 	"freshet/lakehouse/parquetscan"
 	"freshet/planner/statement"
 	"freshet/tslsm"
@@ -47,7 +48,9 @@ type Config struct {
 	// LakeURL is a local folder, or a file: or s3:// URL, for the Iceberg tables. It defaults to "lake" in Dir.
 	LakeURL string
 	Lake    LakeConfig
-	Tuning  Tuning
+	// FilesDir, unless empty, is the one local folder whose files SQL may name.
+	FilesDir string
+	Tuning   Tuning
 }
 
 // Tuning changes how work is done and never its result. Tests use it; zero means the default.
@@ -59,6 +62,8 @@ type Tuning struct {
 	DisableRules  bool
 	// LowDiskBytes is the free space below which rows are evicted early.
 	LowDiskBytes uint64
+	// NothingHot takes every table to have hot = '0'.
+	NothingHot bool
 }
 
 // Warehouse is an open data folder.
@@ -69,6 +74,7 @@ type Warehouse struct {
 	store    *tslsm.Store
 	lake     *lakehouse.Lake
 	parquet  *parquetscan.Cache
+	reach    *outside.Reach
 	spill    *spill.Folder
 	activity activity
 	logins   *access.Gate
@@ -97,6 +103,10 @@ func Open(config Config) (*Warehouse, error) {
 		return nil, err
 	}
 	lakeOptions.Budget, lakeOptions.Cache = budget, parquetscan.NewCache(budget)
+	reach, err := reachOf(config, lakeOptions)
+	if err != nil {
+		return nil, err
+	}
 	store, err := tslsm.Open(tslsm.Options{
 		FS: config.FS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer, ChangeRetention: changeRetentionMicros,
 		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows, Lake: lakeOptions.Rows(),
@@ -110,7 +120,7 @@ func Open(config Config) (*Warehouse, error) {
 		store.Close()
 		return nil, err
 	}
-	w := &Warehouse{dir: config.Dir, parquet: lakeOptions.Cache, tuning: config.Tuning, budget: budget, store: store, lake: lake}
+	w := &Warehouse{dir: config.Dir, parquet: lakeOptions.Cache, reach: reach, tuning: config.Tuning, budget: budget, store: store, lake: lake}
 	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate()
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)

@@ -131,6 +131,10 @@ func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 		err = x.runSteps(ctx, tx, &statement.Write{Result: s}, out)
 	case *statement.Define:
 		defines, err = true, x.define(ctx, tx, tables, s)
+	case *statement.Attach:
+		defines, err = true, x.attach(ctx, tx, tables, s)
+	case *statement.Rebuild:
+		defines, err = true, x.rebuild(ctx, tx, tables, s)
 	case *statement.Nothing:
 		return nil
 	default:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -16,6 +17,13 @@ func addLakeFlags(flags *pflag.FlagSet, config *warehouse.Config) {
 	flags.StringVar(&lake.Prefix, "lake-prefix", "", "a `word` that starts each Iceberg namespace, for servers that share a catalog")
 	flags.StringVar(&lake.Catalog.URL, "lake-catalog", "", "the `URL` of an outside Iceberg REST catalog in which to list the tables")
 	flags.StringVar(&lake.Catalog.Warehouse, "lake-warehouse", "", "the `name` of the warehouse to ask that catalog for")
+	flags.StringVar(&config.FilesDir, "files", "", "the one `folder` whose files SQL may read (default: none)")
 	lake.Catalog.Token, lake.Catalog.Credential = os.Getenv("FRESHET_LAKE_CATALOG_TOKEN"), os.Getenv("FRESHET_LAKE_CATALOG_CREDENTIAL")
-	lake.S3 = filestore.S3ConfigFromEnvironment()
+	lake.S3, lake.CatalogTokens = filestore.S3ConfigFromEnvironment(), map[string]string{}
+	for _, variable := range os.Environ() {
+		if rest, ok := strings.CutPrefix(variable, "FRESHET_CATALOG_TOKEN_"); ok {
+			login, token, _ := strings.Cut(rest, "=")
+			lake.CatalogTokens[strings.ToLower(login)] = token
+		}
+	}
 }

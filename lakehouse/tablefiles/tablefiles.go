@@ -14,11 +14,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"freshet/internal/sqlerr"
-	"freshet/lakehouse/filestore"
 )
 
 // readsAtOnce hides the latency of an object store.
 const readsAtOnce = 16
+
+// Reader returns a whole file.
+type Reader interface {
+	ReadAll(ctx context.Context, path string) ([]byte, error)
+}
 
 // Manifest is a manifest file, with the entries that are not deleted.
 type Manifest struct {
@@ -27,7 +31,7 @@ type Manifest struct {
 }
 
 // read hands a file's contents to parse. What that cannot make out is damage, and named as such.
-func read[T any](ctx context.Context, store filestore.Reader, path string, parse func([]byte) (T, error)) (parsed T, err error) {
+func read[T any](ctx context.Context, store Reader, path string, parse func([]byte) (T, error)) (parsed T, err error) {
 	contents, err := store.ReadAll(ctx, path)
 	if err != nil {
 		return parsed, err
@@ -42,7 +46,7 @@ func read[T any](ctx context.Context, store filestore.Reader, path string, parse
 }
 
 // ReadMetadata returns a metadata file, parsed and as text.
-func ReadMetadata(ctx context.Context, store filestore.Reader, path string) (metadata table.Metadata, text []byte, err error) {
+func ReadMetadata(ctx context.Context, store Reader, path string) (metadata table.Metadata, text []byte, err error) {
 	metadata, err = read(ctx, store, path, func(contents []byte) (_ table.Metadata, err error) {
 		if text = contents; strings.HasSuffix(path, ".gz.metadata.json") || strings.HasSuffix(path, ".metadata.json.gz") {
 			if text, err = gunzip(contents); err != nil {
@@ -69,14 +73,14 @@ func gunzip(packed []byte) ([]byte, error) {
 }
 
 // ReadManifestList returns the manifest files of a snapshot.
-func ReadManifestList(ctx context.Context, store filestore.Reader, snapshot *table.Snapshot) ([]iceberg.ManifestFile, error) {
+func ReadManifestList(ctx context.Context, store Reader, snapshot *table.Snapshot) ([]iceberg.ManifestFile, error) {
 	return read(ctx, store, snapshot.ManifestList, func(contents []byte) ([]iceberg.ManifestFile, error) {
 		return iceberg.ReadManifestList(bytes.NewReader(contents))
 	})
 }
 
 // ReadManifests returns the entries of each file.
-func ReadManifests(ctx context.Context, store filestore.Reader, files []iceberg.ManifestFile) ([]Manifest, error) {
+func ReadManifests(ctx context.Context, store Reader, files []iceberg.ManifestFile) ([]Manifest, error) {
 	manifests := make([]Manifest, len(files))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readsAtOnce)
@@ -93,7 +97,7 @@ func ReadManifests(ctx context.Context, store filestore.Reader, files []iceberg.
 }
 
 // ReadSnapshot returns all the manifests of a snapshot.
-func ReadSnapshot(ctx context.Context, store filestore.Reader, snapshot *table.Snapshot) ([]Manifest, error) {
+func ReadSnapshot(ctx context.Context, store Reader, snapshot *table.Snapshot) ([]Manifest, error) {
 	files, err := ReadManifestList(ctx, store, snapshot)
 	if err != nil {
 		return nil, err

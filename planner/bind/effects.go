@@ -93,7 +93,7 @@ func (b *Binder) lock(clauses []*pg.Node, from relation) {
 		}
 	}
 	for _, table := range (&logical.Plan{Root: from.node}).Tables() {
-		if !statement.IsUnstored(table.Schema) && !slices.Contains(b.Effects.Locked, table) {
+		if !statement.HasNoStorage(table) && !slices.Contains(b.Effects.Locked, table) {
 			b.require(access.Update, table, parse.NoLocation)
 			b.Effects.Locked = append(b.Effects.Locked, table)
 		}

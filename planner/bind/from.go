@@ -148,7 +148,7 @@ func (b *Binder) named(name *pg.RangeVar) relation {
 func (b *Binder) scan(table *catalogpb.Table, alias *pg.Alias) relation {
 	scan := logical.NewScan(table, cmp.Or(alias.GetAliasname(), table.Name))
 	columns := scan.All
-	if statement.IsUnstored(table.Schema) {
+	if statement.HasNoStorage(table) {
 		columns = columns[:len(table.Declared())]
 	}
 	out := relation{scan, make(scope, len(columns))}

@@ -10,6 +10,7 @@ import (
 	"freshet/internal/access"
 	"freshet/internal/calendar"
 	"freshet/internal/sqlerr"
+	"freshet/planner/logical"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/proto/catalogpb"
@@ -62,6 +63,7 @@ func (b *Binder) within(object *catalogpb.Object, sql string, location int32, bi
 		nested := New(source, b.Catalog, nil, b.zone)
 		nested.body, nested.Path, nested.Effects = &body{object, b.body}, b.Path, b.Effects
 		nested.relations, nested.exprNodes, nested.Actor = b.relations, b.exprNodes, b.actorWithin(object)
+		nested.InPlace = b.InPlace
 		bind(nested, source.Node)
 		b.relations, b.exprNodes, err = nested.relations, nested.exprNodes, nested.err
 		b.volatileCalls += nested.volatileCalls
@@ -86,7 +88,13 @@ func (b *Binder) stored(name *pg.RangeVar) relation {
 		return oneRow()
 	}
 	def, rows := found.Table, oneRow()
-	if def != nil {
+	if found.Object.GetForeignTable() != nil {
+		def = found.Object.AsTable()
+		b.references.need(found.Object)
+	}
+	if def != nil && slices.Contains(b.InPlace, def.Id) {
+		rows = b.inPlace(def, name.Location)
+	} else if def != nil {
 		rows = b.scan(def, &pg.Alias{Aliasname: cmp.Or(name.Alias.GetAliasname(), def.Name)})
 	} else {
 		def, rows = found.Object.AsTable(), b.view(found.Object, name.Location)
@@ -131,11 +139,10 @@ func (b *Binder) resolve(name *pg.RangeVar) (found lookup.Relation, reading *cat
 		name = &pg.RangeVar{Schemaname: reading.Schema, Relname: reading.Name}
 	}
 	if id := reading.GetTable(); id != 0 {
-		tables := b.Catalog.Tables()
-		found.Table = tables[slices.IndexFunc(tables, func(table *catalogpb.Table) bool { return table.Id == id })]
+		found.Table = b.tableWithID(id)
 		return found, reading, nil
 	}
-	found, err = b.Relation(name, "table", "view")
+	found, err = b.Relation(name, "table", "view", "foreign table")
 	return found, reading, err
 }
 
@@ -160,8 +167,11 @@ func (b *Binder) view(object *catalogpb.Object, location int32) relation {
 	b.within(object, view.Sql, location, func(nested *Binder, node *pg.Node) {
 		zone, err := calendar.LoadZone(view.Zone)
 		if nested.ok(parse.NoLocation, err) {
-			nested.zone, nested.Path = zone, view.SearchPath
-			rows = nested.query(node.GetSelectStmt(), nil)
+			nested.zone, nested.Path, nested.viewQuery = zone, view.SearchPath, node.GetSelectStmt()
+			if view.AddedColumns > 0 {
+				dropIdleOrder(nested.viewQuery)
+			}
+			rows = nested.query(nested.viewQuery, nil)
 		}
 	})
 	if b.err == nil {
@@ -174,14 +184,19 @@ func (b *Binder) view(object *catalogpb.Object, location int32) relation {
 
 // View checks the query of a view whose schema and name are set, and fills in the rest.
 func (b *Binder) View(object *catalogpb.Object, query *pg.Node, sql string) error {
+	_, err := b.newView(object, query, sql)
+	return err
+}
+
+func (b *Binder) newView(object *catalogpb.Object, query *pg.Node, sql string) (*logical.Plan, error) {
 	view := &catalogpb.View{Sql: sql, Zone: b.zone.String(), SearchPath: b.Path}
 	object.Definition = &catalogpb.Object_View{View: view}
 	// As the view's own body, so that a replacement which would lead back to it is refused.
 	b.body, b.references = &body{object: object}, &references{mentions: mentionsIn(query)}
 	plan, err := b.Query(query.GetSelectStmt())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	view.Columns, view.Readings, object.Needs = catalogpb.ColumnsOf(plan.Fields()), b.references.readings, b.references.needs
-	return nil
+	return plan, nil
 }

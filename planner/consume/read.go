@@ -67,7 +67,7 @@ func (r *reader) table(names []string, declared []*logical.Column) relation {
 		r.malformed("a table's name has %d parts", len(names))
 		return failed()
 	}
-	found, err := r.resolver.Relation(lookup.Qualified(names, parse.NoLocation), "table", "view")
+	found, err := r.resolver.Relation(lookup.Qualified(names, parse.NoLocation), "table", "view", "foreign table")
 	if !r.ok(err) || !r.ok(r.resolver.Actor.Require(access.Select, found.Record())) {
 		return failed()
 	}

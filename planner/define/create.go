@@ -8,6 +8,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/compare"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner/parse"
@@ -86,6 +87,9 @@ func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {
 	if err != nil {
 		return unclaimed(err, node.IfNotExists)
 	}
+	if rebuilds(node) {
+		return table.rebuild(node)
+	}
 	// A constraint may name a column that is declared after it, so the columns come first.
 	for _, element := range node.TableElts {
 		if element.GetConstraint() == nil {
@@ -113,7 +117,8 @@ func (d *draft) lay() error {
 		def.Indexes = slices.Insert(slices.DeleteFunc(def.Indexes, func(index *catalogpb.Index) bool { return index == key }), 0, key)
 		switch holdsTime := slices.Contains(key.Columns, def.TimeColumn); {
 		case holdsTime && len(def.SeriesColumns) == 0 && !slices.ContainsFunc(key.Columns, d.hasEqualSpellings):
-			def.SeriesColumns = slices.DeleteFunc(slices.Clone(key.Columns), func(id uint32) bool { return id == def.TimeColumn })
+			// A window's other bound would make each row a series of its own.
+			def.SeriesColumns = slices.DeleteFunc(slices.Clone(key.Columns), func(id uint32) bool { return def.Column(id).ValueType().IsTimestamp() })
 		case !holdsTime && !def.Stream:
 			def.Layout = catalogpb.Layout_LAYOUT_KEY
 		}
@@ -124,8 +129,7 @@ func (d *draft) lay() error {
 // hasEqualSpellings reports whether a column's values can be equal yet differ, as 0 and -0 do.
 // A series keeps its values once, so storage refuses such a series column.
 func (d *draft) hasEqualSpellings(id uint32) bool {
-	t := d.def.Column(id).ValueType()
-	return t.IsFloat() || t == types.Interval
+	return compare.HasVariants(d.def.Column(id).ValueType())
 }
 
 func (d *draft) timestamps() []*catalogpb.Column {

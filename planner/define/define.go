@@ -11,6 +11,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/planner/bind"
+	"freshet/planner/logical"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
@@ -20,27 +21,41 @@ import (
 // definer plans one statement.
 type definer struct {
 	*bind.Binder
-	source *parse.Statement
-	zone   *time.Location
-	// write finishes the steps that the binder has gathered.
-	write func() (statement.Statement, error)
+	source   *parse.Statement
+	zone     *time.Location
+	finisher Finisher
+}
+
+// Finisher optimizes and writes out what the binder has made.
+type Finisher interface {
+	// Write finishes the steps that the binder has gathered.
+	Write() (statement.Statement, error)
+	// Derived finishes the query of a materialized view or of a derived stream.
+	Derived(plan *logical.Plan, materialized bool) (*statement.Query, error)
 }
 
 // Statement plans any statement that has no rows and is not about the session.
-func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone *time.Location, write func() (statement.Statement, error)) (statement.Statement, error) {
-	d := definer{binder, source, zone, write}
+func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone *time.Location, finisher Finisher) (statement.Statement, error) {
+	d := definer{binder, source, zone, finisher}
 	if source.Params > 0 && node.GetCreateFunctionStmt() == nil {
 		return nil, sqlerr.Unsupported("a parameter in %s", source.Command())
 	}
 	switch n := node.Node.(type) {
 	case *pg.Node_CreateStmt:
 		return d.createTable(n.CreateStmt)
+	case *pg.Node_CreateForeignTableStmt:
+		return d.createForeignTable(n.CreateForeignTableStmt)
 	case *pg.Node_IndexStmt:
 		return d.createIndex(n.IndexStmt)
 	case *pg.Node_AlterTableStmt:
 		if n.AlterTableStmt.Objtype == pg.ObjectType_OBJECT_TABLE {
 			return d.alterTable(n.AlterTableStmt)
 		}
+		if n.AlterTableStmt.Objtype == pg.ObjectType_OBJECT_MATVIEW {
+			return d.alterMaterialized(n.AlterTableStmt)
+		}
+	case *pg.Node_RefreshMatViewStmt:
+		return d.refresh(n.RefreshMatViewStmt)
 	case *pg.Node_RenameStmt:
 		return d.rename(n.RenameStmt)
 	case *pg.Node_DropStmt:
@@ -119,6 +134,9 @@ func (d definer) vacuum(node *pg.VacuumStmt) (statement.Statement, error) {
 		}
 	}
 	tables, err := d.tables(node.Rels, func(item *pg.Node) *pg.RangeVar { return item.GetVacuumRelation().Relation })
+	if err == nil && (d.source.Activate || d.source.Deactivate) {
+		return d.activate(tables)
+	}
 	if d.source.Checkpoint {
 		return &statement.Checkpoint{Tables: tables}, err
 	}

@@ -68,8 +68,12 @@ func (d definer) toDrop(kind pg.ObjectType, name *pg.Node) (found lookup.Relatio
 	switch kind {
 	case pg.ObjectType_OBJECT_TABLE:
 		found.Table, err = d.WritableTable(droppedName(name))
+	case pg.ObjectType_OBJECT_MATVIEW:
+		found.Table, err = d.materialized(droppedName(name), false)
 	case pg.ObjectType_OBJECT_VIEW:
 		found, err = d.Relation(droppedName(name), "view")
+	case pg.ObjectType_OBJECT_FOREIGN_TABLE:
+		found, err = d.Relation(droppedName(name), "foreign table")
 	case pg.ObjectType_OBJECT_SEQUENCE:
 		found, err = d.Relation(droppedName(name), "sequence")
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_ROUTINE:
@@ -119,8 +123,16 @@ func (r *removal) complete() error {
 			r.addTable(table)
 		}
 	}
-	for before := -1; before != len(r.objects); {
-		before = len(r.objects)
+	for before := -1; before != len(r.objects)+len(r.out.DropTables); {
+		before = len(r.objects) + len(r.out.DropTables)
+		for _, table := range r.Catalog.Tables() {
+			if needed := r.neededByDerived(table); needed != "" {
+				if !r.cascade {
+					return inTheWay(needed, table.Label())
+				}
+				r.addTable(table)
+			}
+		}
 		for _, object := range r.Catalog.Objects() {
 			if needed := r.neededBy(object); needed != "" && r.objects[object.Key()] == nil {
 				if !r.cascade {

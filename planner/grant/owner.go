@@ -25,7 +25,7 @@ func (p *planning) giveTo(owner *pg.RoleSpec, things ...access.Securable) error 
 
 // changeRelationOwner moves a table's own sequences with it.
 func (p *planning) changeRelationOwner(node *pg.AlterTableStmt) error {
-	on, err := p.relation(node.Relation, "table", "view", "sequence")
+	on, err := p.relation(node.Relation, "table", "view", "foreign table", "sequence")
 	if err != nil {
 		if node.MissingOk && sqlerr.CodeOf(err) == sqlerr.UndefinedTable {
 			return nil

@@ -95,7 +95,7 @@ func (p *planning) targets(node *pg.GrantStmt) (targets []access.Securable, err 
 }
 
 func (p *planning) target(node *pg.GrantStmt, name *pg.Node) ([]access.Securable, error) {
-	kinds := []string{"table", "view", "sequence"}
+	kinds := []string{"table", "view", "foreign table", "sequence"}
 	switch node.Objtype {
 	case pg.ObjectType_OBJECT_TABLE:
 	case pg.ObjectType_OBJECT_SEQUENCE:
@@ -114,7 +114,7 @@ func (p *planning) target(node *pg.GrantStmt, name *pg.Node) ([]access.Securable
 	schema, err := p.schema(name)
 	return slices.DeleteFunc(p.securables(), func(on access.Securable) bool {
 		object, isObject := on.(*catalogpb.Object)
-		wanted := !isObject || object.GetView() != nil
+		wanted := !isObject || object.HasRows()
 		if node.Objtype == pg.ObjectType_OBJECT_SEQUENCE {
 			wanted = object.GetSequence() != nil
 		}

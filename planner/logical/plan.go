@@ -85,7 +85,7 @@ func WriteOrder(time *Expr, input Node) *Column {
 		return nil
 	}
 	scan := stored.Column.Scan
-	if statement.IsUnstored(scan.Table.Schema) || !slices.Contains(input.Columns(), scan.Seq()) {
+	if statement.HasNoStorage(scan.Table) || !slices.Contains(input.Columns(), scan.Seq()) {
 		return nil
 	}
 	return scan.Seq()

@@ -92,7 +92,7 @@ func (r Resolver) Home(name *pg.RangeVar) (string, error) {
 	return "", parse.ErrorAt(name.Location, err)
 }
 
-// Relation is a table, a view or a sequence, which share the names of a schema. One field is set.
+// Relation is a table, a view, a foreign table or a sequence, which share the names of a schema. One field is set.
 type Relation struct {
 	Table  *catalogpb.Table
 	Object *catalogpb.Object
@@ -111,10 +111,12 @@ func Exactly(catalog Catalog, schema, name string) (found Relation, ok bool) {
 	if found.Table = catalog.Find(schema, name); found.Table != nil {
 		return found, true
 	}
-	if found.Object = catalog.Object(catalogpb.ViewKind.Key(schema, name)); found.Object == nil {
-		found.Object = catalog.Object(catalogpb.SequenceKind.Key(schema, name))
+	for _, kind := range []catalogpb.ObjectKind{catalogpb.ViewKind, catalogpb.SequenceKind, catalogpb.ForeignKind} {
+		if found.Object = catalog.Object(kind.Key(schema, name)); found.Object != nil {
+			return found, true
+		}
 	}
-	return found, found.Object != nil
+	return found, false
 }
 
 // Relation finds a relation of one of some kinds, of which the first names it in an error.
@@ -125,6 +127,9 @@ func (r Resolver) Relation(name *pg.RangeVar, kinds ...string) (Relation, error)
 	}
 	if err == nil && !slices.Contains(kinds, found.Kind()) {
 		err = sqlerr.New(sqlerr.WrongObjectType, "%q is a %s, not a %s", name.Relname, found.Kind(), kinds[0])
+		if found.Object.GetForeignTable() != nil {
+			err = sqlerr.New(sqlerr.WrongObjectType, "%q is a foreign table, which is read-only", name.Relname).WithHint("DROP FOREIGN TABLE detaches it")
+		}
 	}
 	if err != nil {
 		return Relation{}, parse.ErrorAt(name.Location, err)
@@ -150,7 +155,7 @@ func (r Resolver) anyRelation(name *pg.RangeVar, noun string) (Relation, error) 
 		}
 	}
 	for _, object := range r.Catalog.Objects() {
-		if slices.Contains(schemas, object.Schema) && (object.GetView() != nil || object.GetSequence() != nil) && r.Actor.Has(access.Any, object) {
+		if slices.Contains(schemas, object.Schema) && (object.HasRows() || object.GetSequence() != nil) && r.Actor.Has(access.Any, object) {
 			names, relations = append(names, object.Name), append(relations, Relation{Object: object})
 		}
 	}

@@ -103,8 +103,10 @@ type Table struct {
 	// Set in a materialized view and in a derived stream.
 	Derivation *Derivation `protobuf:"bytes,30,opt,name=derivation,proto3" json:"derivation,omitempty"`
 	// Unless 0, the table for which this one holds working state. It is then unlisted, and dropped with that.
-	ShelfOf       uint64 `protobuf:"varint,31,opt,name=shelf_of,json=shelfOf,proto3" json:"shelf_of,omitempty"`
-	Acl           *Acl   `protobuf:"bytes,40,opt,name=acl,proto3" json:"acl,omitempty"`
+	ShelfOf uint64 `protobuf:"varint,31,opt,name=shelf_of,json=shelfOf,proto3" json:"shelf_of,omitempty"`
+	// Set only in the record by which a plan reads a foreign table.
+	Attachment    *Attachment `protobuf:"bytes,50,opt,name=attachment,proto3" json:"attachment,omitempty"`
+	Acl           *Acl        `protobuf:"bytes,40,opt,name=acl,proto3" json:"acl,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,6 +272,13 @@ func (x *Table) GetShelfOf() uint64 {
 		return x.ShelfOf
 	}
 	return 0
+}
+
+func (x *Table) GetAttachment() *Attachment {
+	if x != nil {
+		return x.Attachment
+	}
+	return nil
 }
 
 func (x *Table) GetAcl() *Acl {
@@ -751,6 +760,7 @@ type Object struct {
 	//	*Object_View
 	//	*Object_Sequence
 	//	*Object_Function
+	//	*Object_ForeignTable
 	//	*Object_User
 	//	*Object_Token
 	Definition isObject_Definition `protobuf_oneof:"definition"`
@@ -839,6 +849,15 @@ func (x *Object) GetFunction() *Function {
 	return nil
 }
 
+func (x *Object) GetForeignTable() *ForeignTable {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_ForeignTable); ok {
+			return x.ForeignTable
+		}
+	}
+	return nil
+}
+
 func (x *Object) GetUser() *User {
 	if x != nil {
 		if x, ok := x.Definition.(*Object_User); ok {
@@ -887,6 +906,10 @@ type Object_Function struct {
 	Function *Function `protobuf:"bytes,5,opt,name=function,proto3,oneof"`
 }
 
+type Object_ForeignTable struct {
+	ForeignTable *ForeignTable `protobuf:"bytes,50,opt,name=foreign_table,json=foreignTable,proto3,oneof"`
+}
+
 type Object_User struct {
 	// Users and tokens lie in no schema.
 	User *User `protobuf:"bytes,41,opt,name=user,proto3,oneof"`
@@ -901,6 +924,8 @@ func (*Object_View) isObject_Definition() {}
 func (*Object_Sequence) isObject_Definition() {}
 
 func (*Object_Function) isObject_Definition() {}
+
+func (*Object_ForeignTable) isObject_Definition() {}
 
 func (*Object_User) isObject_Definition() {}
 
@@ -993,6 +1018,59 @@ func (x *View) GetAddedColumns() uint32 {
 	return 0
 }
 
+// ForeignTable is an Iceberg table that is read in place, with the columns that it had when it was attached.
+type ForeignTable struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attachment    *Attachment            `protobuf:"bytes,1,opt,name=attachment,proto3" json:"attachment,omitempty"`
+	Columns       []*Column              `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForeignTable) Reset() {
+	*x = ForeignTable{}
+	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForeignTable) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForeignTable) ProtoMessage() {}
+
+func (x *ForeignTable) ProtoReflect() protoreflect.Message {
+	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForeignTable.ProtoReflect.Descriptor instead.
+func (*ForeignTable) Descriptor() ([]byte, []int) {
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ForeignTable) GetAttachment() *Attachment {
+	if x != nil {
+		return x.Attachment
+	}
+	return nil
+}
+
+func (x *ForeignTable) GetColumns() []*Column {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
 // Reading fixes what a table's name in a view's text stands for, whatever is renamed or added later.
 type Reading struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1010,7 +1088,7 @@ type Reading struct {
 
 func (x *Reading) Reset() {
 	*x = Reading{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	mi := &file_catalogpb_catalog_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1022,7 +1100,7 @@ func (x *Reading) String() string {
 func (*Reading) ProtoMessage() {}
 
 func (x *Reading) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[8]
+	mi := &file_catalogpb_catalog_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1035,7 +1113,7 @@ func (x *Reading) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reading.ProtoReflect.Descriptor instead.
 func (*Reading) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{8}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Reading) GetWritten() string {
@@ -1088,7 +1166,7 @@ type Sequence struct {
 
 func (x *Sequence) Reset() {
 	*x = Sequence{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[9]
+	mi := &file_catalogpb_catalog_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1178,7 @@ func (x *Sequence) String() string {
 func (*Sequence) ProtoMessage() {}
 
 func (x *Sequence) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[9]
+	mi := &file_catalogpb_catalog_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1191,7 @@ func (x *Sequence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sequence.ProtoReflect.Descriptor instead.
 func (*Sequence) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{9}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Sequence) GetType() *Type {
@@ -1175,7 +1253,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_catalogpb_catalog_proto_msgTypes[10]
+	mi := &file_catalogpb_catalog_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1265,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_catalogpb_catalog_proto_msgTypes[10]
+	mi := &file_catalogpb_catalog_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1278,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{10}
+	return file_catalogpb_catalog_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Function) GetParameters() []*Column {
@@ -1242,7 +1320,7 @@ var File_catalogpb_catalog_proto protoreflect.FileDescriptor
 
 const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\"\xeb\x06\n" +
+	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\x1a\x1acatalogpb/attachment.proto\"\xa8\a\n" +
 	"\x05Table\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12\x12\n" +
@@ -1267,7 +1345,10 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\n" +
 	"derivation\x18\x1e \x01(\v2\x1b.freshet.catalog.DerivationR\n" +
 	"derivation\x12\x19\n" +
-	"\bshelf_of\x18\x1f \x01(\x04R\ashelfOf\x12&\n" +
+	"\bshelf_of\x18\x1f \x01(\x04R\ashelfOf\x12;\n" +
+	"\n" +
+	"attachment\x182 \x01(\v2\x1b.freshet.catalog.AttachmentR\n" +
+	"attachment\x12&\n" +
 	"\x03acl\x18( \x01(\v2\x14.freshet.catalog.AclR\x03aclB\r\n" +
 	"\v_hot_microsB\x13\n" +
 	"\x11_retention_microsB\x12\n" +
@@ -1314,13 +1395,14 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x05Check\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\tR\x03sql\x12\x18\n" +
-	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xfc\x02\n" +
+	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xc2\x03\n" +
 	"\x06Object\x12\x16\n" +
 	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
 	"\x04view\x18\x03 \x01(\v2\x15.freshet.catalog.ViewH\x00R\x04view\x127\n" +
 	"\bsequence\x18\x04 \x01(\v2\x19.freshet.catalog.SequenceH\x00R\bsequence\x127\n" +
-	"\bfunction\x18\x05 \x01(\v2\x19.freshet.catalog.FunctionH\x00R\bfunction\x12+\n" +
+	"\bfunction\x18\x05 \x01(\v2\x19.freshet.catalog.FunctionH\x00R\bfunction\x12D\n" +
+	"\rforeign_table\x182 \x01(\v2\x1d.freshet.catalog.ForeignTableH\x00R\fforeignTable\x12+\n" +
 	"\x04user\x18) \x01(\v2\x15.freshet.catalog.UserH\x00R\x04user\x12.\n" +
 	"\x05token\x18* \x01(\v2\x16.freshet.catalog.TokenH\x00R\x05token\x12\x14\n" +
 	"\x05needs\x18\x06 \x03(\tR\x05needs\x12&\n" +
@@ -1334,7 +1416,12 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x04zone\x18\x04 \x01(\tR\x04zone\x12\x1f\n" +
 	"\vsearch_path\x18\x05 \x03(\tR\n" +
 	"searchPath\x12#\n" +
-	"\radded_columns\x18\x06 \x01(\rR\faddedColumns\"\xe2\x01\n" +
+	"\radded_columns\x18\x06 \x01(\rR\faddedColumns\"~\n" +
+	"\fForeignTable\x12;\n" +
+	"\n" +
+	"attachment\x18\x01 \x01(\v2\x1b.freshet.catalog.AttachmentR\n" +
+	"attachment\x121\n" +
+	"\acolumns\x18\x02 \x03(\v2\x17.freshet.catalog.ColumnR\acolumns\"\xe2\x01\n" +
 	"\aReading\x12\x18\n" +
 	"\awritten\x18\x01 \x01(\tR\awritten\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x16\n" +
@@ -1378,24 +1465,26 @@ func file_catalogpb_catalog_proto_rawDescGZIP() []byte {
 }
 
 var file_catalogpb_catalog_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_catalogpb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_catalogpb_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_catalogpb_catalog_proto_goTypes = []any{
-	(Layout)(0),        // 0: freshet.catalog.Layout
-	(*Table)(nil),      // 1: freshet.catalog.Table
-	(*Derivation)(nil), // 2: freshet.catalog.Derivation
-	(*Column)(nil),     // 3: freshet.catalog.Column
-	(*Type)(nil),       // 4: freshet.catalog.Type
-	(*Index)(nil),      // 5: freshet.catalog.Index
-	(*Check)(nil),      // 6: freshet.catalog.Check
-	(*Object)(nil),     // 7: freshet.catalog.Object
-	(*View)(nil),       // 8: freshet.catalog.View
-	(*Reading)(nil),    // 9: freshet.catalog.Reading
-	(*Sequence)(nil),   // 10: freshet.catalog.Sequence
-	(*Function)(nil),   // 11: freshet.catalog.Function
-	nil,                // 12: freshet.catalog.Reading.ColumnsEntry
-	(*Acl)(nil),        // 13: freshet.catalog.Acl
-	(*User)(nil),       // 14: freshet.catalog.User
-	(*Token)(nil),      // 15: freshet.catalog.Token
+	(Layout)(0),          // 0: freshet.catalog.Layout
+	(*Table)(nil),        // 1: freshet.catalog.Table
+	(*Derivation)(nil),   // 2: freshet.catalog.Derivation
+	(*Column)(nil),       // 3: freshet.catalog.Column
+	(*Type)(nil),         // 4: freshet.catalog.Type
+	(*Index)(nil),        // 5: freshet.catalog.Index
+	(*Check)(nil),        // 6: freshet.catalog.Check
+	(*Object)(nil),       // 7: freshet.catalog.Object
+	(*View)(nil),         // 8: freshet.catalog.View
+	(*ForeignTable)(nil), // 9: freshet.catalog.ForeignTable
+	(*Reading)(nil),      // 10: freshet.catalog.Reading
+	(*Sequence)(nil),     // 11: freshet.catalog.Sequence
+	(*Function)(nil),     // 12: freshet.catalog.Function
+	nil,                  // 13: freshet.catalog.Reading.ColumnsEntry
+	(*Attachment)(nil),   // 14: freshet.catalog.Attachment
+	(*Acl)(nil),          // 15: freshet.catalog.Acl
+	(*User)(nil),         // 16: freshet.catalog.User
+	(*Token)(nil),        // 17: freshet.catalog.Token
 }
 var file_catalogpb_catalog_proto_depIdxs = []int32{
 	0,  // 0: freshet.catalog.Table.layout:type_name -> freshet.catalog.Layout
@@ -1403,27 +1492,31 @@ var file_catalogpb_catalog_proto_depIdxs = []int32{
 	5,  // 2: freshet.catalog.Table.indexes:type_name -> freshet.catalog.Index
 	6,  // 3: freshet.catalog.Table.checks:type_name -> freshet.catalog.Check
 	2,  // 4: freshet.catalog.Table.derivation:type_name -> freshet.catalog.Derivation
-	13, // 5: freshet.catalog.Table.acl:type_name -> freshet.catalog.Acl
-	8,  // 6: freshet.catalog.Derivation.view:type_name -> freshet.catalog.View
-	1,  // 7: freshet.catalog.Derivation.inputs:type_name -> freshet.catalog.Table
-	4,  // 8: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
-	8,  // 9: freshet.catalog.Object.view:type_name -> freshet.catalog.View
-	10, // 10: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
-	11, // 11: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
-	14, // 12: freshet.catalog.Object.user:type_name -> freshet.catalog.User
-	15, // 13: freshet.catalog.Object.token:type_name -> freshet.catalog.Token
-	13, // 14: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
-	3,  // 15: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
-	9,  // 16: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
-	12, // 17: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
-	4,  // 18: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
-	3,  // 19: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
-	3,  // 20: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	14, // 5: freshet.catalog.Table.attachment:type_name -> freshet.catalog.Attachment
+	15, // 6: freshet.catalog.Table.acl:type_name -> freshet.catalog.Acl
+	8,  // 7: freshet.catalog.Derivation.view:type_name -> freshet.catalog.View
+	1,  // 8: freshet.catalog.Derivation.inputs:type_name -> freshet.catalog.Table
+	4,  // 9: freshet.catalog.Column.type:type_name -> freshet.catalog.Type
+	8,  // 10: freshet.catalog.Object.view:type_name -> freshet.catalog.View
+	11, // 11: freshet.catalog.Object.sequence:type_name -> freshet.catalog.Sequence
+	12, // 12: freshet.catalog.Object.function:type_name -> freshet.catalog.Function
+	9,  // 13: freshet.catalog.Object.foreign_table:type_name -> freshet.catalog.ForeignTable
+	16, // 14: freshet.catalog.Object.user:type_name -> freshet.catalog.User
+	17, // 15: freshet.catalog.Object.token:type_name -> freshet.catalog.Token
+	15, // 16: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
+	3,  // 17: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
+	10, // 18: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
+	14, // 19: freshet.catalog.ForeignTable.attachment:type_name -> freshet.catalog.Attachment
+	3,  // 20: freshet.catalog.ForeignTable.columns:type_name -> freshet.catalog.Column
+	13, // 21: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
+	4,  // 22: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
+	3,  // 23: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
+	3,  // 24: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_catalogpb_catalog_proto_init() }
@@ -1432,12 +1525,14 @@ func file_catalogpb_catalog_proto_init() {
 		return
 	}
 	file_catalogpb_access_proto_init()
+	file_catalogpb_attachment_proto_init()
 	file_catalogpb_catalog_proto_msgTypes[0].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[2].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[6].OneofWrappers = []any{
 		(*Object_View)(nil),
 		(*Object_Sequence)(nil),
 		(*Object_Function)(nil),
+		(*Object_ForeignTable)(nil),
 		(*Object_User)(nil),
 		(*Object_Token)(nil),
 	}
@@ -1447,7 +1542,7 @@ func file_catalogpb_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_catalogpb_catalog_proto_rawDesc), len(file_catalogpb_catalog_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -13,6 +13,7 @@ type ObjectKind string
 const (
 	SchemaKind   ObjectKind = "schema"
 	ViewKind     ObjectKind = "view"
+	ForeignKind  ObjectKind = "foreign table"
 	SequenceKind ObjectKind = "sequence"
 	FunctionKind ObjectKind = "function"
 	UserKind     ObjectKind = "user"
@@ -27,6 +28,8 @@ func (o *Object) Kind() ObjectKind {
 	switch o.Definition.(type) {
 	case *Object_View:
 		return ViewKind
+	case *Object_ForeignTable:
+		return ForeignKind
 	case *Object_Sequence:
 		return SequenceKind
 	case *Object_Function:
@@ -74,7 +77,15 @@ func (o *Object) ReadsColumn(table uint64, column uint32) bool {
 	})
 }
 
-// AsTable describes a view as listings show it. The record has no id and no time column.
+// HasRows reports whether a query can read the object as it does a table.
+func (o *Object) HasRows() bool { return o.GetView() != nil || o.GetForeignTable() != nil }
+
+// AsTable describes an object that has rows. The record has no id, and a view's has no time column.
 func (o *Object) AsTable() *Table {
+	if foreign := o.GetForeignTable(); foreign != nil {
+		def := unstored(o.Schema, o.Name, slices.Clip(foreign.Columns))
+		def.Attachment, def.Acl = foreign.Attachment, o.Acl
+		return def
+	}
 	return &Table{Schema: o.Schema, Name: o.Name, Columns: o.GetView().GetColumns(), Acl: o.Acl}
 }

@@ -6,8 +6,12 @@ import "freshet/internal/types"
 // Its id is 0, and column i has the id i+1. The key layout tells the executor not to ask for
 // rows by series and time.
 func Unstored(schema, name string, fields ...types.Field) *Table {
-	def := &Table{Schema: schema, Name: name, Layout: Layout_LAYOUT_KEY, Columns: ColumnsOf(fields)}
-	def.LastId = uint32(len(fields) + 1)
+	return unstored(schema, name, ColumnsOf(fields))
+}
+
+func unstored(schema, name string, columns []*Column) *Table {
+	def := &Table{Schema: schema, Name: name, Layout: Layout_LAYOUT_KEY, Columns: columns}
+	def.LastId = uint32(len(columns) + 1)
 	def.TimeColumn = def.LastId
 	def.Columns = append(def.Columns, &Column{Id: def.LastId, Name: ArrivalName, Type: TypeOf(types.TimestampTZ), Hidden: true})
 	return def
