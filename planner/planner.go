@@ -51,6 +51,8 @@ type Options struct {
 	Actor *access.Actor
 	// CheckSetting, unless nil, says whether a value may be stored for a setting.
 	CheckSetting func(*statement.Set) error
+	// InPlace lists the materialized views, by id, that are to be computed from their queries.
+	InPlace []uint64
 	// DisableRules skips the optimizer.
 	DisableRules bool
 }
@@ -76,7 +78,7 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	}
 	options.Zone = cmp.Or(options.Zone, time.UTC)
 	p := &planning{Options: options, source: source, binder: bind.New(source, catalog, options.ParamTypes, options.Zone)}
-	p.binder.Path, p.binder.Actor = options.SearchPath, options.Actor
+	p.binder.Path, p.binder.Actor, p.binder.InPlace = options.SearchPath, options.Actor, options.InPlace
 	result, err := p.authorized()
 	if err != nil {
 		return nil, source.Locate(err)

@@ -35,7 +35,7 @@ func (p *planning) write(result *statement.Query) (statement.Statement, error) {
 	slices.Reverse(out.Steps)
 	guardRepeats(out.Steps)
 	out.Locks, p.lines = locks(out.Steps, read, p.binder.Effects.Locked), lines
-	return out, nil
+	return out, checkDerivedWrites(out)
 }
 
 func (p *planning) explained(plan *logical.Plan) []string {

@@ -44,3 +44,13 @@ func (m mentions) has(table, column string) bool {
 	table, column = strings.ToLower(table), strings.ToLower(column)
 	return m[[2]string{}] || m[[2]string{table, ""}] || m[[2]string{"", column}] || m[[2]string{table, column}]
 }
+
+// hasColumn is has for a column of any table.
+func (m mentions) hasColumn(column string) bool {
+	for key := range m {
+		if key[1] == strings.ToLower(column) {
+			return true
+		}
+	}
+	return false
+}

@@ -33,6 +33,9 @@ func (d *draft) altered() (statement.Statement, error) {
 			return nil, err
 		}
 	}
+	if err := d.checkDerivations(); err != nil {
+		return nil, err
+	}
 	obstacles, err := d.obstacles()
 	d.out.Alter = append(d.out.Alter, &statement.Alteration{Old: d.old, New: d.def, Obstacles: obstacles})
 	return d.out, err
@@ -105,10 +108,13 @@ func (d *draft) alterColumn(command *pg.AlterTableCmd, column *catalogpb.Column)
 }
 
 func (d definer) rename(node *pg.RenameStmt) (statement.Statement, error) {
+	isTable := func(kind pg.ObjectType) bool {
+		return kind == pg.ObjectType_OBJECT_TABLE || kind == pg.ObjectType_OBJECT_MATVIEW
+	}
 	switch {
-	case node.RenameType == pg.ObjectType_OBJECT_TABLE:
+	case isTable(node.RenameType):
 		return d.alter(node.Relation, node.MissingOk, func(table *draft) error { return table.renameTable(node.Newname) })
-	case node.RenameType == pg.ObjectType_OBJECT_COLUMN && node.RelationType == pg.ObjectType_OBJECT_TABLE:
+	case node.RenameType == pg.ObjectType_OBJECT_COLUMN && isTable(node.RelationType):
 		return d.alter(node.Relation, node.MissingOk, func(table *draft) error { return table.renameColumn(node.Subname, node.Newname) })
 	}
 	return nil, sqlerr.Unsupported("renaming anything but a table or a column")

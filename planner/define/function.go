@@ -1,6 +1,7 @@
 package define
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -44,7 +45,7 @@ func (d definer) createFunction(node *pg.CreateFunctionStmt) (statement.Statemen
 	if err := d.CheckFunction(object); err != nil {
 		return nil, err
 	}
-	return put(object), checkName("function", object.Name)
+	return put(object), cmp.Or(checkName("function", object.Name), d.checkReplaceable(object))
 }
 
 // canReplace reports whether each call that a view makes of one function holds for another.

@@ -174,6 +174,9 @@ func (d definer) truncate(node *pg.TruncateStmt) (statement.Statement, error) {
 	tables, err := d.tables(node.Relations, (*pg.Node).GetRangeVar)
 	out := &statement.Define{Truncate: tables}
 	for _, table := range tables {
+		if err := statement.CheckWritable(table); err != nil {
+			return nil, err
+		}
 		for _, column := range table.Columns {
 			if sequence := d.Catalog.Object(column.OwnedSequence); sequence != nil && node.RestartSeqs {
 				out.Restarts = append(out.Restarts, statement.Restart{Key: sequence.Key(), Next: sequence.GetSequence().Start})

@@ -41,7 +41,7 @@ func (d definer) createView(node *pg.ViewStmt) (statement.Statement, error) {
 				WithHint("a replacement may only add columns at the end")
 		}
 	}
-	return put(object), nil
+	return put(object), d.checkReplaceable(object)
 }
 
 // nameColumns gives a query's first columns the names that are listed for them.
@@ -64,14 +64,12 @@ func nameColumns(owner string, columns []*catalogpb.Column, names []*pg.Node) er
 func (d definer) createTableAs(node *pg.CreateTableAsStmt) (statement.Statement, error) {
 	into := node.Into
 	switch {
-	case node.Objtype == pg.ObjectType_OBJECT_MATVIEW:
-		return nil, sqlerr.Unsupported("CREATE MATERIALIZED VIEW")
-	case d.source.Emit != nil:
-		return nil, sqlerr.Unsupported("a stream that stores a push query")
 	case node.Query.GetSelectStmt() == nil:
 		return nil, parse.Refuse(node.Query)
 	case into.OnCommit != pg.OnCommitAction_ONCOMMIT_NOOP:
 		return nil, sqlerr.Unsupported("ON COMMIT")
+	case node.Objtype == pg.ObjectType_OBJECT_MATVIEW || d.source.Emit != nil:
+		return d.createDerived(node)
 	}
 	if err := parse.Only(into, "rel", "col_names", "options", "on_commit", "skip_data"); err != nil {
 		return nil, err
@@ -84,19 +82,24 @@ func (d definer) createTableAs(node *pg.CreateTableAsStmt) (statement.Statement,
 	if err != nil {
 		return nil, err
 	}
-	columns := catalogpb.ColumnsOf(plan.Fields())
-	if err := nameColumns(table.def.Name, columns, into.ColNames); err != nil {
+	if err := table.addColumns(catalogpb.ColumnsOf(plan.Fields()), into.ColNames); err != nil {
 		return nil, err
-	}
-	for _, column := range columns {
-		if _, err := table.addColumn(column.Name, column.ValueType()); err != nil {
-			return nil, err
-		}
 	}
 	created, err := table.created(into.Options)
 	if err != nil || into.SkipData {
 		return created, err
 	}
 	d.Fill(table.def, plan)
-	return d.write()
+	return d.finisher.Write()
+}
+
+// addColumns gives a new table a query's columns, the first under the names that are listed.
+func (d *draft) addColumns(columns []*catalogpb.Column, names []*pg.Node) error {
+	if err := nameColumns(d.def.Name, columns, names); err != nil {
+		return err
+	}
+	return each(columns, func(column *catalogpb.Column) error {
+		_, err := d.addColumn(column.Name, column.ValueType())
+		return err
+	})
 }

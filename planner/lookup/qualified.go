@@ -19,11 +19,14 @@ func Spell(separator string, names ...string) string {
 	spelt := make([]string, len(names))
 	for i, name := range names {
 		if spelt[i] = name; !plainName.MatchString(name) {
-			spelt[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+			spelt[i] = Quote(name)
 		}
 	}
 	return strings.Join(spelt, separator)
 }
+
+// Quote writes a name in double quotes.
+func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // SplitNames reads names that are given as a text value, with dots or commas between them.
 func SplitNames(text string) []string {

@@ -1,6 +1,9 @@
 package statement
 
-import "freshet/proto/catalogpb"
+import (
+	"freshet/internal/sqlerr"
+	"freshet/proto/catalogpb"
+)
 
 // Define changes the catalog, or empties tables, in one commit. It is right only for the catalog
 // that it was planned against, in which its names were free and its dependencies complete.
@@ -39,6 +42,17 @@ type Restart struct {
 // Nothing is a statement that IF EXISTS or IF NOT EXISTS has left with no work.
 type Nothing struct{}
 
+// Refresh computes a materialized view again.
+type Refresh struct{ Table *catalogpb.Table }
+
+// CheckWritable refuses rows for a table that stores a query's result.
+func CheckWritable(table *catalogpb.Table) error {
+	if table.Derivation == nil {
+		return nil
+	}
+	return sqlerr.New(sqlerr.WrongObjectType, "%s holds the result of its query, and cannot be written", table.Label()).WithHint("write to the tables that it reads")
+}
+
 // Checkpoint seals and exports.
 type Checkpoint struct {
 	// Tables is empty for all of them.
@@ -54,6 +68,7 @@ type Vacuum struct {
 }
 
 func (*Define) isStatement()     {}
+func (*Refresh) isStatement()    {}
 func (*Nothing) isStatement()    {}
 func (*Checkpoint) isStatement() {}
 func (*Vacuum) isStatement()     {}

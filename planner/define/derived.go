@@ -1,0 +1,288 @@
+package define
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"freshet/internal/access"
+	"freshet/internal/sqlerr"
+	"freshet/planner/logical"
+	"freshet/planner/lookup"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+)
+
+// createDerived makes a materialized view, or a stream that stores a push query.
+func (d definer) createDerived(node *pg.CreateTableAsStmt) (statement.Statement, error) {
+	into, materialized := node.Into, node.Objtype == pg.ObjectType_OBJECT_MATVIEW
+	if err := d.checkDerived(node, materialized); err != nil {
+		return nil, err
+	}
+	table, err := d.newTable(into.Rel)
+	if err != nil {
+		return unclaimed(err, node.IfNotExists)
+	}
+	def, object := table.def, &catalogpb.Object{Schema: table.def.Schema, Name: table.def.Name}
+	plan, err := d.Derived(object, node.Query, d.source.TextAfter("as"))
+	if err != nil {
+		return nil, err
+	}
+	def.Derivation = &catalogpb.Derivation{Materialized: materialized}
+	query, err := table.derive(object, plan)
+	if err != nil {
+		return nil, err
+	}
+	if emit := query.Emit; !materialized {
+		if emit.Progress || emit.For != 0 || emit.Limit != 0 || emit.Cursor != nil {
+			return nil, sqlerr.Unsupported("FROM a cursor, WITH PROGRESS, FOR or LIMIT in a derived stream")
+		}
+		def.Derivation.FromNow = !emit.FromStart
+	}
+	if err := table.addColumns(object.GetView().Columns, into.ColNames); err != nil {
+		return nil, err
+	}
+	if err := table.setOptions(into.Options); err != nil {
+		return nil, err
+	}
+	if def.ReplaceOnConflict || def.VersionColumn != 0 {
+		return nil, sqlerr.New(sqlerr.InvalidDefinition, "the options on_conflict and version do not apply to %s, whose query decides what it holds", def.Label())
+	}
+	if err := table.keyBy(query.Emit.KeyColumns); err != nil {
+		return nil, err
+	}
+	return table.out, table.lay()
+}
+
+func (d definer) checkDerived(node *pg.CreateTableAsStmt, materialized bool) error {
+	switch {
+	case materialized && d.source.Emit != nil:
+		return sqlerr.New(sqlerr.Syntax, "a materialized view takes a query without EMIT CHANGES").WithHint("CREATE STREAM ... AS stores a push query")
+	case !materialized && !d.source.Stream:
+		return sqlerr.New(sqlerr.Syntax, "a table cannot store a push query").WithHint("use CREATE STREAM ... AS, or CREATE MATERIALIZED VIEW")
+	case node.Into.SkipData:
+		return sqlerr.Unsupported("WITH NO DATA for a stored result").WithHint("DEACTIVATE pauses one")
+	}
+	return parse.Only(node.Into, "rel", "col_names", "options", "on_commit")
+}
+
+// keyBy makes some columns the primary key. A query may give NULL in any column, these included.
+func (d *draft) keyBy(places []int) (err error) {
+	var names []string
+	for _, at := range places {
+		names = append(names, d.def.Columns[at].Name)
+	}
+	if d.def.ReplaceOnConflict = names != nil; names != nil {
+		err = d.addIndex(&catalogpb.Index{Primary: true, Unique: true}, names)
+	}
+	for _, column := range d.def.Columns {
+		column.NotNull = false
+	}
+	return err
+}
+
+// derive records the next revision of the table's query.
+func (d *draft) derive(view *catalogpb.Object, plan *logical.Plan) (*statement.Query, error) {
+	derivation := d.def.Derivation
+	if len(d.Effects.Steps)+len(d.Effects.Locked) > 0 || d.Effects.Counts {
+		return nil, sqlerr.Unsupported("a stored result whose query writes, locks or moves a sequence")
+	}
+	query, err := d.finisher.Derived(plan, derivation.Materialized)
+	if err != nil {
+		return nil, err
+	}
+	derivation.View, derivation.Needs, derivation.Inputs = view.GetView(), view.Needs, nil
+	derivation.Revision++
+	for _, table := range query.Tables {
+		if table.Id == 0 {
+			return nil, sqlerr.Unsupported("a stored result that reads %s.%s", table.Schema, table.Name).WithHint("subscribe to it with EMIT CHANGES")
+		}
+		input := proto.CloneOf(table)
+		input.Derivation, input.Acl = nil, nil
+		derivation.Inputs = append(derivation.Inputs, input)
+	}
+	derivation.Plan, err = proto.Marshal(query.Plan)
+	return query, err
+}
+
+// materialized finds a materialized view. With missingOK it is nil if there is none.
+func (d definer) materialized(name *pg.RangeVar, missingOK bool) (*catalogpb.Table, error) {
+	table, err := d.existing(name, missingOK)
+	if table != nil && !table.Derivation.GetMaterialized() {
+		return nil, parse.ErrorAt(name.Location, sqlerr.New(sqlerr.WrongObjectType, "%q is a %s, not a materialized view", table.Name, table.Noun()))
+	}
+	return table, err
+}
+
+func (d definer) refresh(node *pg.RefreshMatViewStmt) (statement.Statement, error) {
+	if node.SkipData {
+		return nil, sqlerr.Unsupported("REFRESH ... WITH NO DATA").WithHint("DEACTIVATE pauses a view")
+	}
+	table, err := d.materialized(node.Relation, false)
+	if err != nil {
+		return nil, err
+	}
+	return &statement.Refresh{Table: table}, d.Actor.Require(access.Own, table)
+}
+
+func (d definer) activate(tables []*catalogpb.Table) (statement.Statement, error) {
+	out := new(statement.Define)
+	for _, table := range tables {
+		if table.Derivation == nil {
+			return nil, sqlerr.New(sqlerr.WrongObjectType, "%s is not a materialized view or a derived stream", table.Label())
+		}
+		if err := d.Actor.Require(access.Own, table); err != nil {
+			return nil, err
+		}
+		if revised := proto.CloneOf(table); revised.Derivation.Paused != d.source.Deactivate {
+			revised.Derivation.Paused = d.source.Deactivate
+			out.Alter = append(out.Alter, &statement.Alteration{Old: table, New: revised})
+		}
+	}
+	if out.Alter == nil {
+		return &statement.Nothing{}, nil
+	}
+	return out, nil
+}
+
+func (d definer) alterMaterialized(node *pg.AlterTableStmt) (statement.Statement, error) {
+	if table, err := d.materialized(node.Relation, node.MissingOk); table == nil {
+		return &statement.Nothing{}, err
+	}
+	if d.source.AddedColumn == "" {
+		return d.alterTable(node)
+	}
+	command := node.Cmds[0].GetAlterTableCmd()
+	if len(node.Cmds) > 1 || command.Subtype != pg.AlterTableType_AT_AddColumn {
+		return nil, sqlerr.New(sqlerr.Syntax, "ADD COLUMN ... AS must be the statement's only action")
+	}
+	return d.alter(node.Relation, false, func(table *draft) error {
+		name := command.Def.GetColumnDef().Colname
+		if err := table.checkNewColumnName(name); err != nil && command.MissingOk {
+			return nil
+		}
+		return table.addAggregate(name, d.source.AddedColumn)
+	})
+}
+
+// addAggregate gives a materialized view's query one more column.
+func (d *draft) addAggregate(name, expression string) error {
+	object := d.def.AsView()
+	view := object.GetView()
+	source, err := parse.Parse(view.Sql)
+	if err != nil {
+		return err
+	}
+	added, err := parse.Parse("SELECT " + expression)
+	if err != nil {
+		return sqlerr.New(sqlerr.CodeOf(err), "in the column's expression: %w", err)
+	}
+	alone := added.Node.GetSelectStmt()
+	if len(alone.TargetList) != 1 || added.Emit != nil || parse.Only(alone, "target_list", "op", "limit_option") != nil || alone.TargetList[0].GetResTarget().Name != "" {
+		return sqlerr.New(sqlerr.Syntax, "ADD COLUMN ... AS takes one expression")
+	}
+	if query := source.Node.GetSelectStmt(); len(query.TargetList) == 0 || len(query.DistinctClause) > 0 || len(query.GroupClause) == 0 && d.def.Key() != nil {
+		return sqlerr.Unsupported("adding a column to a view that is not an aggregate")
+	}
+	view.Sql = source.WithTarget(expression + " AS " + lookup.Quote(name))
+	view.AddedColumns++
+	plan, err := d.Extended(object, added.Node)
+	if err != nil {
+		return err
+	}
+	query, err := d.derive(object, plan)
+	if err != nil {
+		return err
+	}
+	var key []uint32
+	for _, at := range query.Emit.KeyColumns {
+		key = append(key, d.def.Columns[min(at, len(d.def.Columns)-1)].Id)
+	}
+	isKnown := func(table *catalogpb.Table) bool { return d.old.Derivation.Input(table.Id) != nil }
+	if len(query.Fields) != len(view.Columns)+1 || !slices.Equal(key, d.def.Key().GetColumns()) || slices.ContainsFunc(query.Tables, func(t *catalogpb.Table) bool { return !isKnown(t) }) {
+		return sqlerr.Unsupported("adding a column that changes a view's key or the tables that it reads")
+	}
+	column, err := d.addColumn(name, query.Fields[len(view.Columns)].Type)
+	view.Columns = append(view.Columns, column)
+	return err
+}
+
+// checkDerivations refuses a change of a table that its own query, or the stored plan of a query
+// that reads it, would not survive.
+func (d *draft) checkDerivations() error {
+	isUnique := func(index *catalogpb.Index) bool { return index.Unique }
+	uniques := func(def *catalogpb.Table) (ids []uint32) {
+		for _, index := range def.Indexes {
+			if isUnique(index) {
+				ids = append(ids, index.Id)
+			}
+		}
+		return ids
+	}
+	sameRules := func(a, b *catalogpb.Column) bool {
+		return a.Id == b.Id && a.NotNull == b.NotNull && a.DefaultSql == b.DefaultSql
+	}
+	if own := d.def.Derivation; own != nil && own.Revision == d.old.Derivation.Revision &&
+		(!slices.EqualFunc(d.old.Columns, d.def.Columns, sameRules) || !slices.Equal(uniques(d.old), uniques(d.def)) || len(d.def.Checks) > 0) {
+		return sqlerr.New(sqlerr.WrongObjectType, "the columns and constraints of %s come from its query", d.old.Label()).
+			WithHint("ALTER MATERIALIZED VIEW v ADD COLUMN c AS aggregate adds a column")
+	}
+	for _, reader := range d.Catalog.Tables() {
+		planned := reader.Derivation.Input(d.old.Id)
+		if planned == nil || slices.Contains(d.out.DropTables, reader) {
+			continue
+		}
+		lostKey := slices.ContainsFunc(uniques(planned), func(id uint32) bool { return !slices.Contains(uniques(d.def), id) })
+		lostRule := slices.ContainsFunc(d.def.Columns, func(c *catalogpb.Column) bool {
+			return !c.NotNull && planned.Column(c.Id).GetNotNull() && readsColumn(reader, d.old.Id, c.Id)
+		})
+		if lostKey || lostRule {
+			return sqlerr.New(sqlerr.DependentObjects, "cannot drop a key or a NOT NULL of %s, because %s depends on it", d.old.Label(), reader.Label())
+		}
+	}
+	return nil
+}
+
+// readsColumn reports whether a stored result's query names a table's column, or may through a function.
+func readsColumn(reader *catalogpb.Table, table uint64, column uint32) bool {
+	view := reader.AsView()
+	return view.ReadsColumn(table, column) || len(view.Needs) > 0 && reader.Derivation.Input(table).GetColumns() != nil &&
+		!view.Reads(table) && reader.Derivation.Input(table).Column(column) != nil
+}
+
+// neededByDerived names something that is dropped and that a stored result needs, or returns "".
+func (r *removal) neededByDerived(reader *catalogpb.Table) string {
+	if reader.Derivation == nil || slices.Contains(r.out.DropTables, reader) {
+		return ""
+	}
+	for _, table := range r.out.DropTables {
+		if reader.Derivation.Input(table.Id) != nil {
+			return table.Label()
+		}
+	}
+	for _, column := range r.columns {
+		if readsColumn(reader, r.altered.def.Id, column.Id) {
+			return "column " + lookup.Quote(column.Name)
+		}
+	}
+	return r.neededBy(reader.AsView())
+}
+
+// checkReplaceable refuses a new text for a view or a function that a stored result was planned with.
+func (d definer) checkReplaceable(object *catalogpb.Object) error {
+	seen := map[string]bool{}
+	var reaches func(key string) bool
+	reaches = func(key string) bool {
+		known := seen[key]
+		seen[key] = true
+		return key == object.Key() || !known && slices.ContainsFunc(d.Catalog.Object(key).GetNeeds(), reaches)
+	}
+	for _, table := range d.Catalog.Tables() {
+		if slices.ContainsFunc(table.Derivation.GetNeeds(), reaches) {
+			return sqlerr.New(sqlerr.DependentObjects, "cannot replace %s, because %s depends on it", object.Label(), table.Label())
+		}
+	}
+	return nil
+}
