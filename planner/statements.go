@@ -51,7 +51,7 @@ func (p *planning) statement(node *pg.Node) (statement.Statement, error) {
 	case *pg.Node_TransactionStmt:
 		return transaction(n.TransactionStmt)
 	}
-	return define.Statement(node, p.source, p.binder, p.Zone, func() (statement.Statement, error) { return p.write(nil) })
+	return define.Statement(node, p.source, p.binder, p.Zone, finisher{p})
 }
 
 // rowsOrWrite plans a statement as a Query if it has no effects, and otherwise as a Write.
@@ -81,17 +81,12 @@ func (p *planning) rowsOrWrite(node *pg.Node) (statement.Statement, error) {
 	return query, nil
 }
 
-func (p *planning) query(plan *logical.Plan) (_ *statement.Query, err error) {
-	query := &statement.Query{Fields: plan.Fields()}
+func (p *planning) query(plan *logical.Plan) (*statement.Query, error) {
 	if p.source.Emit != nil {
-		if query.Emit, err = bind.Emit(p.source.Emit, plan); err != nil {
-			return nil, err
-		}
-		for _, key := range query.Emit.KeyColumns {
-			query.Fields[key].Key = true
-		}
+		return p.pushQuery(plan, p.source.Emit)
 	}
-	err = p.finish(plan)
+	query := &statement.Query{Fields: plan.Fields()}
+	err := p.finish(plan)
 	query.Rows = p.rows
 	return query, err
 }
@@ -101,11 +96,19 @@ func (p *planning) finish(plan *logical.Plan) error {
 	if err := decorrelate.Plan(plan); err != nil {
 		return err
 	}
-	if !p.DisableRules {
-		optimize.Optimize(plan, optimize.Env{Zone: p.Zone, EstimateRows: p.estimateRows, Sample: p.Sample})
-	}
-	p.plan, p.rows = plan, statement.Rows{Plan: substrait.Write(plan), Tables: plan.Tables()}
+	p.optimize(plan, false)
+	p.writeOut(plan)
 	return nil
+}
+
+func (p *planning) optimize(plan *logical.Plan, lookups bool) {
+	if !p.DisableRules {
+		optimize.Optimize(plan, optimize.Env{Zone: p.Zone, EstimateRows: p.estimateRows, Sample: p.Sample, Lookups: lookups})
+	}
+}
+
+func (p *planning) writeOut(plan *logical.Plan) {
+	p.plan, p.rows = plan, statement.Rows{Plan: substrait.Write(plan), Tables: plan.Tables()}
 }
 
 func (p *planning) estimateRows(table *catalogpb.Table) int64 {

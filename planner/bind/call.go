@@ -17,9 +17,6 @@ import (
 	"freshet/planner/parse"
 )
 
-// unbuiltCalls are written like functions, but would each need an operator of their own.
-var unbuiltCalls = []string{"tumble", "hop", "session", "windowbegin", "windowend"}
-
 func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	if node = unwrapSummary(node); !b.only(node, "funcname", "args", "agg_filter", "agg_order", "agg_within_group", "over", "agg_star", "agg_distinct", "funcformat") {
 		return failed()
@@ -35,7 +32,9 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	_, isWindow := windowFunctions[name]
 	isAggregate := aggregate.Is(name)
 	switch {
-	case slices.Contains(unbuiltCalls, name), isUnbuiltJSON(name):
+	case isEventWindowCall(name):
+		return b.eventWindowCall(node, name, in)
+	case isUnbuiltJSON(name):
 		return b.refuse(at, "the function %s", name)
 	case slices.Contains(recordFunctions, name):
 		return b.fail(at, sqlerr.New(sqlerr.Syntax, "%s needs a list of column definitions", name).WithHint("write FROM %s(...) AS r(a int, b text)", name))
@@ -83,7 +82,7 @@ func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 func WindowFunctions() []string { return slices.Sorted(maps.Keys(windowFunctions)) }
 
 func suggestFunction(err *sqlerr.Error, name string) error {
-	known := slices.Concat(aggregate.Names(), WindowFunctions(), TableFunctions(), function.Names(), []string{gapFillName, "locf", "interpolate"})
+	known := slices.Concat(aggregate.Names(), WindowFunctions(), TableFunctions(), function.Names(), []string{gapFillName, "locf", "interpolate", windowBeginName, windowEndName, "tumble", "hop", "session"})
 	if slices.Contains(known, name) {
 		return err
 	}

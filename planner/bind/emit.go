@@ -1,86 +1,67 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
-	"freshet/exec/function"
 	"freshet/internal/sqlerr"
-	"freshet/planner/logical"
+	"freshet/internal/types"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 )
 
-// Emit checks that a query can be a push query, and applies the defaults of its clause.
-func Emit(clause *parse.Emit, plan *logical.Plan) (*statement.Emit, error) {
+// The defaults of a push query's timing.
+const (
+	defaultLateness = "24 hours"
+	defaultIdle     = "5 seconds"
+)
+
+// longestWait keeps a sum of a window's size, its watermark and its lateness within a time.Duration.
+const longestWait = 100 * 366 * 24 * time.Hour
+
+// Emit reads the values of a push query's clause. names are the query's columns.
+func (b *Binder) Emit(clause *parse.Emit, names []string) (*statement.Emit, statement.Timing, error) {
 	for _, name := range []string{statement.OpName, statement.CursorName} {
-		if slices.Contains(plan.Names, name) {
-			return nil, sqlerr.New(sqlerr.DuplicateColumn, "a push query adds the column %q itself", name).WithHint("give the query's column another name")
+		if slices.Contains(names, name) {
+			b.fail(parse.NoLocation, sqlerr.New(sqlerr.DuplicateColumn, "a push query adds the column %q itself", name).WithHint("give the query's column another name"))
 		}
 	}
-	var err error
-	readsStream, aggregates := false, false
-	logical.Walk(&plan.Root, func(place *logical.Node) {
-		switch node := (*place).(type) {
-		case *logical.Scan:
-			if readsStream = readsStream || node.Table.Stream; statement.IsUnstored(node.Table.Schema) {
-				err = sqlerr.Unsupported("a push query on a system table")
+	emit := &statement.Emit{FromStart: clause.FromStart, Progress: clause.Progress, Limit: clause.Limit}
+	emit.Stated = clause.FromStart || clause.FromNow || clause.Cursor != nil
+	if cursor := clause.Cursor; cursor != nil {
+		if emit.Cursor = (&statement.Cursor{Seq: cursor.Seq, Param: cursor.Param - 1}); cursor.Param > 0 {
+			if used := b.params[cursor.Param-1]; used != b.given[cursor.Param-1] && used != types.Null && used != types.Int64 {
+				b.failf(parse.NoLocation, sqlerr.DatatypeMismatch, "the cursor $%d is also used as %s", cursor.Param, used)
 			}
-		case *logical.Aggregate:
-			aggregates = true
-		case *logical.Lateral:
-			err = sqlerr.Unsupported("in a push query, LATERAL or a table function")
+			b.params[cursor.Param-1] = types.Int64
 		}
-		for _, e := range (*place).Exprs() {
-			if (*e).Has(logical.OpSubquery) {
-				err = sqlerr.Unsupported("in a push query, a subquery in an expression")
-			}
-			if call := (*e).Find(changesByItself); call != nil {
-				err = parse.ErrorAt(call.Location, sqlerr.Unsupported("%s() in a push query", call.Function.Name))
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	emit := &statement.Emit{
-		FromStart: clause.FromStart || !clause.FromNow && (aggregates || !readsStream),
-		Progress:  clause.Progress, Limit: clause.Limit,
-	}
-	if key := keyOf(plan.Root); logical.Covers(plan.Output, key) {
-		for _, column := range key {
-			emit.KeyColumns = append(emit.KeyColumns, slices.Index(plan.Output, column))
-		}
-		slices.Sort(emit.KeyColumns)
 	}
 	if clause.For != "" {
-		micros, err := Micros(clause.For)
-		if err == nil && micros == 0 {
-			err = sqlerr.New(sqlerr.InvalidParameterValue, "the interval after FOR must be longer than 0")
+		if emit.For = b.duration(clause.For); emit.For == 0 {
+			b.failf(parse.NoLocation, sqlerr.InvalidParameterValue, "the interval after FOR must be longer than 0")
 		}
-		if err != nil {
-			return nil, err
-		}
-		emit.For = time.Duration(micros) * time.Microsecond
 	}
-	return emit, nil
+	timing := b.timing(clause)
+	return emit, timing, b.err
 }
 
-func changesByItself(e *logical.Expr) bool {
-	return e.Op == logical.OpCall && (e.Function.ReadsClock || e.Function.Volatility == function.Volatile)
+func (b *Binder) timing(clause *parse.Emit) statement.Timing {
+	timing := statement.Timing{
+		HasWatermark: clause.Watermark != "",
+		Watermark:    b.duration(cmp.Or(clause.Watermark, "0")), Lateness: b.duration(cmp.Or(clause.Lateness, defaultLateness)),
+	}
+	if !clause.NeverIdle && (clause.Idle != "" || timing.Lateness > 0) {
+		timing.Idle = new(b.duration(cmp.Or(clause.Idle, defaultIdle)))
+	}
+	if max(timing.Watermark, timing.Lateness) > longestWait {
+		b.failf(parse.NoLocation, sqlerr.InvalidParameterValue, "WATERMARK and ALLOWEDLATENESS may be at most 100 years")
+	}
+	return timing
 }
 
-// keyOf returns the GROUP BY columns or the table key by which a node's rows differ, or nil.
-func keyOf(node logical.Node) []*logical.Column {
-	switch node := node.(type) {
-	case *logical.Scan:
-		return node.Key()
-	case *logical.Aggregate:
-		if !node.Distinct {
-			return node.Keys
-		}
-	case *logical.Filter, *logical.Compute:
-		return keyOf(*node.Inputs()[0])
-	}
-	return nil
+func (b *Binder) duration(text string) time.Duration {
+	micros, err := Micros(text)
+	b.ok(parse.NoLocation, err)
+	return time.Duration(micros) * time.Microsecond
 }

@@ -18,6 +18,8 @@ type grouping struct {
 	sets    [][]int
 	calls   []aggregateCall
 	markers []groupingMarker
+	// window is nil unless GROUP BY has TUMBLE, HOP or SESSION.
+	window *eventWindow
 }
 
 func (b *Binder) groupBy(q *block, items []*pg.Node, distinct bool) {
@@ -63,7 +65,10 @@ func (b *Binder) groupKey(q *block, key *pg.Node) int {
 // aggregate groups a block's rows, if it asks for that, and applies HAVING.
 func (b *Binder) aggregate(q *block) {
 	g := &q.grouping
-	if len(g.keys) == 0 && len(g.calls) == 0 {
+	if g.window != nil && (len(g.sets) > 1 || b.gaps != nil) {
+		b.refuse(g.window.location, "an event-time window beside grouping sets or gap fill")
+	}
+	if len(g.keys) == 0 && len(g.calls) == 0 && g.window == nil {
 		if q.having == nil && g.sets == nil && g.markers == nil {
 			return
 		}
@@ -89,10 +94,12 @@ func (b *Binder) aggregate(q *block) {
 	for _, place := range places {
 		*place = r.rewrite(*place)
 	}
-	input := logical.Unary{Input: compute.Over(q.node)}
-	if r.set == nil {
+	switch input := (logical.Unary{Input: compute.Over(q.node)}); {
+	case g.window != nil:
+		q.node = g.window.groupByWindow(&logical.Aggregate{Unary: logical.Unary{Input: q.node}, Keys: r.columns, Measures: measures}, &compute)
+	case r.set == nil:
 		q.node = &logical.Aggregate{Unary: input, Keys: r.columns, Measures: measures}
-	} else {
+	default:
 		q.node = &logical.GroupingSets{Unary: input, Keys: r.columns, Grouped: r.grouped, Sets: g.sets, Measures: measures, Set: r.set}
 	}
 	q.node = logical.Where(q.node, q.having)

@@ -112,7 +112,7 @@ func (q *block) keepFirstOfEach() {
 	partition := logical.Unique(q.materialize(valuesOf(q.distinctOn)...))
 	number := &logical.Column{Name: "row_number", Type: types.Int64}
 	window := &logical.Window{
-		Unary: logical.Unary{Input: q.node}, Partition: partition, Order: withWriteOrder(q.orderWithin(partition, q.order), q.node),
+		Unary: logical.Unary{Input: q.node}, Partition: partition, Order: withWriteOrder(q.orderWithin(partition, q.order), q.node), DistinctOn: true,
 		Calls: []logical.WindowCall{{Result: number, Name: "row_number", URN: windowURN, Frame: logical.WholePartition}},
 	}
 	q.node = logical.Where(window, []*logical.Expr{logical.Builtin("equal", logical.Ref(number), logical.Int64(1))})

@@ -70,12 +70,16 @@ func (b *Binder) query(node *pg.SelectStmt, into []*catalogpb.Column) relation {
 	q.node = b.where(q.relation, node.WhereClause)
 	q.separateAliases(node.GroupClause)
 	b.gaps = b.findGapFill(q, node)
-	b.selectList(q, node.TargetList, into)
-	b.groupBy(q, node.GroupClause, node.GroupDistinct)
+	targets, added := b.splitTargets(node)
+	keys := b.findEventWindow(q, node.GroupClause)
+	b.selectList(q, targets, into)
+	b.groupBy(q, keys, node.GroupDistinct)
 	if node.HavingClause != nil {
 		q.having = b.conjuncts(node.HavingClause, context{scope: q.scope, clause: "HAVING", grouping: &q.grouping})
 	}
+	q.targets = slices.Grow(q.targets, len(added)) // The ordering points into it.
 	q.order = b.orderBy(q, node.SortClause)
+	b.selectList(q, added, nil)
 	distinct := len(node.DistinctClause) == 1 && node.DistinctClause[0].GetNode() == nil
 	if !distinct && b.fits(len(node.DistinctClause), "DISTINCT ON keys") {
 		for _, key := range node.DistinctClause {

@@ -32,6 +32,10 @@ func (r *reader) extension(packed *anypb.Any, inputs ...*pb.Rel) relation {
 			if len(inputs) == 2 {
 				return r.gapFill(detail, r.rel(inputs[0]), r.rel(inputs[1]))
 			}
+		case *planpb.EventWindow:
+			if len(inputs) == 1 {
+				return r.eventWindow(detail, r.rel(inputs[0]))
+			}
 		case *planpb.Working:
 			if len(inputs) == 0 {
 				return r.working(detail)

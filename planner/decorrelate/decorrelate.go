@@ -21,9 +21,33 @@ func Plan(plan *logical.Plan) error {
 	return r.err
 }
 
+// Wholly is Plan for a push query, which has no constant of the execution: it leaves no subquery.
+func Wholly(plan *logical.Plan) error {
+	r := rewriter{wholly: true}
+	r.plan(plan)
+	return r.err
+}
+
+// askForJoins marks a node's subqueries that have no arguments. A single join finds a second row
+// by itself, so their limit of two rows goes.
+func askForJoins(node logical.Node) {
+	logical.HasExpr(node, func(e *logical.Expr) bool {
+		return e.Find(func(part *logical.Expr) bool {
+			if part.Op == logical.OpSubquery && !part.NeedsJoin() {
+				part.Subquery.Joined = true
+				if limit, ok := part.Subquery.Plan.Root.(*logical.Limit); ok && limit.Count.Equal(logical.Int64(2)) {
+					part.Subquery.Plan.Root = limit.Input
+				}
+			}
+			return false
+		}) != nil
+	})
+}
+
 // rewriter keeps its first error, after which the plan is of no use.
 type rewriter struct {
-	done []*logical.Plan
+	wholly bool
+	done   []*logical.Plan
 	// joined has the subqueries whose trees are in use. A tree can be in only one place.
 	joined []*logical.Subquery
 	err    error
@@ -43,7 +67,7 @@ func (r *rewriter) plan(plan *logical.Plan) {
 }
 
 func (r *rewriter) tree(place *logical.Node) {
-	for r.err == nil && isDependent(*place) {
+	for r.err == nil && r.isDependent(*place) {
 		*place = r.node(*place)
 	}
 	if r.err != nil {
@@ -55,7 +79,10 @@ func (r *rewriter) tree(place *logical.Node) {
 	}
 }
 
-func isDependent(node logical.Node) bool {
+func (r *rewriter) isDependent(node logical.Node) bool {
+	if r.wholly {
+		askForJoins(node)
+	}
 	_, lateral := node.(*logical.Lateral)
 	return lateral || logical.HasExpr(node, needsJoin)
 }

@@ -104,7 +104,7 @@ func (m *domain) push(node logical.Node) (_ logical.Node, keys []*logical.Column
 		return &logical.Join{Binary: logical.Binary{Left: node, Right: calls}}, slices.Clone(calls.Output)
 	}
 	switch node := node.(type) {
-	case *logical.Filter, *logical.Compute, *logical.Expand, *logical.Lateral:
+	case *logical.Filter, *logical.Compute, *logical.Expand, *logical.Lateral, *logical.EventWindow:
 		return node, m.pushInto(node)
 	case *logical.Sort:
 		return m.push(node.Input)

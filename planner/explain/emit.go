@@ -11,6 +11,8 @@ func Emit(query *statement.Query) string {
 	emit, text := query.Emit, "Emit changes from now"
 	if emit.FromStart {
 		text = "Emit changes from start"
+	} else if emit.Cursor != nil {
+		text = "Emit changes from a cursor"
 	}
 	text += clause(" keyed by ", list(emit.KeyColumns, func(key int) string { return query.Fields[key].Name }))
 	if emit.Progress {

@@ -75,6 +75,16 @@ func (p *printer) node(node logical.Node) string {
 		return p.gapFill(node)
 	case *logical.Window:
 		return "Window " + list(node.Calls, p.windowCall) + clause(" partition by ", list(node.Partition, p.column)) + clause(" order by ", list(node.Order, p.sortKey))
+	case *logical.EventWindow:
+		return p.eventWindow(node)
+	case *logical.Admission:
+		return "Drop rows whose windows ended " + node.Allowance.String() + " before the event clock"
+	case *logical.Gate:
+		return p.gate(node)
+	case *logical.Clocked:
+		return "Judge again each second"
+	case *logical.Lookup:
+		return "Lookup: each new event meets this as it then is"
 	case *logical.Join:
 		return p.join(node)
 	case *logical.AsofJoin:

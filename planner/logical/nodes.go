@@ -172,7 +172,7 @@ type Aggregate struct {
 	// Keys are columns of the input, and keep their identity in the output.
 	Keys     []*Column
 	Measures []Measure
-	// Distinct says that it stands for SELECT DISTINCT and not for GROUP BY.
+	// Distinct says that it stands for SELECT DISTINCT or a set operation, and not for GROUP BY.
 	Distinct bool
 }
 

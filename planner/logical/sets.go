@@ -91,7 +91,7 @@ func SetOperation(kind SetKind, all bool, left, right *Plan) *Plan {
 	isLeft := &Column{Name: "is_left", Type: types.Bool}
 	union.Output = append(union.Output, isLeft)
 	both, ofLeft := CountRows("in_both", nil), CountRows("in_left", isLeft)
-	result.Root = &Aggregate{Unary: Unary{union}, Keys: slices.Clone(result.Output), Measures: []Measure{both, ofLeft}}
+	result.Root = &Aggregate{Unary: Unary{union}, Keys: slices.Clone(result.Output), Measures: []Measure{both, ofLeft}, Distinct: true}
 	inLeft, inRight := Ref(ofLeft.Result), Builtin("subtract", Ref(both.Result), Ref(ofLeft.Result))
 	copies := Builtin("least", inLeft, inRight)
 	if kind == SetExcept {

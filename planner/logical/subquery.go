@@ -18,6 +18,8 @@ type Subquery struct {
 	Plan *Plan
 	// Test is the condition of an AnySubquery, over Plan.Output and Outer values.
 	Test *Expr
+	// Joined asks for a join even if it could be a constant.
+	Joined bool
 }
 
 // SubqueryKind says what a subquery's rows are reduced to.
@@ -71,7 +73,7 @@ func (s *Subquery) volatility(args []*Expr) function.Volatility {
 
 // NeedsJoin reports whether e is a subquery that the executor cannot take as a constant.
 func (e *Expr) NeedsJoin() bool {
-	return e.Op == OpSubquery && (e.Subquery.Kind != ScalarSubquery || len(e.Args) > 0)
+	return e.Op == OpSubquery && (e.Subquery.Kind != ScalarSubquery || len(e.Args) > 0 || e.Subquery.Joined)
 }
 
 // Has reports whether e has a part of some kind.

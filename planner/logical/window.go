@@ -12,6 +12,8 @@ type Window struct {
 	Partition []*Column
 	Order     []SortKey
 	Calls     []WindowCall
+	// DistinctOn says that it numbers rows for DISTINCT ON, whose filter is right above it.
+	DistinctOn bool
 }
 
 // WindowCall is a call of a window function, or of an aggregate over a frame.

@@ -20,6 +20,8 @@ type Env struct {
 	EstimateRows func(*catalogpb.Table) int64
 	// Sample may be nil. Neither is asked of a plan without a join.
 	Sample func(*catalogpb.Table) Sample
+	// Lookups says that a join of events with tables will be a lookup, so no rule may make or unmake one.
+	Lookups bool
 }
 
 // Sample is what is known of a table's values.

@@ -25,7 +25,10 @@ func reorder(place *logical.Node, e *estimator) {
 		reorder(&g.inputs[i], e)
 		trees[i] = &joinTree{input: g.inputs[i], inputs: onlyInput(i), rows: e.rows(g.inputs[i])}
 	}
-	g.connect(conditions)
+	if g.connect(conditions); g.hasLookups() {
+		*place = g.build(g.fromEvents(trees))
+		return
+	}
 	for len(trees) > maxSearchedTrees {
 		trees = g.joinSmallest(trees)
 	}

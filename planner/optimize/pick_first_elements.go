@@ -88,7 +88,7 @@ func firstElement(list logical.Measure, result *logical.Column, input logical.No
 // most by write order.
 func isEdgeOrder(keys []logical.SortKey, input logical.Node) bool {
 	switch node := input.(type) {
-	case *logical.Filter, *logical.Compute:
+	case *logical.Filter, *logical.Compute, *logical.EventWindow, *logical.Admission:
 		return isEdgeOrder(keys, *node.Inputs()[0])
 	case *logical.Scan:
 		if len(keys) == 2 && keys[1].Column == node.Seq() && keys[1].Descending == keys[0].Descending {

@@ -25,14 +25,14 @@ func push(node logical.Node, conditions []*logical.Expr) logical.Node {
 		return pushIntoAsofJoin(node, conditions)
 	case *logical.Union:
 		return pushIntoUnion(node, conditions)
-	case *logical.Expand:
-		usable = node.Input.Columns()
-	case *logical.Compute:
-		usable = node.Input.Columns()
-	case *logical.Sort:
-		usable = node.Columns()
+	case *logical.Expand, *logical.Compute, *logical.Sort, *logical.EventWindow, *logical.Admission, *logical.Gate:
+		usable = (*node.Inputs()[0]).Columns()
 	case *logical.Aggregate:
 		usable = node.Keys
+		if window, ok := node.Input.(*logical.EventWindow); ok {
+			// Nothing may come between the two.
+			usable = slices.DeleteFunc(slices.Clone(usable), func(key *logical.Column) bool { return key == window.Begin || key == window.End })
+		}
 	case *logical.Window:
 		usable = node.Partition
 	}

@@ -15,7 +15,7 @@ func sinkSemiJoins(plan *logical.Plan, env Env) {
 	e := newEstimator(env)
 	logical.Walk(&plan.Root, func(place *logical.Node) {
 		join, ok := (*place).(*logical.Join)
-		if !ok || join.Kind != logical.SemiJoin && join.Kind != logical.AntiJoin {
+		if !ok || join.Kind != logical.SemiJoin && join.Kind != logical.AntiJoin || env.Lookups && logical.FeedingOf(join) >= logical.Events {
 			return
 		}
 		target := &join.Left

@@ -13,25 +13,41 @@ import (
 // Emit is an EMIT CHANGES clause as it was written.
 type Emit struct {
 	FromStart, FromNow bool
-	Progress           bool
-	// For is the text of an interval, or empty.
-	For string
+	// Cursor is nil unless FROM names one.
+	Cursor   *Cursor
+	Progress bool
+	// Each is the text of an interval, or empty.
+	Watermark, Lateness, Idle, For string
+	NeverIdle                      bool
+	// Materialized is not written. It stands for the query of a materialized view.
+	Materialized bool
 	// Limit is 0 if there is none.
 	Limit int64
 }
 
-// readEmit reads the clause that starts at token i and ends the statement.
-func (s *Statement) readEmit(i int) error {
-	t := s.tokens
+// Cursor is a number, or else the parameter with the number Param.
+type Cursor struct {
+	Seq   uint64
+	Param int
+}
+
+// readEmit takes out the clauses that start at token i and end the statement.
+func (r *rewriter) readEmit(first int) error {
+	s, t := r.Statement, r.tokens
 	s.Emit = new(Emit)
-	i += 2
-	if t.is(i, "from") {
-		s.Emit.FromStart, s.Emit.FromNow = t.is(i+1, "start"), t.is(i+1, "now")
-		switch {
-		case t.kind(i+1) == pg.Token_ICONST || t.kind(i+1) == pg.Token_FCONST || t.isParam(i+1):
-			return t.errorAt(i+1, sqlerr.Unsupported("resuming EMIT CHANGES from a cursor"))
-		case !s.Emit.FromStart && !s.Emit.FromNow:
-			return t.unexpected(i + 1)
+	i, err := s.readTiming(first)
+	switch {
+	case err != nil:
+		return err
+	case !t.is(i, "emit") || !t.is(i+1, "changes"):
+		return t.errorAt(first, sqlerr.New(sqlerr.Syntax, "%s belongs to a push query, right before its EMIT CHANGES", strings.ToUpper(t.text(first))))
+	case len(r.gauge.outer) > 0:
+		return t.errorAt(i, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES must end the whole statement"))
+	}
+	r.replace(first, len(t.list)-1, "")
+	if i += 2; t.is(i, "from") {
+		if err := r.readStart(i + 1); err != nil {
+			return err
 		}
 		i += 2
 	}
@@ -57,12 +73,36 @@ func (s *Statement) readEmit(i int) error {
 	}
 	if i < len(t.list) {
 		return t.errorAt(i, sqlerr.New(sqlerr.Syntax, `syntax error at or near "%.60s"`, t.text(i)).
-			WithHint("the clause is EMIT CHANGES [FROM START | FROM NOW] [WITH PROGRESS] [FOR interval] [LIMIT n]"))
+			WithHint("the clause is EMIT CHANGES [FROM START | FROM NOW | FROM cursor] [WITH PROGRESS] [FOR interval] [LIMIT n]"))
 	}
 	return nil
 }
 
-func (t tokens) isParam(i int) bool { return t.kind(i) == pg.Token_PARAM || t.text(i) == "?" }
+// readStart reads the token after FROM.
+func (r *rewriter) readStart(i int) error {
+	t, emit := r.tokens, r.Emit
+	switch {
+	case t.is(i, "start", "now"):
+		emit.FromStart, emit.FromNow = t.is(i, "start"), t.is(i, "now")
+		return nil
+	case t.text(i) == "?":
+		if r.Params > r.marks {
+			return r.mixedParams(i)
+		}
+		emit.Cursor = &Cursor{Param: r.marks + 1}
+		return r.countParam(i, r.marks+1)
+	case t.kind(i) == pg.Token_PARAM:
+		number, _ := strconv.Atoi(t.text(i)[1:])
+		emit.Cursor = &Cursor{Param: number}
+		return r.noteParam(i)
+	}
+	seq, err := strconv.ParseUint(t.text(i), 10, 63)
+	if err != nil {
+		return t.errorAt(i, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES FROM takes START, NOW or a value of _cursor"))
+	}
+	emit.Cursor = &Cursor{Seq: seq}
+	return nil
+}
 
 func (t tokens) isUnit(i int) bool {
 	units := []string{"microsecond", "millisecond", "second", "minute", "hour", "day", "week", "month", "year"}

@@ -18,6 +18,8 @@ type rewriter struct {
 	*Statement
 	gauge depthGauge
 	asof  asofJoins
+	// grouping flags the nesting levels that are within a GROUP BY.
+	grouping map[int]bool
 	// takenTo is the last token that an edit has taken out of the text.
 	takenTo int
 	// marks counts the parameters written as ?.
@@ -26,14 +28,13 @@ type rewriter struct {
 
 // rewrite is the token pass. It fills in s.edits, and what the edits take out of the text.
 func (s *Statement) rewrite() error {
-	t := s.tokens
-	if first := t.list[0].Start; first > 0 {
+	if first := s.tokens.list[0].Start; first > 0 {
 		s.edits = append(s.edits, edit{0, first, ""})
 	}
 	if err := s.rewriteCommand(); err != nil {
 		return err
 	}
-	r := rewriter{Statement: s, takenTo: -1}
+	t, r := s.tokens, rewriter{Statement: s, takenTo: -1}
 	for i := 0; i < len(t.list) && s.Emit == nil; i++ {
 		if err := r.gauge.step(t, i); err != nil {
 			return err
@@ -45,6 +46,7 @@ func (s *Statement) rewrite() error {
 	if len(r.asof.waiting) > 0 {
 		return sqlerr.New(sqlerr.Syntax, "ASOF JOIN needs ON or USING")
 	}
+	slices.SortStableFunc(s.edits, func(a, b edit) int { return int(a.start - b.start) })
 	return nil
 }
 
@@ -68,7 +70,13 @@ func (s *Statement) rewriteCommand() error {
 		s.rewriteDescribe(0)
 	case t.is(0, "show") && t.is(1, "columns") && t.is(2, "from", "in"):
 		s.rewriteDescribe(2)
-	case onObject && t.is(1, "source", "sink", "continuous"), t.is(0, "activate", "deactivate"):
+	case t.is(0, "activate", "deactivate"):
+		return s.rewriteActivation()
+	case t.is(1, "materialized", "continuous") && (onObject || t.is(0, "refresh")):
+		if s.replace(1, 1, "MATERIALIZED"); t.is(0, "alter") {
+			s.rewriteAddedColumn()
+		}
+	case onObject && t.is(1, "source", "sink"):
 		return t.errorAt(0, sqlerr.Unsupported("%s", s.Command()))
 	}
 	return nil
@@ -80,6 +88,7 @@ func (r *rewriter) rewriteToken(i int) error {
 	}
 	t := r.tokens
 	r.followAsof(i)
+	r.followGroupBy(i)
 	switch t.kind(i) {
 	case pg.Token_Op:
 		return r.numberMarks(i)
@@ -110,16 +119,10 @@ func (r *rewriter) rewriteWord(i int) error {
 	case !t.startsClause(i):
 	case t.is(i, "asof") && t.is(i+1, "join", "left", "inner", "right", "full"):
 		r.startAsof(i)
-	case t.is(i, "emit") && t.is(i+1, "changes"):
-		if len(r.gauge.outer) > 0 {
-			return t.errorAt(i, sqlerr.New(sqlerr.Syntax, "EMIT CHANGES must end the whole statement"))
-		}
-		r.replace(i, len(t.list)-1, "")
+	case t.is(i, "emit") && t.is(i+1, "changes"), t.startsTiming(i):
 		return r.readEmit(i)
 	case t.is(i, "tolerance") && t.startsDuration(i+1):
 		return r.readTolerance(i)
-	case t.is(i, "watermark", "delay", "allowedlateness", "idle") && t.endsOperand(i-1) && t.startsDuration(i+1):
-		return t.errorAt(i, sqlerr.Unsupported("%s", strings.ToUpper(t.text(i))))
 	}
 	return nil
 }

@@ -6,8 +6,6 @@
 package statement
 
 import (
-	"time"
-
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/internal/types"
@@ -52,26 +50,6 @@ type Query struct {
 	Emit *Emit
 	// ForUpdate says that it asks for locks, which would end with it.
 	ForUpdate bool
-}
-
-// The columns that follow a push query's own.
-const (
-	OpName     = "_op"
-	CursorName = "_cursor"
-)
-
-// Emit is an EMIT CHANGES clause, with its defaults applied.
-type Emit struct {
-	// FromStart sends the present result before the changes.
-	FromStart bool
-	Progress  bool
-	// For is how long the subscription lasts; 0 is for ever.
-	For time.Duration
-	// Limit ends it with the step that reaches this many rows; 0 is no limit.
-	Limit int64
-	// KeyColumns lists the fields that have Key set. It is empty for a result with no visible
-	// key, and for an aggregate with no GROUP BY.
-	KeyColumns []int
 }
 
 // Explain describes a statement's plan.

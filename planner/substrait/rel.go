@@ -37,6 +37,16 @@ func (w *Writer) rel(node logical.Node) *pb.Rel {
 		out.RelType = &pb.Rel_ExtensionMulti{ExtensionMulti: w.gapFill(node)}
 	case *logical.Window:
 		out.RelType = &pb.Rel_Window{Window: w.window(node)}
+	case *logical.EventWindow:
+		return w.eventWindow(node)
+	case *logical.Admission:
+		return w.admission(node)
+	case *logical.Gate:
+		return w.gate(node)
+	case *logical.Clocked:
+		return w.extended(node.Input, new(planpb.Clocked))
+	case *logical.Lookup:
+		return w.extended(node.Input, new(planpb.Lookup))
 	case *logical.Join:
 		return w.join(node)
 	case *logical.AsofJoin:

@@ -77,55 +77,6 @@ func (AsofJoin_Comparison) EnumDescriptor() ([]byte, []int) {
 	return file_planpb_plan_proto_rawDescGZIP(), []int{0, 0}
 }
 
-type EventWindow_Kind int32
-
-const (
-	EventWindow_TUMBLE  EventWindow_Kind = 0
-	EventWindow_HOP     EventWindow_Kind = 1
-	EventWindow_SESSION EventWindow_Kind = 2
-)
-
-// Enum value maps for EventWindow_Kind.
-var (
-	EventWindow_Kind_name = map[int32]string{
-		0: "TUMBLE",
-		1: "HOP",
-		2: "SESSION",
-	}
-	EventWindow_Kind_value = map[string]int32{
-		"TUMBLE":  0,
-		"HOP":     1,
-		"SESSION": 2,
-	}
-)
-
-func (x EventWindow_Kind) Enum() *EventWindow_Kind {
-	p := new(EventWindow_Kind)
-	*p = x
-	return p
-}
-
-func (x EventWindow_Kind) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (EventWindow_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_planpb_plan_proto_enumTypes[1].Descriptor()
-}
-
-func (EventWindow_Kind) Type() protoreflect.EnumType {
-	return &file_planpb_plan_proto_enumTypes[1]
-}
-
-func (x EventWindow_Kind) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use EventWindow_Kind.Descriptor instead.
-func (EventWindow_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{1, 0}
-}
-
 // AsofJoin is the detail of an ExtensionMultiRel with two inputs. Each left row meets the right
 // row with equal keys that is nearest in time. The output is the left columns, then the right.
 type AsofJoin struct {
@@ -231,85 +182,6 @@ func (x *AsofJoin) GetFurthest() uint32 {
 	return 0
 }
 
-// EventWindow is the detail of an ExtensionSingleRel that adds the bounds of each event-time
-// window that a row falls in.
-type EventWindow struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Kind  EventWindow_Kind       `protobuf:"varint,1,opt,name=kind,proto3,enum=freshet.plan.EventWindow_Kind" json:"kind,omitempty"`
-	Time  uint32                 `protobuf:"varint,2,opt,name=time,proto3" json:"time,omitempty"`
-	// The window's size, or a session's gap.
-	SizeMicros    int64    `protobuf:"varint,3,opt,name=size_micros,json=sizeMicros,proto3" json:"size_micros,omitempty"`
-	SlideMicros   int64    `protobuf:"varint,4,opt,name=slide_micros,json=slideMicros,proto3" json:"slide_micros,omitempty"`
-	SessionKeys   []uint32 `protobuf:"varint,5,rep,packed,name=session_keys,json=sessionKeys,proto3" json:"session_keys,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *EventWindow) Reset() {
-	*x = EventWindow{}
-	mi := &file_planpb_plan_proto_msgTypes[1]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *EventWindow) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*EventWindow) ProtoMessage() {}
-
-func (x *EventWindow) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[1]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use EventWindow.ProtoReflect.Descriptor instead.
-func (*EventWindow) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{1}
-}
-
-func (x *EventWindow) GetKind() EventWindow_Kind {
-	if x != nil {
-		return x.Kind
-	}
-	return EventWindow_TUMBLE
-}
-
-func (x *EventWindow) GetTime() uint32 {
-	if x != nil {
-		return x.Time
-	}
-	return 0
-}
-
-func (x *EventWindow) GetSizeMicros() int64 {
-	if x != nil {
-		return x.SizeMicros
-	}
-	return 0
-}
-
-func (x *EventWindow) GetSlideMicros() int64 {
-	if x != nil {
-		return x.SlideMicros
-	}
-	return 0
-}
-
-func (x *EventWindow) GetSessionKeys() []uint32 {
-	if x != nil {
-		return x.SessionKeys
-	}
-	return nil
-}
-
 // IndexChoice is an optimization on a ReadRel: the index that narrows it.
 type IndexChoice struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -320,7 +192,7 @@ type IndexChoice struct {
 
 func (x *IndexChoice) Reset() {
 	*x = IndexChoice{}
-	mi := &file_planpb_plan_proto_msgTypes[2]
+	mi := &file_planpb_plan_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -332,7 +204,7 @@ func (x *IndexChoice) String() string {
 func (*IndexChoice) ProtoMessage() {}
 
 func (x *IndexChoice) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[2]
+	mi := &file_planpb_plan_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -345,7 +217,7 @@ func (x *IndexChoice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexChoice.ProtoReflect.Descriptor instead.
 func (*IndexChoice) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{2}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *IndexChoice) GetIndexId() uint32 {
@@ -368,7 +240,7 @@ type Expand struct {
 
 func (x *Expand) Reset() {
 	*x = Expand{}
-	mi := &file_planpb_plan_proto_msgTypes[3]
+	mi := &file_planpb_plan_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +252,7 @@ func (x *Expand) String() string {
 func (*Expand) ProtoMessage() {}
 
 func (x *Expand) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[3]
+	mi := &file_planpb_plan_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +265,7 @@ func (x *Expand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expand.ProtoReflect.Descriptor instead.
 func (*Expand) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{3}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Expand) GetCalls() []*Expand_Call {
@@ -423,7 +295,7 @@ type Recursion struct {
 
 func (x *Recursion) Reset() {
 	*x = Recursion{}
-	mi := &file_planpb_plan_proto_msgTypes[4]
+	mi := &file_planpb_plan_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -435,7 +307,7 @@ func (x *Recursion) String() string {
 func (*Recursion) ProtoMessage() {}
 
 func (x *Recursion) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[4]
+	mi := &file_planpb_plan_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -448,7 +320,7 @@ func (x *Recursion) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recursion.ProtoReflect.Descriptor instead.
 func (*Recursion) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{4}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Recursion) GetId() uint32 {
@@ -476,7 +348,7 @@ type Working struct {
 
 func (x *Working) Reset() {
 	*x = Working{}
-	mi := &file_planpb_plan_proto_msgTypes[5]
+	mi := &file_planpb_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +360,7 @@ func (x *Working) String() string {
 func (*Working) ProtoMessage() {}
 
 func (x *Working) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[5]
+	mi := &file_planpb_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +373,7 @@ func (x *Working) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Working.ProtoReflect.Descriptor instead.
 func (*Working) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{5}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Working) GetRecursion() uint32 {
@@ -521,7 +393,7 @@ type Expand_Call struct {
 
 func (x *Expand_Call) Reset() {
 	*x = Expand_Call{}
-	mi := &file_planpb_plan_proto_msgTypes[6]
+	mi := &file_planpb_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +405,7 @@ func (x *Expand_Call) String() string {
 func (*Expand_Call) ProtoMessage() {}
 
 func (x *Expand_Call) ProtoReflect() protoreflect.Message {
-	mi := &file_planpb_plan_proto_msgTypes[6]
+	mi := &file_planpb_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +418,7 @@ func (x *Expand_Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expand_Call.ProtoReflect.Descriptor instead.
 func (*Expand_Call) Descriptor() ([]byte, []int) {
-	return file_planpb_plan_proto_rawDescGZIP(), []int{3, 0}
+	return file_planpb_plan_proto_rawDescGZIP(), []int{2, 0}
 }
 
 func (x *Expand_Call) GetArgs() []uint32 {
@@ -583,19 +455,7 @@ const file_planpb_plan_proto_rawDesc = "" +
 	"\x04LESS\x10\x03B\f\n" +
 	"\n" +
 	"_right_seqB\v\n" +
-	"\t_furthest\"\xe6\x01\n" +
-	"\vEventWindow\x122\n" +
-	"\x04kind\x18\x01 \x01(\x0e2\x1e.freshet.plan.EventWindow.KindR\x04kind\x12\x12\n" +
-	"\x04time\x18\x02 \x01(\rR\x04time\x12\x1f\n" +
-	"\vsize_micros\x18\x03 \x01(\x03R\n" +
-	"sizeMicros\x12!\n" +
-	"\fslide_micros\x18\x04 \x01(\x03R\vslideMicros\x12!\n" +
-	"\fsession_keys\x18\x05 \x03(\rR\vsessionKeys\"(\n" +
-	"\x04Kind\x12\n" +
-	"\n" +
-	"\x06TUMBLE\x10\x00\x12\a\n" +
-	"\x03HOP\x10\x01\x12\v\n" +
-	"\aSESSION\x10\x02\"(\n" +
+	"\t_furthest\"(\n" +
 	"\vIndexChoice\x12\x19\n" +
 	"\bindex_id\x18\x01 \x01(\rR\aindexId\"o\n" +
 	"\x06Expand\x12/\n" +
@@ -621,28 +481,25 @@ func file_planpb_plan_proto_rawDescGZIP() []byte {
 	return file_planpb_plan_proto_rawDescData
 }
 
-var file_planpb_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_planpb_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_planpb_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_planpb_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_planpb_plan_proto_goTypes = []any{
 	(AsofJoin_Comparison)(0), // 0: freshet.plan.AsofJoin.Comparison
-	(EventWindow_Kind)(0),    // 1: freshet.plan.EventWindow.Kind
-	(*AsofJoin)(nil),         // 2: freshet.plan.AsofJoin
-	(*EventWindow)(nil),      // 3: freshet.plan.EventWindow
-	(*IndexChoice)(nil),      // 4: freshet.plan.IndexChoice
-	(*Expand)(nil),           // 5: freshet.plan.Expand
-	(*Recursion)(nil),        // 6: freshet.plan.Recursion
-	(*Working)(nil),          // 7: freshet.plan.Working
-	(*Expand_Call)(nil),      // 8: freshet.plan.Expand.Call
+	(*AsofJoin)(nil),         // 1: freshet.plan.AsofJoin
+	(*IndexChoice)(nil),      // 2: freshet.plan.IndexChoice
+	(*Expand)(nil),           // 3: freshet.plan.Expand
+	(*Recursion)(nil),        // 4: freshet.plan.Recursion
+	(*Working)(nil),          // 5: freshet.plan.Working
+	(*Expand_Call)(nil),      // 6: freshet.plan.Expand.Call
 }
 var file_planpb_plan_proto_depIdxs = []int32{
 	0, // 0: freshet.plan.AsofJoin.comparison:type_name -> freshet.plan.AsofJoin.Comparison
-	1, // 1: freshet.plan.EventWindow.kind:type_name -> freshet.plan.EventWindow.Kind
-	8, // 2: freshet.plan.Expand.calls:type_name -> freshet.plan.Expand.Call
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	6, // 1: freshet.plan.Expand.calls:type_name -> freshet.plan.Expand.Call
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_planpb_plan_proto_init() }
@@ -656,8 +513,8 @@ func file_planpb_plan_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_planpb_plan_proto_rawDesc), len(file_planpb_plan_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   7,
+			NumEnums:      1,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

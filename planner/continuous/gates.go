@@ -1,0 +1,184 @@
+package continuous
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"freshet/internal/sqlerr"
+	"freshet/planner/logical"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
+	"freshet/proto/planpb"
+)
+
+// PlaceGates makes each window wait until it is due, and refuse rows past its lateness. With a
+// WATERMARK, the left rows of ASOF joins wait too.
+func PlaceGates(plan *logical.Plan, timing statement.Timing) (err error) {
+	walk(plan, func(place *logical.Node) {
+		switch node := (*place).(type) {
+		case *logical.Aggregate:
+			if window, ok := node.Input.(*logical.EventWindow); ok {
+				err = cmp.Or(err, holdWindows(place, window, timing))
+			}
+		case *logical.AsofJoin:
+			if timing.HasWatermark {
+				err = cmp.Or(err, holdProbes(node, timing))
+			}
+		}
+	})
+	return err
+}
+
+func holdWindows(place *logical.Node, window *logical.EventWindow, timing statement.Timing) error {
+	t := tracer{admit: &logical.Admission{Windowing: window.Windowing, Allowance: timing.Watermark + timing.Lateness}}
+	cutoff := t.trace(&window.Input, window.Time)
+	if t.lost {
+		return notEventTime("a window")
+	}
+	gate := &logical.Gate{Unary: logical.Unary{Input: *place}, Tables: t.clocks(window), Time: window.End, Delay: timing.Watermark, Idle: timing.Idle}
+	if !t.regrouped {
+		gate.Lateness = &timing.Lateness
+	}
+	if window.Windowing.Kind == planpb.Windowing_TUMBLE {
+		gate.Time, gate.Delay = window.Begin, gate.Delay+time.Duration(window.Windowing.SizeMicros)*time.Microsecond
+	} else {
+		window.Cutoff = cutoff
+	}
+	*place = gate
+	return nil
+}
+
+func holdProbes(join *logical.AsofJoin, timing statement.Timing) error {
+	var t tracer
+	t.trace(&join.Left, join.LeftTime)
+	if logical.FeedingOf(join.Right) > logical.Tables {
+		t.trace(&join.Right, join.RightTime)
+	}
+	if t.lost || !join.LeftTime.Type.IsTimestamp() {
+		return notEventTime("an ASOF JOIN with WATERMARK")
+	}
+	// A clock that has only reached a row's time may yet bring another row with that time.
+	delay := timing.Watermark + time.Microsecond
+	join.Left = &logical.Gate{Unary: logical.Unary{Input: join.Left}, Tables: t.clocks(join), Time: join.LeftTime, Delay: delay, Idle: timing.Idle}
+	return nil
+}
+
+func notEventTime(what string) error {
+	return sqlerr.New(sqlerr.InvalidColumnRef, "in a push query, %s must go by the event-time column of a stream or table", what).
+		WithHint("name that column at CREATE, as in WITH (time = 'ts'); time_bucket and materialized views take any time")
+}
+
+// tracer follows a time down to the event-time columns that it comes from.
+type tracer struct {
+	// admit, unless nil, is the model of the Admission to put on each table.
+	admit  *logical.Admission
+	tables []*catalogpb.Table
+	// lost says that some of it comes from elsewhere, and regrouped that some is a bound of groups.
+	lost, regrouped bool
+}
+
+// clocks adds the tables of the gates below a node, whose rows it must wait for too.
+func (t *tracer) clocks(node logical.Node) []*catalogpb.Table {
+	walk(&logical.Plan{Root: node}, func(place *logical.Node) {
+		if gate, ok := (*place).(*logical.Gate); ok {
+			for _, table := range gate.Tables {
+				t.add(table)
+			}
+		}
+	})
+	return t.tables
+}
+
+func (t *tracer) add(table *catalogpb.Table) {
+	if !slices.Contains(t.tables, table) {
+		t.tables = append(t.tables, table)
+	}
+}
+
+// trace returns the cutoff of each row, if it has placed Admissions.
+func (t *tracer) trace(place *logical.Node, column *logical.Column) (cutoff *logical.Column) {
+	switch node := (*place).(type) {
+	case *logical.Scan:
+		return t.scan(place, node, column)
+	case *logical.Reference:
+		// Other readers of the plan want the late rows too.
+		t.withoutAdmission(&node.Plan.Root, node.Source[slices.Index(node.Output, column)])
+		return nil
+	case *logical.Union:
+		return t.union(node, slices.Index(node.Output, column))
+	case *logical.Compute:
+		if at := slices.Index(node.Added, column); at >= 0 {
+			return t.computed(&node.Input, node.Values[at])
+		}
+	case *logical.EventWindow:
+		if slices.Contains(node.Added(), column) {
+			column = node.Time
+		}
+	case *logical.Aggregate:
+		if slices.Contains(node.Keys, column) {
+			t.regrouped = true
+			t.withoutAdmission(&node.Input, column)
+		} else {
+			t.lost = true
+		}
+		return nil
+	}
+	for _, input := range (*place).Inputs() {
+		if slices.Contains((*input).Columns(), column) {
+			return t.trace(input, column)
+		}
+	}
+	t.lost = true
+	return nil
+}
+
+func (t *tracer) withoutAdmission(place *logical.Node, column *logical.Column) {
+	admit := t.admit
+	t.admit = nil
+	t.trace(place, column)
+	t.admit = admit
+}
+
+func (t *tracer) scan(place *logical.Node, scan *logical.Scan, column *logical.Column) *logical.Column {
+	if column.Def.Id != scan.Table.TimeColumn || statement.IsUnstored(scan.Table.Schema) {
+		t.lost = true
+		return nil
+	}
+	if t.add(scan.Table); t.admit == nil {
+		return nil
+	}
+	admission := *t.admit
+	admission.Input, admission.Table, admission.Time, admission.Seq = scan, scan.Table, column, scan.Seq()
+	admission.Cutoff = &logical.Column{Name: "cutoff", Type: column.Type}
+	*place = &admission
+	return admission.Cutoff
+}
+
+// computed follows a time that is another one converted, rounded or moved by a fixed span. Its
+// windows are not those of the stored time, so no row is dropped for them.
+func (t *tracer) computed(input *logical.Node, value *logical.Expr) *logical.Column {
+	var read []*logical.Column
+	value.EachColumn(func(column *logical.Column) { read = append(read, column) })
+	if read = logical.Unique(read); len(read) != 1 {
+		t.lost = true
+	} else {
+		t.withoutAdmission(input, read[0])
+	}
+	return nil
+}
+
+func (t *tracer) union(node *logical.Union, at int) *logical.Column {
+	cutoffs := make([]*logical.Column, len(node.Branches))
+	for i := range node.Branches {
+		cutoffs[i] = t.trace(&node.Branches[i].Input, node.Branches[i].Source[at])
+	}
+	if slices.Contains(cutoffs, nil) {
+		return nil
+	}
+	for i := range node.Branches {
+		node.Branches[i].Source = append(slices.Clip(node.Branches[i].Source), cutoffs[i])
+	}
+	node.Output = append(slices.Clip(node.Output), logical.Like(cutoffs[:1])...)
+	return node.Output[len(node.Output)-1]
+}
