@@ -7,6 +7,7 @@ import (
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
+	"freshet/proto/storepb"
 	"freshet/tslsm/memtable"
 	"freshet/tslsm/part"
 	"freshet/tslsm/tombstone"
@@ -33,6 +34,8 @@ type change struct {
 	files      []*file
 	loadedRows uint64
 	producers  map[string]int64
+	// times is nil unless rows are added.
+	times *storepb.EventTimes
 
 	claim *claim
 	staging
@@ -100,7 +103,9 @@ func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logB
 		cut.Seq = first
 		t.cuts = append(t.cuts, cut)
 	}
-	t.addRows(c, last-rows+1)
+	if t.addRows(c, last-rows+1); c.times != nil {
+		t.noteWrite(last-rows+1, last, wallMicros, c.times)
+	}
 	t.producers.add(c.producers, last)
 	return last
 }

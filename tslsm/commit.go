@@ -50,7 +50,7 @@ func (tx *Tx) Commit(ctx context.Context) (Receipt, error) {
 	slices.SortFunc(tx.changes, func(a, b *change) int { return cmp.Compare(a.table.id, b.table.id) })
 	packer := packers.Get().(*packer)
 	defer packer.recycle()
-	commit := &storepb.Commit{WallMicros: tx.now.UnixMicro(), Objects: tx.objects}
+	commit := &storepb.Commit{WallMicros: time.Now().UnixMicro(), Objects: tx.objects}
 	for _, c := range tx.changes {
 		if err := c.finishStaging(ctx); err != nil {
 			return Receipt{}, err

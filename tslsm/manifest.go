@@ -89,6 +89,7 @@ func (t *table) sealedRecord(logEnd wal.Position) (record *storepb.SealedTable, 
 	}
 	pins := t.store.pinsOf(t, sealed.seq)
 	record.PinnedSince, record.Horizon, record.Milestones = pins.From, pins.Horizon, t.milestones
+	record.Writes = t.sealedWrites(pins).record()
 	record.Eves = between(t.eves, pins.From, sealed.seq)
 	record.Pinned = slices.DeleteFunc(pins.Commits, func(seq uint64) bool { return seq >= sealed.lastChange })
 	if logStart = logEnd; t.lastChange > sealed.seq {

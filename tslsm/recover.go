@@ -81,6 +81,11 @@ func (t *table) load(record *storepb.SealedTable) error {
 	t.evicted, t.ages = record.Evicted, agesOf(record.Ages)
 	t.holds[recovered] = hold{record.Pinned, record.PinnedSince}
 	t.eves, t.horizon, t.milestones = record.Eves, record.Horizon, record.Milestones
+	var err error
+	if t.writes, err = writesOf(record.Writes); err != nil {
+		return disk.damaged(manifestName, err)
+	}
+	t.sealed.lastWrite = t.writes.latest()
 	for _, named := range record.Series {
 		name, content := fileName(named.Number, seriesKind), new(storepb.Series)
 		if err := disk.readMessage(name, seriesKind, content); err != nil {
@@ -101,7 +106,6 @@ func (t *table) load(record *storepb.SealedTable) error {
 	}
 	for _, tr := range t.trees {
 		if tr.deadFile = record.Tombstones[tr.id]; tr.deadFile != 0 {
-			var err error
 			if tr.dead, err = disk.readTombstones(tr.deadFile); err != nil {
 				return err
 			}

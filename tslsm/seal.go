@@ -61,7 +61,7 @@ func (t *table) startSeal() *sealJob {
 	}
 	job := &sealJob{table: t, logEnd: t.store.log.End(), logBytes: t.logBytes, seriesCount: t.loggedSeries, abandoned: len(t.abandoned)}
 	job.state = sealedState{
-		seq: t.store.applied, lastChange: t.lastChange, layout: t.layout, trees: t.trees,
+		seq: t.store.applied, lastChange: t.lastChange, lastWrite: t.writes.latest(), layout: t.layout, trees: t.trees,
 		series: t.sealed.series, producers: t.producers.at(math.MaxInt64),
 	}
 	if t.erasedAt > t.sealed.seq {

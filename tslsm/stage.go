@@ -66,6 +66,7 @@ func (c *change) stage(ctx context.Context, rows *vector.Batch, now time.Time) e
 		if err := storeNullTimes(batch, start); err != nil {
 			return err
 		}
+		c.noteTimes(batch.Times()[start:], cols[part.TimeAt].Type, time.Now())
 		if c.overflows() {
 			if err := c.startSpill(ctx); err != nil {
 				return err

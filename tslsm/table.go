@@ -42,6 +42,9 @@ type table struct {
 	trees, abandoned []*tree
 	cuts             []scan.Cut
 	producers        producers
+	// writes had prunedWrites entries when it was last pruned.
+	writes       writes
+	prunedWrites int
 	// loggedSeries is the number of series whose tags are in the log or in files.
 	loggedSeries int
 	// erasedAt is the last commit that erased series, and so left their files out of date.
@@ -69,6 +72,7 @@ type table struct {
 // sealedState is the table as the manifest has it, or is about to.
 type sealedState struct {
 	seq, lastChange uint64
+	lastWrite       scan.Write
 	layout          *layout
 	trees           []*tree
 	series          []*storepb.SeriesFile

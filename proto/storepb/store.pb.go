@@ -232,7 +232,9 @@ type Change struct {
 	LoadedRows uint64           `protobuf:"varint,9,opt,name=loaded_rows,json=loadedRows,proto3" json:"loaded_rows,omitempty"`
 	Producers  map[string]int64 `protobuf:"bytes,10,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// The change's series are all of the table's, of which those with no rows have new tags.
-	ErasesSeries  bool `protobuf:"varint,15,opt,name=erases_series,json=erasesSeries,proto3" json:"erases_series,omitempty"`
+	ErasesSeries bool `protobuf:"varint,15,opt,name=erases_series,json=erasesSeries,proto3" json:"erases_series,omitempty"`
+	// Set if it adds rows.
+	Times         *EventTimes `protobuf:"bytes,30,opt,name=times,proto3" json:"times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,6 +346,75 @@ func (x *Change) GetErasesSeries() bool {
 	return false
 }
 
+func (x *Change) GetTimes() *EventTimes {
+	if x != nil {
+		return x.Times
+	}
+	return nil
+}
+
+// EventTimes sums up the times of a change's rows, in microseconds.
+type EventTimes struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Oldest int64                  `protobuf:"zigzag64,1,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	// The rows too far ahead of the server's clock are counted, and are not in highest.
+	Highest       int64 `protobuf:"zigzag64,2,opt,name=highest,proto3" json:"highest,omitempty"`
+	FutureRows    int64 `protobuf:"varint,3,opt,name=future_rows,json=futureRows,proto3" json:"future_rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventTimes) Reset() {
+	*x = EventTimes{}
+	mi := &file_storepb_store_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventTimes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventTimes) ProtoMessage() {}
+
+func (x *EventTimes) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_store_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventTimes.ProtoReflect.Descriptor instead.
+func (*EventTimes) Descriptor() ([]byte, []int) {
+	return file_storepb_store_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *EventTimes) GetOldest() int64 {
+	if x != nil {
+		return x.Oldest
+	}
+	return 0
+}
+
+func (x *EventTimes) GetHighest() int64 {
+	if x != nil {
+		return x.Highest
+	}
+	return 0
+}
+
+func (x *EventTimes) GetFutureRows() int64 {
+	if x != nil {
+		return x.FutureRows
+	}
+	return 0
+}
+
 // Columns is some rows, as a block per column.
 type Columns struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -355,7 +426,7 @@ type Columns struct {
 
 func (x *Columns) Reset() {
 	*x = Columns{}
-	mi := &file_storepb_store_proto_msgTypes[4]
+	mi := &file_storepb_store_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -367,7 +438,7 @@ func (x *Columns) String() string {
 func (*Columns) ProtoMessage() {}
 
 func (x *Columns) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[4]
+	mi := &file_storepb_store_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -380,7 +451,7 @@ func (x *Columns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Columns.ProtoReflect.Descriptor instead.
 func (*Columns) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{4}
+	return file_storepb_store_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Columns) GetRows() uint32 {
@@ -409,7 +480,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_storepb_store_proto_msgTypes[5]
+	mi := &file_storepb_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -421,7 +492,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[5]
+	mi := &file_storepb_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -434,7 +505,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{5}
+	return file_storepb_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Cut) GetBefore() int64 {
@@ -473,7 +544,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_storepb_store_proto_msgTypes[6]
+	mi := &file_storepb_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +556,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[6]
+	mi := &file_storepb_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +569,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{6}
+	return file_storepb_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *File) GetNumber() uint64 {
@@ -548,7 +619,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_storepb_store_proto_msgTypes[7]
+	mi := &file_storepb_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +631,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[7]
+	mi := &file_storepb_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +644,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{7}
+	return file_storepb_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Manifest) GetStoreId() string {
@@ -648,15 +719,17 @@ type SealedTable struct {
 	PinnedSince uint64   `protobuf:"varint,20,opt,name=pinned_since,json=pinnedSince,proto3" json:"pinned_since,omitempty"`
 	Eves        []uint64 `protobuf:"varint,21,rep,packed,name=eves,proto3" json:"eves,omitempty"`
 	// The oldest commit that a client's cursor may name, and those that will be in turn.
-	Horizon       uint64       `protobuf:"varint,22,opt,name=horizon,proto3" json:"horizon,omitempty"`
-	Milestones    []*Milestone `protobuf:"bytes,23,rep,name=milestones,proto3" json:"milestones,omitempty"`
+	Horizon    uint64       `protobuf:"varint,22,opt,name=horizon,proto3" json:"horizon,omitempty"`
+	Milestones []*Milestone `protobuf:"bytes,23,rep,name=milestones,proto3" json:"milestones,omitempty"`
+	// The history of the event clock: a column for each field of scan.Write.
+	Writes        []*Columns `protobuf:"bytes,30,rep,name=writes,proto3" json:"writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SealedTable) Reset() {
 	*x = SealedTable{}
-	mi := &file_storepb_store_proto_msgTypes[8]
+	mi := &file_storepb_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +741,7 @@ func (x *SealedTable) String() string {
 func (*SealedTable) ProtoMessage() {}
 
 func (x *SealedTable) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[8]
+	mi := &file_storepb_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +754,7 @@ func (x *SealedTable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SealedTable.ProtoReflect.Descriptor instead.
 func (*SealedTable) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{8}
+	return file_storepb_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SealedTable) GetDefinition() *catalogpb.Table {
@@ -789,6 +862,13 @@ func (x *SealedTable) GetMilestones() []*Milestone {
 	return nil
 }
 
+func (x *SealedTable) GetWrites() []*Columns {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
 // Milestone says that a commit had been made by some time.
 type Milestone struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -800,7 +880,7 @@ type Milestone struct {
 
 func (x *Milestone) Reset() {
 	*x = Milestone{}
-	mi := &file_storepb_store_proto_msgTypes[9]
+	mi := &file_storepb_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +892,7 @@ func (x *Milestone) String() string {
 func (*Milestone) ProtoMessage() {}
 
 func (x *Milestone) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[9]
+	mi := &file_storepb_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +905,7 @@ func (x *Milestone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Milestone.ProtoReflect.Descriptor instead.
 func (*Milestone) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{9}
+	return file_storepb_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Milestone) GetSeq() uint64 {
@@ -853,7 +933,7 @@ type Ages struct {
 
 func (x *Ages) Reset() {
 	*x = Ages{}
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -865,7 +945,7 @@ func (x *Ages) String() string {
 func (*Ages) ProtoMessage() {}
 
 func (x *Ages) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[10]
+	mi := &file_storepb_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -878,7 +958,7 @@ func (x *Ages) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ages.ProtoReflect.Descriptor instead.
 func (*Ages) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{10}
+	return file_storepb_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Ages) GetSeqs() []uint64 {
@@ -906,7 +986,7 @@ type SeriesFile struct {
 
 func (x *SeriesFile) Reset() {
 	*x = SeriesFile{}
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +998,7 @@ func (x *SeriesFile) String() string {
 func (*SeriesFile) ProtoMessage() {}
 
 func (x *SeriesFile) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[11]
+	mi := &file_storepb_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +1011,7 @@ func (x *SeriesFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesFile.ProtoReflect.Descriptor instead.
 func (*SeriesFile) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{11}
+	return file_storepb_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SeriesFile) GetNumber() uint64 {
@@ -958,7 +1038,7 @@ type Series struct {
 
 func (x *Series) Reset() {
 	*x = Series{}
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1050,7 @@ func (x *Series) String() string {
 func (*Series) ProtoMessage() {}
 
 func (x *Series) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[12]
+	mi := &file_storepb_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1063,7 @@ func (x *Series) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Series.ProtoReflect.Descriptor instead.
 func (*Series) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{12}
+	return file_storepb_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Series) GetBatches() []*Columns {
@@ -1008,7 +1088,7 @@ type Tombstones struct {
 
 func (x *Tombstones) Reset() {
 	*x = Tombstones{}
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1020,7 +1100,7 @@ func (x *Tombstones) String() string {
 func (*Tombstones) ProtoMessage() {}
 
 func (x *Tombstones) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[13]
+	mi := &file_storepb_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1033,7 +1113,7 @@ func (x *Tombstones) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tombstones.ProtoReflect.Descriptor instead.
 func (*Tombstones) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{13}
+	return file_storepb_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Tombstones) GetRows() []*Columns {
@@ -1086,7 +1166,7 @@ type Footer struct {
 
 func (x *Footer) Reset() {
 	*x = Footer{}
-	mi := &file_storepb_store_proto_msgTypes[14]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1178,7 @@ func (x *Footer) String() string {
 func (*Footer) ProtoMessage() {}
 
 func (x *Footer) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[14]
+	mi := &file_storepb_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1191,7 @@ func (x *Footer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Footer.ProtoReflect.Descriptor instead.
 func (*Footer) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{14}
+	return file_storepb_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Footer) GetRows() uint32 {
@@ -1229,7 +1309,7 @@ type Outline struct {
 
 func (x *Outline) Reset() {
 	*x = Outline{}
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1241,7 +1321,7 @@ func (x *Outline) String() string {
 func (*Outline) ProtoMessage() {}
 
 func (x *Outline) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[15]
+	mi := &file_storepb_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1254,7 +1334,7 @@ func (x *Outline) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outline.ProtoReflect.Descriptor instead.
 func (*Outline) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{15}
+	return file_storepb_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Outline) GetName() string {
@@ -1309,7 +1389,7 @@ type StoredColumn struct {
 
 func (x *StoredColumn) Reset() {
 	*x = StoredColumn{}
-	mi := &file_storepb_store_proto_msgTypes[16]
+	mi := &file_storepb_store_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1401,7 @@ func (x *StoredColumn) String() string {
 func (*StoredColumn) ProtoMessage() {}
 
 func (x *StoredColumn) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[16]
+	mi := &file_storepb_store_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1414,7 @@ func (x *StoredColumn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredColumn.ProtoReflect.Descriptor instead.
 func (*StoredColumn) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{16}
+	return file_storepb_store_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StoredColumn) GetId() uint32 {
@@ -1385,7 +1465,7 @@ type Section struct {
 
 func (x *Section) Reset() {
 	*x = Section{}
-	mi := &file_storepb_store_proto_msgTypes[17]
+	mi := &file_storepb_store_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1477,7 @@ func (x *Section) String() string {
 func (*Section) ProtoMessage() {}
 
 func (x *Section) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_store_proto_msgTypes[17]
+	mi := &file_storepb_store_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1490,7 @@ func (x *Section) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Section.ProtoReflect.Descriptor instead.
 func (*Section) Descriptor() ([]byte, []int) {
-	return file_storepb_store_proto_rawDescGZIP(), []int{17}
+	return file_storepb_store_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Section) GetOffset() uint64 {
@@ -1464,7 +1544,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x16.freshet.store.CounterR\x05value:\x028\x01\"3\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x12R\x05value\x12\x12\n" +
-	"\x04used\x18\x02 \x01(\bR\x04used\"\x99\x04\n" +
+	"\x04used\x18\x02 \x01(\bR\x04used\"\xca\x04\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04drop\x18\x02 \x01(\bR\x04drop\x126\n" +
@@ -1480,10 +1560,17 @@ const file_storepb_store_proto_rawDesc = "" +
 	"loadedRows\x12B\n" +
 	"\tproducers\x18\n" +
 	" \x03(\v2$.freshet.store.Change.ProducersEntryR\tproducers\x12#\n" +
-	"\rerases_series\x18\x0f \x01(\bR\ferasesSeries\x1a<\n" +
+	"\rerases_series\x18\x0f \x01(\bR\ferasesSeries\x12/\n" +
+	"\x05times\x18\x1e \x01(\v2\x19.freshet.store.EventTimesR\x05times\x1a<\n" +
 	"\x0eProducersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"5\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"_\n" +
+	"\n" +
+	"EventTimes\x12\x16\n" +
+	"\x06oldest\x18\x01 \x01(\x12R\x06oldest\x12\x18\n" +
+	"\ahighest\x18\x02 \x01(\x12R\ahighest\x12\x1f\n" +
+	"\vfuture_rows\x18\x03 \x01(\x03R\n" +
+	"futureRows\"5\n" +
 	"\aColumns\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x16\n" +
 	"\x06blocks\x18\x02 \x03(\fR\x06blocks\"G\n" +
@@ -1504,7 +1591,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"last_table\x18\x04 \x01(\x04R\tlastTable\x12\x1b\n" +
 	"\tlast_file\x18\x05 \x01(\x04R\blastFile\x122\n" +
 	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\x125\n" +
-	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xf6\x05\n" +
+	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xa6\x06\n" +
 	"\vSealedTable\x126\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x16.freshet.catalog.TableR\n" +
@@ -1528,7 +1615,8 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\ahorizon\x18\x16 \x01(\x04R\ahorizon\x128\n" +
 	"\n" +
 	"milestones\x18\x17 \x03(\v2\x18.freshet.store.MilestoneR\n" +
-	"milestones\x1a=\n" +
+	"milestones\x12.\n" +
+	"\x06writes\x18\x1e \x03(\v2\x16.freshet.store.ColumnsR\x06writes\x1a=\n" +
 	"\x0fTombstonesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a<\n" +
@@ -1601,82 +1689,85 @@ func file_storepb_store_proto_rawDescGZIP() []byte {
 	return file_storepb_store_proto_rawDescData
 }
 
-var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_storepb_store_proto_goTypes = []any{
 	(*Commit)(nil),           // 0: freshet.store.Commit
 	(*ObjectChange)(nil),     // 1: freshet.store.ObjectChange
 	(*Counter)(nil),          // 2: freshet.store.Counter
 	(*Change)(nil),           // 3: freshet.store.Change
-	(*Columns)(nil),          // 4: freshet.store.Columns
-	(*Cut)(nil),              // 5: freshet.store.Cut
-	(*File)(nil),             // 6: freshet.store.File
-	(*Manifest)(nil),         // 7: freshet.store.Manifest
-	(*SealedTable)(nil),      // 8: freshet.store.SealedTable
-	(*Milestone)(nil),        // 9: freshet.store.Milestone
-	(*Ages)(nil),             // 10: freshet.store.Ages
-	(*SeriesFile)(nil),       // 11: freshet.store.SeriesFile
-	(*Series)(nil),           // 12: freshet.store.Series
-	(*Tombstones)(nil),       // 13: freshet.store.Tombstones
-	(*Footer)(nil),           // 14: freshet.store.Footer
-	(*Outline)(nil),          // 15: freshet.store.Outline
-	(*StoredColumn)(nil),     // 16: freshet.store.StoredColumn
-	(*Section)(nil),          // 17: freshet.store.Section
-	nil,                      // 18: freshet.store.Commit.CountersEntry
-	nil,                      // 19: freshet.store.ObjectChange.CountersEntry
-	nil,                      // 20: freshet.store.Change.ProducersEntry
-	nil,                      // 21: freshet.store.SealedTable.TombstonesEntry
-	nil,                      // 22: freshet.store.SealedTable.ProducersEntry
-	(*catalogpb.Object)(nil), // 23: freshet.catalog.Object
-	(*catalogpb.Table)(nil),  // 24: freshet.catalog.Table
-	(*catalogpb.Type)(nil),   // 25: freshet.catalog.Type
+	(*EventTimes)(nil),       // 4: freshet.store.EventTimes
+	(*Columns)(nil),          // 5: freshet.store.Columns
+	(*Cut)(nil),              // 6: freshet.store.Cut
+	(*File)(nil),             // 7: freshet.store.File
+	(*Manifest)(nil),         // 8: freshet.store.Manifest
+	(*SealedTable)(nil),      // 9: freshet.store.SealedTable
+	(*Milestone)(nil),        // 10: freshet.store.Milestone
+	(*Ages)(nil),             // 11: freshet.store.Ages
+	(*SeriesFile)(nil),       // 12: freshet.store.SeriesFile
+	(*Series)(nil),           // 13: freshet.store.Series
+	(*Tombstones)(nil),       // 14: freshet.store.Tombstones
+	(*Footer)(nil),           // 15: freshet.store.Footer
+	(*Outline)(nil),          // 16: freshet.store.Outline
+	(*StoredColumn)(nil),     // 17: freshet.store.StoredColumn
+	(*Section)(nil),          // 18: freshet.store.Section
+	nil,                      // 19: freshet.store.Commit.CountersEntry
+	nil,                      // 20: freshet.store.ObjectChange.CountersEntry
+	nil,                      // 21: freshet.store.Change.ProducersEntry
+	nil,                      // 22: freshet.store.SealedTable.TombstonesEntry
+	nil,                      // 23: freshet.store.SealedTable.ProducersEntry
+	(*catalogpb.Object)(nil), // 24: freshet.catalog.Object
+	(*catalogpb.Table)(nil),  // 25: freshet.catalog.Table
+	(*catalogpb.Type)(nil),   // 26: freshet.catalog.Type
 }
 var file_storepb_store_proto_depIdxs = []int32{
 	3,  // 0: freshet.store.Commit.changes:type_name -> freshet.store.Change
-	18, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
+	19, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
 	1,  // 2: freshet.store.Commit.objects:type_name -> freshet.store.ObjectChange
-	23, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
-	19, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
-	24, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
-	4,  // 6: freshet.store.Change.series:type_name -> freshet.store.Columns
-	4,  // 7: freshet.store.Change.deleted:type_name -> freshet.store.Columns
-	5,  // 8: freshet.store.Change.cuts:type_name -> freshet.store.Cut
-	4,  // 9: freshet.store.Change.batches:type_name -> freshet.store.Columns
-	6,  // 10: freshet.store.Change.files:type_name -> freshet.store.File
-	20, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
-	8,  // 12: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
-	1,  // 13: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
-	24, // 14: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
-	6,  // 15: freshet.store.SealedTable.files:type_name -> freshet.store.File
-	11, // 16: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
-	21, // 17: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
-	5,  // 18: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
-	22, // 19: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
-	10, // 20: freshet.store.SealedTable.ages:type_name -> freshet.store.Ages
-	9,  // 21: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
-	4,  // 22: freshet.store.Series.batches:type_name -> freshet.store.Columns
-	4,  // 23: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
-	4,  // 24: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
-	4,  // 25: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
-	17, // 26: freshet.store.Footer.firsts:type_name -> freshet.store.Section
-	17, // 27: freshet.store.Footer.series:type_name -> freshet.store.Section
-	17, // 28: freshet.store.Footer.directory:type_name -> freshet.store.Section
-	17, // 29: freshet.store.Footer.bloom:type_name -> freshet.store.Section
-	16, // 30: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
-	17, // 31: freshet.store.Footer.nodes:type_name -> freshet.store.Section
-	15, // 32: freshet.store.Footer.outline:type_name -> freshet.store.Outline
-	17, // 33: freshet.store.Outline.stretches:type_name -> freshet.store.Section
-	17, // 34: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
-	17, // 35: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
-	17, // 36: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
-	17, // 37: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
-	25, // 38: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	2,  // 39: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
-	2,  // 40: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	24, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
+	20, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
+	25, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
+	5,  // 6: freshet.store.Change.series:type_name -> freshet.store.Columns
+	5,  // 7: freshet.store.Change.deleted:type_name -> freshet.store.Columns
+	6,  // 8: freshet.store.Change.cuts:type_name -> freshet.store.Cut
+	5,  // 9: freshet.store.Change.batches:type_name -> freshet.store.Columns
+	7,  // 10: freshet.store.Change.files:type_name -> freshet.store.File
+	21, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
+	4,  // 12: freshet.store.Change.times:type_name -> freshet.store.EventTimes
+	9,  // 13: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
+	1,  // 14: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
+	25, // 15: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
+	7,  // 16: freshet.store.SealedTable.files:type_name -> freshet.store.File
+	12, // 17: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
+	22, // 18: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
+	6,  // 19: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
+	23, // 20: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
+	11, // 21: freshet.store.SealedTable.ages:type_name -> freshet.store.Ages
+	10, // 22: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
+	5,  // 23: freshet.store.SealedTable.writes:type_name -> freshet.store.Columns
+	5,  // 24: freshet.store.Series.batches:type_name -> freshet.store.Columns
+	5,  // 25: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
+	5,  // 26: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
+	5,  // 27: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
+	18, // 28: freshet.store.Footer.firsts:type_name -> freshet.store.Section
+	18, // 29: freshet.store.Footer.series:type_name -> freshet.store.Section
+	18, // 30: freshet.store.Footer.directory:type_name -> freshet.store.Section
+	18, // 31: freshet.store.Footer.bloom:type_name -> freshet.store.Section
+	17, // 32: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
+	18, // 33: freshet.store.Footer.nodes:type_name -> freshet.store.Section
+	16, // 34: freshet.store.Footer.outline:type_name -> freshet.store.Outline
+	18, // 35: freshet.store.Outline.stretches:type_name -> freshet.store.Section
+	18, // 36: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
+	18, // 37: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
+	18, // 38: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
+	18, // 39: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
+	26, // 40: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 41: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 42: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }
@@ -1690,7 +1781,7 @@ func file_storepb_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_store_proto_rawDesc), len(file_storepb_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
