@@ -13,9 +13,11 @@ type TableInfo struct {
 	// EvictedRows are in the lake alone, and OutlineBytes is what stays of them here.
 	EvictedRows, OutlineBytes int64
 	// LastSeq is the table's newest commit.
-	LastSeq   uint64
-	Files     []FileInfo
-	Producers map[string]int64
+	LastSeq uint64
+	// OldestCursor is the first from which a subscription can resume.
+	OldestCursor int64
+	Files        []FileInfo
+	Producers    map[string]int64
 }
 
 // FileInfo is one SSTable.
@@ -39,11 +41,12 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 	if err := t.settle(ctx, math.MaxInt64); err != nil {
 		return info, err
 	}
+	oldestCursor := snapshot.OldestCursor(id)
 	t.mu.Lock()
 	main := t.trees[0]
 	info = TableInfo{
 		MemoryRows: main.memory.Estimate().Rows, MemoryBytes: t.charged.memtables, LogBytes: t.logBytes,
-		LastSeq: t.lastChange, Producers: t.producers.at(snapshot.seq),
+		LastSeq: t.lastChange, OldestCursor: oldestCursor, Producers: t.producers.at(snapshot.seq),
 	}
 	info.Rows = info.MemoryRows - main.dead.Rows.Len()
 	for _, tr := range t.trees {

@@ -11,6 +11,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
+	"freshet/warehouse/follow"
 )
 
 // activity is the statements and subscriptions that are running.
@@ -26,6 +27,13 @@ type activeStatement struct {
 	permit            *permit
 	started           time.Time
 	cancel            context.CancelCauseFunc
+	subscription      *follow.Subscription
+}
+
+func (a *activity) running() map[int64]activeStatement {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return maps.Clone(a.byID)
 }
 
 // listed does a statement's work, for as long as which system.queries shows it and cancel_query can end it.
@@ -36,7 +44,7 @@ func (x *execution) listed(ctx context.Context, kind string, do func(context.Con
 	a.mu.Lock()
 	a.lastID++
 	id := a.lastID
-	a.byID[id] = activeStatement{kind, x.settings.application, x.planned, permit, x.now, cancel}
+	a.byID[id] = activeStatement{kind, x.settings.application, x.planned, permit, x.now, cancel, x.subscription}
 	a.mu.Unlock()
 	defer func() {
 		a.mu.Lock()
@@ -78,10 +86,7 @@ func (s server) CancelQuery(id int64) bool {
 const shownText = 4096
 
 func describeQueries(d *describer) error {
-	a := &d.w.activity
-	a.mu.Lock()
-	running := maps.Clone(a.byID)
-	a.mu.Unlock()
+	running := d.w.activity.running()
 	for _, id := range slices.Sorted(maps.Keys(running)) {
 		active := running[id]
 		d.add(id, active.kind, active.text(), orNull(active.application), active.started, time.Since(active.started), orNull(active.permit.session.User()))

@@ -17,6 +17,7 @@ import (
 	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/tslsm"
+	"freshet/warehouse/follow"
 )
 
 // execution is one call of Session.Execute.
@@ -29,6 +30,8 @@ type execution struct {
 	planned *plannedStatement
 	// params has a row for each run of the statement, as the client gave it.
 	params *vector.Batch
+	// subscription is nil unless the statement is a push query.
+	subscription *follow.Subscription
 }
 
 var noParams = &vector.Batch{Len: 1}
@@ -97,7 +100,7 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 	switch s := x.planned.Statement.(type) {
 	case *statement.Query:
 		if s.Emit != nil {
-			return x.subscribe()
+			return x.subscribe(ctx)
 		}
 		if s.ForUpdate && x.session.inBlock() {
 			return nil, sqlerr.Unsupported("holding the locks of FOR UPDATE or FOR SHARE until COMMIT").WithHint("lock and write in one statement")

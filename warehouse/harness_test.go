@@ -146,6 +146,10 @@ func (h *harness) subscribe(sql string, params ...*vector.Vector) *subscriber {
 	h.Helper()
 	result, err := h.start(sql, params...)
 	require.NoError(h, err)
+	return h.read(result)
+}
+
+func (h *harness) read(result *Result) *subscriber {
 	require.True(h, result.Endless)
 	ctx, cancel := context.WithTimeout(h.Context(), patience)
 	s := &subscriber{TB: h.TB, rows: make(chan []string), cancel: cancel}

@@ -104,55 +104,5 @@ func (s unstoredSource) Estimate() scan.Estimate {
 
 func (s unstoredSource) Scan(ctx context.Context, request scan.Request) (scan.Scan, error) {
 	batches, err := s.rows(ctx)
-	return &unstoredScan{s.def, request, batches}, err
-}
-
-// unstoredScan has a morsel for each batch.
-type unstoredScan struct {
-	def     *catalogpb.Table
-	request scan.Request
-	batches []*vector.Batch
-}
-
-func (s *unstoredScan) Morsels() int             { return len(s.batches) }
-func (s *unstoredScan) NewReader() scan.Reader   { return &unstoredReader{unstoredScan: s} }
-func (*unstoredScan) Tags(uint32) *vector.Vector { return nil }
-func (*unstoredScan) Counters() scan.Counters    { return scan.Counters{} }
-func (*unstoredScan) Close()                     {}
-
-func (s *unstoredScan) column(rows *vector.Batch, id uint32) *vector.Vector {
-	if column := s.def.Column(id); column.Hidden {
-		return new(column.FillValue().Repeat(0, rows.Len))
-	}
-	return rows.Cols[id-1]
-}
-
-type unstoredReader struct {
-	*unstoredScan
-	next *vector.Batch
-	sel  []uint32
-}
-
-func (r *unstoredReader) Open(morsel int) { r.next = r.batches[morsel] }
-
-func (*unstoredReader) OpenSeries(uint32, scan.TimeRange, scan.Edge) {
-	panic("a table in the key layout was read by series")
-}
-
-func (r *unstoredReader) Next() (*scan.Batch, error) {
-	rows := r.next
-	if r.next = nil; rows == nil {
-		return nil, nil
-	}
-	r.sel = vector.Iota(r.sel, 0, rows.Len)
-	for _, filter := range r.request.Filters {
-		if r.sel = filter.Select(r.column(rows, filter.Column), r.sel, r.sel); len(r.sel) == 0 {
-			return nil, nil
-		}
-	}
-	found := &vector.Batch{Len: rows.Len}
-	for _, id := range r.request.Columns {
-		found.Cols = append(found.Cols, r.column(rows, id))
-	}
-	return &scan.Batch{Batch: *pick(found, r.sel)}, nil
+	return scan.OfBatches(request, batches, s.def.UnstoredColumn), err
 }

@@ -2,156 +2,25 @@ package warehouse
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"freshet/exec"
+	"freshet/internal/access"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
+	"freshet/warehouse/follow"
 )
-
-// heartbeat is how often a subscription steps when its tables are quiet: to report progress, and
-// to let go of a snapshot that would keep other tables' old files.
-const heartbeat = time.Second
-
-// subscription is a running push query. Nothing is queued for it: each step reads from storage
-// whatever was committed since the last, so a slow reader only makes its steps longer.
-type subscription struct {
-	*execution
-	query   *statement.Query
-	feed    *exec.Feed
-	account *memory.Account
-	// position is the commit that the subscriber has been brought to.
-	position *tslsm.Snapshot
-}
-
-func (x *execution) subscribe() (_ *Result, err error) {
-	if x.params.Len != 1 {
-		return nil, sqlerr.Unsupported("EMIT CHANGES with %d rows of parameters", x.params.Len)
-	}
-	snapshot, params, err := x.pin()
-	if err != nil {
-		return nil, err
-	}
-	query := x.planned.Statement.(*statement.Query)
-	s := &subscription{execution: x, query: query, account: x.w.budget.NewAccount(), position: snapshot}
-	defer func() {
-		if s.feed == nil {
-			s.release()
-		}
-	}()
-	if slices.ContainsFunc(query.Tables, func(def *catalogpb.Table) bool { return IsSystemSchema(def.Schema) }) {
-		return nil, sqlerr.Unsupported("EMIT CHANGES on a system table")
-	}
-	if s.feed, err = exec.NewFeed(query.Plan, exec.FeedSpec{Key: query.Emit.KeyColumns, InWriteOrder: true}, x.env(snapshot, s.account, params, 0)); err != nil {
-		return nil, err
-	}
-	rows := func(ctx context.Context, emit emitFunc) error {
-		return x.listedWork(ctx, "subscription", func(ctx context.Context) error { return s.run(ctx, newChangeSender(query, emit)) })
-	}
-	return &Result{Fields: fieldsOf(query), Endless: true, rows: rows, release: s.release}, nil
-}
-
-func (s *subscription) release() {
-	if s.feed != nil {
-		s.feed.Close()
-	}
-	s.account.Close()
-	s.position.Release()
-}
-
-func (s *subscription) run(ctx context.Context, out *changeSender) error {
-	clause := s.query.Emit
-	var ids []uint64
-	for _, def := range s.query.Tables {
-		ids = append(ids, def.Id)
-	}
-	watcher := s.w.store.Watch(ids...)
-	defer watcher.Close()
-	ticker := time.NewTicker(heartbeat)
-	defer ticker.Stop()
-	var deadline <-chan time.Time
-	if clause.For > 0 {
-		deadline = time.After(time.Until(s.now.Add(clause.For)))
-	}
-
-	var emit func(exec.Changes) error
-	if clause.FromStart {
-		emit = out.add
-	}
-	if err := s.feed.Start(ctx, s.moment(s.position.Seq()), emit); err != nil {
-		return err
-	}
-	if err := out.endStep(s.position.Seq(), clause.Progress); err != nil {
-		return err
-	}
-	// The first step does not wait, since commits may have come before the watcher did.
-	for progress, last := false, false; clause.Limit == 0 || out.sent < clause.Limit; {
-		if err := s.step(ctx, out); err != nil {
-			return err
-		}
-		if err := out.endStep(s.position.Seq(), progress); err != nil || last || clause.Limit > 0 && out.sent >= clause.Limit {
-			return err
-		}
-		progress = false
-		select {
-		case <-watcher.C:
-		case <-ticker.C:
-			progress = clause.Progress
-		case <-deadline:
-			last = true
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
-// step moves to the newest commit.
-func (s *subscription) step(ctx context.Context, out *changeSender) error {
-	before := s.position
-	defer before.Release()
-	s.position = s.w.store.Snapshot()
-	for _, def := range s.query.Tables {
-		if err := stillServes(def, s.position.Catalog().Table(def.Id)); err != nil {
-			return err
-		}
-	}
-	return s.feed.Step(ctx, s.moment(before.Seq()), out.add)
-}
-
-func (s *subscription) moment(after uint64) exec.Moment {
-	at := exec.Moment{Tables: map[uint64]exec.Input{}, Now: time.Now()}
-	for _, def := range s.query.Tables {
-		expired := slices.ContainsFunc(s.position.Cuts(def.Id, after), func(cut scan.Cut) bool { return cut.Expiry })
-		at.Tables[def.Id] = exec.Input{Source: s.position.Source(def.Id), After: after, Changed: s.position.Changed(def.Id, after), Expired: expired}
-	}
-	return at
-}
-
-// stillServes fails unless a plan made for a table's old definition holds under its new one, as it
-// does when options have changed or indexes were added.
-func stillServes(old, now *catalogpb.Table) error {
-	if now == old {
-		return nil
-	}
-	if now == nil {
-		return sqlerr.New(sqlerr.UndefinedTable, "the subscription has ended because %q was dropped", old.Name)
-	}
-	parts := func(def *catalogpb.Table) *catalogpb.Table {
-		return &catalogpb.Table{Schema: def.Schema, Name: def.Name, Columns: def.Columns, Indexes: def.Indexes[:min(len(def.Indexes), len(old.Indexes))]}
-	}
-	if !proto.Equal(parts(old), parts(now)) {
-		return sqlerr.New(sqlerr.ConcurrentChange, "the subscription has ended because %q was altered", old.Name).WithHint("subscribe again")
-	}
-	return nil
-}
 
 const defaultChangeRetention = 24 * time.Hour
 
@@ -161,3 +30,119 @@ func changeRetentionMicros(def *catalogpb.Table) int64 {
 	}
 	return defaultChangeRetention.Microseconds()
 }
+
+func (x *execution) subscribe(ctx context.Context) (*Result, error) {
+	if x.params.Len != 1 {
+		return nil, sqlerr.Unsupported("EMIT CHANGES with %d rows of parameters", x.params.Len)
+	}
+	snapshot, params, err := x.pin()
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Release()
+	query, err := x.pushQuery(snapshot, params)
+	if err != nil {
+		return nil, err
+	}
+	if x.subscription, err = x.w.subscriptions.Subscribe(ctx, query, snapshot.Clone(), x.now); err != nil {
+		return nil, err
+	}
+	rows := func(ctx context.Context, emit emitFunc) error {
+		return x.listedWork(ctx, "subscription", func(ctx context.Context) error { return x.subscription.Run(ctx, emit) })
+	}
+	return &Result{Fields: fieldsOf(x.planned.Statement), Endless: true, rows: rows, release: x.subscription.Close}, nil
+}
+
+// firstPolledID is above the id of every stored table.
+const firstPolledID = 1 << 62
+
+func (x *execution) pushQuery(snapshot *tslsm.Snapshot, params *vector.Batch) (q *follow.Query, err error) {
+	planned := x.planned.Statement.(*statement.Query)
+	q = &follow.Query{Clause: planned.Emit, Polls: map[uint64]follow.Poll{}}
+	for _, field := range planned.Fields {
+		q.Types = append(q.Types, field.Type)
+	}
+	for i, def := range planned.Tables {
+		if system := findSystemTable(def.Schema, def.Name); system != nil {
+			def = proto.CloneOf(def)
+			def.Id = firstPolledID + uint64(i)
+			q.Polls[def.Id] = func(ctx context.Context) (*vector.Batch, error) {
+				return x.describe(ctx, system, catalog{x.w.store.Catalog()})
+			}
+		}
+		q.Tables = append(q.Tables, def)
+	}
+	// A feed reads only definitions from here, and must not keep the snapshot.
+	env := x.env(snapshot, nil, params, 0)
+	env.Source = func(schema, name string) (scan.Source, error) {
+		named := func(def *catalogpb.Table) bool { return def.Schema == schema && def.Name == name }
+		return unstoredSource{def: q.Tables[slices.IndexFunc(q.Tables, named)]}, nil
+	}
+	q.NewFeed = func(account *memory.Account) (*exec.Feed, error) {
+		env := env
+		env.Memory = account
+		return exec.NewFeed(planned.Plan, exec.FeedSpec{Key: planned.Emit.KeyColumns, InWriteOrder: true}, env)
+	}
+	if q.Identity, err = identityOf(planned, env); err != nil || planned.Emit.Cursor == nil {
+		return q, err
+	}
+	q.Cursor, err = x.cursorOf(planned, params, catalog{snapshot.Catalog()})
+	return q, err
+}
+
+// identityOf spells all that a push query's changes depend on.
+func identityOf(query *statement.Query, env exec.Env) (string, error) {
+	identity := fmt.Appendf(nil, "%q %v", env.Zone, query.Emit.KeyColumns)
+	for _, def := range query.Tables {
+		identity = fmt.Appendf(identity, " %d", def.Id)
+	}
+	for _, param := range env.Params {
+		value := param.Clone()
+		identity = fmt.Appendf(identity, " %s %t %q", value.Type, value.IsNull(0), value.Data)
+	}
+	identity, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend(identity, query.Plan)
+	return string(identity), err
+}
+
+func (x *execution) cursorOf(query *statement.Query, params *vector.Batch, tables catalog) (int64, error) {
+	// The deletes name keys whether or not their rows ever passed a view's conditions.
+	if len(query.Emit.KeyColumns) > 0 {
+		if err := x.settings.login.Actor(tables).Require(access.Select, query.Tables[0]); err != nil {
+			return 0, within(err, "resuming a keyed feed needs the right to read its table")
+		}
+	}
+	cursor := query.Emit.Cursor
+	switch {
+	case cursor.Param < 0:
+		return int64(cursor.Seq), nil
+	case params.Cols[cursor.Param].IsNull(0):
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "the cursor after FROM is NULL").WithHint("_cursor is set only on the last row of a step")
+	}
+	return vector.Values[int64](params.Cols[cursor.Param])[0], nil
+}
+
+var subscriptionsTable = newSystemTable(SystemSchema, "subscriptions", describeSubscriptions,
+	bigintFields("id"), textFields("query", "application_name", "user_name"), typed(types.TimestampTZ, "started"), textFields("state"),
+	bigintFields("computation", "rows_sent", "cursor", "oldest_cursor"), typed(types.Interval, "lag"), bigintFields("lookup_misses"))
+
+func describeSubscriptions(d *describer) error {
+	running := d.w.activity.running()
+	for _, id := range slices.Sorted(maps.Keys(running)) {
+		active := running[id]
+		if active.subscription == nil {
+			continue
+		}
+		s := active.subscription.Status()
+		d.add(id, active.text(), orNull(active.application), orNull(active.permit.session.User()), active.started, s.State,
+			s.Computation, s.RowsSent, s.Cursor, valueIf(s.OldestCursor != 0, s.OldestCursor), s.Lag, s.LookupMisses)
+	}
+	return nil
+}
+
+// plainTables is the frontier of a warehouse that has no stored results.
+type plainTables struct{ store *tslsm.Store }
+
+func (p plainTables) Frontier(context.Context, ...uint64) (*tslsm.Snapshot, error) {
+	return p.store.Snapshot(), nil
+}
+func (plainTables) Sources(ids ...uint64) []uint64 { return slices.Clone(ids) }

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"freshet/exec/exectest"
-	"freshet/internal/sqlerr"
 )
 
 // tableKinds each make a table t that randomChange can change.
@@ -101,10 +100,10 @@ func (f *fold) until(commit int64) []string {
 	return result
 }
 
-func (h *harness) lastCommit() int64 {
+func (h *harness) lastCursor() int64 {
 	snapshot := h.w.store.Snapshot()
 	defer snapshot.Release()
-	return int64(snapshot.Seq())
+	return h.w.store.Cursor(snapshot.Seq())
 }
 
 // The subscribers read at random moments, so their steps span any number of commits.
@@ -134,7 +133,7 @@ func TestFoldedChangesEqualTheQuery(t *testing.T) {
 					h.exec("INSERT INTO t VALUES ('2024-01-01', ?, 50), ('2024-01-01', ?, 50)", ints(300+6*round), ints(303+6*round))
 					for i, f := range folds {
 						if round == 4 || rng.IntN(2) == 0 {
-							require.Equal(t, h.exec(queries[i]), f.until(h.lastCommit()), queries[i])
+							require.Equal(t, h.exec(queries[i]), f.until(h.lastCursor()), queries[i])
 						}
 					}
 				}
@@ -209,6 +208,4 @@ func TestAbandonedSubscriptionsLeaveNothing(t *testing.T) {
 		unread.Close()
 	}
 	require.LessOrEqual(t, h.w.budget.Used(), before+1<<16)
-	_, err := h.start("SELECT * FROM system.tables EMIT CHANGES")
-	requireError(t, err, sqlerr.NotSupported, "system table")
 }

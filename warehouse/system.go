@@ -17,13 +17,14 @@ import (
 var serverTables = []*systemTable{
 	newSystemTable(SystemSchema, "tables", forStoredTables(describeTable),
 		textFields("table_name", "kind", "time_column", "series"), bigintFields("rows", "bytes", "memory_rows", "memory_bytes", "evicted_rows", "last_seq", "lake_seq"),
-		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema")),
+		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema"), bigintFields("oldest_cursor")),
 	newSystemTable(SystemSchema, "files", forStoredTables(describeFiles),
 		textFields("table_name", "tier", "file_name"), bigintFields("rows", "bytes"), textFields("table_schema")),
 	newSystemTable(SystemSchema, "producers", forStoredTables(describeProducers),
 		textFields("table_name", "producer"), bigintFields("committed_offset"), textFields("table_schema")),
 	newSystemTable(SystemSchema, "queries", describeQueries,
 		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name")),
+	subscriptionsTable,
 	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),
 	newSystemTable(SystemSchema, "settings", describeSettings, textFields("name", "setting")),
 }
@@ -60,7 +61,8 @@ func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 	exported, isExported := d.w.lake.Exported(def.Id)
 	lag, failure := d.w.tiers.status(def.Id)
 	d.add(def.Name, kindOf(def), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
-		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema)
+		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
+		info.OldestCursor)
 }
 
 func describeFiles(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {

@@ -61,16 +61,18 @@ type describer struct {
 
 func (x *execution) systemSource(system *systemTable, tables catalog) scan.Source {
 	return unstoredSource{system.def, int64(len(tables.stored.Tables())), func(ctx context.Context) ([]*vector.Batch, error) {
-		actor := x.settings.login.Actor(tables)
-		d := &describer{execution: x, ctx: ctx, catalog: tables, def: system.def, actor: actor, all: visibleTables(actor, tables.Tables())}
-		for _, column := range system.def.Declared() {
-			d.rows.Cols = append(d.rows.Cols, vector.New(column.ValueType()))
-		}
-		if err := system.describe(d); err != nil || d.rows.Len == 0 {
-			return nil, err
-		}
-		return []*vector.Batch{&d.rows}, nil
+		rows, err := x.describe(ctx, system, tables)
+		return []*vector.Batch{rows}, err
 	}}
+}
+
+func (x *execution) describe(ctx context.Context, system *systemTable, tables catalog) (*vector.Batch, error) {
+	actor := x.settings.login.Actor(tables)
+	d := &describer{execution: x, ctx: ctx, catalog: tables, def: system.def, actor: actor, all: visibleTables(actor, tables.Tables())}
+	for _, column := range system.def.Declared() {
+		d.rows.Cols = append(d.rows.Cols, vector.New(column.ValueType()))
+	}
+	return &d.rows, system.describe(d)
 }
 
 // add appends a row, if the actor may see it. A value is nil, a bool, a string, an int, an int64, a time.Time or a time.Duration.

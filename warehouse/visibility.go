@@ -38,14 +38,15 @@ type rowRule func(d *describer, column func(name string) string) bool
 
 // rowRules opens system tables to all users. One that is not listed is for admins.
 var rowRules = map[string]rowRule{
-	"system.tables":    aboutRelation("table"),
-	"system.files":     aboutRelation("table"),
-	"system.producers": aboutRelation("table"),
-	"system.queries":   aboutUser("user_name"),
-	"system.users":     aboutUser("user_name"),
-	"system.tokens":    aboutUser("user_name"),
-	"system.functions": aboutSchema("function_schema"),
-	"system.settings":  everyRow,
+	"system.tables":        aboutRelation("table"),
+	"system.files":         aboutRelation("table"),
+	"system.producers":     aboutRelation("table"),
+	"system.queries":       aboutUser("user_name"),
+	"system.subscriptions": aboutUser("user_name"),
+	"system.users":         aboutUser("user_name"),
+	"system.tokens":        aboutUser("user_name"),
+	"system.functions":     aboutSchema("function_schema"),
+	"system.settings":      everyRow,
 
 	"information_schema.schemata":          aboutSchema("schema_name"),
 	"information_schema.routines":          aboutSchema("routine_schema"),

@@ -25,6 +25,7 @@ import (
 	"freshet/lakehouse/parquetscan"
 	"freshet/planner/statement"
 	"freshet/tslsm"
+	"freshet/warehouse/follow"
 )
 
 // The names that clients see.
@@ -68,20 +69,21 @@ type Tuning struct {
 
 // Warehouse is an open data folder.
 type Warehouse struct {
-	dir      string
-	tuning   Tuning
-	budget   *memory.Budget
-	store    *tslsm.Store
-	lake     *lakehouse.Lake
-	parquet  *parquetscan.Cache
-	reach    *outside.Reach
-	spill    *spill.Folder
-	activity activity
-	logins   *access.Gate
-	plans    planCache
-	rules    ruleCache
-	samples  sampleCache
-	tiers    *tiering
+	dir           string
+	tuning        Tuning
+	budget        *memory.Budget
+	store         *tslsm.Store
+	lake          *lakehouse.Lake
+	parquet       *parquetscan.Cache
+	reach         *outside.Reach
+	spill         *spill.Folder
+	activity      activity
+	logins        *access.Gate
+	plans         planCache
+	rules         ruleCache
+	samples       sampleCache
+	tiers         *tiering
+	subscriptions *follow.Site
 
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context
@@ -131,6 +133,7 @@ func Open(config Config) (*Warehouse, error) {
 		w.Close()
 		return nil, err
 	}
+	w.subscriptions = &follow.Site{Store: store, Results: plainTables{store}, Budget: budget}
 	store.StartUpkeep()
 	w.running.Go(w.tiers.run)
 	return w, nil

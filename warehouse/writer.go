@@ -78,7 +78,7 @@ func (w *Writer) Write(ctx context.Context, rows *vector.Batch, mark *ProducerMa
 			return err
 		})
 	})
-	return Receipt{Cursor: commit.Seq, Duplicate: commit.Duplicate, commit: commit}, w.failure
+	return Receipt{Cursor: uint64(w.session.w.store.Cursor(commit.Seq)), Duplicate: commit.Duplicate, commit: commit}, w.failure
 }
 
 func (w *Writer) commit(ctx context.Context, rows *vector.Batch, mark *ProducerMark) (tslsm.Receipt, error) {

@@ -1,6 +1,9 @@
 package catalogpb
 
-import "freshet/internal/types"
+import (
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
 
 // Unstored describes rows that a plan reads like a table's, but that the store does not have.
 // Its id is 0, and column i has the id i+1. The key layout tells the executor not to ask for
@@ -15,6 +18,14 @@ func unstored(schema, name string, columns []*Column) *Table {
 	def.TimeColumn = def.LastId
 	def.Columns = append(def.Columns, &Column{Id: def.LastId, Name: ArrivalName, Type: TypeOf(types.TimestampTZ), Hidden: true})
 	return def
+}
+
+// UnstoredColumn finds a column of an Unstored table among rows of its declared ones. A hidden one is NULL.
+func (t *Table) UnstoredColumn(rows *vector.Batch, id uint32) *vector.Vector {
+	if column := t.Column(id); column.Hidden {
+		return new(column.FillValue().Repeat(0, rows.Len))
+	}
+	return rows.Cols[id-1]
 }
 
 // ColumnsOf returns a column for each field, with ids from 1.

@@ -1,0 +1,39 @@
+package follow
+
+import (
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+func emptyRows(columnTypes []types.Type) *vector.Batch {
+	rows := &vector.Batch{Cols: make([]*vector.Vector, len(columnTypes))}
+	for i, t := range columnTypes {
+		rows.Cols[i] = vector.New(t)
+	}
+	return rows
+}
+
+// appendRange copies rows [lo, hi) into the first columns of a batch.
+func appendRange(into, rows *vector.Batch, lo, hi int) {
+	for i, column := range rows.Cols {
+		into.Cols[i].AppendRange(column, lo, hi)
+	}
+	into.Len += hi - lo
+}
+
+// picked returns a copy of the listed rows.
+func picked(rows *vector.Batch, sel []uint32) *vector.Batch {
+	copied := &vector.Batch{Len: len(sel), Cols: make([]*vector.Vector, len(rows.Cols))}
+	for i, column := range rows.Cols {
+		copied.Cols[i] = vector.New(column.Type)
+		copied.Cols[i].AppendRows(column, sel)
+	}
+	return copied
+}
+
+func clearRows(rows *vector.Batch) {
+	rows.Len = 0
+	for _, column := range rows.Cols {
+		column.Reset(column.Type)
+	}
+}
