@@ -75,7 +75,7 @@ func (tx *Tx) Commit(ctx context.Context) (Receipt, error) {
 }
 
 func (c *change) isEmpty() bool {
-	return !c.drop && !c.readsRows() && c.stagedRows == 0 && c.producers == nil
+	return !c.drop && !c.readsRows() && c.stagedRows == 0 && c.producers == nil && c.erased == nil
 }
 
 func (s *Store) emptyReceipt(duplicate bool) Receipt {
