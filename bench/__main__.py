@@ -11,6 +11,7 @@ from bench.harness import Harness
 from bench.workloads import (
     cancel,
     endurance,
+    evicted,
     functions,
     groups,
     ingest,
@@ -24,6 +25,7 @@ from bench.workloads import (
     series,
     sorts,
     subqueries,
+    sustained,
     tpch,
 )
 from tests.server import BINARY
@@ -47,6 +49,8 @@ WORKLOADS = {
         nexmark,
         operators,
         endurance,
+        evicted,
+        sustained,
     )
 }
 

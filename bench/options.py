@@ -43,6 +43,7 @@ class Options:
     events: int = number(5_000_000, "events in the nexmark workload")
     stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators workload")
     endurance_rows: int = number(200_000_000, "rows in the endurance workload")
+    seconds: int = number(300, "length of each engine's ingest in the sustained workload")
     function_rows: int = number(1_000_000, "rows in the functions workload")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:

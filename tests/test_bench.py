@@ -22,7 +22,7 @@ def bench(tmp_path, arguments):
         sys.executable,
         "-m",
         "bench",
-        *f"{TINY} --groups 20000 --function-rows 2000 --orders 15000 --runs 1 {arguments}".split(),
+        *f"{TINY} --groups 20000 --function-rows 2000 --orders 15000 --seconds 1 --runs 1 {arguments}".split(),
         "--scratch",
         tmp_path,
     ]
@@ -32,7 +32,7 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 21
+    assert run.stdout.count("\n## ") == 25
     assert "not judged" not in run.stdout
     assert not list(tmp_path.iterdir())
 
