@@ -10,6 +10,7 @@ from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET
 from bench.harness import Harness
 from bench.workloads import (
     cancel,
+    clients,
     endurance,
     evicted,
     functions,
@@ -48,6 +49,7 @@ WORKLOADS = {
         sensors,
         nexmark,
         operators,
+        clients,
         endurance,
         evicted,
         sustained,

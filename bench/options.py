@@ -41,9 +41,10 @@ class Options:
     orders: int = number(1_500_000, "orders in the tpch workload, which has 1,500,000 for each unit of scale")
     series_rows: int = number(10_000_000, "rows in the series and sensors workloads")
     events: int = number(5_000_000, "events in the nexmark workload")
-    stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators workload")
+    stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators and clients workloads")
     endurance_rows: int = number(200_000_000, "rows in the endurance workload")
     seconds: int = number(300, "length of each engine's ingest in the sustained workload")
+    connections: int = number(1_000, "idle connections in the clients workload")
     function_rows: int = number(1_000_000, "rows in the functions workload")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:

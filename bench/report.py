@@ -14,15 +14,16 @@ COUNT = "count"
 
 @dataclasses.dataclass(frozen=True)
 class Target:
-    """Met if Freshet's ratio reaches `ratio`, or, for a target that needs no peer, if its figure is within `limit`."""
+    """Met if Freshet's ratio reaches `ratio`, or, for a target that needs no peer, if its figure is within bounds."""
 
     text: str
     ratio: float | None = None
     limit: float = math.inf
+    least: float = -math.inf
 
     def verdict(self, figure: float | None, ratio: float | None) -> str:
         if self.ratio is None:
-            met = None if figure is None else figure <= self.limit
+            met = None if figure is None else self.least <= figure <= self.limit
         else:
             met = None if ratio is None else ratio >= self.ratio
         return {True: "yes", False: "**no**", None: "not judged"}[met]
