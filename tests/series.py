@@ -1,28 +1,17 @@
 """Time series to load: real ones from the Numenta Anomaly Benchmark (MIT), and generated ones with the same flaws."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
-import pytest
 from pyarrow import csv
 
-from tests.server import CHECKOUT
-
-NAB = Path(os.environ.get("FRESHET_TEST_NAB", CHECKOUT.parent / "shared" / "data" / "nab"))
+from tests.real_data import folder_of
 
 COLUMNS = {"timestamp": pa.timestamp("us"), "value": pa.float64()}
 
 
 def real() -> dict[str, pa.Table]:
-    if not NAB.is_dir():
-        missing = f"the NAB data is not in {NAB}; set FRESHET_TEST_NAB to its folder"
-        if os.environ.get("CI") == "true":
-            pytest.fail(missing)
-        pytest.skip(missing)
     options = csv.ConvertOptions(column_types=COLUMNS)
-    return {path.stem: csv.read_csv(path, convert_options=options) for path in sorted(NAB.glob("*/*.csv"))}
+    return {path.stem: csv.read_csv(path, convert_options=options) for path in sorted(folder_of("nab").glob("*/*.csv"))}
 
 
 def generated() -> dict[str, pa.Table]:

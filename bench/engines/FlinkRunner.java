@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.source.legacy.RichParallelSourceFunction;
 import org.apache.flink.table.api.DataTypes;
@@ -20,6 +21,7 @@ import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.Table;
 import org.apache.flink.table.api.TableDescriptor;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
@@ -34,6 +36,7 @@ import org.apache.flink.util.CloseableIterator;
  * Runs SQL on a local Flink, over streams that are already in its heap. It reads a command from each line of its
  * input, with tabs between the fields, and answers each with one line. flink.py describes the commands.
  */
+@SuppressWarnings("deprecation")
 public class FlinkRunner {
     record Events(DataType type, RowData[] rows) {}
 
@@ -49,7 +52,7 @@ public class FlinkRunner {
             System.out.println(switch (fields[0]) {
                 case "load" -> load(fields[1], Path.of(fields[2]), fields[3].split(","));
                 case "time" -> time(tables(cores, fields[1], fields[2]).sqlQuery(fields[3]));
-                case "fold" -> fold(tables(cores, fields[1], fields[2]).sqlQuery(fields[3]), Path.of(fields[4]));
+                case "fold" -> fold(tables(cores, fields[1], fields[2]), fields[3], Path.of(fields[4]));
                 default -> throw new IllegalArgumentException(line);
             });
         }
@@ -142,9 +145,11 @@ public class FlinkRunner {
     }
 
     /** Writes the rows that the query's changes add up to, and returns the types of their columns. */
-    static String fold(Table query, Path file) throws Exception {
+    static String fold(StreamTableEnvironment tables, String sql, Path file) throws Exception {
+        Table query = tables.sqlQuery(sql);
+        DataStream<Row> changelog = tables.toChangelogStream(query, Schema.derived(), ChangelogMode.all());
         Map<String, Integer> copies = new HashMap<>();
-        try (CloseableIterator<Row> changes = query.execute().collect()) {
+        try (CloseableIterator<Row> changes = changelog.executeAndCollect()) {
             changes.forEachRemaining(row -> {
                 String line = IntStream.range(0, row.getArity())
                         .mapToObj(i -> String.valueOf(row.getField(i)))

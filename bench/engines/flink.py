@@ -43,7 +43,7 @@ class Flink:
         self._file = folder / "rows.tsv"
         jars = importlib.metadata.distribution("apache-flink-libraries").locate_file("pyflink/lib")
         runner = Path(__file__).with_name("FlinkRunner.java")
-        subprocess.run(["javac", "-proc:none", "-nowarn", "-cp", f"{jars}/*", "-d", folder, runner], check=True)
+        subprocess.run(["javac", "-proc:none", "-cp", f"{jars}/*", "-d", folder, runner], check=True)
         java = ["java", "-Xms6g", "-Xmx6g", "-XX:+UseParallelGC", f"-Djava.io.tmpdir={folder}"]
         self._process = subprocess.Popen(
             [*java, "-cp", f"{jars}/*:{folder}", runner.stem, str(CORES)],
@@ -62,9 +62,12 @@ class Flink:
         """Returns the milliseconds from the first event to the end of a job that throws its changes away."""
         return float(self._ask("time", *job(sql, tables, mini_batch)))
 
-    def fold(self, sql: str, tables: Iterable[Table], mini_batch: bool) -> pa.Table:
-        """Returns the rows that a job's changes add up to."""
-        roots = self._ask("fold", *job(sql, tables, mini_batch), str(self._file)).split(",")
+    def fold(self, sql: str, tables: Iterable[Table]) -> pa.Table:
+        """Returns the rows that a job's changes add up to.
+
+        Without mini-batches, Flink 2.3 does not retract the row that a top 1 by two sort keys replaces.
+        """
+        roots = self._ask("fold", *job(sql, tables, mini_batch=True), str(self._file)).split(",")
         types = {str(number): TYPES[root] for number, root in enumerate(roots)}
         return csv.read_csv(
             self._file,

@@ -14,7 +14,6 @@ Integers = npt.NDArray[np.int64]
 
 ROUND = 50
 PER_ROUND = {"person": 1, "auction": 3, "bid": 46}
-EVENTS_PER_MILLISECOND = 10
 ACTIVE_AUCTIONS, ACTIVE_PEOPLE = 100, 1_000
 # Every hundredth auction or person is hot until the next comes.
 HOT_EVERY = 100
@@ -44,12 +43,12 @@ class Events:
             yield from zip(names, batches, strict=True)
 
 
-def generate(random: np.random.Generator, count: int) -> Events:
+def generate(random: np.random.Generator, count: int, per_second: int = 10_000) -> Events:
     numbers = np.arange(count // ROUND * ROUND).reshape(-1, ROUND)
     columns = {
-        "person": people(random, numbers[:, 0]),
-        "auction": auctions(random, numbers[:, 1:4].ravel()),
-        "bid": bids(random, numbers[:, 4:].ravel()),
+        "person": people(random, numbers[:, 0], per_second),
+        "auction": auctions(random, numbers[:, 1:4].ravel(), per_second),
+        "bid": bids(random, numbers[:, 4:].ravel(), per_second),
     }
     return Events(numbers.size, {name: Table(name, pa.record_batch(rows)) for name, rows in columns.items()})
 
@@ -60,7 +59,7 @@ def side() -> Table:
     return Table("side", pa.record_batch({"id": keys, "label": pa.array([f"label {key}" for key in keys])}))
 
 
-def people(random: np.random.Generator, numbers: Integers) -> dict[str, pa.Array]:
+def people(random: np.random.Generator, numbers: Integers, per_second: int) -> dict[str, pa.Array]:
     count = len(numbers)
     places = random.integers(len(STATES), size=count)
     return {
@@ -70,31 +69,31 @@ def people(random: np.random.Generator, numbers: Integers) -> dict[str, pa.Array
         "card": pa.array(random.integers(10**15, 10**16, count)).cast(pa.string()),
         "city": pa.array(CITIES).take(places),
         "state": pa.array(STATES).take(places),
-        "ts": timestamps(micros(numbers)),
+        "ts": timestamps(micros(numbers, per_second)),
         "extra": letters(random, count, 128),
     }
 
 
-def auctions(random: np.random.Generator, numbers: Integers) -> dict[str, pa.Array]:
+def auctions(random: np.random.Generator, numbers: Integers, per_second: int) -> dict[str, pa.Array]:
     count = len(numbers)
     initial = prices(random, count)
     # An auction lasts, on average, until as many others have opened as are active at a time.
-    mean_millis = ACTIVE_AUCTIONS * ROUND // PER_ROUND["auction"] // EVENTS_PER_MILLISECOND
+    mean_millis = 1_000 * ACTIVE_AUCTIONS * ROUND // PER_ROUND["auction"] // per_second
     return {
         "id": np.arange(count),
         "item": letters(random, count, 12),
         "description": letters(random, count, 50),
         "initial_bid": initial,
         "reserve": initial + prices(random, count),
-        "ts": timestamps(micros(numbers)),
-        "expires": timestamps(micros(numbers) + 1_000 * random.integers(1, 2 * mean_millis, count)),
+        "ts": timestamps(micros(numbers, per_second)),
+        "expires": timestamps(micros(numbers, per_second) + 1_000 * random.integers(1, 2 * mean_millis, count)),
         "seller": recent(random, numbers // ROUND, ACTIVE_PEOPLE, hot_share=0.75),
         "category": random.integers(10, 15, count),
         "extra": letters(random, count, 382),
     }
 
 
-def bids(random: np.random.Generator, numbers: Integers) -> dict[str, pa.Array]:
+def bids(random: np.random.Generator, numbers: Integers, per_second: int) -> dict[str, pa.Array]:
     count, rounds = len(numbers), numbers // ROUND
     named = random.random(count) < 0.5
     channels = np.where(named, random.integers(len(NAMED_CHANNELS), size=count), random.integers(CHANNELS, size=count))
@@ -105,7 +104,7 @@ def bids(random: np.random.Generator, numbers: Integers) -> dict[str, pa.Array]:
         "price": prices(random, count),
         "channel": pa.array(names).take(channels),
         "url": urls(random).take(channels),
-        "ts": timestamps(micros(numbers)),
+        "ts": timestamps(micros(numbers, per_second)),
         "extra": letters(random, count, 10),
     }
 
@@ -113,15 +112,12 @@ def bids(random: np.random.Generator, numbers: Integers) -> dict[str, pa.Array]:
 def urls(random: np.random.Generator) -> pa.Array:
     """One for each channel. Nine in ten of the channels that have no name give their id."""
     folders = zip(*(letters(random, CHANNELS, 4).to_pylist() for _ in range(3)), strict=True)
-    return pa.array(
-        f"https://example.com/{'/'.join(path)}/i?q=1"
-        + (f"&channel_id={n}" if n % 10 and n >= len(NAMED_CHANNELS) else "")
-        for n, path in enumerate(folders)
-    )
+    ids = (f"&channel_id={n}" if n % 10 and n >= len(NAMED_CHANNELS) else "" for n in range(CHANNELS))
+    return pa.array(f"https://example.com/{'/'.join(path)}/i?q=1{tag}" for path, tag in zip(folders, ids, strict=True))
 
 
-def micros(numbers: Integers) -> Integers:
-    return START + numbers // EVENTS_PER_MILLISECOND * 1_000
+def micros(numbers: Integers, per_second: int) -> Integers:
+    return START + numbers * 1_000 // per_second * 1_000
 
 
 def recent(random: np.random.Generator, newest: Integers, active: int, hot_share: float) -> Integers:

@@ -21,6 +21,10 @@ class Nexmark:
     looks_up: bool = False
     on_flink: bool = True
 
+    def whole(self) -> str:
+        """The certain part of the result, as one query."""
+        return f"WITH answer AS ({self.sql}) {self.certain}"
+
 
 def flink_window(kind: str, stream: str, *sizes: str) -> str:
     return f"TABLE({kind}(TABLE {stream}, DESCRIPTOR(ts), {', '.join(sizes)}))"

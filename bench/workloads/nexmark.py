@@ -41,10 +41,6 @@ def rate(name: str, query: Nexmark) -> Measure:
     return Measure(name, "thousand events/s", times(1) if judged else None)
 
 
-def certain(query: Nexmark) -> str:
-    return f"WITH answer AS ({query.sql}) {query.certain}"
-
-
 def totals(engine: Engine, sql: str, schema: pa.Schema) -> pa.Table:
     """Sums up an answer that is too long to compare row by row."""
     names = [f"c{number}" for number in range(len(schema))]
@@ -64,14 +60,14 @@ def batch_answers(engine: Engine, harness: Harness, names: list[str], everything
         engine.fill(table)
     schemas = {}
     for name in names:
-        answer = engine.query(Statement(certain(spelt[name])))
+        answer = engine.query(Statement(spelt[name].whole()))
         harness.answers.check((name, "sample"), engine.name, answer)
         schemas[name] = answer.schema
     for name, table in everything.streams.items():
         if rest := table.with_rows(table.rows[sample.streams[name].rows.num_rows :]).batches(BULK_ROWS):
             engine.load(table, rest)
     for name in names:
-        harness.answers.check((name, "totals"), engine.name, totals(engine, certain(spelt[name]), schemas[name]))
+        harness.answers.check((name, "totals"), engine.name, totals(engine, spelt[name].whole(), schemas[name]))
 
 
 def flink_trial(folder: Path, harness: Harness, names: list[str], everything: Events, speed: Section) -> None:
@@ -83,7 +79,7 @@ def flink_trial(folder: Path, harness: Harness, names: list[str], everything: Ev
         for name, query in chosen.items():
             # When its input ends, Flink drops the windows of arrival time that are still open.
             if not query.by_arrival:
-                answer = flink.fold(certain(query), [sample.streams[stream] for stream in query.reads], False)
+                answer = flink.fold(query.whole(), [sample.streams[stream] for stream in query.reads])
                 harness.answers.check((name, "sample"), FLINK, answer)
             inputs = [everything.streams[stream] for stream in query.reads]
             best = min(flink.time(query.sql, inputs, mini_batch) for mini_batch in {False, query.stateful})

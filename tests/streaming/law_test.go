@@ -1,0 +1,184 @@
+// Package streaming_test holds push queries and stored results to their law: at every cursor, the
+// changes so far add up to what the batch query gives. Queries and histories are drawn from a seed,
+// and run on a clock and a disk that the test controls.
+package streaming_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"freshet/exec/exectest"
+	"freshet/warehouse"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the first seed to try")
+	seeds     = flag.Uint64("seeds", 0, "how many seeds to try, if not the usual number")
+)
+
+var tunings = []warehouse.Tuning{
+	{},
+	{MemtableBytes: 4 << 10, ChunkRows: 8, BatchRows: 3},
+	{BatchRows: 2, SpillBytes: 1 << 10},
+}
+
+func TestFeedsEqualTheirQueries(t *testing.T) {
+	forEachSeed(t, 120, func(g *generator, t *trial) {
+		// A stream that meets a table is a lookup, which the law excepts.
+		g.tables = pick(g, []string{"a"}, []string{"a", "b"}, []string{"a", "b"}, []string{"t", "u"})
+		query := g.query(g.relation(g.IntN(2)))
+		for query.windowed {
+			query = g.query(g.relation(g.IntN(2)))
+		}
+		t.tables, t.copies = g.tables, []copyOf{{sql: query.sql, oracle: query.sql}}
+	})
+}
+
+func TestWindowsAreSentWhenDue(t *testing.T) {
+	forEachSeed(t, 30, func(g *generator, t *trial) {
+		g.tables = []string{pick(g, "a", "b")}
+		query := g.windows(pick(g, g.relation(0), g.layer(rollups[0], g.relation(0))))
+		delay := g.vary("INTERVAL '{0|0|3} seconds'")
+		due := copyOf{
+			sql:    query.sql + " WATERMARK " + delay + " IDLE NONE",
+			oracle: "SELECT * FROM (" + query.sql + ") w WHERE t1 + " + delay + " <= $clock",
+		}
+		t.tables, t.copies = g.tables, []copyOf{due}
+		if g.chance(50) {
+			t.keep("STREAM", "derived", due.sql+" EMIT CHANGES", due.oracle)
+		}
+	})
+}
+
+func TestViewsEqualTheirQueries(t *testing.T) {
+	forEachSeed(t, 80, func(g *generator, t *trial) {
+		g.tables = pick(g, []string{"a"}, []string{"a", "b"}, []string{"a", "t"}, []string{"b", "t", "u"})
+		query := g.query(g.relation(g.IntN(2)))
+		if g.chance(15) {
+			query = g.windows(g.relation(0))
+		}
+		t.tables = g.tables
+		t.keep("MATERIALIZED VIEW", "kept", query.sql, query.sql)
+	})
+}
+
+func TestDerivedStreamsEqualTheirQueries(t *testing.T) {
+	forEachSeed(t, 30, func(g *generator, t *trial) {
+		g.tables = []string{"a", "b"}
+		query := g.query(g.relation(0))
+		for query.windowed {
+			query = g.query(g.relation(0))
+		}
+		t.tables = g.tables
+		t.keep("STREAM", "derived", query.sql+" EMIT CHANGES", query.sql)
+	})
+}
+
+func TestViewsOnViewsEqualTheirQueries(t *testing.T) {
+	forEachSeed(t, 40, func(g *generator, t *trial) {
+		g.tables = []string{"a", "t"}
+		t.tables = g.tables
+		inlined := "WITH"
+		below := g.relation(0)
+		for level := range 2 + g.IntN(2) {
+			name, query := fmt.Sprint("level", level), g.over(below, 1)
+			t.keep("MATERIALIZED VIEW", name, query.sql, inlined+" top AS ("+query.sql+") SELECT * FROM top")
+			inlined += fmt.Sprintf(" %s AS (%s),", name, query.sql)
+			below = table(name)
+		}
+		top := g.summary(below).sql
+		t.copies = append(t.copies, copyOf{sql: top, oracle: strings.TrimSuffix(inlined, ",") + " " + top, trails: true})
+	})
+}
+
+func TestRollupsOutliveTheirInput(t *testing.T) {
+	forEachSeed(t, 40, func(g *generator, t *trial) {
+		g.tables = []string{"brief"}
+		below := pick(g, g.relation(0), g.relation(0), g.layer(pick(g, rollups...), g.relation(0)))
+		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)))
+		t.tables = []string{"brief", "whole"}
+		t.keep("MATERIALIZED VIEW", "kept", query.sql, strings.ReplaceAll(query.sql, "brief", "whole"))
+	})
+}
+
+func TestConditionsOnNowAreJudgedAgain(t *testing.T) {
+	forEachSeed(t, 20, func(g *generator, t *trial) {
+		g.tables = []string{"a"}
+		newest := g.layer("SELECT max(ts) AS ts, k, max(g) AS g, max(v) AS v FROM $x GROUP BY k", g.relation(0))
+		query := g.recent(pick(g, g.relation(0), newest))
+		query = pick(g, query, g.summary(query), g.layer(pick(g, rankings...), query))
+		t.tables, t.moving, t.copies = g.tables, true, []copyOf{{sql: query.sql, oracle: query.sql}}
+		if g.chance(50) {
+			t.keep("MATERIALIZED VIEW", "kept", query.sql, query.sql)
+		}
+	})
+}
+
+// query puts a last layer or two on a relation.
+func (g *generator) query(x relation) relation {
+	switch n := g.IntN(100); {
+	case n < 20:
+		return g.summary(x)
+	case n < 35:
+		return g.summary(g.over(x, 2))
+	}
+	return g.over(x, 2)
+}
+
+func (t *trial) keep(kind, name, query, oracle string) {
+	t.stored = append(t.stored, fmt.Sprintf("CREATE %s %s AS %s", kind, name, query))
+	t.copies = append(t.copies, copyOf{sql: "SELECT * FROM " + name, oracle: oracle, isStored: true, trails: true})
+}
+
+func forEachSeed(t *testing.T, usual int, plan func(*generator, *trial)) {
+	count := exectest.Trials(usual)
+	if *seeds > 0 {
+		count = *seeds
+	}
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			g := &generator{Rand: rand.New(rand.NewPCG(seed, uint64(usual)))}
+			drawn := &trial{seed: seed, tuning: pick(g, tunings...)}
+			plan(g, drawn)
+			var views []string
+			for _, sql := range drawn.stored {
+				if rest, isView := strings.CutPrefix(sql, "CREATE MATERIALIZED VIEW "); isView {
+					views = append(views, strings.Fields(rest)[0])
+				}
+			}
+			drawn.events = g.history(g.tables, views)
+			if err := attempt(t, drawn); err != nil {
+				err = shrink(t, drawn, err)
+				t.Errorf("%v\n\n%v", drawn, err)
+			}
+		})
+	}
+}
+
+func attempt(t *testing.T, drawn *trial) (err error) {
+	synctest.Test(t, func(*testing.T) { err = drawn.run() })
+	return err
+}
+
+// shrink drops each event that the failure does not need, and returns the failure of what is left.
+// Sleeps stay while later rows would otherwise be ahead of the clock.
+func shrink(t *testing.T, drawn *trial, err error) error {
+	for at, written := len(drawn.events)-1, false; at >= 0; at-- {
+		all, e := drawn.events, drawn.events[at]
+		if e.action == define || e.action == sleep && written {
+			continue
+		}
+		drawn.events = slices.Delete(slices.Clone(all), at, at+1)
+		if smaller := attempt(t, drawn); smaller != nil {
+			err = smaller
+		} else {
+			drawn.events, written = all, written || strings.Contains(e.sql, "INSERT")
+		}
+	}
+	return err
+}
