@@ -168,8 +168,14 @@ func (k *wideSum) add(groups []uint32, in *input) {
 		return
 	}
 	// The low part is signed, so that the high part of a small value is 0 whatever its sign.
-	for i, x := range vector.Values[types.Int128](in.args[0]) {
-		k.states[groups[i]].add(int64(x.Lo), x.Hi+int64(x.Lo>>63), 0)
+	states, values := k.states, vector.Values[types.Int128](in.args[0])[:len(groups)]
+	for i, g := range groups {
+		s, x := &states[g], values[i]
+		s.n++
+		s.parts[0] = plus(s.parts[0], int128.FromInt64(int64(x.Lo)))
+		if high := x.Hi + int64(x.Lo>>63); high != 0 {
+			s.parts[1] = plus(s.parts[1], int128.FromInt64(high))
+		}
 	}
 }
 

@@ -72,6 +72,22 @@ type constantList struct {
 // Type returns the type of the result.
 func (e *Expr) Type() types.Type { return e.resultType }
 
+// Moved returns the expression for an input whose columns have each moved to another place.
+func (e *Expr) Moved(place func(column int) int) *Expr {
+	moved := *e
+	if e.kind == fieldKind {
+		moved.column = place(e.column)
+	}
+	if e.test != nil {
+		moved.test = &columnTest{place(e.test.column), e.test.Predicate}
+	}
+	moved.args = make([]*Expr, len(e.args))
+	for i, arg := range e.args {
+		moved.args[i] = arg.Moved(place)
+	}
+	return &moved
+}
+
 // Columns lists, in order, the input columns that the expression reads.
 func (e *Expr) Columns() []int {
 	columns := e.appendColumns(nil)

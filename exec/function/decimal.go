@@ -160,7 +160,35 @@ func multiplyDecimals(c call) kernel.Func {
 	case isShort(c.Args[0]) && isShort(c.Args[1]):
 		return multiplyShortDecimals
 	}
-	return combineDecimals(false, int128.Mul)
+	exact := combineDecimals(false, int128.Mul)
+	var scratch [2]vector.Vector
+	short := make([]*vector.Vector, 2)
+	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		// Most values of a wide type are small, and two that fit a word have a product of at most 38 digits.
+		if short[0], short[1] = inWords(args[0], &scratch[0]), inWords(args[1], &scratch[1]); short[0] != nil && short[1] != nil {
+			return multiplyShortDecimals(out, short, rows)
+		}
+		return exact(out, args, rows)
+	}
+}
+
+// inWords returns a decimal's units as 64-bit integers, or nil if one does not fit.
+func inWords(v, scratch *vector.Vector) *vector.Vector {
+	if isShort(v.Type) {
+		return v
+	}
+	values, _ := kernel.Values[int128.Int](v)
+	scratch.Reset(types.Int64)
+	words, lost := vector.Extend[int64](scratch, len(values)), int64(0)
+	for i, value := range values {
+		words[i] = int64(value.Lo)
+		lost |= value.Hi ^ words[i]>>63
+	}
+	if lost != 0 {
+		return nil
+	}
+	scratch.Const, scratch.Len = v.Const, v.Len
+	return scratch
 }
 
 func multiplyShortDecimals(out *vector.Vector, args []*vector.Vector, rows int) error {

@@ -23,10 +23,10 @@ func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
 	case err != nil:
 		return nil, err
 	case overflow != nil:
-		return overflow.join(ctx, leftNeed, need, func(part inputs) op.Operator {
+		return overflow.join(ctx, leftNeed, need, func(part inputs) []op.Operator {
 			rejoined := *a
 			rejoined.inputs = part
-			return &rejoined
+			return []op.Operator{&rejoined}
 		})
 	}
 	right := &history{table: rows}

@@ -91,7 +91,8 @@ func (c *collector) canDivide() bool {
 	case c.part.final || c.part.level > 0 && c.table.buffer.Len <= c.ctx.BatchRows:
 		return false
 	case c.how.keys == 0 || c.part.skewed:
-		return c.kind.isAdditive() && !c.part.byKeyAlone
+		_, hasMirror := mirrors[c.kind]
+		return (c.kind.isAdditive() || hasMirror) && !c.part.byKeyAlone
 	}
 	return true
 }

@@ -140,7 +140,7 @@ func (h *hashJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	case err != nil:
 		return nil, err
 	case overflow != nil:
-		return overflow.join(ctx, leftNeed, need, func(part inputs) op.Operator { return &hashJoin{part, h.spec} })
+		return overflow.join(ctx, leftNeed, need, h.joinsOf)
 	}
 	p := &probe{hashJoin: h, ctx: ctx, held: right, wanted: wanted}
 	stream, err := p.open(leftNeed)

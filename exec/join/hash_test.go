@@ -107,11 +107,14 @@ func TestJoinsLargerThanTheBudgetFinishWithinIt(t *testing.T) {
 		o    op.Operator
 		want int
 	}{
-		"by key":  {NewHash(many, many, Hash{Kind: Full, Keys: on(0, 0)}), rows},
-		"one key": {NewHash(few, same, Hash{Keys: on(0, 0)}), rows},
-		"no key":  {NewHash(few, many, Hash{}), 2 * rows},
-		"exists":  {NewHash(few, same, Hash{Kind: Anti, Keys: on(0, 0)}), 1},
-		"asof":    {NewAsof(many, many, &planpb.AsofJoin{LeftKeys: []uint32{0}, RightKeys: []uint32{0}}), rows},
+		"by key":        {NewHash(many, many, Hash{Kind: Full, Keys: on(0, 0)}), rows},
+		"one key":       {NewHash(few, same, Hash{Keys: on(0, 0)}), rows},
+		"left, one key": {NewHash(few, same, Hash{Kind: Left, Keys: on(0, 0)}), rows + 1},
+		"full, one key": {NewHash(valuesOf([]int64{1, 2}), same, Hash{Kind: Full, Keys: on(0, 0)}), rows + 2},
+		"left, no key":  {NewHash(few, many, Hash{Kind: Left}), 2 * rows},
+		"no key":        {NewHash(few, many, Hash{}), 2 * rows},
+		"exists":        {NewHash(few, same, Hash{Kind: Anti, Keys: on(0, 0)}), 1},
+		"asof":          {NewAsof(many, many, &planpb.AsofJoin{LeftKeys: []uint32{0}, RightKeys: []uint32{0}}), rows},
 	} {
 		ctx := exectest.Spilling(t, exectest.Rand(t, 1))
 		ctx.Memory, ctx.SpillBytes, ctx.BatchRows, ctx.Cores = memory.NewBudget(8<<20).NewAccount(), 0, vector.BatchRows, 2

@@ -17,13 +17,15 @@ type part struct {
 	skewed bool
 	// final says that the part was cut to fit.
 	final bool
+	// whole says that it could be neither divided nor sliced, and must be mirrored.
+	whole bool
 	// byKeyAlone says that the rows of a key must stay together, whatever the kind.
 	byKeyAlone bool
 }
 
 // overflow is a right input on disk, in parts that are each joined by themselves. It is divided by
 // key, as the left input then is too. Where keys cannot divide it, it is cut into slices that each
-// meet the whole left input.
+// meet the whole left input; see mirror.go for the kinds that this does not suit.
 type overflow struct {
 	*collector
 	file *spill.File
@@ -93,7 +95,7 @@ func (o *overflow) release() {
 
 // join writes the left input out too, and returns a stream with a morsel for each part. It takes
 // charge of the overflow.
-func (o *overflow) join(ctx *op.Context, leftNeed, need op.Need, rejoin func(inputs) op.Operator) (op.Stream, error) {
+func (o *overflow) join(ctx *op.Context, leftNeed, need op.Need, rejoin func(inputs) []op.Operator) (op.Stream, error) {
 	parts, err := o.divide(leftNeed)
 	if err != nil {
 		o.release()
@@ -103,7 +105,7 @@ func (o *overflow) join(ctx *op.Context, leftNeed, need op.Need, rejoin func(inp
 	s := &partStream{ctx: *ctx, need: need, file: o.file}
 	s.ctx.Cores = 1
 	for _, part := range parts {
-		s.joins = append(s.joins, rejoin(part))
+		s.joins = append(s.joins, rejoin(part)...)
 	}
 	return s, nil
 }
@@ -126,10 +128,15 @@ func (o *overflow) divide(leftNeed op.Need) (parts []inputs, err error) {
 	if err != nil {
 		return nil, err
 	}
-	total := spill.Concat(o.rights...).Rows()
+	all := spill.Concat(o.rights...)
+	total, whole := all.Rows(), o.byKey == nil && !o.kind.isAdditive()
+	if whole {
+		o.rights = []*spill.Run{all}
+	}
 	for i, right := range o.rights {
 		in, left := *o.inputs, lefts[i%len(lefts)]
-		in.part.level, in.part.skewed, in.part.final = o.part.level+1, 10*right.Rows() > 9*total, o.byKey == nil
+		in.part.level, in.part.skewed, in.part.final = o.part.level+1, 10*right.Rows() > 9*total, o.byKey == nil && !whole
+		in.part.whole = whole
 		right = spill.Concat(right, witnesses)
 		if in.left, in.right = left, right; left.Rows() > 0 || right.Rows() > 0 && o.kind.keepsRight() {
 			parts = append(parts, in)
