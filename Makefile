@@ -7,6 +7,8 @@ PYTHON  := $(VENV)/bin/python
 LINTER  := $(TOOLS)/bin/golangci-lint
 ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
+S3JAR   := $(TOOLS)/jars/iceberg-aws-bundle-1.12.0.jar
+WEED    := $(TOOLS)/seaweedfs/bin/weed
 PGSQL   := $(TOOLS)/postgres/bin/postgres
 # This SQLAlchemy dialect needs an older SQLAlchemy than the other, so the two lie apart.
 DBAPI   := $(TOOLS)/dbapi
@@ -40,7 +42,7 @@ test-go: build
 test-race:
 	go test -race -short $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL)
+test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL) $(S3JAR) $(WEED)
 	$(PYTHON) -m pytest -q tests
 
 lint: build $(LINTER) $(VENV)/tests.installed
@@ -50,7 +52,7 @@ lint: build $(LINTER) $(VENV)/tests.installed
 	$(VENV)/bin/mypy
 
 # For example: make bench ARGS="queries --hosts 100"
-bench: build $(BENCH)/installed
+bench: build $(BENCH)/installed $(WEED)
 	$(BENCH)/bin/python -m bench $(ARGS)
 
 generate: $(VENV)/tests.installed
@@ -76,9 +78,17 @@ $(DBAPI): | $(VENV)/tests.installed
 $(PGSQL):
 	micromamba create -q -y -p $(TOOLS)/postgres -c conda-forge postgresql=18.6
 
+$(WEED):
+	micromamba create -q -y -p $(TOOLS)/seaweedfs -c conda-forge seaweedfs=4.18
+
 $(ICEBERG):
 	mvn -q -B dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 -DoutputDirectory=$(@D)
 
 # Two Mavens at once would race for their plugins.
 $(JDBC): | $(ICEBERG)
 	mvn -q -B dependency:copy -Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)
+
+# The reference catalog's jars include the one with which Spark reaches S3.
+$(S3JAR): tests/catalog/pom.xml | $(JDBC)
+	mvn -q -B -f $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(TOOLS)/catalog
+	cp $(TOOLS)/catalog/$(@F) $@

@@ -1,11 +1,14 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from pyiceberg.catalog import load_catalog
 from pyspark.sql import SparkSession
 
+from tests.lake_readers import spark_on
 from tests.postgres import Postgres
 from tests.server import JARS, Server
+from tests.stores import AWS, BUCKET, S3, ReferenceCatalog
 
 # Nothing here may look for a cloud.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -15,6 +18,34 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 @pytest.fixture
 def server(tmp_path):
     running = Server(tmp_path / "data")
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Returns a function from flags to a server. Given the address of S3, it has its lake there."""
+    with ExitStack() as stopping:
+
+        def start(*flags, s3_url=None, data="data", stderr=None):
+            env = AWS | {"AWS_ENDPOINT_URL": s3_url, "FRESHET_LAKE": f"s3://{BUCKET}/{tmp_path.name}"} if s3_url else {}
+            running = Server(tmp_path / data, *flags, env=env, stderr=stderr)
+            stopping.callback(running.stop)
+            return running
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    running = S3(tmp_path_factory.mktemp("s3"))
+    yield running
+    running.stop()
+
+
+@pytest.fixture(scope="session")
+def reference_catalog(tmp_path_factory, s3):
+    running = ReferenceCatalog(tmp_path_factory.mktemp("catalog"), s3)
     yield running
     running.stop()
 
@@ -50,7 +81,7 @@ def read_with_pyiceberg():
 @pytest.fixture(scope="session")
 def spark():
     settings = {
-        "spark.jars": str(next(JARS.glob("iceberg-spark-runtime-*.jar"))),
+        "spark.jars": ",".join(map(str, JARS.glob("iceberg-*.jar"))),
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -65,12 +96,4 @@ def spark():
 @pytest.fixture
 def spark_catalog(spark):
     """Returns a function from a server to a Spark session in which its lake is the catalog `freshet`."""
-
-    def attach(server):
-        session = spark.newSession()
-        session.conf.set("spark.sql.catalog.freshet", "org.apache.iceberg.spark.SparkCatalog")
-        for option, value in {"type": "rest", "uri": server.http_url, "cache-enabled": "false"}.items():
-            session.conf.set(f"spark.sql.catalog.freshet.{option}", value)
-        return session
-
-    return attach
+    return lambda server: spark_on(spark, server.http_url)

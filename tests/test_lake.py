@@ -2,7 +2,6 @@
 
 import random
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -13,17 +12,10 @@ from pyarrow import flight
 from pyiceberg.catalog import load_catalog
 from pyiceberg.table import StaticTable
 
+from tests.lake_readers import counted
 from tests.server import Server, tuples
 
 START = datetime(2024, 1, 1)
-
-
-def counted(table):
-    """Returns rows in a form that ignores their order, and in which NaN equals NaN."""
-    utc = [
-        field.with_type(pa.timestamp("us")) if pa.types.is_timestamp(field.type) else field for field in table.schema
-    ]
-    return Counter(map(repr, tuples(table.cast(pa.schema(utc)))))
 
 
 def lake_table(server, name):
