@@ -14,14 +14,14 @@ import (
 )
 
 // define stages a change of the catalog against which it was planned.
-func (x *execution) define(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Catalog, s *statement.Define) error {
+func (x *execution) define(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Catalog, s *statement.Define, out *outcome) error {
 	// A plain ALTER may take long, and no other table bears on it, so their DDL does not make it start again.
 	onlyAlters := s.Create == nil && len(s.DropTables)+len(s.DropObjects)+len(s.PutObjects) == 0
 	tx.Require(func(now *tslsm.Catalog) error {
 		if now.ObjectsVersion() != planned.ObjectsVersion() || !onlyAlters && now.Version() != planned.Version() {
 			return errCatalogChanged
 		}
-		return nil
+		return checkNoNewReader(planned, now)
 	})
 	if err := x.alter(ctx, tx, s); err != nil {
 		return err
@@ -30,7 +30,10 @@ func (x *execution) define(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Cat
 	for _, def := range s.Truncate {
 		tx.Truncate(def.Id)
 	}
-	if s.Create != nil {
+	if err := x.stageViews(ctx, tx, s, out); err != nil {
+		return err
+	}
+	if s.Create != nil && s.Create.Derivation == nil {
 		tx.Create(s.Create)
 	}
 	for _, object := range s.PutObjects {

@@ -58,6 +58,9 @@ func (x *execution) replan(tables *tslsm.Catalog) error {
 	}
 	key := x.planned.key
 	key.paramTypes = spelt.String()
+	if x.settings.inPlace != nil {
+		key.inPlace = fmt.Sprint(x.settings.inPlace)
+	}
 	planned, err := x.w.plan(tables, key, paramTypes, x.settings, x.planned)
 	if err == nil {
 		x.planned = planned
@@ -105,11 +108,11 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 		if s.ForUpdate && x.session.inBlock() {
 			return nil, sqlerr.Unsupported("holding the locks of FOR UPDATE or FOR SHARE until COMMIT").WithHint("lock and write in one statement")
 		}
-		if result, err = x.query(); !errors.Is(err, errNowWrites) {
+		if result, err = x.query(ctx); !errors.Is(err, errNowWrites) {
 			return result, err
 		}
 	case *statement.Explain:
-		return x.query()
+		return x.query(ctx)
 	case *statement.Show:
 		value, err := x.settings.show(s.Name)
 		return resultOf(fieldsOf(s), vector.OfStrings(types.Text, value)), err
@@ -117,6 +120,8 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 		return &Result{}, x.session.set(s)
 	case *statement.Begin, *statement.Commit, *statement.Rollback:
 		return &Result{}, x.session.moveBlock(s)
+	case *statement.Refresh:
+		return &Result{}, x.listed(ctx, "maintenance", x.refresh)
 	case *statement.Checkpoint, *statement.Vacuum:
 		return &Result{}, x.listed(ctx, "maintenance", x.maintain)
 	}

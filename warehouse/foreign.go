@@ -48,5 +48,5 @@ func (x *execution) attach(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Cat
 	}
 	foreign.Columns = catalogpb.ColumnsOf(fields)
 	object := &catalogpb.Object{Schema: s.Schema, Name: s.Name, Definition: &catalogpb.Object_ForeignTable{ForeignTable: foreign}}
-	return x.define(ctx, tx, planned, &statement.Define{PutObjects: []*catalogpb.Object{object}})
+	return x.define(ctx, tx, planned, &statement.Define{PutObjects: []*catalogpb.Object{object}}, new(outcome))
 }

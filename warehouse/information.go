@@ -67,7 +67,7 @@ func describeRelations(d *describer) {
 	for _, def := range withViews(d.all, d.catalog) {
 		switch {
 		case def.Id != 0:
-			d.add(CatalogName, def.Schema, def.Name, "BASE TABLE", "YES", kindOf(def))
+			d.add(CatalogName, def.Schema, def.Name, "BASE TABLE", yesOrNo(def.Derivation == nil), def.Noun())
 		case def.Attachment != nil:
 			d.add(CatalogName, def.Schema, def.Name, "FOREIGN", "NO", "foreign table")
 		case statement.IsUnstored(def.Schema):

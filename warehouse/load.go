@@ -136,6 +136,9 @@ func findWritable(actor *access.Actor, tables catalog, schema, name string) (*ca
 	if err == nil && IsSystemSchema(def.Schema) {
 		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
 	}
+	if err == nil {
+		err = statement.CheckWritable(def)
+	}
 	return def, err
 }
 

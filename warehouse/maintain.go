@@ -42,8 +42,15 @@ func (x *execution) maintain(ctx context.Context) error {
 }
 
 func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement.Vacuum) error {
-	if err := x.w.expire(ctx, id, x.now); err != nil {
-		return err
+	// Rows expire only once views have seen them, and leave the files once those have moved past that.
+	for _, step := range []func() error{
+		func() error { return x.w.views.Checkpoint(ctx, id) },
+		func() error { return x.w.expire(ctx, id, x.now) },
+		func() error { return x.w.views.Checkpoint(ctx, id) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	begun := x.w.store.Snapshot()
 	begun.Release()
@@ -83,12 +90,5 @@ func (w *Warehouse) expire(ctx context.Context, id uint64, now time.Time) error 
 	if !found {
 		return err
 	}
-	tx := w.store.Begin()
-	defer tx.Abort()
-	tx.Expire(id, before)
-	receipt, err := tx.Commit(ctx)
-	if err != nil {
-		return err
-	}
-	return receipt.Wait()
+	return w.views.Expire(ctx, id, before)
 }

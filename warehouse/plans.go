@@ -19,6 +19,8 @@ type planKey struct {
 	paramTypes, zone, path string
 	// user is the one whose rights were checked.
 	user string
+	// inPlace spells settings.inPlace.
+	inPlace string
 }
 
 // plannedStatement is a plan and the conditions under which it holds. It never changes.
@@ -82,7 +84,7 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 	}
 	p.Planned, err = planText(key.sql, catalog{tables}, planner.Options{
 		ParamTypes: paramTypes, Zone: s.zone, SearchPath: s.path, DisableRules: w.tuning.DisableRules,
-		Actor: actor, CheckSetting: checkSetting,
+		Actor: actor, InPlace: s.inPlace, CheckSetting: checkSetting,
 		EstimateRows: func(def *catalogpb.Table) int64 {
 			if def.Attachment != nil {
 				return def.Attachment.Rows

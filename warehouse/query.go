@@ -15,17 +15,17 @@ import (
 
 var errNowWrites = sqlerr.New(sqlerr.ConcurrentChange, "the query has come to move a sequence")
 
-// pin fixes what a statement that only reads will see, and plans it for that.
-func (x *execution) pin() (snapshot *tslsm.Snapshot, params *vector.Batch, err error) {
-	pinned := x.w.store.Snapshot()
+// pin fixes what a statement that only reads will see, and its parameters.
+func (x *execution) pin(ctx context.Context) (snapshot *tslsm.Snapshot, params *vector.Batch, err error) {
+	pinned, err := x.snapshot(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	defer func() {
 		if snapshot == nil {
 			pinned.Release()
 		}
 	}()
-	if err := x.replan(pinned.Catalog()); err != nil {
-		return nil, nil, err
-	}
 	if _, writes := x.planned.Statement.(*statement.Write); writes {
 		return nil, nil, errNowWrites
 	}
@@ -36,8 +36,8 @@ func (x *execution) pin() (snapshot *tslsm.Snapshot, params *vector.Batch, err e
 }
 
 // query returns the rows of each run in turn.
-func (x *execution) query() (*Result, error) {
-	snapshot, params, err := x.pin()
+func (x *execution) query(ctx context.Context) (*Result, error) {
+	snapshot, params, err := x.pin(ctx)
 	if err != nil {
 		return nil, err
 	}

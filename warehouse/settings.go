@@ -20,6 +20,9 @@ import (
 
 // settings is what SET changes, and for whom.
 type settings struct {
+	// inPlace lists the materialized views that one statement has found stopped, and computes from their queries.
+	inPlace []uint64
+
 	login       access.Login
 	zone        *time.Location
 	timeout     time.Duration

@@ -48,6 +48,12 @@ func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Wri
 	} else if r.snapshot, err = tx.Lock(ctx, idsOf(s.Locks)...); err != nil {
 		return err
 	}
+	if ids := derivedRead(s); ids != nil {
+		if r.snapshot, err = x.frontierUnderLocks(ctx, ids); err != nil {
+			return err
+		}
+		defer r.snapshot.Release()
+	}
 	if err := checkPlanned(r.snapshot, s); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (x *execution) subscribe(ctx context.Context) (*Result, error) {
 	if x.params.Len != 1 {
 		return nil, sqlerr.Unsupported("EMIT CHANGES with %d rows of parameters", x.params.Len)
 	}
-	snapshot, params, err := x.pin()
+	snapshot, params, err := x.pin(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -138,11 +138,3 @@ func describeSubscriptions(d *describer) error {
 	}
 	return nil
 }
-
-// plainTables is the frontier of a warehouse that has no stored results.
-type plainTables struct{ store *tslsm.Store }
-
-func (p plainTables) Frontier(context.Context, ...uint64) (*tslsm.Snapshot, error) {
-	return p.store.Snapshot(), nil
-}
-func (plainTables) Sources(ids ...uint64) []uint64 { return slices.Clone(ids) }

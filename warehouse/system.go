@@ -25,6 +25,7 @@ var serverTables = []*systemTable{
 	newSystemTable(SystemSchema, "queries", describeQueries,
 		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name")),
 	subscriptionsTable,
+	viewsTable,
 	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),
 	newSystemTable(SystemSchema, "settings", describeSettings, textFields("name", "setting")),
 }
@@ -42,26 +43,23 @@ func forStoredTables(describe func(*describer, *catalogpb.Table, tslsm.TableInfo
 	}
 }
 
-func kindOf(def *catalogpb.Table) string {
-	if def.Stream {
-		return "stream"
-	}
-	return "table"
-}
-
-func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
+func storedBytes(info tslsm.TableInfo) int64 {
 	bytes := info.LogBytes + info.OutlineBytes
 	for _, file := range info.Files {
 		bytes += file.Bytes
 	}
+	return bytes
+}
+
+func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 	var series []string
 	for _, id := range def.SeriesColumns {
 		series = append(series, def.Column(id).Name)
 	}
 	exported, isExported := d.w.lake.Exported(def.Id)
 	lag, failure := d.w.tiers.status(def.Id)
-	d.add(def.Name, kindOf(def), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
-		info.Rows, bytes, info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
+	d.add(def.Name, def.Noun(), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
+		info.Rows, storedBytes(info), info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
 		info.OldestCursor)
 }
 
@@ -78,6 +76,10 @@ func describeFiles(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 }
 
 func describeProducers(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
+	// A stored result keeps its position there.
+	if def.Derivation != nil {
+		return
+	}
 	for _, producer := range slices.Sorted(maps.Keys(info.Producers)) {
 		d.add(def.Name, producer, info.Producers[producer], def.Schema)
 	}

@@ -101,6 +101,9 @@ func (u *upsert) round(ctx context.Context) error {
 	}
 	if len(accepted) > 0 {
 		rows := pick(u.proposed, accepted)
+		if err := u.w.views.Admit(ctx, u.step.Table.Id); err != nil {
+			return err
+		}
 		if err := u.tx.Append(ctx, u.step.Table, rows); err != nil {
 			return err
 		}

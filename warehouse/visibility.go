@@ -39,6 +39,7 @@ type rowRule func(d *describer, column func(name string) string) bool
 // rowRules opens system tables to all users. One that is not listed is for admins.
 var rowRules = map[string]rowRule{
 	"system.tables":        aboutRelation("table"),
+	"system.views":         aboutRelation("view"),
 	"system.files":         aboutRelation("table"),
 	"system.producers":     aboutRelation("table"),
 	"system.queries":       aboutUser("user_name"),

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"freshet/exec"
 	"freshet/exec/aggregate"
 	"freshet/exec/spill"
 	"freshet/internal/access"
@@ -26,6 +27,7 @@ import (
 	"freshet/planner/statement"
 	"freshet/tslsm"
 	"freshet/warehouse/follow"
+	"freshet/warehouse/views"
 )
 
 // The names that clients see.
@@ -84,6 +86,7 @@ type Warehouse struct {
 	samples       sampleCache
 	tiers         *tiering
 	subscriptions *follow.Site
+	views         *views.Keeper
 
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context
@@ -133,7 +136,9 @@ func Open(config Config) (*Warehouse, error) {
 		w.Close()
 		return nil, err
 	}
-	w.subscriptions = &follow.Site{Store: store, Results: plainTables{store}, Budget: budget}
+	env := exec.Env{BatchRows: w.tuning.BatchRows, Spill: w.spill, SpillBytes: w.tuning.SpillBytes}
+	w.views = views.Open(w.life, views.Options{Store: store, Budget: budget, Env: env})
+	w.subscriptions = &follow.Site{Store: store, Results: w.views, Budget: budget}
 	store.StartUpkeep()
 	w.running.Go(w.tiers.run)
 	return w, nil
@@ -148,6 +153,9 @@ func (w *Warehouse) shutDown() error {
 	w.end(errShutdown)
 	w.gate.Unlock()
 	w.running.Wait()
+	if w.views != nil {
+		w.views.Wait()
+	}
 	defer w.parquet.Close()
 	return errors.Join(w.lake.Close(), w.store.Close())
 }

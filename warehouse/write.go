@@ -20,6 +20,8 @@ type outcome struct {
 	returned    heldRows
 	// receipt is nil if the statement needed no commit.
 	receipt *tslsm.Receipt
+	// toFill lists the views that the commit makes or changes.
+	toFill []uint64
 }
 
 // write runs a statement that changes rows, sequences or the catalog. The rows that it returns
@@ -43,6 +45,11 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if _, ok := x.planned.Statement.(*statement.Define); ok {
+		if err := x.awaitViews(ctx, total.toFill); err != nil {
+			return nil, err
+		}
 	}
 	if s, ok := x.planned.Statement.(*statement.Define); ok && len(s.DropTables) > 0 {
 		// The DROP has committed whatever happens here, and the background tries again.
@@ -91,7 +98,7 @@ func (x *execution) commitInto(ctx context.Context, total *outcome) error {
 			return err
 		}
 		total.affected, total.receipt = total.affected+one.affected, cmp.Or(one.receipt, total.receipt)
-		total.returned.batches = append(total.returned.batches, one.returned.batches...)
+		total.toFill, total.returned.batches = one.toFill, append(total.returned.batches, one.returned.batches...)
 		return nil
 	})
 }
@@ -124,13 +131,16 @@ func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 	var defines bool
 	switch s := x.planned.Statement.(type) {
 	case *statement.Write:
+		if len(s.Steps) > 0 && s.Steps[0].Table.GetDerivation() != nil {
+			return x.deleteDerived(ctx, s, out)
+		}
 		defines = len(s.Steps) > 0 && s.Steps[len(s.Steps)-1].Creates
 		err = x.runSteps(ctx, tx, s, out)
 	case *statement.Query:
 		// A view or a function has been replaced by one that moves no sequence.
 		err = x.runSteps(ctx, tx, &statement.Write{Result: s}, out)
 	case *statement.Define:
-		defines, err = true, x.define(ctx, tx, tables, s)
+		defines, err = true, x.define(ctx, tx, tables, s, out)
 	case *statement.Attach:
 		defines, err = true, x.attach(ctx, tx, tables, s)
 	case *statement.Rebuild:
