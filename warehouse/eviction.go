@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"freshet/internal/vfs"
 	"freshet/lakehouse"
 	"freshet/proto/catalogpb"
@@ -18,12 +16,15 @@ const (
 	// The disk is short with less free than this, and than a part of its size.
 	lowDiskBytes = 8 << 30
 	lowDiskParts = 10
-	// While it is, each round evicts the older half of a table, or all if that is fewer commits' rows than this.
+	// While it is, each round evicts the older half of a table, or all of it if that is fewer rows.
 	fewRows = 1 << 20
 )
 
-func hotMicros(def *catalogpb.Table) int64 {
-	if def.HotMicros == nil {
+func (t *tiering) hotMicros(def *catalogpb.Table) int64 {
+	switch {
+	case t.w.tuning.NothingHot:
+		return 0
+	case def.HotMicros == nil:
 		return defaultHot.Microseconds()
 	}
 	return *def.HotMicros
@@ -31,17 +32,17 @@ func hotMicros(def *catalogpb.Table) int64 {
 
 // evictionPeriod lets a row outstay hot by a sixteenth, within a second and an hour. Each round
 // rewrites the SSTable that holds both old rows and new.
-func evictionPeriod(def *catalogpb.Table) time.Duration {
-	return max(time.Second, time.Duration(min(hotMicros(def)/16, time.Hour.Microseconds()))*time.Microsecond)
+func evictionPeriod(hotMicros int64) time.Duration {
+	return max(time.Second, time.Duration(min(hotMicros/16, time.Hour.Microseconds()))*time.Microsecond)
 }
 
 // cooled returns the commit up to which a table's rows are no longer hot.
 func (t *tiering) cooled(def *catalogpb.Table, now time.Time) uint64 {
-	if hotMicros(def) == 0 {
+	if t.hotMicros(def) == 0 {
 		exported, _ := t.w.lake.Exported(def.Id)
 		return exported
 	}
-	return t.w.store.WrittenBy(def.Id, time.UnixMicro(now.UnixMicro()-hotMicros(def)))
+	return t.w.store.WrittenBy(def.Id, time.UnixMicro(now.UnixMicro()-t.hotMicros(def)))
 }
 
 // evictDue is the background's eviction. After an export it at least follows the lake's rewrites.
@@ -58,7 +59,7 @@ func (t *tiering) evictDue(ctx context.Context, def *catalogpb.Table, exported b
 		if evicted := t.w.store.Evicted(def.Id); through > evicted+fewRows {
 			through = max(evicted+(through-evicted)/2, t.cooled(def, now))
 		}
-	case since >= evictionPeriod(def):
+	case since >= evictionPeriod(t.hotMicros(def)):
 		through = t.cooled(def, now)
 	case exported:
 		return t.evict(ctx, def.Id, 0)
@@ -72,12 +73,11 @@ func (t *tiering) evictDue(ctx context.Context, def *catalogpb.Table, exported b
 }
 
 func (t *tiering) diskIsShort() (bool, error) {
-	var disk unix.Statfs_t
-	if err := unix.Statfs(t.w.dir, &disk); err != nil {
+	free, total, err := t.w.fs.Space(t.w.dir)
+	if err != nil {
 		return false, vfs.Failure(err)
 	}
-	low := min(lowDiskBytes, disk.Blocks*uint64(disk.Bsize)/lowDiskParts)
-	return disk.Bavail*uint64(disk.Bsize) < cmp.Or(t.w.tuning.LowDiskBytes, low), nil
+	return free < cmp.Or(t.w.tuning.LowDiskBytes, min(lowDiskBytes, total/lowDiskParts)), nil
 }
 
 // evict leaves a table's rows up to a commit to the lake. Holding the turn keeps the lake's commit

@@ -71,6 +71,7 @@ type Tuning struct {
 
 // Warehouse is an open data folder.
 type Warehouse struct {
+	fs            vfs.FS
 	dir           string
 	tuning        Tuning
 	budget        *memory.Budget
@@ -125,7 +126,7 @@ func Open(config Config) (*Warehouse, error) {
 		store.Close()
 		return nil, err
 	}
-	w := &Warehouse{dir: config.Dir, parquet: lakeOptions.Cache, reach: reach, tuning: config.Tuning, budget: budget, store: store, lake: lake}
+	w := &Warehouse{fs: config.FS, dir: config.Dir, parquet: lakeOptions.Cache, reach: reach, tuning: config.Tuning, budget: budget, store: store, lake: lake}
 	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate()
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)

@@ -59,6 +59,14 @@ func (osFS) List(dir string) ([]string, error) {
 	return names, err
 }
 
+func (osFS) Space(dir string) (free, total uint64, err error) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(dir, &disk); err != nil {
+		return 0, 0, &os.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	return disk.Bavail * uint64(disk.Bsize), disk.Blocks * uint64(disk.Bsize), nil
+}
+
 func (osFS) SyncDir(dir string) error {
 	file, err := os.Open(dir)
 	if err != nil {

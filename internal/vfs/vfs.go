@@ -30,6 +30,8 @@ type FS interface {
 	// List returns the sorted names in a directory.
 	List(dir string) ([]string, error)
 	SyncDir(dir string) error
+	// Space returns how many bytes are free on the disk that holds a directory, and its size.
+	Space(dir string) (free, total uint64, err error)
 	// Lock creates the file if need be and holds it until Close or the end of the process. It
 	// fails at once, with sqlerr.InUse, if another holds it.
 	Lock(name string) (io.Closer, error)

@@ -103,6 +103,13 @@ func (f *FS) BytesUsed() int64 {
 	return f.used()
 }
 
+// Space implements vfs.FS. It is not counted as a call, and never fails.
+func (f *FS) Space(string) (free, total uint64, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return uint64(max(f.capacity-f.used(), 0)), uint64(f.capacity), nil
+}
+
 func (f *FS) used() (bytes int64) {
 	live := map[*inode]bool{}
 	for _, node := range f.names {
