@@ -20,6 +20,7 @@ from bench.workloads import (
     mixed,
     nexmark,
     operators,
+    push,
     queries,
     ranges,
     sensors,
@@ -51,6 +52,7 @@ WORKLOADS = {
         operators,
         clients,
         endurance,
+        push,
         evicted,
         sustained,
     )

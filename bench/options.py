@@ -45,6 +45,7 @@ class Options:
     endurance_rows: int = number(200_000_000, "rows in the endurance workload")
     seconds: int = number(300, "length of each engine's ingest in the sustained workload")
     connections: int = number(1_000, "idle connections in the clients workload")
+    push_rows: int = number(10_000_000, "rows in each load of the push workload, which times delays over a tenth")
     function_rows: int = number(1_000_000, "rows in the functions workload")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:

@@ -15,6 +15,7 @@ from bench.table import HOUR
 from tests.server import CHECKOUT
 
 TINY = "--hosts 10 --hours 13 --many-hosts 12000 --quotes 20000 --points 50000 --series 12000 --series-rows 24000"
+TINY += " --push-rows 20000"
 
 
 def bench(tmp_path, arguments):
@@ -32,7 +33,7 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 25
+    assert run.stdout.count("\n## ") == 26
     assert "not judged" not in run.stdout
     assert not list(tmp_path.iterdir())
 
