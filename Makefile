@@ -18,7 +18,7 @@ BENCH   := $(TOOLS)/bench-venv
 # The packages in which goroutines share memory.
 CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/...
 
-.PHONY: build demo quick test test-long test-go test-race test-clients lint bench generate clean
+.PHONY: build demo quick test test-long test-go test-race test-clients test-sql lint bench generate clean
 
 build:
 	go build -o bin/freshet ./cmd/freshet
@@ -31,19 +31,24 @@ quick:
 
 # The parts run side by side, since downloads and the client tests leave cores idle.
 test:
-	$(MAKE) --jobs=3 --output-sync test-clients lint test-go test-race
+	$(MAKE) --jobs=3 --output-sync test-clients lint test-go test-race test-sql
 
 test-long:
-	FRESHET_TEST_LONG=1 $(MAKE) --jobs=2 --keep-going --output-sync test-clients test-go
+	FRESHET_TEST_LONG=1 $(MAKE) --jobs=3 --keep-going --output-sync test-clients test-sql test-go
 
+# The model tests make much garbage and keep little, so collecting seldom saves a third of their time.
 test-go: build
-	go test -timeout 60m ./...
+	GOGC=400 go test -timeout 60m ./...
 
 test-race:
 	go test -race -short $(CONCURRENT)
 
 test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL) $(S3JAR) $(WEED)
-	$(PYTHON) -m pytest -q tests
+	$(PYTHON) -m pytest -q tests --ignore=tests/sql
+
+# Generated queries wait for one server at a time, so they run beside the other tests.
+test-sql: build $(VENV)/tests.installed $(PGSQL)
+	$(PYTHON) -m pytest -q tests/sql
 
 lint: build $(LINTER) $(VENV)/tests.installed
 	$(LINTER) run

@@ -19,6 +19,10 @@ func AppendJSON(dst []byte, v *vector.Vector, row int, zone *time.Location) []by
 	switch t := v.Type; {
 	case v.IsNull(i):
 		return append(dst, "null"...)
+	case t.Kind == types.KindInt32:
+		return strconv.AppendInt(dst, int64(vector.Values[int32](v)[i]), 10)
+	case t.Kind == types.KindInt64:
+		return strconv.AppendInt(dst, vector.Values[int64](v)[i], 10)
 	case t.Kind == types.KindBool:
 		return strconv.AppendBool(dst, vector.Values[bool](v)[i])
 	case t.Kind == types.KindText:
