@@ -55,6 +55,7 @@ var settings = []setting{
 	{name: "substrait", viaSubstrait: true},
 	{name: "tiny-memory", memory: 32 << 20, tuning: warehouse.Tuning{BatchRows: 2, SpillBytes: 1}},
 	{name: "checkpoint", afterExec: "CHECKPOINT"},
+	{name: "evicted", tuning: warehouse.Tuning{NothingHot: true}, afterExec: "CHECKPOINT"},
 	{name: "restart", restarts: true},
 	{name: "tiny-vacuum-restart", tuning: tiny, afterExec: "VACUUM", restarts: true},
 }
