@@ -14,7 +14,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/protobuf/proto"
 
-	"freshet/internal/types"
 	"freshet/proto/catalogpb"
 	"freshet/warehouse"
 )
@@ -136,18 +135,6 @@ func hasType(table *catalogpb.Table, wanted []string) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(wanted, func(name string) bool {
 		return strings.TrimPrefix(strings.ToUpper(name), "BASE ") == typeOf(table)
 	})
-}
-
-func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Schema {
-	var described []arrow.Field
-	for _, column := range table.Columns {
-		if !column.Hidden {
-			field := describedFields(sentFields(session, []types.Field{{Name: column.Name, Type: column.ValueType()}}), session.Zone())[0]
-			field.Nullable = !column.NotNull
-			described = append(described, field)
-		}
-	}
-	return arrow.NewSchema(described, nil)
 }
 
 func appendPrimaryKey(b *array.RecordBuilder, command *pb.CommandGetPrimaryKeys, session *warehouse.Session) {

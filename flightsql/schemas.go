@@ -12,6 +12,8 @@ import (
 
 	"freshet/internal/arrowconv"
 	"freshet/internal/types"
+	"freshet/proto/catalogpb"
+	"freshet/warehouse"
 )
 
 var noFields = arrow.NewSchema(nil, nil)
@@ -50,6 +52,31 @@ func typeName(t types.Type) string {
 
 func resultSchema(fields []types.Field, zone *time.Location) *arrow.Schema {
 	return arrow.NewSchema(describedFields(fields, zone), nil)
+}
+
+// tableSchema adds what only a stored column has. ADBC's listings take it from keys of their own,
+// and do not look at whether a field is nullable.
+func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Schema {
+	var described []arrow.Field
+	for _, column := range table.Columns {
+		if column.Hidden {
+			continue
+		}
+		field := describedFields(sentFields(session, []types.Field{{Name: column.Name, Type: column.ValueType()}}), session.Zone())[0]
+		metadata := field.Metadata.ToMap()
+		if field.Nullable = !column.NotNull; column.NotNull {
+			metadata["XDBC_NULLABLE"], metadata["XDBC_IS_NULLABLE"] = "0", "NO"
+		}
+		if column.DefaultSql != "" {
+			metadata["XDBC_COLUMN_DEF"] = column.DefaultSql
+		}
+		if column.OwnedSequence != "" {
+			metadata[flightsqlspec.IsAutoIncrementKey] = "1"
+		}
+		field.Metadata = arrow.MetadataFrom(metadata)
+		described = append(described, field)
+	}
+	return arrow.NewSchema(described, nil)
 }
 
 // parameterSchema is shaped for JDBC, the one client that builds its values from it: it can put

@@ -22,6 +22,7 @@ const maxStatusBytes = 2000
 
 // statusCodes is looked up by SQLSTATE and then by its class. The rest are the caller's mistakes.
 // That includes what is not supported, because ADBC hides Unimplemented and tries another way.
+// The server never answers Canceled, which pyarrow turns into a KeyboardInterrupt.
 var statusCodes = map[sqlerr.Code]codes.Code{
 	sqlerr.UndefinedTable:     codes.NotFound,
 	sqlerr.UndefinedSchema:    codes.NotFound,
@@ -30,7 +31,7 @@ var statusCodes = map[sqlerr.Code]codes.Code{
 	sqlerr.DuplicateObject:    codes.AlreadyExists,
 	sqlerr.UniqueViolation:    codes.AlreadyExists,
 	sqlerr.ConcurrentChange:   codes.Aborted,
-	sqlerr.Canceled:           codes.Canceled,
+	sqlerr.Canceled:           codes.Aborted,
 	sqlerr.Shutdown:           codes.Unavailable,
 	sqlerr.Corrupt:            codes.DataLoss,
 	sqlerr.PermissionDenied:   codes.PermissionDenied,

@@ -123,7 +123,7 @@ func RowRules(table *catalogpb.Table, zone *time.Location) (*statement.RowRules,
 }
 
 // FindTable resolves a name that a client gave outside SQL: exactly, or else as the one table
-// whose name differs only in case. An empty schema is the default one.
-func FindTable(catalog Catalog, actor *access.Actor, schema, name string) (*catalogpb.Table, error) {
-	return lookup.Resolver{Catalog: catalog, Actor: actor}.Table(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
+// whose name differs only in case. An empty schema means those of the path.
+func FindTable(resolver lookup.Resolver, schema, name string) (*catalogpb.Table, error) {
+	return resolver.Table(&pg.RangeVar{Schemaname: schema, Relname: name, Location: parse.NoLocation})
 }

@@ -18,6 +18,7 @@ import (
 	"freshet/planner"
 	"freshet/planner/bind"
 	"freshet/planner/decorrelate"
+	"freshet/planner/lookup"
 	"freshet/planner/optimize"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
@@ -60,10 +61,10 @@ func TestDefine(t *testing.T) {
 
 func TestFindTable(t *testing.T) {
 	tables := newCatalog(t)
-	table, err := planner.FindTable(tables, nil, "", "FRAME")
+	table, err := planner.FindTable(lookup.Resolver{Catalog: tables}, "", "FRAME")
 	require.NoError(t, err)
 	require.Equal(t, "Frame", table.Name)
-	_, err = planner.FindTable(tables, nil, "public", "Frames")
+	_, err = planner.FindTable(lookup.Resolver{Catalog: tables}, "public", "Frames")
 	require.EqualError(t, err, `table "Frames" does not exist; did you mean "Frame"?`)
 }
 

@@ -24,6 +24,8 @@ public class JdbcChecks {
       read(connection);
       browse(connection.getMetaData());
       documents(connection);
+      navigate(connection);
+      subscribe(connection, args[0]);
     } catch (Throwable failure) {
       failure.printStackTrace();
       System.exit(1);
@@ -101,6 +103,55 @@ public class JdbcChecks {
       if (question.getParameterCount() == 0 && (answer.isPrimitive() || answer == String.class)) {
         question.invoke(metadata);
       }
+    }
+  }
+
+  /** The calls with which DBeaver fills its tree, and Tableau its list of tables. */
+  static void navigate(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute("CREATE VIEW cheap AS SELECT sensor FROM readings WHERE price < 1");
+      check(true, statement.execute("EXPLAIN SELECT * FROM cheap"));
+    }
+    DatabaseMetaData metadata = connection.getMetaData();
+    check(true, connection.isValid(1));
+    check(List.of("freshet"), column(metadata.getCatalogs(), "TABLE_CAT"));
+    check(List.of("information_schema", "public", "system"), column(metadata.getSchemas(), "TABLE_SCHEM"));
+    check(List.of("public"), column(metadata.getSchemas("freshet", "p%"), "TABLE_SCHEM"));
+    check(List.of("SYSTEM TABLE", "TABLE", "VIEW"), column(metadata.getTableTypes(), "TABLE_TYPE"));
+    check(List.of("VIEW", "TABLE", "TABLE"), column(metadata.getTables("freshet", "public", "%", null), "TABLE_TYPE"));
+    check(List.of("NO", "YES", "YES", "YES"), column(metadata.getColumns("freshet", "public", "readings", null), "IS_NULLABLE"));
+    check(List.of("2"), column(metadata.getColumns(null, null, "readings", "price"), "DECIMAL_DIGITS"));
+    check(4, column(metadata.getColumns(null, "public", "devices", "%"), "TYPE_NAME").size());
+    check(true, column(metadata.getColumns(null, null, null, null), "TABLE_NAME").contains("columns"));
+    for (ResultSet none : List.of(
+        metadata.getExportedKeys(null, "public", "readings"),
+        metadata.getCrossReference(null, "public", "readings", null, "public", "devices"),
+        metadata.getPrimaryKeys(null, "public", "cheap"),
+        metadata.getIndexInfo(null, "public", "readings", false, true),
+        metadata.getProcedures(null, null, "%"))) {
+      check(false, none.next());
+    }
+    try (PreparedStatement query = connection.prepareStatement("SELECT price AS p FROM readings WHERE 1 = 0")) {
+      check("p", query.getMetaData().getColumnLabel(1));
+      check("NUMERIC", query.getMetaData().getColumnTypeName(1));
+      check(10, query.getMetaData().getPrecision(1));
+    }
+    try (Statement statement = connection.createStatement()) {
+      statement.executeQuery("SELECT sensro FROM readings");
+      throw new AssertionError("a misspelt column was accepted");
+    } catch (SQLException failure) {
+      check(true, failure.getMessage().contains("did you mean"));
+    }
+  }
+
+  static void subscribe(Connection reader, String url) throws SQLException {
+    try (Connection writer = DriverManager.getConnection(url + "&catalog=freshet");
+        Statement feed = reader.createStatement();
+        ResultSet changes = feed.executeQuery("SELECT count(*) AS n FROM devices EMIT CHANGES")) {
+      check(true, changes.next());
+      check(1, writer.createStatement().executeUpdate("INSERT INTO devices (wakes) VALUES ('07:00')"));
+      check(true, changes.next());
+      check("upsert 2", changes.getString("_op") + " " + changes.getLong("n"));
     }
   }
 

@@ -139,8 +139,18 @@ def test_metadata(cursor):
     assert (catalog["catalog_name"], columns) == ("freshet", {"a1b": ["x"], "a_b": ["ts", "price"]})
     assert "producers" in [t["table_name"] for t in tables["system"]]
     assert connection.adbc_get_info()["vendor_name"] == "Freshet"
-    assert "TABLE" in connection.adbc_get_table_types()
+    assert "table" in connection.adbc_get_table_types()
     assert (connection.adbc_current_catalog, connection.adbc_current_db_schema) == ("freshet", "public")
+
+
+def test_the_current_schema_is_a_session_option(cursor):
+    cursor.execute('CREATE SCHEMA "Desk"')
+    cursor.connection.adbc_current_db_schema = "Desk"
+    cursor.execute("CREATE TABLE quotes (n INT)")
+    assert cursor.execute("SHOW TABLES").fetchall() == [("Desk", "quotes", "table")]
+    assert (cursor.connection.adbc_current_catalog, cursor.connection.adbc_current_db_schema) == ("freshet", "Desk")
+    assert cursor.adbc_ingest("quotes", pa.table({"n": [1]}), mode="append") == 1
+    assert cursor.execute('TABLE "Desk".quotes').fetchall() == [(1,)]
 
 
 def test_each_connection_has_its_own_session(server, cursor):

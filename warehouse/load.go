@@ -37,7 +37,7 @@ const (
 
 // LoadOptions names a load's table. To append, a name may differ from the table's in case.
 type LoadOptions struct {
-	// Schema defaults to DefaultSchema.
+	// Schema, if empty, comes from search_path.
 	Schema, Table string
 	IfMissing     IfMissing
 	IfPresent     IfPresent
@@ -80,7 +80,7 @@ func (s *Session) BeginLoad(ctx context.Context, options LoadOptions, fields []t
 // target finds, creates or replaces the load's table.
 func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, fields []types.Field) (*catalogpb.Table, error) {
 	name := options.Table
-	existing, err := findWritable(actor, tables, options.Schema, name)
+	existing, err := l.session.findWritable(actor, tables, options.Schema, name)
 	var replaced *catalogpb.Table
 	switch {
 	case err != nil && (sqlerr.CodeOf(err) != sqlerr.UndefinedTable || options.IfMissing == FailIfMissing):
@@ -101,7 +101,7 @@ func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, 
 		}
 		replaced = existing
 	}
-	def, err := planner.Define(cmp.Or(options.Schema, DefaultSchema), name, fields)
+	def, err := planner.Define(cmp.Or(options.Schema, l.session.Schema()), name, fields)
 	if err != nil {
 		return nil, err
 	}
@@ -131,8 +131,8 @@ func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, 
 	return l.tx.Create(def), nil
 }
 
-func findWritable(actor *access.Actor, tables catalog, schema, name string) (*catalogpb.Table, error) {
-	def, err := planner.FindTable(tables, actor, schema, name)
+func (s *Session) findWritable(actor *access.Actor, tables catalog, schema, name string) (*catalogpb.Table, error) {
+	def, err := planner.FindTable(lookup.Resolver{Catalog: tables, Actor: actor, Path: s.current().path}, schema, name)
 	if err == nil && IsSystemSchema(def.Schema) {
 		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
 	}

@@ -40,7 +40,7 @@ type Receipt struct {
 func (r Receipt) Wait() error { return r.commit.Wait() }
 
 // OpenWriter starts a stream of batches with the given fields, which are treated as a load's.
-// An empty schema means DefaultSchema.
+// An empty schema means those of search_path.
 func (s *Session) OpenWriter(ctx context.Context, schema, table string, fields []types.Field) (*Writer, error) {
 	w := &Writer{session: s, fields: fields}
 	err := s.w.work(ctx, func(context.Context) error {
@@ -48,7 +48,7 @@ func (s *Session) OpenWriter(ctx context.Context, schema, table string, fields [
 		if err != nil {
 			return err
 		}
-		def, err := findWritable(actor, tables, schema, table)
+		def, err := s.findWritable(actor, tables, schema, table)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ import (
 
 var times = []*Function{
 	{
-		Name: "extract", Aliases: []string{"date_part"},
+		Name: "extract", Aliases: []string{"date_part", "datepart"},
 		Description: "A field: any unit of date_trunc, or epoch, dow, isodow, doy, isoyear, julian, timezone, timezone_hour or timezone_minute.",
 		Example:     "extract(hour FROM timestamp '2024-03-01 10:20')", Gives: "10", readsZone: true,
 		overloads: []overload{
