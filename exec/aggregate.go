@@ -14,6 +14,9 @@ import (
 )
 
 func (b *builder) aggregate(rel *pb.AggregateRel) (relation, error) {
+	if isWindowed(rel) {
+		return b.eventWindows(rel, nil)
+	}
 	input, err := b.rel(rel.GetInput(), allRows)
 	if err != nil {
 		return relation{}, err

@@ -28,8 +28,24 @@ func (b *builder) extension(packed *anypb.Any, inputs ...*pb.Rel) (relation, err
 		return b.gapFill(inputs, spec)
 	case *planpb.Working:
 		return b.working(spec)
+	case *planpb.EventWindow:
+		return relation{}, errLooseWindow
+	case *planpb.Gate:
+		return b.gate(only(inputs), spec)
+	case *planpb.Admission:
+		return b.admission(only(inputs), spec)
+	case *planpb.Clocked:
+		return b.clocked(only(inputs))
 	}
 	return relation{}, sqlerr.Unsupported("the Substrait extension relation %q", packed.GetTypeUrl())
+}
+
+// only returns nil, which no builder takes, unless there is just one input.
+func only(inputs []*pb.Rel) *pb.Rel {
+	if len(inputs) != 1 {
+		return nil
+	}
+	return inputs[0]
 }
 
 func (b *builder) expand(inputs []*pb.Rel, spec *planpb.Expand) (relation, error) {

@@ -27,6 +27,8 @@ type (
 	Shelf = push.Shelf
 	// Shelves is where a feed's owner keeps those.
 	Shelves = push.Shelves
+	// Timing tells why windows have not been sent.
+	Timing = push.Timing
 )
 
 // The ways to apply a row.
@@ -145,6 +147,12 @@ func (f *Feed) LookedUp() []uint64 { return f.flow.LookedUp() }
 
 // LookupMisses counts the events that have found no row with their key in a lookup.
 func (f *Feed) LookupMisses() int64 { return f.flow.LookupMisses() }
+
+// Timed reports whether the result can change with no write, so that it needs a step each second.
+func (f *Feed) Timed() bool { return f.flow.Timed() }
+
+// Timing holds as of the last moment.
+func (f *Feed) Timing() Timing { return f.flow.Timing() }
 
 // Shelves lists what the feed stores, if its specification has somewhere to.
 func (f *Feed) Shelves() []Shelf { return f.flow.Shelves() }

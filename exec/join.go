@@ -18,7 +18,7 @@ func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup
 	if left, err = b.rel(leftRel, allRows); err != nil {
 		return left, right, false, err
 	}
-	if inner, ok := rightRel, false; ok {
+	if inner, ok := unwrap(rightRel, new(planpb.Lookup)); ok {
 		if rightRel, lookup = inner, b.flow != nil; lookup {
 			defer b.flow.LookUp()()
 		}

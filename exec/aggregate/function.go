@@ -37,6 +37,8 @@ type Function struct {
 	Ordering  Ordering
 
 	family family
+	// partial makes the result the packed state.
+	partial bool
 	// nullable flags the arguments in which a NULL does not keep a row from counting.
 	nullable []bool
 	// order is that of the rows within a group, unless the function is Unordered.

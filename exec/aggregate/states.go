@@ -100,12 +100,12 @@ func (s *States) Merge(groups []uint32, from *States, sources []uint32) {
 // Finish appends the results of the listed groups, or of all if groups is nil, to a flat vector
 // of the result type. The states stay as they are.
 func (s *States) Finish(dst *vector.Vector, groups []uint32) error {
-	return s.kernel.finish(dst, s.orAll(groups))
+	return s.finish(dst, s.orAll(groups))
 }
 
 // FinishRange is Finish for the groups [lo, hi).
 func (s *States) FinishRange(dst *vector.Vector, lo, hi int) error {
-	return s.kernel.finish(dst, s.upTo(hi)[lo:])
+	return s.finish(dst, s.upTo(hi)[lo:])
 }
 
 // Encode appends the states of the listed groups, or of all if groups is nil, to flat vectors of

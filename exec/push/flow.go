@@ -37,6 +37,8 @@ type Input struct {
 	// Changed says that some commit since then may have touched the table, and Expired that one
 	// was an expiry.
 	Changed, Expired bool
+	// Clock has the writes since After.
+	Clock scan.EventClock
 }
 
 // Spec is how a flow is to be run.
@@ -63,6 +65,11 @@ type Flow struct {
 	reorders bool
 	lookups  []uint64
 	misses   int64
+	// timed says that some node goes by the server's clock.
+	timed                bool
+	schedules            []*schedule
+	admissions           []*admission
+	lateRows, futureRows int64
 
 	// The rest holds during one step.
 	moment Moment
@@ -104,7 +111,7 @@ func (f *Flow) SetRoot(root, maker op.Operator) {
 func (f *Flow) Keyed() bool { return f.keyed }
 
 // Stateless reports whether the query only filters, projects and looks up rows.
-func (f *Flow) Stateless() bool { return !f.reorders }
+func (f *Flow) Stateless() bool { return !f.reorders && !f.timed }
 
 // LookedUp lists the tables that events meet as they are, and whose changes revise nothing.
 func (f *Flow) LookedUp() []uint64 { return f.lookups }
@@ -128,7 +135,7 @@ func (f *Flow) Resume(ctx *op.Context, at Moment) error {
 }
 
 func (f *Flow) begin(ctx *op.Context, at Moment, prepare func(starter, *op.Context) error) error {
-	f.moment = at
+	f.enter(at)
 	for _, l := range f.leaves {
 		if node, ok := l.node.(starter); ok {
 			if err := prepare(node, ctx); err != nil {
@@ -152,13 +159,20 @@ func (f *Flow) Step(ctx *op.Context, to Moment, emit func(Changes) error) error 
 }
 
 func (f *Flow) advance(ctx *op.Context, to Moment) (err error) {
-	f.moment = to
+	f.enter(to)
 	for _, l := range f.leaves {
 		if l.removed, l.added, err = l.node.advance(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f *Flow) enter(moment Moment) {
+	f.moment, f.futureRows = moment, 0
+	for _, input := range moment.Tables {
+		f.futureRows += input.Clock.Latest.FutureRows
+	}
 }
 
 // expired reports whether rows have left some table, since the last step, without being removed.

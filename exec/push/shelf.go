@@ -2,6 +2,7 @@ package push
 
 import (
 	"context"
+	"slices"
 
 	"freshet/exec/op"
 	"freshet/internal/scan"
@@ -83,6 +84,16 @@ func (f *Flow) groupings() (list []*grouping) {
 
 // Checkpoint writes to the shelves whatever has changed since the last.
 func (f *Flow) Checkpoint(ctx *op.Context) error {
+	for _, s := range f.schedules {
+		if err := s.checkpoint(ctx); err != nil {
+			return err
+		}
+	}
+	for _, a := range f.admissions {
+		if err := a.checkpoint(ctx); err != nil {
+			return err
+		}
+	}
 	for _, g := range f.groupings() {
 		if err := g.live.shelve(ctx); err != nil {
 			return err
@@ -93,14 +104,14 @@ func (f *Flow) Checkpoint(ctx *op.Context) error {
 }
 
 // WantsCheckpoint reports whether a checkpoint would let the flow give back memory that is short,
-// or much that it is not using.
+// or much that it is not using, or whether idleness has opened a gate.
 func (f *Flow) WantsCheckpoint(ctx *op.Context) bool {
 	for _, g := range f.groupings() {
 		if g.live.flushed || g.live.crowded(ctx) || g.live.overgrown(ctx) {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(f.schedules, func(s *schedule) bool { return s.skipped })
 }
 
 // Trim lets go of the groups that are not in use. With shelves it follows a committed Checkpoint.

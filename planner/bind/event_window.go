@@ -121,7 +121,7 @@ func (w *eventWindow) groupByWindow(groups *logical.Aggregate, compute *logical.
 	// A row with no time is in no window.
 	timed := logical.Where(compute.Over(groups.Input), []*logical.Expr{logical.Builtin("is_not_null", logical.Ref(window.Time))})
 	window.Input = &logical.Compute{Unary: logical.Unary{Input: timed}, Added: []*logical.Column{window.Pane}, Values: []*logical.Expr{pane}}
-	groups.Input, groups.Keys = window, append(groups.Keys, w.begin)
+	groups.Input, groups.Keys = window, append([]*logical.Column{w.begin}, groups.Keys...)
 	if !tumbles {
 		groups.Keys = append(groups.Keys, w.end)
 		return groups

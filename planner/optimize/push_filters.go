@@ -11,8 +11,6 @@ func pushFilters(plan *logical.Plan, _ Env) { plan.Root = push(plan.Root, nil) }
 
 // push returns node, filtered by conditions.
 func push(node logical.Node, conditions []*logical.Expr) logical.Node {
-	// usable is the input columns by which rows may be dropped before node as well as after.
-	var usable []*logical.Column
 	switch node := node.(type) {
 	case *logical.Filter:
 		return push(node.Input, append(conjuncts(node.Conditions), conditions...))
@@ -25,17 +23,8 @@ func push(node logical.Node, conditions []*logical.Expr) logical.Node {
 		return pushIntoAsofJoin(node, conditions)
 	case *logical.Union:
 		return pushIntoUnion(node, conditions)
-	case *logical.Expand, *logical.Compute, *logical.Sort, *logical.EventWindow, *logical.Admission, *logical.Gate:
-		usable = (*node.Inputs()[0]).Columns()
-	case *logical.Aggregate:
-		usable = node.Keys
-		if window, ok := node.Input.(*logical.EventWindow); ok {
-			// Nothing may come between the two.
-			usable = slices.DeleteFunc(slices.Clone(usable), func(key *logical.Column) bool { return key == window.Begin || key == window.End })
-		}
-	case *logical.Window:
-		usable = node.Partition
 	}
+	usable := usableBelow(node)
 	var below, above []*logical.Expr
 	for _, condition := range conditions {
 		// An earlier condition may be what keeps a later one from failing.
@@ -50,6 +39,28 @@ func push(node logical.Node, conditions []*logical.Expr) logical.Node {
 		*input = push(*input, below)
 	}
 	return logical.Where(node, above)
+}
+
+// usableBelow returns the input columns by which rows may be dropped before a node as well as after.
+func usableBelow(node logical.Node) []*logical.Column {
+	switch node := node.(type) {
+	case *logical.Expand, *logical.Compute, *logical.Sort, *logical.EventWindow, *logical.Admission:
+		return (*node.Inputs()[0]).Columns()
+	case *logical.Gate:
+		// A gate, its Aggregate and that one's EventWindow run as one, so nothing may stop between them.
+		if _, ok := node.Input.(*logical.Aggregate); ok {
+			return usableBelow(node.Input)
+		}
+		return node.Input.Columns()
+	case *logical.Aggregate:
+		if window, ok := node.Input.(*logical.EventWindow); ok {
+			return slices.DeleteFunc(slices.Clone(node.Keys), func(key *logical.Column) bool { return key == window.Begin || key == window.End })
+		}
+		return node.Keys
+	case *logical.Window:
+		return node.Partition
+	}
+	return nil
 }
 
 // conjuncts splits conditions at AND, and drops those that are always true.

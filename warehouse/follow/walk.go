@@ -35,7 +35,7 @@ func MomentOf(ids []uint64, from, to *tslsm.Snapshot, now time.Time) exec.Moment
 	for _, id := range ids {
 		after := from.SeqOf(id)
 		moment.Tables[id] = exec.Input{
-			Source: to.Source(id), After: after, Changed: to.Changed(id, after),
+			Source: to.Source(id), Clock: to.EventClock(id, after), After: after, Changed: to.Changed(id, after),
 			Expired: slices.ContainsFunc(to.Cuts(id, after), func(cut scan.Cut) bool { return cut.Expiry }),
 		}
 	}
