@@ -147,13 +147,16 @@ func (g *grouping) newLive(ctx *op.Context) {
 	g.live.shelf, g.live.recomputable = g.checkpoint, len(g.flow.lookups) == 0
 }
 
-// feederOf returns the feeder of a tally whose cold groups are on its shelf or in the kept rows.
+// feederOf returns the feeder of a tally whose cold groups are on its shelf, or else made of the
+// rows that were there before the step.
 func (g *grouping) feederOf(ctx *op.Context, t *tally, settle func() error) *feeder {
 	load := func(ids []uint32) error {
 		if t.shelf != nil {
 			return t.absorbFrom(ctx, t.shelf, ids, shelved)
 		}
-		return g.recount(ctx, ids, func(d *feed, r *region) rows { return uncounted(among(inView(d.Operator, kept), d.keys, r.keys)) })
+		return g.recount(ctx, ids, func(d *feed, r *region) rows {
+			return uncounted(among(inView(d.Operator, kept), d.keys, r.keys)).plus(d.removed)
+		})
 	}
 	return &feeder{tally: t, flow: g.flow, load: load, settle: settle}
 }
