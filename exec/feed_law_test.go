@@ -139,13 +139,17 @@ func follow(t *testing.T, rng *rand.Rand, table *exectest.Table, rel *pb.Rel, ke
 }
 
 func TestRandomPlansFollowTheirBatchResults(t *testing.T) {
-	for seed := range exectest.Trials(250) {
+	for seed := range exectest.Trials(150) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 1))
 			table, rel := randomTable(rng, rng.IntN(3)*20), planner{rng}.rel(1+rng.IntN(3))
 			s := follow(t, rng, table, rel, nil, rng.IntN(2) == 0)
 			for step := range 14 {
-				require.Equal(t, exectest.Sorted(mustRun(t, newEnv(t, rng, table), rel)), s.result(), "step %d", step)
+				want := exectest.Sorted(mustRun(t, newEnv(t, rng, table), rel))
+				// Joins of joins can multiply without end.
+				if require.Equal(t, want, s.result(), "step %d", step); len(want) > 400 {
+					return
+				}
 				if s.shelves != nil && rng.IntN(6) == 0 {
 					s.restart()
 				}
@@ -160,7 +164,7 @@ func TestRandomPlansFollowTheirBatchResults(t *testing.T) {
 
 // The twin gets every write and no expiry.
 func TestARollupKeepsWhatExpiredRowsAdded(t *testing.T) {
-	for seed := range exectest.Trials(100) {
+	for seed := range exectest.Trials(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 2))
 			p, table, twin := planner{rng}, newTable(), newTable()

@@ -96,6 +96,12 @@ func (in *input) fetchKeys(ctx *op.Context, r *region, ids []uint32, reach Reach
 	if len(ids) == 0 {
 		return rows{}, nil
 	}
+	if in.time == NoTime {
+		for _, id := range ids {
+			r.from[id] = dawn
+		}
+		reach = Reach{one: reach.one}
+	}
 	out := in.flow.newPile(ctx, in.Types())
 	if in.cache.index != nil {
 		if ids, err = in.cache.index.copyTo(ctx, out, r, ids, reach); err != nil || len(ids) == 0 {
@@ -148,12 +154,6 @@ const (
 
 // read is fetchKeys from the input itself. It returns the earliest time that it had to read.
 func (in *input) read(ctx *op.Context, out *spill.Pile, r *region, ids []uint32, reach Reach) (floor int64, err error) {
-	if in.time == NoTime {
-		for _, id := range ids {
-			r.from[id] = dawn
-		}
-		reach = Reach{one: reach.one}
-	}
 	for back := max(firstLookBack, reach.Gap); len(ids) > 0 && err == nil; back = min(back, math.MaxInt64/lookBackGrowth) * lookBackGrowth {
 		floor = math.MaxInt64
 		for _, id := range ids {
