@@ -55,9 +55,16 @@ func (h History) Between(after, commit uint64) Set {
 	return Set{}.With(slices.DeleteFunc(rows, func(row uint64) bool { return row > after }))
 }
 
-// Died is Between, with the rows that were written after the first commit too.
+// Died is Between, with the rows that were written after the first commit too. It leaves out those
+// that were dead as they came, for a lower version than their key had.
 func (h History) Died(after, commit uint64) Set {
-	return Set{}.With(rowsOf(h.Recent[h.firstAfter(after):h.firstAfter(commit)]))
+	var rows []uint64
+	for _, t := range h.Recent[h.firstAfter(after):h.firstAfter(commit)] {
+		if t.Row != t.At {
+			rows = append(rows, t.Row)
+		}
+	}
+	return Set{}.With(rows)
 }
 
 // Pruned forgets when each row died that no pinned commit can see and no cursor needs.
