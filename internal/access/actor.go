@@ -12,13 +12,15 @@ import (
 // Actor is a user, under one catalog, at work on one statement. A nil Actor is the server itself,
 // which may do anything.
 type Actor struct {
-	catalog Objects
+	catalog Catalog
 	name    string
 	admin   bool
 	// invoker is the user who runs the statement: the actor itself, except within a view.
 	invoker *Actor
 	// needs is what Require has allowed, for all who act in the statement.
 	needs map[Need]bool
+	// sound is the stored results that have passed checkSources.
+	sound map[*catalogpb.Table]bool
 }
 
 // Need is a right on which a statement rests.
@@ -30,9 +32,9 @@ type Need struct {
 }
 
 // NewActor takes a user's name, or "" for the client of a server that has no users.
-func NewActor(catalog Objects, name string) *Actor {
+func NewActor(catalog Catalog, name string) *Actor {
 	a := &Actor{catalog: catalog, name: name, admin: name == "" || User(catalog, name).GetUser().GetAdmin(), needs: map[Need]bool{}}
-	a.invoker = a
+	a.invoker, a.sound = a, map[*catalogpb.Table]bool{}
 	return a
 }
 
@@ -53,7 +55,7 @@ func (a *Actor) AsOwnerOf(view Securable) *Actor {
 		return nil
 	}
 	owner := NewActor(a.catalog, view.GetAcl().GetOwner())
-	owner.invoker, owner.needs = a.invoker, a.needs
+	owner.invoker, owner.needs, owner.sound = a.invoker, a.needs, a.sound
 	return owner
 }
 
@@ -100,6 +102,9 @@ func (a *Actor) check(anyOf Privilege, on Securable) error {
 		}
 	}
 	if a.held(on)&anyOf != 0 {
+		if table, _ := on.(*catalogpb.Table); anyOf == Select && table.GetDerivation() != nil {
+			return a.checkSources(table)
+		}
 		return nil
 	}
 	lack := "lacks " + strings.Join(anyOf.Names(), " or ")
@@ -144,19 +149,14 @@ func (a *Actor) Needs() []Need {
 	return slices.Collect(maps.Keys(a.needs))
 }
 
-// Catalog is all that rights are kept on.
-type Catalog interface {
-	Objects
-	Table(id uint64) *catalogpb.Table
-}
-
 // Recheck fails if a later catalog has taken away a right. What has been dropped is judged as it
 // last stood, so that the error which the user gets is about the drop.
 func Recheck(catalog Catalog, needs []Need) error {
 	for _, need := range needs {
+		actor := NewActor(catalog, need.user)
 		switch old := need.on.(type) {
 		case *catalogpb.Table:
-			if now := catalog.Table(old.Id); now != nil {
+			if now := actor.table(old.Id); now != nil {
 				need.on = now
 			}
 		case *catalogpb.Object:
@@ -164,7 +164,7 @@ func Recheck(catalog Catalog, needs []Need) error {
 				need.on = now
 			}
 		}
-		if err := NewActor(catalog, need.user).check(need.anyOf, need.on); err != nil {
+		if err := actor.check(need.anyOf, need.on); err != nil {
 			return err
 		}
 	}

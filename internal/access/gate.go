@@ -57,7 +57,7 @@ var (
 )
 
 // LogIn checks what a client at an address offers. A server with no users takes anything.
-func (g *Gate) LogIn(ctx context.Context, catalog Objects, c Credentials, address string) (Login, error) {
+func (g *Gate) LogIn(ctx context.Context, catalog Catalog, c Credentials, address string) (Login, error) {
 	switch {
 	case !HasUsers(catalog):
 		return Login{anonymous: true}, nil

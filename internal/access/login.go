@@ -37,7 +37,7 @@ type Login struct {
 }
 
 // loginOf gives no key unless the user may log in and the token, if one is named, is theirs.
-func loginOf(catalog Objects, user, token string) Login {
+func loginOf(catalog Catalog, user, token string) Login {
 	login := Login{User: user, token: token}
 	if record := User(catalog, user).GetUser(); record.GetMayLogIn() && token == "" {
 		login.key = record.SessionKey
@@ -48,7 +48,7 @@ func loginOf(catalog Objects, user, token string) Login {
 }
 
 // HasUsers reports whether a login is needed.
-func HasUsers(catalog Objects) bool {
+func HasUsers(catalog Catalog) bool {
 	return slices.ContainsFunc(catalog.Objects(), func(object *catalogpb.Object) bool { return object.GetUser() != nil })
 }
 
@@ -58,7 +58,7 @@ var (
 )
 
 // Verify fails if the login no longer stands.
-func (l Login) Verify(catalog Objects) error {
+func (l Login) Verify(catalog Catalog) error {
 	switch {
 	case l.anonymous && HasUsers(catalog):
 		return errNoLogin
@@ -78,4 +78,4 @@ func (l Login) After(put *catalogpb.Object) Login {
 }
 
 // Actor returns the login's user under a catalog.
-func (l Login) Actor(catalog Objects) *Actor { return NewActor(catalog, l.User) }
+func (l Login) Actor(catalog Catalog) *Actor { return NewActor(catalog, l.User) }

@@ -9,7 +9,6 @@
 package access
 
 import (
-	"fmt"
 	"strings"
 
 	"freshet/proto/catalogpb"
@@ -80,7 +79,7 @@ func Label(on Securable) string {
 	if object, ok := on.(*catalogpb.Object); ok {
 		return object.Label()
 	}
-	return fmt.Sprintf("table %q", on.GetName())
+	return on.(*catalogpb.Table).Label()
 }
 
 // All returns what GRANT ALL gives on a table or an object.
@@ -99,15 +98,16 @@ func OpenTo(privilege Privilege) *catalogpb.Acl {
 	return &catalogpb.Acl{Grants: []*catalogpb.Grant{{Privileges: uint32(privilege)}}}
 }
 
-// Objects is the part of a catalog that holds users, tokens and schemas.
-type Objects interface {
+// Catalog holds users and tokens, and all that rights are kept on.
+type Catalog interface {
+	Tables() []*catalogpb.Table
 	Objects() []*catalogpb.Object
 	Object(key string) *catalogpb.Object
 }
 
 // Schema returns the record of a schema that exists. A built-in one has none until its rights are
 // changed, and till then anyone may look into it.
-func Schema(catalog Objects, name string) *catalogpb.Object {
+func Schema(catalog Catalog, name string) *catalogpb.Object {
 	if schema := catalog.Object(catalogpb.SchemaKind.Key(name, "")); schema != nil {
 		return schema
 	}
@@ -115,11 +115,11 @@ func Schema(catalog Objects, name string) *catalogpb.Object {
 }
 
 // User returns the record of a user, or nil.
-func User(catalog Objects, name string) *catalogpb.Object {
+func User(catalog Catalog, name string) *catalogpb.Object {
 	return catalog.Object(catalogpb.UserKind.Key("", name))
 }
 
 // Token returns the record of a token, or nil.
-func Token(catalog Objects, name string) *catalogpb.Object {
+func Token(catalog Catalog, name string) *catalogpb.Object {
 	return catalog.Object(catalogpb.TokenKind.Key("", name))
 }

@@ -44,7 +44,7 @@ func (l Login) signed(claims string) string {
 // NamesSession reports whether the credentials are a token that was given to one client alone.
 func (c Credentials) NamesSession() bool { return strings.HasPrefix(c.Token, sessionPrefix) }
 
-func loginByToken(catalog Objects, c Credentials) (Login, bool) {
+func loginByToken(catalog Catalog, c Credentials) (Login, bool) {
 	if parts := strings.Split(c.Token, "."); c.NamesSession() && len(parts) == 5 {
 		// A name that does not decode is not one that was signed.
 		user, _ := urlBase64.DecodeString(parts[1])

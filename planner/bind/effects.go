@@ -20,6 +20,8 @@ type Effects struct {
 	Locked []*catalogpb.Table
 	// Counts says that a sequence is moved.
 	Counts bool
+	// NamesUser says that the result depends on who asks.
+	NamesUser bool
 
 	heldTables int
 }

@@ -40,9 +40,10 @@ func (b *Binder) actorWithin(object *catalogpb.Object) *access.Actor {
 
 // currentUser is a constant, since a plan is made for one user. It is NULL on a server with none.
 func (b *Binder) currentUser(location int32) *logical.Expr {
+	b.Effects.NamesUser = true
 	switch name := b.Actor.Invoker().Name(); {
 	case b.Actor == nil || b.instants != nil:
-		return b.refuse(location, "CURRENT_USER in a default, a check or a stored result")
+		return b.refuse(location, "CURRENT_USER in a default or a check")
 	case name == "":
 		return logical.Null(types.Text)
 	default:

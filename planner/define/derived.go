@@ -89,6 +89,9 @@ func (d *draft) derive(view *catalogpb.Object, plan *logical.Plan) (*statement.Q
 	if len(d.Effects.Steps)+len(d.Effects.Locked) > 0 || d.Effects.Counts {
 		return nil, sqlerr.Unsupported("a stored result whose query writes, locks or moves a sequence")
 	}
+	if d.Effects.NamesUser {
+		return nil, sqlerr.Unsupported("CURRENT_USER in a stored result")
+	}
 	query, err := d.finisher.Derived(plan, derivation.Materialized)
 	if err != nil {
 		return nil, err
