@@ -13,6 +13,7 @@ from bench.workloads import (
     clients,
     endurance,
     evicted,
+    fetched,
     functions,
     groups,
     ingest,
@@ -54,6 +55,7 @@ WORKLOADS = {
         endurance,
         push,
         evicted,
+        fetched,
         sustained,
     )
 }
