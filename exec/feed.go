@@ -159,3 +159,6 @@ func (f *Feed) Shelves() []Shelf { return f.flow.Shelves() }
 
 // Close gives the state's memory back.
 func (f *Feed) Close() { f.flow.Close() }
+
+// Opened is for the Moment at which another feed starts, to go on as this one would.
+func (f *Feed) Opened() []int64 { return f.flow.Opened() }

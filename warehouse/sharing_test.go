@@ -135,3 +135,18 @@ func TestAStalledSubscriberHoldsNobodyBack(t *testing.T) {
 		})
 	}
 }
+
+func TestWindowsAreSharedAndExplained(t *testing.T) {
+	t.Parallel()
+	h := newHarness(t, Tuning{}, "CREATE STREAM t (ts TIMESTAMP)")
+	const query = "SELECT WindowBegin(), count(*) FROM t GROUP BY TUMBLE(ts, '1 minute') WATERMARK '5 seconds' ALLOWEDLATENESS '0' EMIT CHANGES"
+	feeds := []*subscriber{h.subscribe(query), h.subscribe(query)}
+	h.eventually(computations, "2 1")
+	h.exec("INSERT INTO t VALUES ('2020-01-01 00:00:10'), ('2020-01-01 00:01:10')")
+	h.exec("INSERT INTO t VALUES ('2020-01-01 00:00:20'), ('2200-01-01')")
+	for _, feed := range feeds {
+		require.Equal(t, []string{"2020-01-01 00:00:00 1 upsert"}, feed.step())
+	}
+	h.eventually("SELECT DISTINCT event_clock, next_window_due, late_rows, future_rows FROM system.subscriptions",
+		"2020-01-01 00:01:10+00 2020-01-01 00:02:05+00 1 1")
+}

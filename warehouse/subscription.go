@@ -123,7 +123,8 @@ func (x *execution) cursorOf(query *statement.Query, params *vector.Batch, table
 
 var subscriptionsTable = newSystemTable(SystemSchema, "subscriptions", describeSubscriptions,
 	bigintFields("id"), textFields("query", "application_name", "user_name"), typed(types.TimestampTZ, "started"), textFields("state"),
-	bigintFields("computation", "rows_sent", "cursor", "oldest_cursor"), typed(types.Interval, "lag"), bigintFields("lookup_misses"))
+	bigintFields("computation", "rows_sent", "cursor", "oldest_cursor"), typed(types.Interval, "lag"),
+	typed(types.TimestampTZ, "event_clock", "next_window_due"), bigintFields("late_rows", "future_rows", "lookup_misses"))
 
 func describeSubscriptions(d *describer) error {
 	running := d.w.activity.running()
@@ -134,7 +135,9 @@ func describeSubscriptions(d *describer) error {
 		}
 		s := active.subscription.Status()
 		d.add(id, active.text(), orNull(active.application), orNull(active.permit.session.User()), active.started, s.State,
-			s.Computation, s.RowsSent, s.Cursor, valueIf(s.OldestCursor != 0, s.OldestCursor), s.Lag, s.LookupMisses)
+			s.Computation, s.RowsSent, s.Cursor, valueIf(s.OldestCursor != 0, s.OldestCursor), s.Lag,
+			valueIf(!s.Timing.EventClock.IsZero(), s.Timing.EventClock), valueIf(!s.Timing.NextDue.IsZero(), s.Timing.NextDue),
+			s.Timing.LateRows, s.Timing.FutureRows, s.LookupMisses)
 	}
 	return nil
 }

@@ -27,6 +27,8 @@ type Moment struct {
 	// Tables has, by id, each table that the query reads.
 	Tables map[uint64]Input
 	Now    time.Time
+	// Opened, unless nil, starts a flow with its gates where another of the same plan had them.
+	Opened []int64
 }
 
 // Input is one table at a moment.

@@ -49,6 +49,14 @@ func (f *Flow) Timing() Timing {
 	return timing
 }
 
+// Opened says how far each gate has opened. Idleness has a part in that, which the tables do not tell.
+func (f *Flow) Opened() (through []int64) {
+	for _, s := range f.schedules {
+		through = append(through, s.through)
+	}
+	return through
+}
+
 // dusk is after every time.
 const dusk = math.MaxInt64
 
@@ -117,6 +125,9 @@ func (s *schedule) start(ctx *op.Context) error {
 	s.through, s.clock = dawn, scan.NoClock
 	byEvents, _ := s.readClocks()
 	s.through = s.limit(byEvents)
+	if opened := s.flow.moment.Opened; opened != nil {
+		s.through = opened[slices.Index(s.flow.schedules, s)]
+	}
 	if err := s.refill(ctx); err != nil {
 		return err
 	}

@@ -111,7 +111,7 @@ func (s *sentKeys) deleteOthers(changed scan.Scan, err error) error {
 		if err := s.add(batch.Cols, batch.Len); err != nil || s.keys.Len() == known {
 			return err
 		}
-		rows := emptyRows(s.Types)
+		rows := vector.NewBatch(s.Types)
 		rows.Len = s.keys.Len() - known
 		for i, column := range rows.Cols {
 			if part := slices.Index(s.Key, i); part >= 0 {

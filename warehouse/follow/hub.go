@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -73,7 +74,9 @@ type member struct {
 	// These are under group.mu. backlog has whole steps only, and keeps bytes of them alive.
 	backlog []piece
 	bytes   int64
-	// Once the hub has let the member go, its backlog ends at alone, or with err.
+	// Once the hub has let the member go, its backlog ends at left, and goes on from alone or
+	// fails with err.
+	left  *standing
 	alone *tracker
 	err   error
 
@@ -196,7 +199,7 @@ func (h *hub) publish(served []*member, bytes int64, applicants []*member) {
 		clear(m.dealt)
 		m.dealt = m.dealt[:0]
 		if m.bytes > maxBacklogBytes && h.remove(m) {
-			m.alone = h.tracker.fork()
+			m.left, m.alone = &reached, h.tracker.fork()
 		}
 		signal(m.wake)
 	}
@@ -243,7 +246,7 @@ func (h *hub) disband(err error) {
 	defer h.group.mu.Unlock()
 	h.closeDoor()
 	for _, m := range h.members {
-		if errors.Is(err, errStepTooLarge) {
+		if m.left = &h.reached; errors.Is(err, errStepTooLarge) {
 			m.alone = h.tracker.fork()
 		} else {
 			m.err = err
@@ -255,8 +258,7 @@ func (h *hub) disband(err error) {
 
 // delivery is the steps that a member has not seen yet, and what follows them.
 type delivery struct {
-	pieces []piece
-	// reached holds unless alone is set.
+	pieces  []piece
 	reached standing
 	alone   *tracker
 	err     error
@@ -266,7 +268,7 @@ type delivery struct {
 func (m *member) take(spare []piece) delivery {
 	m.hub.group.mu.Lock()
 	defer m.hub.group.mu.Unlock()
-	d := delivery{m.backlog, m.hub.reached, m.alone, m.err}
+	d := delivery{m.backlog, *cmp.Or(m.left, &m.hub.reached), m.alone, m.err}
 	m.backlog, m.bytes, m.alone = spare[:0], 0, nil
 	return d
 }

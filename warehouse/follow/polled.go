@@ -30,7 +30,7 @@ func newPolled(def *catalogpb.Table) *polled {
 	for _, column := range def.Declared() {
 		columnTypes = append(columnTypes, column.ValueType())
 	}
-	none := emptyRows(append(columnTypes, types.Int64))
+	none := vector.NewBatch(append(columnTypes, types.Int64))
 	return &polled{def: def, present: none, gone: none, after: 1, last: 1}
 }
 

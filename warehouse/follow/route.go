@@ -73,7 +73,7 @@ func findRoute(ctx context.Context, feed Stepper, def *catalogpb.Table) (*route,
 	for i, id := range r.columns {
 		columnTypes[i] = def.Column(id).ValueType()
 	}
-	r.removed, r.added, r.moment = emptyRows(columnTypes), emptyRows(columnTypes), changedTable(r)
+	r.removed, r.added, r.moment = vector.NewBatch(columnTypes), vector.NewBatch(columnTypes), changedTable(r)
 	return r, nil
 }
 

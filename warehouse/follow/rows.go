@@ -1,17 +1,6 @@
 package follow
 
-import (
-	"freshet/internal/types"
-	"freshet/internal/vector"
-)
-
-func emptyRows(columnTypes []types.Type) *vector.Batch {
-	rows := &vector.Batch{Cols: make([]*vector.Vector, len(columnTypes))}
-	for i, t := range columnTypes {
-		rows.Cols[i] = vector.New(t)
-	}
-	return rows
-}
+import "freshet/internal/vector"
 
 // appendRange copies rows [lo, hi) into the first columns of a batch.
 func appendRange(into, rows *vector.Batch, lo, hi int) {

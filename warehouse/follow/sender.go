@@ -22,7 +22,7 @@ type sender struct {
 }
 
 func newSender(resultTypes []types.Type, emit func(*vector.Batch) error) *sender {
-	held := emptyRows(append(slices.Clip(resultTypes), types.Text, types.Int64))
+	held := vector.NewBatch(append(slices.Clip(resultTypes), types.Text, types.Int64))
 	return &sender{emit: emit, held: held, ops: held.Cols[len(resultTypes)], cursor: held.Cols[len(resultTypes)+1]}
 }
 

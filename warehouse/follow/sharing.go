@@ -56,11 +56,11 @@ func (s *Subscription) findGroup(ctx context.Context) (err error) {
 
 // canBeRebuilt reports whether a new feed would go on as this one does. It would not know what past
 // events looked up. Without a key it must also delete rows just as they were sent, which it could
-// not after an expiry, or with floats that it had added up in another order.
+// not after an expiry, with late rows left out, or with floats that it had added up in another order.
 func (s *Subscription) canBeRebuilt() bool {
-	expires := func(def *catalogpb.Table) bool { return def.RetentionMicros != nil }
-	return len(s.computation.LookedUp()) == 0 &&
-		(s.computation.Keyed() || !slices.ContainsFunc(s.query.Tables, expires) && !slices.ContainsFunc(s.query.Types, types.Type.IsFloat))
+	feed, expires := s.computation, func(def *catalogpb.Table) bool { return def.RetentionMicros != nil }
+	drifts := len(feed.Opened()) > 0 || slices.ContainsFunc(s.query.Tables, expires) || slices.ContainsFunc(s.query.Types, types.Type.IsFloat)
+	return len(feed.LookedUp()) == 0 && (feed.Keyed() || !drifts)
 }
 
 // share moves a subscription that has company into its group's hub, which it founds if need be.
@@ -112,7 +112,7 @@ func (s *Subscription) join(ctx context.Context) error {
 		return err
 	}
 	// Windows that were sent for want of writes are part of the state, too.
-	if s.sawTooMuch() {
+	if s.sawTooMuch() || !own.timing.NextDue.Equal(admitted.standing.timing.NextDue) {
 		s.leaveHub()
 		return nil
 	}
@@ -140,15 +140,13 @@ func (s *Subscription) leaveHub() {
 // receive sends a member's backlog as one step. If the hub has let it go, it is alone afterwards.
 func (s *Subscription) receive(ctx context.Context, progress bool) error {
 	d := s.member.take(s.spare)
-	if s.tracker = d.alone; d.alone != nil {
-		d.reached, progress = d.alone.standing(d.reached.computation), false
-	}
+	s.tracker = d.alone
 	err := s.forward(ctx, d.pieces)
 	clear(d.pieces)
 	if s.spare = d.pieces; err != nil {
 		return err
 	}
-	if err := s.endStep(d.reached, progress); err != nil || s.atLimit() {
+	if err := s.endStep(d.reached, progress && d.alone == nil); err != nil || s.atLimit() {
 		return err
 	}
 	if d.alone == nil {
@@ -160,7 +158,7 @@ func (s *Subscription) receive(ctx context.Context, progress bool) error {
 		}
 	}
 	s.leaveHub()
-	return s.tracker.start(ctx, s.computation.Feed, nil)
+	return s.tracker.start(ctx, s.computation.Feed, d.reached.opened, nil)
 }
 
 func (s *Subscription) forward(ctx context.Context, pieces []piece) error {

@@ -2,6 +2,8 @@ package follow
 
 import (
 	"time"
+
+	"freshet/exec"
 )
 
 // What a subscription is doing. It stays in stateSending while its client does not read.
@@ -16,6 +18,8 @@ type standing struct {
 	computation  int64
 	seq          uint64
 	at           time.Time
+	timing       exec.Timing
+	opened       []int64
 	lookupMisses int64
 }
 
@@ -30,6 +34,7 @@ type Status struct {
 	Computation  int64
 	Cursor       int64
 	RowsSent     int64
+	Timing       exec.Timing
 	LookupMisses int64
 	// Lag is the age of that step if a table has changed since, and otherwise 0.
 	Lag time.Duration
@@ -44,7 +49,7 @@ func (s *Subscription) Status() Status {
 	status := Status{State: s.state, RowsSent: s.sent}
 	s.mu.Unlock()
 	status.Computation, status.Cursor = reached.computation, s.site.Store.Cursor(reached.seq)
-	status.LookupMisses = reached.lookupMisses
+	status.Timing, status.LookupMisses = reached.timing, reached.lookupMisses
 	newest := s.site.Store.Snapshot()
 	defer newest.Release()
 	for _, def := range s.query.Tables {

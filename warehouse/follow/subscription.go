@@ -146,7 +146,7 @@ func (s *Subscription) start(ctx context.Context) error {
 	if clause.FromStart {
 		emit = s.out.add
 	}
-	if err := s.tracker.start(ctx, feed.Feed, emit); err != nil {
+	if err := s.tracker.start(ctx, feed.Feed, nil, emit); err != nil {
 		return err
 	}
 	if s.resuming != nil {

@@ -122,12 +122,14 @@ func stillServes(old, now *catalogpb.Table) error {
 	return nil
 }
 
-// start builds a feed's state where the tracker stands.
-func (t *tracker) start(ctx context.Context, feed *exec.Feed, emit Emit) error {
+// start builds a feed's state where the tracker stands. opened may be nil.
+func (t *tracker) start(ctx context.Context, feed *exec.Feed, opened []int64, emit Emit) error {
 	if err := t.poll(ctx); err != nil {
 		return err
 	}
-	return feed.Start(ctx, t.withPolled(MomentOf(t.ids, t.at, t.at, t.now)), emit)
+	moment := t.withPolled(MomentOf(t.ids, t.at, t.at, t.now))
+	moment.Opened = opened
+	return feed.Start(ctx, moment, emit)
 }
 
 func (t *tracker) poll(ctx context.Context) error {
