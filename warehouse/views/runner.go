@@ -206,7 +206,7 @@ func (r *runner) save() error {
 // wakeAt is when the runner has work though nothing is written, or zero if never.
 func (r *runner) wakeAt() time.Time {
 	switch {
-	case r.timed():
+	case r.feed.Timed():
 		return r.position.now.Add(tick)
 	case r.unsaved:
 		return r.checkpointAt
@@ -215,5 +215,3 @@ func (r *runner) wakeAt() time.Time {
 }
 
 var errNoShelf = sqlerr.New(sqlerr.ConcurrentChange, "the view was changed while it ran")
-
-func (r *runner) timed() bool { return false }

@@ -2,6 +2,8 @@ package views
 
 import (
 	"time"
+
+	"freshet/exec"
 )
 
 // State is what a view is doing.
@@ -18,6 +20,7 @@ const (
 
 // Facts are what a view's feed knows of itself. They count from its last start.
 type Facts struct {
+	Timing       exec.Timing
 	LookupMisses int64
 	MemoryBytes  int64
 }
@@ -26,7 +29,7 @@ func (v *view) facts() Facts {
 	if v.runner == nil {
 		return Facts{}
 	}
-	return Facts{v.runner.feed.LookupMisses(), v.runner.account.Held()}
+	return Facts{v.runner.feed.Timing(), v.runner.feed.LookupMisses(), v.runner.account.Held()}
 }
 
 // Status describes a view as its last step left it.

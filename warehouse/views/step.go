@@ -111,7 +111,7 @@ func (r *runner) restart(output, newest *tslsm.Snapshot) error {
 func (r *runner) walk(to *tslsm.Snapshot, exact bool) error {
 	v, target := r.view, positionOf(to, r.view.inputs)
 	r.skipExpired()
-	if changed := r.position.isBehind(to); changed || r.timed() {
+	if changed := r.position.isBehind(to); changed || r.feed.Timed() {
 		from := to.With(r.position.seqs)
 		defer from.Release()
 		r.unsaved = r.unsaved || changed
