@@ -54,9 +54,20 @@ func (h *harness) options() Options {
 	return Options{Store: filestore.Local(h.fs), Dir: "/lake", Owner: "owner", Schema: "public", Budget: h.budget, Cache: parquetscan.NewCache(memory.NewBudget(1 << 20))}
 }
 
+func load(ctx context.Context, options Options) (*Lake, error) {
+	l, err := New(options)
+	if err == nil {
+		err = l.Load(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
 func (h *harness) open() {
 	var err error
-	h.lake, err = Open(h.Context(), h.options())
+	h.lake, err = load(h.Context(), h.options())
 	require.NoError(h, err)
 }
 
@@ -161,8 +172,13 @@ func (h *harness) iceberg() *table.Table {
 	return opened
 }
 
-func (h *harness) scan(options ...table.ScanOption) (rows []exectest.Row) {
-	_, records, err := h.iceberg().Scan(options...).ToArrowRecords(h.Context())
+func (h *harness) scan(options ...table.ScanOption) []exectest.Row {
+	return h.scanOf(h.iceberg().Metadata(), options...)
+}
+
+func (h *harness) scanOf(metadata table.Metadata, options ...table.ScanOption) (rows []exectest.Row) {
+	files := func(context.Context) (iceio.IO, error) { return readOnlyIO{h.version().home}, nil }
+	_, records, err := table.New([]string{"t"}, metadata, "", files, nil).Scan(options...).ToArrowRecords(h.Context())
 	require.NoError(h, err)
 	for record, err := range records {
 		require.NoError(h, err)

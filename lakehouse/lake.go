@@ -64,7 +64,8 @@ type Lake struct {
 	// listing is held to change the outside catalog, where two tables may want one name.
 	listing chan struct{}
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// tables is nil until Load has succeeded.
 	tables map[uint64]*lakeTable
 }
 
@@ -86,14 +87,15 @@ type lakeTable struct {
 
 var validPrefix = regexp.MustCompile(`^[a-z0-9_]{0,64}$`)
 
-// Open reads the owner's tables in a folder, which it creates if need be.
-func Open(ctx context.Context, options Options) (*Lake, error) {
+// New takes the owner's place in a folder, which it creates if need be. Nothing may be changed
+// before Load has succeeded.
+func New(options Options) (*Lake, error) {
 	if !validPrefix.MatchString(options.Prefix) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the lake prefix %q is not up to 64 lower-case letters, digits and underscores", options.Prefix)
 	}
 	l := &Lake{
 		options: options, mark: fmt.Sprintf("%08x", uint32(xxh3.HashString(options.Owner))),
-		now: time.Now, listing: make(chan struct{}, 1), tables: map[uint64]*lakeTable{},
+		now: time.Now, listing: make(chan struct{}, 1),
 	}
 	err := options.Store.MakeDir(options.Dir)
 	if err == nil {
@@ -102,31 +104,39 @@ func Open(ctx context.Context, options Options) (*Lake, error) {
 	if err != nil {
 		return nil, vfs.Failure(err)
 	}
-	if err := l.load(ctx); err != nil {
-		l.Close()
-		return nil, vfs.Failure(err)
-	}
 	return l, nil
 }
 
 const tablesLoadedAtOnce = 8
 
-func (l *Lake) load(ctx context.Context) error {
+// Load reads the owner's tables. It may be called again for as long as nothing has been changed.
+func (l *Lake) Load(ctx context.Context) error {
 	names, err := l.options.Store.List(ctx, l.options.Dir)
 	if err != nil {
-		return err
+		return vfs.Failure(err)
 	}
+	tables := map[uint64]*lakeTable{}
 	for _, name := range names {
 		if id, ours := l.tableOfFolder(name); ours {
-			l.tables[id] = &lakeTable{home: l.folder(name)}
+			tables[id] = &lakeTable{home: l.folder(name)}
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(tablesLoadedAtOnce)
-	for _, t := range l.tables {
+	for _, t := range tables {
 		group.Go(func() error { return l.loadTable(ctx, t) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return vfs.Failure(err)
+	}
+	l.locked(func() { l.tables = tables })
+	return nil
+}
+
+func (l *Lake) isLoaded() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.tables != nil
 }
 
 func (l *Lake) loadTable(ctx context.Context, t *lakeTable) error {

@@ -3,6 +3,7 @@ package lakehouse
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -56,7 +57,10 @@ func survivesFault(t *testing.T, call int, powerOff bool) bool {
 		exported, ok := h.lake.Exported(1)
 		require.GreaterOrEqual(t, exported, acknowledged)
 		if ok {
-			require.Equal(t, states[exported], spell(h.scan()))
+			require.Equal(t, states[exported], spell(h.scanOf(h.version().metadata)))
+			// The hint may be at a commit that is still in doubt.
+			byHint := spell(h.scan())
+			require.True(t, slices.ContainsFunc(h.lake.Positions(1), func(seq uint64) bool { return slices.Equal(states[seq], byHint) }))
 		}
 		h.export()
 		h.crash()
@@ -122,7 +126,7 @@ func TestDamageIsNamed(t *testing.T) {
 	path := h.version().home.versionPath(1)
 	require.NoError(t, h.fs.Corrupt(path, 0))
 	h.fs = h.fs.Restart()
-	_, err := Open(h.Context(), h.options())
+	_, err := load(h.Context(), h.options())
 	require.Equal(t, sqlerr.Corrupt, sqlerr.CodeOf(err))
 	require.ErrorContains(t, err, path)
 }
@@ -132,7 +136,7 @@ func TestOnlyItsOwnFilesAreTouched(t *testing.T) {
 	h.appendReadings(2, 1)
 	original, duplicate := t.TempDir(), filepath.Join(t.TempDir(), "copy")
 	open := func(dir, owner string) *Lake {
-		l, err := Open(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: dir, Owner: owner, Budget: h.budget})
+		l, err := load(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: dir, Owner: owner, Budget: h.budget})
 		require.NoError(t, err)
 		t.Cleanup(func() { l.Close() })
 		return l
@@ -144,6 +148,6 @@ func TestOnlyItsOwnFilesAreTouched(t *testing.T) {
 	require.Empty(t, open(duplicate, "owner").Tables(), "the copy names the original's files")
 	h.check()
 
-	_, err := Open(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: original, Owner: "owner"})
+	_, err := load(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: original, Owner: "owner"})
 	require.Equal(t, sqlerr.InUse, sqlerr.CodeOf(err))
 }

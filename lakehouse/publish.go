@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"freshet/internal/sqlerr"
+	"freshet/lakehouse/tablefiles"
 )
 
 // publish makes a version current. After an error nobody can tell whether the store took it, or
@@ -45,8 +46,21 @@ func (v *version) create(ctx context.Context) error {
 	}
 	found, err := v.home.store.ReadAll(ctx, path)
 	if err == nil && !bytes.Equal(found, v.text) {
-		return sqlerr.New(sqlerr.InUse, "%s was written by another process, so the table has two writers", path).
-			WithHint("a copy of a data folder needs a lake of its own, and other engines must only read")
+		return twoWriters(path)
 	}
 	return err
+}
+
+// checkNewest fails if the folder has a later version, whose files this one knows nothing of.
+func (v *version) checkNewest(ctx context.Context) error {
+	names, err := v.home.store.List(ctx, v.home.metadataDir())
+	if newest := tablefiles.VersionNumber(tablefiles.NewestVersion(names)); newest > v.number {
+		return twoWriters(v.home.versionPath(newest))
+	}
+	return err
+}
+
+func twoWriters(path string) error {
+	return sqlerr.New(sqlerr.InUse, "%s was written by another process, so the table has two writers", path).
+		WithHint("a copy of a data folder needs a lake of its own, and other engines must only read")
 }

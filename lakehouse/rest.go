@@ -30,7 +30,7 @@ func (l *Lake) Handler(mayRead func(r *http.Request, table uint64) bool) http.Ha
 		{"HEAD", "/namespaces/{namespace}/tables/{table}", c.loadTable},
 	} {
 		endpoints = append(endpoints, route.method+" /v1/{prefix}"+route.path)
-		mux.Handle(route.method+" /v1"+route.path, route.answer)
+		mux.Handle(route.method+" /v1"+route.path, c.onceLoaded(route.answer))
 	}
 	mux.Handle("GET /v1/config", restHandler(func(http.Header, *http.Request) (any, *restError) {
 		defaults := map[string]string{}
@@ -134,6 +134,16 @@ func (l *Lake) namespaces() map[string]map[string]*version {
 type restCatalog struct {
 	lake    *Lake
 	mayRead func(*http.Request, uint64) bool
+}
+
+// onceLoaded keeps a lake that has not been read from passing for an empty one.
+func (c restCatalog) onceLoaded(answer restHandler) restHandler {
+	return func(header http.Header, r *http.Request) (any, *restError) {
+		if !c.lake.isLoaded() {
+			return nil, &restError{"the lake's store has not been reached since the server started", "ServiceUnavailableException", http.StatusServiceUnavailable}
+		}
+		return answer(header, r)
+	}
 }
 
 func (c restCatalog) visible(r *http.Request) map[string]map[string]*version {

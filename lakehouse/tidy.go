@@ -1,6 +1,7 @@
 package lakehouse
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -107,6 +108,9 @@ func (l *Lake) sweep(ctx context.Context, t *lakeTable, horizon int64) error {
 	if err := l.list(ctx, t); err != nil {
 		return err
 	}
+	if err := t.current.checkNewest(ctx); err != nil {
+		return err
+	}
 	maps.DeleteFunc(t.garbage.since, func(_ string, since int64) bool { return since < horizon })
 	v, needed := t.current, l.needed()
 	live := v.paths()
@@ -147,6 +151,11 @@ func (l *Lake) drop(ctx context.Context, id uint64, t *lakeTable) (err error) {
 	isNeeded := func(file string) bool { return needed[l.relative(file)] }
 	if t.current == nil && len(t.held) > 0 && !slices.ContainsFunc(t.held, func(file string) bool { return !isNeeded(file) }) {
 		return nil
+	}
+	if newest := cmp.Or(t.doubtful, t.current); newest != nil {
+		if err := newest.checkNewest(ctx); err != nil {
+			return err
+		}
 	}
 	if err := l.unlist(ctx, t); err != nil {
 		return err

@@ -49,6 +49,18 @@ func (h *Holder) set(id uint64, to func() hold) {
 	}
 }
 
+// Inherit keeps, of each table, every commit that Remembers could now vouch for. It is for an owner
+// that cannot tell before StartUpkeep which of them it needs.
+func (h *Holder) Inherit() {
+	for _, def := range h.store.Catalog().Tables() {
+		t := h.store.table(def.Id)
+		t.mu.Lock()
+		pins := h.store.pinsOf(t, t.sealed.lastChange)
+		t.mu.Unlock()
+		h.set(def.Id, func() hold { return hold{pins.Commits, pins.From} })
+	}
+}
+
 // Release lets go of every table.
 func (h *Holder) Release() { h.store.dropHolds(h) }
 
@@ -64,7 +76,7 @@ func (s *Store) dropHolds(h *Holder) {
 }
 
 // Remembers reports whether a table can still be read at a commit, and so the changes after it.
-// Ask before StartUpkeep, and Hold the commit to keep it so.
+// Ask before StartUpkeep or after Inherit, and Hold the commit to keep it so.
 func (s *Store) Remembers(id, seq uint64) bool {
 	t := s.table(id)
 	if t == nil {

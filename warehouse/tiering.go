@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"freshet/internal/sqlerr"
 	"freshet/lakehouse"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -28,6 +27,7 @@ const (
 type tiering struct {
 	w      *Warehouse
 	holder *tslsm.Holder
+	lake   lakeOpening
 
 	mu     sync.Mutex
 	tables map[uint64]*tableTiers
@@ -44,35 +44,6 @@ type tableTiers struct {
 
 	// These belong to the background goroutine.
 	nextExpiry, nextTidy, nextAttempt, lastEviction time.Time
-}
-
-// newTiering must come before the store's upkeep starts, which would otherwise be free to forget
-// changes that the lake has yet to see.
-func newTiering(w *Warehouse) (*tiering, error) {
-	snapshot := w.store.Snapshot()
-	defer snapshot.Release()
-	t := &tiering{w: w, holder: w.store.NewHolder(), tables: map[uint64]*tableTiers{}}
-	var behind []uint64
-	for _, id := range w.lake.Tables() {
-		exported, _ := w.lake.Exported(id)
-		if exported > snapshot.Seq() {
-			return nil, sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, snapshot.Seq()).
-				WithHint("if the data folder is an older copy, give it the copy of the lake that was made with it")
-		}
-		if !w.store.Remembers(id, exported) {
-			behind = append(behind, id)
-		}
-	}
-	// A lake that missed exports, having been swapped for another or restored, is made again.
-	for _, id := range behind {
-		if err := w.lake.Drop(w.life, id); err != nil {
-			return nil, err
-		}
-	}
-	for _, def := range snapshot.Catalog().Tables() {
-		t.holder.Hold(def.Id, w.lake.Positions(def.Id)...)
-	}
-	return t, nil
 }
 
 func (t *tiering) table(id uint64) *tableTiers {
@@ -93,13 +64,16 @@ func (t *tiering) status(id uint64) (lag time.Duration, failure string) {
 	if !state.behindSince.IsZero() {
 		lag = time.Since(state.behindSince)
 	}
-	if err := cmp.Or(state.failure, state.evictionFailure); err != nil {
+	if err := cmp.Or(t.lake.failure, state.failure, state.evictionFailure); err != nil {
 		failure = err.Error()
 	}
 	return lag, failure
 }
 
 func (t *tiering) inTurn(ctx context.Context, id uint64, do func() error) error {
+	if err := t.openLake(ctx); err != nil {
+		return err
+	}
 	turn := t.table(id).turn
 	select {
 	case turn <- struct{}{}:

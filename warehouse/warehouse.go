@@ -121,7 +121,7 @@ func Open(config Config) (*Warehouse, error) {
 		return nil, err
 	}
 	lakeOptions.Owner, lakeOptions.Needed = store.ID(), store.LakeFiles
-	lake, err := lakehouse.Open(context.Background(), lakeOptions)
+	lake, err := lakehouse.New(lakeOptions)
 	if err != nil {
 		store.Close()
 		return nil, err

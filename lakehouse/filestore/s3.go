@@ -98,6 +98,9 @@ func call(ctx context.Context, verb, path string, size int, do func(ctx context.
 		return context.Cause(ctx)
 	}
 	refusal, refused := errors.AsType[smithy.APIError](err)
+	if answer, ok := errors.AsType[*awshttp.ResponseError](err); ok && answer.HTTPStatusCode() >= http.StatusInternalServerError {
+		err, refused = errors.New(http.StatusText(answer.HTTPStatusCode())), false
+	}
 	if !refused {
 		return sqlerr.New(sqlerr.ConnectionFailure, "the object store cannot be reached to %s %s: %v", verb, path, rootCause(err))
 	}

@@ -41,13 +41,7 @@ func partitionKey(file iceberg.DataFile) string {
 	if len(file.Partition()) == 0 {
 		return everywhere
 	}
-	values := map[int]string{}
-	for id, value := range file.Partition() {
-		if value != nil {
-			values[id] = fmt.Sprint(value)
-		}
-	}
-	return fmt.Sprintf("%d %q", file.SpecID(), values)
+	return fmt.Sprintf("%d %#v", file.SpecID(), file.Partition())
 }
 
 func (x deleteIndex) add(entry iceberg.ManifestEntry) {
