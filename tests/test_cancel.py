@@ -28,6 +28,10 @@ def fetch(cursor, sql):
         f"SELECT i FROM {ENDLESS} EXCEPT SELECT 1",
         "WITH RECURSIVE r (i) AS (SELECT 1 UNION ALL SELECT -i FROM r) SELECT count(*) FROM r",
         f"SELECT count(*) FROM (SELECT time_bucket_gapfill(1, a, 0, 1000000), a FROM {FEW} AS a GROUP BY 1, 2) AS f",
+        # One search of one text, and many that make one batch.
+        "SELECT repeat('a', 20000000) ~ 'a{999}a{999}a{999}a{999}a{999}a{999}b'",
+        f"SELECT count(*) FROM {FEW} AS a WHERE repeat('a', 50000) || a ~ 'a{{999}}a{{999}}a{{999}}a{{999}}b'",
+        f"SELECT median(i) FROM {ENDLESS}",
     ],
 )
 def test_timeout_ends_the_query(cursor, sql):
