@@ -82,9 +82,11 @@ func (r *Reservation) Resize(bytes int64) error {
 	return nil
 }
 
-// Release gives everything back.
+// Release gives everything back. The zero reservation holds nothing.
 func (r *Reservation) Release() {
-	r.account.Charge(-r.bytes)
+	if r.bytes != 0 {
+		r.account.Charge(-r.bytes)
+	}
 	r.bytes = 0
 }
 

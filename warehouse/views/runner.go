@@ -138,7 +138,7 @@ func (r *runner) commit(checkpoint bool) error {
 	}
 	// What a lookup found cannot always be found again, so it is never replayed.
 	neverBehind := len(r.feed.Shelves()) == 0 || r.view.def.Derivation.LooksUp
-	checkpoint = checkpoint || sent && neverBehind || r.feed.WantsCheckpoint() || r.unsaved && started.After(r.checkpointAt)
+	checkpoint = checkpoint || sent && neverBehind || r.feed.WantsCheckpoint() || r.unsaved && !started.Before(r.checkpointAt)
 	if !sent && !checkpoint {
 		return nil
 	}
