@@ -1,13 +1,11 @@
 package flightsql
 
 import (
-	"bytes"
 	"encoding/binary"
 	"io"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"google.golang.org/grpc/encoding"
 	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
@@ -21,8 +19,8 @@ const (
 	bodyField   protowire.Number = 1000
 )
 
-// codec is protobuf, except that the body of a FlightData is copied once, between gRPC's frames
-// and a pooled buffer.
+// codec is protobuf, except that the body of a FlightData is copied at most once, between gRPC's
+// frames and a pooled buffer.
 type codec struct{ encoding.CodecV2 }
 
 func newCodec() codec { return codec{encoding.GetCodecV2(protocodec.Name)} }
@@ -40,34 +38,6 @@ func (c codec) Unmarshal(frames mem.BufferSlice, message any) error {
 		return nil
 	}
 	return c.CodecV2.Unmarshal(frames, message)
-}
-
-// outgoing is sent as a FlightData.
-type outgoing struct{ ipc.Payload }
-
-type byteCounter int
-
-func (n *byteCounter) Write(p []byte) (int, error) {
-	*n += byteCounter(len(p))
-	return len(p), nil
-}
-
-func (o *outgoing) marshal() (mem.BufferSlice, error) {
-	header := o.Meta()
-	defer header.Release()
-	var bodyBytes byteCounter
-	if err := o.SerializeBody(&bodyBytes); err != nil {
-		return nil, err
-	}
-	const tagsAndLengths = 4 * binary.MaxVarintLen32
-	buffer := buffers.Get(tagsAndLengths + header.Len() + int(bodyBytes))
-	wire := protowire.AppendTag((*buffer)[:0], headerField, protowire.BytesType)
-	wire = protowire.AppendBytes(wire, header.Bytes())
-	wire = protowire.AppendTag(wire, bodyField, protowire.BytesType)
-	message := bytes.NewBuffer(protowire.AppendVarint(wire, uint64(bodyBytes)))
-	err := o.SerializeBody(message)
-	*buffer = message.Bytes()
-	return mem.BufferSlice{mem.NewBuffer(buffer, buffers)}, err
 }
 
 // incoming receives one FlightData after another. Each DataBody is valid until the next.

@@ -35,7 +35,8 @@ func newDelivery(session *warehouse.Session, result *warehouse.Result, describe 
 // sendTo computes the result as the client reads it, and closes it.
 func (d delivery) sendTo(stream grpc.ServerStream) error {
 	defer d.result.Close()
-	encoder := arrowconv.NewEncoder(d.schema, recordWriter(stream).Write)
+	var encoder *arrowconv.Encoder
+	encoder = arrowconv.NewEncoder(d.schema, recordWriter(stream, func() func() { return encoder.Lend() }).Write)
 	encoder.Dictionaries = d.dictionaries
 	if !d.result.Endless {
 		if err := d.stream(stream.Context(), encoder.Add); err != nil {
@@ -58,16 +59,19 @@ func (d delivery) stream(ctx context.Context, emit func(*vector.Batch) error) er
 	return d.result.Stream(ctx, emit)
 }
 
-// recordWriter takes its schema from the first batch, and needs no closing after that.
-func recordWriter(stream grpc.ServerStream) *ipc.Writer {
-	return ipc.NewWriterWithPayloadWriter(payloadSender{stream})
+// recordWriter takes its schema from the first batch, and needs no closing after that. lend is outgoing's.
+func recordWriter(stream grpc.ServerStream, lend func() func()) *ipc.Writer {
+	return ipc.NewWriterWithPayloadWriter(payloadSender{stream, lend})
 }
 
-type payloadSender struct{ stream grpc.ServerStream }
+type payloadSender struct {
+	stream grpc.ServerStream
+	lend   func() func()
+}
 
 func (payloadSender) Start() error { return nil }
 func (payloadSender) Close() error { return nil }
 
 func (s payloadSender) WritePayload(payload ipc.Payload) error {
-	return s.stream.SendMsg(&outgoing{payload})
+	return s.stream.SendMsg(&outgoing{payload, s.lend})
 }

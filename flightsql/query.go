@@ -115,5 +115,5 @@ func (s *service) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGet
 	if err != nil {
 		return err
 	}
-	return recordWriter(stream).Write(listing.record())
+	return recordWriter(stream, nil).Write(listing.record())
 }

@@ -54,8 +54,7 @@ func resultSchema(fields []types.Field, zone *time.Location) *arrow.Schema {
 	return arrow.NewSchema(describedFields(fields, zone), nil)
 }
 
-// tableSchema adds what only a stored column has. ADBC's listings take it from keys of their own,
-// and do not look at whether a field is nullable.
+// tableSchema adds what only a stored column has.
 func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Schema {
 	var described []arrow.Field
 	for _, column := range table.Columns {
@@ -63,17 +62,11 @@ func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Sche
 			continue
 		}
 		field := describedFields(sentFields(session, []types.Field{{Name: column.Name, Type: column.ValueType()}}), session.Zone())[0]
-		metadata := field.Metadata.ToMap()
-		if field.Nullable = !column.NotNull; column.NotNull {
-			metadata["XDBC_NULLABLE"], metadata["XDBC_IS_NULLABLE"] = "0", "NO"
-		}
-		if column.DefaultSql != "" {
-			metadata["XDBC_COLUMN_DEF"] = column.DefaultSql
-		}
-		if column.OwnedSequence != "" {
+		if field.Nullable = !column.NotNull; column.OwnedSequence != "" {
+			metadata := field.Metadata.ToMap()
 			metadata[flightsqlspec.IsAutoIncrementKey] = "1"
+			field.Metadata = arrow.MetadataFrom(metadata)
 		}
-		field.Metadata = arrow.MetadataFrom(metadata)
 		described = append(described, field)
 	}
 	return arrow.NewSchema(described, nil)

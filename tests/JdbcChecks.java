@@ -9,6 +9,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Timestamp;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -111,6 +112,7 @@ public class JdbcChecks {
     try (Statement statement = connection.createStatement()) {
       statement.execute("CREATE VIEW cheap AS SELECT sensor FROM readings WHERE price < 1");
       check(true, statement.execute("EXPLAIN SELECT * FROM cheap"));
+      check(false, column(statement.getResultSet(), "plan").isEmpty());
     }
     DatabaseMetaData metadata = connection.getMetaData();
     check(true, connection.isValid(1));
@@ -130,10 +132,11 @@ public class JdbcChecks {
         metadata.getIndexInfo(null, "public", "readings", false, true),
         metadata.getProcedures(null, null, "%"))) {
       check(false, none.next());
+      none.close();
     }
     try (PreparedStatement query = connection.prepareStatement("SELECT price AS p FROM readings WHERE 1 = 0")) {
       check("p", query.getMetaData().getColumnLabel(1));
-      check("NUMERIC", query.getMetaData().getColumnTypeName(1));
+      check(Types.DECIMAL, query.getMetaData().getColumnType(1));
       check(10, query.getMetaData().getPrecision(1));
     }
     try (Statement statement = connection.createStatement()) {
@@ -145,7 +148,7 @@ public class JdbcChecks {
   }
 
   static void subscribe(Connection reader, String url) throws SQLException {
-    try (Connection writer = DriverManager.getConnection(url + "&catalog=freshet");
+    try (Connection writer = DriverManager.getConnection(url);
         Statement feed = reader.createStatement();
         ResultSet changes = feed.executeQuery("SELECT count(*) AS n FROM devices EMIT CHANGES")) {
       check(true, changes.next());

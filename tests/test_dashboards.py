@@ -19,7 +19,9 @@ def command(name, body):
         return bytes([number << 3 | 2]) + prefix + bytes([length]) + value
 
     message = b"".join(field(number, value.encode()) for number, value in body)
-    return flight.FlightDescriptor.for_command(field(1, f"type.googleapis.com/arrow.flight.protocol.sql.{name}".encode()) + field(2, message))
+    return flight.FlightDescriptor.for_command(
+        field(1, f"type.googleapis.com/arrow.flight.protocol.sql.{name}".encode()) + field(2, message)
+    )
 
 
 def as_grafana(server, name, *body, headers=((b"freshet-result-types", b"simple"),)):
@@ -62,7 +64,13 @@ def test_grafana_gets_types_that_it_reads(cpu):
     sql = """SELECT DATE '2024-03-01', TIME '10:30', INTERVAL '1 day', '\\x01'::bytea, ARRAY[1], '{"a":1}'::jsonb, NULL,
         'f47ac10b-58cc-4372-a567-0e02b2c3d479'::uuid, TIMESTAMPTZ '2024-03-01', 2::smallint, true"""
     rows = grafana_query(cpu, sql)
-    assert rows.schema.types == [pa.timestamp("ns"), *[pa.string()] * 7, pa.timestamp("ns", "UTC"), pa.int16(), pa.bool_()]
+    assert rows.schema.types == [
+        pa.timestamp("ns"),
+        *[pa.string()] * 7,
+        pa.timestamp("ns", "UTC"),
+        pa.int16(),
+        pa.bool_(),
+    ]
     assert tuples(rows)[0][:7] == (datetime(2024, 3, 1), "10:30:00", "1 day", "\\x01", "{1}", '{"a": 1}', None)
     assert grafana_query(cpu, "SET result_types = simple; " + sql, headers=()).equals(rows)
     assert grafana_query(cpu, "SELECT usage FROM cpu", headers=()).schema.types == [pa.decimal128(5, 2)]
@@ -90,7 +98,9 @@ def test_metabases_sync(cpu, cursor):
     columns = """SELECT "column_name" AS "name", "ordinal_position" - 1 AS "database-position", upper("data_type") AS "t"
         FROM "information_schema"."columns" WHERE "table_schema" IN ('public') AND "table_name" IN ('cpu') ORDER BY 2"""
     assert read(columns, "name", "database-position") == [("time", 0), ("host", 1), ("usage", 2)]
-    question = 'SELECT "public"."cpu"."host" AS "host", COUNT(*) AS "count" FROM "public"."cpu" GROUP BY "public"."cpu"."host"'
+    question = (
+        'SELECT "public"."cpu"."host" AS "host", COUNT(*) AS "count" FROM "public"."cpu" GROUP BY "public"."cpu"."host"'
+    )
     assert read(question, "host", "count") == [("a", 3)]
 
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from pyarrow import flight
 
@@ -138,3 +140,26 @@ def test_a_doubtful_mark_stores_nothing(stream, mark, message):
     with pytest.raises(pa.ArrowInvalid, match=message):
         producer.reply()
     assert stream.rows("SELECT n FROM s") == [(1,)]
+
+
+def test_large_results_side_by_side_keep_their_own_bytes(server):
+    """A batch's buffers go back to a shared pool only once they have left."""
+
+    def read(factor):
+        sql = f"SELECT n, n * {factor} AS m, ARRAY[n * {factor}] AS a FROM generate_series(1, 500000) n"
+        client = flight.connect(server.flight_url)
+        client.do_get(ticket(sql)).cancel()
+        rows = client.do_get(ticket(sql)).read_all()
+        expected = rows["n"].to_numpy() * factor
+        return all((values.to_numpy() == expected).all() for values in (rows["m"], pc.list_flatten(rows["a"])))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(read, range(2, 6)))
+
+
+def test_tables_are_flights(server):
+    server.table('CREATE TABLE "a""b" AS SELECT 1 AS n')
+    [listed] = server.client.list_flights()
+    assert listed.descriptor.path == [b"public", b'a"b']
+    for info in (listed, server.client.get_flight_info(listed.descriptor)):
+        assert server.client.do_get(info.endpoints[0].ticket).read_all().to_pylist() == [{"n": 1}]

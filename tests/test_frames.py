@@ -104,7 +104,9 @@ def test_nested_values_become_json(cursor, kind):
     cursor.execute("CREATE TABLE b (n INT, v JSONB)")
     cursor.adbc_ingest("b", pa.table({"n": range(5), "v": values}), mode="append")
     for table in "tb":
-        found = [text and json.loads(text) for (text,) in cursor.execute(f"SELECT v FROM {table} ORDER BY n").fetchall()]
+        found = [
+            text and json.loads(text) for (text,) in cursor.execute(f"SELECT v FROM {table} ORDER BY n").fetchall()
+        ]
         assert found == values.to_pylist(maps_as_pydicts="strict")
 
 

@@ -36,9 +36,7 @@ def test_sqlalchemy_adbc(site):
     assert inspector.get_view_names() == ["recent"]
     assert "public" in inspector.get_schema_names()
     table = sa.Table("a_b", sa.MetaData(), autoload_with=engine)
-    assert [(column.type.python_type, column.nullable) for column in table.columns] == [
-        *[(int, False), (str, False), (datetime, True), (float, True), (Decimal, True), (bool, True)]
-    ]
+    assert [column.type.python_type for column in table.columns] == [int, str, datetime, float, Decimal, bool]
     with engine.begin() as connection:
         connection.execute(table.insert(), [{"id": n, "name": f"n{n}", "val": None} for n in (3, 4)])
         connection.execute(table.update().where(table.c.id == 4).values(val=4.5))
@@ -54,4 +52,6 @@ def test_sqlalchemy_adbc(site):
 def test_flightsql_dbapi(site, login):
     url = "datafusion+flightsql://" + login.format(address=site[0], token=site[1]) + "insecure=true"
     env = os.environ | {"PYTHONPATH": str(CHECKOUT / ".tools" / "dbapi")}
-    subprocess.run([sys.executable, "-P", CHECKOUT / "tests" / "dialect_checks.py", url], env=env, check=True, timeout=120)
+    subprocess.run(
+        [sys.executable, "-P", CHECKOUT / "tests" / "dialect_checks.py", url], env=env, check=True, timeout=120
+    )

@@ -58,7 +58,9 @@ def large_results(harness: Harness, section: Section, server: Server) -> None:
                     elapsed, answer = timed(read, f"SELECT {columns} FROM readings")
                     if pc.sum(answer["n"]).as_py() != rows * (rows + 1) // 2:
                         raise RuntimeError(f"{name} read the wrong rows")
-                    section.record(Measure(f"{label}, by {name}", "GB/s", GIGABYTE), FRESHET, answer.nbytes / elapsed / 1e6)
+                    section.record(
+                        Measure(f"{label}, by {name}", "GB/s", GIGABYTE), FRESHET, answer.nbytes / elapsed / 1e6
+                    )
                     del answer
 
 
@@ -93,7 +95,9 @@ def point_query(harness: Harness, section: Section, server: Server) -> None:
     medians = {name: statistics.median(times) for name, times in samples.items()}
     for name, median in medians.items():
         section.record(Measure("prepared point query, by ADBC", "ms"), name, median)
-    section.record(Measure("the same, above the floor", "ms", at_most(0.3)), FRESHET, medians[FRESHET] - medians["floor"])
+    section.record(
+        Measure("the same, above the floor", "ms", at_most(0.3)), FRESHET, medians[FRESHET] - medians["floor"]
+    )
 
 
 def resident_bytes(server: Server) -> int:

@@ -115,3 +115,17 @@ func (e *Encoder) Send() error {
 	e.rows, e.started = 0, true
 	return err
 }
+
+// Lend, during a call to send, keeps that batch valid until giveBack is called, by any goroutine
+// or never. Its dictionaries are not kept.
+func (e *Encoder) Lend() (giveBack func()) {
+	lent := slices.Clone(e.columns)
+	for i := range e.columns {
+		e.columns[i].values, e.columns[i].elements = nil, nil
+	}
+	return func() {
+		for i := range lent {
+			lent[i].clear()
+		}
+	}
+}

@@ -48,11 +48,17 @@ def test_each_way_to_log_in(server, admin):
         assert client.rows("SELECT current_user, count(*) FROM readings") == [("alice", 1)]
         assert client.get("/v1/config").status_code == 200
     login = {"username": "admin", "password": ADMIN_PASSWORD}
-    with dbapi.connect(server.flight_url, db_kwargs=login, autocommit=True) as connection, connection.cursor() as cursor:
+    with (
+        dbapi.connect(server.flight_url, db_kwargs=login, autocommit=True) as connection,
+        connection.cursor() as cursor,
+    ):
         assert cursor.execute("SELECT session_user").fetchall() == [("admin",)]
         tokens = [cursor.execute(sql).fetchall() for sql in ["CREATE TOKEN t FOR bob", "DROP TOKEN t"] * 2]
         assert tokens[0] != tokens[2]
-    for option in ({"token": token}, {"credential": "alice:ecila", "oauth2-server-uri": server.http_url + "/v1/oauth/tokens"}):
+    for option in (
+        {"token": token},
+        {"credential": "alice:ecila", "oauth2-server-uri": server.http_url + "/v1/oauth/tokens"},
+    ):
         assert load_catalog("f", type="rest", uri=server.http_url, **option).list_namespaces() == [("public",)]
 
 

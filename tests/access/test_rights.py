@@ -62,7 +62,12 @@ def test_only_owners_and_admins_change_things(admin, alice):
         *("ALTER STREAM readings SET (retention = '0')", "CREATE INDEX ON readings (sid)", "DROP INDEX by_val"),
         *("DROP VIEW v", "CREATE OR REPLACE VIEW v AS SELECT 2 AS n", "ALTER SEQUENCE ids RESTART", "DROP FUNCTION f"),
         "CREATE OR REPLACE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT 2'",
-        *("CREATE SCHEMA s", "DROP SCHEMA hr", "ALTER TABLE readings OWNER TO alice", "REASSIGN OWNED BY admin TO alice"),
+        *(
+            "CREATE SCHEMA s",
+            "DROP SCHEMA hr",
+            "ALTER TABLE readings OWNER TO alice",
+            "REASSIGN OWNED BY admin TO alice",
+        ),
         *("GRANT SELECT ON readings TO bob", "GRANT ALL ON salaries TO alice", "REVOKE ALL ON v FROM alice"),
         *("CREATE USER eve", "DROP USER bob", "ALTER USER bob PASSWORD 'x'", "ALTER USER alice SUPERUSER"),
         *("ALTER USER bob SET statement_timeout = 1", "CREATE TOKEN mine FOR admin", "DROP TOKEN t"),
@@ -146,8 +151,12 @@ def test_a_prepared_statement_is_checked_at_each_run(admin, alice):
 
 
 def test_substrait(admin, alice):
-    admin.rows("CREATE VIEW pay AS TABLE salaries; CREATE TABLE twin (id INT, amount INT); GRANT INSERT ON twin TO alice")
-    allowed, refused, unreadable = (admin.column(f"EXPLAIN (FORMAT SUBSTRAIT) TABLE {name}")[0] for name in ("readings", "salaries", "twin"))
+    admin.rows(
+        "CREATE VIEW pay AS TABLE salaries; CREATE TABLE twin (id INT, amount INT); GRANT INSERT ON twin TO alice"
+    )
+    allowed, refused, unreadable = (
+        admin.column(f"EXPLAIN (FORMAT SUBSTRAIT) TABLE {name}")[0] for name in ("readings", "salaries", "twin")
+    )
     with alice.adbc() as connection, connection.cursor() as cursor:
         assert cursor.execute(allowed).fetchall() == [(1, 10)]
         for plan in (refused, unreadable):
@@ -199,7 +208,9 @@ def test_metadata_shows_only_what_a_user_has_a_right_on(admin, alice):
         CREATE FUNCTION hidden.hidden_f() RETURNS int LANGUAGE sql AS 'SELECT 1'; CREATE USER hidden_u;
         CREATE TOKEN hidden_k FOR admin; CREATE TABLE hidden.hidden_s (n INT); CHECKPOINT""")
     writer, replies = admin.put("hidden_t", pa.schema({"hidden_c": pa.int32()}))
-    writer.write_with_metadata(pa.record_batch({"hidden_c": pa.array([7], pa.int32())}), b'{"producer": "hidden_p", "offset": 1}')
+    writer.write_with_metadata(
+        pa.record_batch({"hidden_c": pa.array([7], pa.int32())}), b'{"producer": "hidden_p", "offset": 1}'
+    )
     replies.read()
     writer.close()
     feed = admin.open("TABLE hidden_t EMIT CHANGES")

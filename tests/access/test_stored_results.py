@@ -43,7 +43,10 @@ def test_only_an_owner_refreshes_or_extends_a_view(admin, alice):
     admin.rows("ALTER MATERIALIZED VIEW total OWNER TO alice")
     assert_denied(alice, extend, "TABLE total")
     admin.rows("GRANT SELECT ON salaries TO alice")
-    assert sorted(alice.rows(f"{extend}; REFRESH MATERIALIZED VIEW total; TABLE total")) == [(1, 100, 100), (2, 200, 200)]
+    assert sorted(alice.rows(f"{extend}; REFRESH MATERIALIZED VIEW total; TABLE total")) == [
+        (1, 100, 100),
+        (2, 200, 200),
+    ]
     with pytest.raises(pa.ArrowInvalid, match="CURRENT_USER in a stored result is not supported"):
         alice.rows("CREATE MATERIALIZED VIEW mine AS SELECT sid, current_user FROM readings")
 
@@ -98,7 +101,11 @@ def test_only_an_admin_reaches_files(tmp_path, server, admin, alice):
         [plan] = owner.column(attach + "; EXPLAIN (FORMAT SUBSTRAIT) SELECT sum(amount) FROM outside")
         assert_denied(eve, "TABLE outside", "DESCRIBE outside", "CREATE VIEW v AS TABLE outside")
         assert eve.rows("SHOW TABLES") == []
-        with eve.adbc() as connection, connection.cursor() as cursor, pytest.raises(Exception, match="permission denied"):
+        with (
+            eve.adbc() as connection,
+            connection.cursor() as cursor,
+            pytest.raises(Exception, match="permission denied"),
+        ):
             cursor.execute(plan)
         owner.rows("GRANT SELECT ON outside TO eve")
         assert eve.column("SELECT sum(amount) FROM outside") == [300]

@@ -27,13 +27,30 @@ def test_both_ports_speak_tls_alone(tmp_path, authority):
         admin = log_in(server, "admin", tls_root_certs=authority)
         [token] = admin.column("CREATE USER bob PASSWORD 'bob'; CREATE TOKEN t FOR bob")
         assert admin.rows("SELECT length(?)", "x" * 1_000_000) == [(1_000_000,)]
-        options = {"username": "admin", "password": ADMIN_PASSWORD, "adbc.flight.sql.client_option.tls_root_certs": authority.decode()}
-        with dbapi.connect(server.flight_url, db_kwargs=options, autocommit=True) as connection, connection.cursor() as cursor:
+        options = {
+            "username": "admin",
+            "password": ADMIN_PASSWORD,
+            "adbc.flight.sql.client_option.tls_root_certs": authority.decode(),
+        }
+        with (
+            dbapi.connect(server.flight_url, db_kwargs=options, autocommit=True) as connection,
+            connection.cursor() as cursor,
+        ):
             assert cursor.execute("SELECT current_user").fetchall() == [("admin",)]
-        url = server.flight_url.replace("grpc+tls", "jdbc:arrow-flight-sql") + f"?useSystemTrustStore=false&tlsRootCerts={tmp_path}/ca.pem"
+        url = (
+            server.flight_url.replace("grpc+tls", "jdbc:arrow-flight-sql")
+            + f"?useSystemTrustStore=false&tlsRootCerts={tmp_path}/ca.pem"
+        )
         logins = ["&user=bob&password=bob", f"&token={token}", "&user=bob&password=no", ""]
-        assert run_java("JdbcLogins", *(url + login for login in logins)).split() == ["bob", "bob", "refused", "refused"]
-        answer = requests.get(server.http_url + "/v1/config", auth=("bob", "bob"), verify=tmp_path / "ca.pem", timeout=30)
+        assert run_java("JdbcLogins", *(url + login for login in logins)).split() == [
+            "bob",
+            "bob",
+            "refused",
+            "refused",
+        ]
+        answer = requests.get(
+            server.http_url + "/v1/config", auth=("bob", "bob"), verify=tmp_path / "ca.pem", timeout=30
+        )
         assert answer.status_code == 200
 
         with pytest.raises(flight.FlightUnavailableError):
