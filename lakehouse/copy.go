@@ -161,6 +161,9 @@ func (x *exporter) flush(ctx context.Context, e *edit, buffer *rowBuffer) error 
 		}
 		file := builder.SortOrderID(order.OrderID()).Build()
 		e.added = append(e.added, file)
+		if x.Copied != nil {
+			x.Copied(file.Count())
+		}
 		if file.Count() >= capacity/4 {
 			e.full[file.FilePath()] = true
 		}

@@ -32,6 +32,8 @@ type Export struct {
 	Vacuum bool
 	// Cores is how many may encode at once; 0 means one.
 	Cores int
+	// Copied, unless nil, is told of the rows of each data file once it is written.
+	Copied func(rows int64)
 }
 
 // exporter is one call of Export.

@@ -13,18 +13,28 @@ import (
 
 // compact runs the jobs that the policy asks for. It works on the table as last sealed, which
 // is the state that recovery replays the log onto.
+//
+// Writers may bring work as fast as it is done. So a thorough run keeps to the commits that were
+// sealed at its start, and any other lets go of the lock between jobs.
 func (t *table) compact(ctx context.Context, thorough bool) error {
 	t.compacting.Lock()
 	defer t.compacting.Unlock()
 	t.mu.Lock()
-	trees := t.sealed.trees
+	trees, through := t.sealed.trees, t.sealed.seq
 	t.mu.Unlock()
+	if !thorough {
+		through = noCommit
+	}
 	for _, tr := range trees {
 		t.prune(tr)
 		for again := true; again; {
 			var err error
-			if again, err = t.compactOnce(ctx, tr, thorough); err != nil {
+			if again, err = t.compactOnce(ctx, tr, through, thorough); err != nil {
 				return err
+			}
+			if !thorough {
+				t.compacting.Unlock()
+				t.compacting.Lock() //nolint:staticcheck // Whoever was waiting has had the lock.
 			}
 		}
 	}
@@ -53,14 +63,15 @@ func (t *table) sealedFiles(tr *tree) (files []*file, shape *part.Shape, seq uin
 	return files, t.sealed.layout.shape(tr.id), t.sealed.seq
 }
 
-func (t *table) compactOnce(ctx context.Context, tr *tree, thorough bool) (worked bool, err error) {
+func (t *table) compactOnce(ctx context.Context, tr *tree, through uint64, thorough bool) (worked bool, err error) {
 	files, shape, seq := t.sealedFiles(tr)
 	defer releaseFiles(files)
 	// The lake compacts its own files, and eviction follows it.
-	if files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Outline() != nil }); len(files) == 0 {
+	files = slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.Outline() != nil || f.Info().MinSeq > through })
+	if len(files) == 0 {
 		return false, nil
 	}
-	pins := t.store.pinsOf(t, seq)
+	pins := t.store.pinsOf(t, min(seq, through))
 	rows := read.Tree{Shape: shape, Tags: t.series.Tags(), Through: seq, Hidden: t.garbage(tr, pins)}
 	described := make([]placement.File, len(files))
 	for i, f := range files {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -37,6 +38,7 @@ type tiering struct {
 type tableTiers struct {
 	// turn is held, by sending to it, to change the table in the lake.
 	turn chan struct{}
+	pace pace
 
 	// These are under tiering.mu. behindSince is zero while the lake has every change.
 	behindSince              time.Time
@@ -151,7 +153,7 @@ func (t *tiering) tend(ctx context.Context, def *catalogpb.Table) error {
 	}
 	// The last quarter of the allowed lag is left for the export itself.
 	lag, failure := t.status(def.Id)
-	due := lag > 0 && lag.Microseconds() >= lakeLagMicros(def)/4*3
+	due := lag > 0 && (lag.Microseconds() >= lakeLagMicros(def)/4*3 || lag.Microseconds() >= lakeLagMicros(def)/8 && state.pace.hasLargeBacklog())
 	// With nothing new to write, an export compacts the partitions that have gone quiet.
 	if due = due || lag == 0 && !now.Before(state.nextTidy) || failure != "" || t.w.lake.Unlisted(def.Id); due {
 		if err := t.export(ctx, def.Id, lakehouse.Export{}); err != nil {
@@ -213,6 +215,14 @@ func (t *tiering) exportNow(ctx context.Context, id uint64, export lakehouse.Exp
 	if t.isBehind(snapshot, id) {
 		export.Seq, export.Cuts = snapshot.Seq(), snapshot.Cuts(id, exported)
 	}
+	lag, _ := t.status(id)
+	pace, now := &t.table(id).pace, time.Now()
+	if pace.hasLargeBacklog() {
+		export.Cores = runtime.GOMAXPROCS(0)
+	}
+	pace.begin(now, time.UnixMicro(now.Add(-lag).UnixMicro()+lakeLagMicros(export.Source.Table())/2))
+	defer pace.end()
+	export.Copied = func(rows int64) { pace.progress(time.Now(), rows) }
 	t.holder.Hold(id, append(t.w.lake.Positions(id), export.Seq)...)
 	defer func() { t.holder.Hold(id, t.w.lake.Positions(id)...) }()
 	return t.w.lake.Export(ctx, export)
