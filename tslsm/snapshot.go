@@ -129,6 +129,9 @@ func (s *source) Scan(ctx context.Context, request scan.Request) (scan.Scan, err
 	if err := t.settle(ctx, s.seq); err != nil {
 		return nil, err
 	}
+	if fresh, err := s.scanFresh(request); fresh != nil || err != nil {
+		return fresh, err
+	}
 	var points *read.Points
 	if request.Index != mainTree && request.Order == scan.AnyOrder && !request.Deleted {
 		var err error

@@ -6,6 +6,7 @@
 package memtable
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,6 +25,8 @@ type Segment struct {
 	sorting sync.Mutex
 	views   []*Chunk
 	viewed  int
+	// lent says that a reader may have the rows as they came.
+	lent bool
 
 	// estimate belongs to the Memtable.
 	estimate scan.Estimate
@@ -71,12 +74,26 @@ func (s *Segment) AppendParts(parts []part.Part) []part.Part {
 			start -= s.views[n-1].info.Rows
 			s.views = s.views[:n-1]
 		}
-		s.views, s.viewed = append(s.views, View(s.slice(start, end))), end
+		s.views, s.viewed, s.lent = append(s.views, View(s.slice(start, end))), end, true
 	}
 	for _, view := range s.views {
 		parts = append(parts, view)
 	}
 	return parts
+}
+
+// Unsorted returns the rows whose _seq is in (after, through], as they came, unless the segment has
+// been frozen. They stay readable while it is retained.
+func (s *Segment) Unsorted(after, through uint64) (rows part.Rows, ok bool) {
+	s.sorting.Lock()
+	defer s.sorting.Unlock()
+	if s.frozen.Load() != nil {
+		return rows, false
+	}
+	rows, s.lent = s.slice(0, s.Len()), true
+	lo, _ := slices.BinarySearch(rows.Seqs(), int64(after)+1)
+	hi, _ := slices.BinarySearch(rows.Seqs(), int64(through)+1)
+	return rows.Slice(lo, max(lo, hi)), true
 }
 
 func (s *Segment) slice(lo, hi int) part.Rows {
@@ -93,8 +110,7 @@ func (s *Segment) Freeze() *Chunk {
 	s.sorting.Lock()
 	defer s.sorting.Unlock()
 	if s.frozen.Load() == nil {
-		if s.viewed > 0 {
-			// A scan may still be reading a view of these rows.
+		if s.lent {
 			viewed := s.rows
 			s.rows, s.views = newRows(viewed.Shape, viewed.Len()), nil
 			s.rows.Append(viewed.Cols, 0, viewed.Len())
