@@ -140,11 +140,12 @@ func (b *Binder) builtinWindowCall(call *windowCall, node *pg.FuncCall, name str
 	call.Name, call.URN, call.Args = name, windowURN, b.exprs(node.Args, in)
 	var values []*logical.Expr
 	for i, arg := range call.Args {
-		if function.args[i] == 'v' {
+		switch {
+		case function.args[i] == 'v':
 			values = append(values, arg)
-		} else if !isOpen(arg) && !arg.Type.IsInteger() {
+		case !isOpen(arg) && !arg.Type.IsInteger():
 			b.failf(arg.Location, sqlerr.DatatypeMismatch, "argument %d of %s must be an integer", i+1, name)
-		} else if name == "ntile" && !arg.IsFixed() {
+		case name == "ntile" && !arg.IsFixed():
 			b.failf(arg.Location, sqlerr.DatatypeMismatch, "the argument of ntile must be the same for every row")
 		}
 	}
