@@ -31,10 +31,17 @@ def tuples(table: pa.Table | pa.RecordBatch) -> list[tuple[Any, ...]]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
+def drain(replies: flight.FlightMetadataReader) -> None:
+    while replies.read() is not None:
+        pass
+
+
 class Server:
     """A server process and its data folder, which outlives it. The ports change at each start."""
 
-    def __init__(self, data: Path, *flags: str, env: dict[str, str] | None = None, stderr: IO[str] | None = None) -> None:
+    def __init__(
+        self, data: Path, *flags: str, env: dict[str, str] | None = None, stderr: IO[str] | None = None
+    ) -> None:
         self.data = data
         self.flags = flags
         self.env = env or {}
@@ -91,7 +98,7 @@ class Server:
                 if table not in writers:
                     writer, replies = self.client.do_put(flight.FlightDescriptor.for_path(table), batch.schema)
                     writers[table] = closing.enter_context(writer)
-                    closing.callback(pool.submit(list, iter(replies.read, None)).result)
+                    closing.callback(pool.submit(drain, replies).result)
                     closing.callback(writer.done_writing)
                 writers[table].write_batch(batch)
 
