@@ -33,6 +33,7 @@ var statusCodes = map[sqlerr.Code]codes.Code{
 	sqlerr.ConcurrentChange:   codes.Aborted,
 	sqlerr.Canceled:           codes.Aborted,
 	sqlerr.Shutdown:           codes.Unavailable,
+	sqlerr.ConnectionFailure:  codes.Unavailable,
 	sqlerr.Corrupt:            codes.DataLoss,
 	sqlerr.PermissionDenied:   codes.PermissionDenied,
 	"28":                      codes.Unauthenticated,
