@@ -17,6 +17,7 @@ import (
 // tableKinds each make a table t that randomChange can change.
 var tableKinds = map[string]string{
 	"stream":       "CREATE STREAM t (ts TIMESTAMP, k INT, v INT) WITH (series = 'k')",
+	"evicted":      "CREATE STREAM t (ts TIMESTAMP, k INT, v INT) WITH (series = 'k', hot = '0')",
 	"keyed stream": "CREATE STREAM t (ts TIMESTAMP, k INT, v INT, PRIMARY KEY (k, ts)) WITH (on_conflict = 'replace')",
 	"keyed table":  "CREATE TABLE t (ts TIMESTAMP, k INT PRIMARY KEY, v INT) WITH (on_conflict = 'replace')",
 	"versioned":    "CREATE TABLE t (ts TIMESTAMP, k INT PRIMARY KEY, v INT) WITH (on_conflict = 'replace', version = 'ts')",
