@@ -1,10 +1,8 @@
 package tslsm
 
 import (
-	"cmp"
 	"context"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +50,7 @@ func (t *table) settle(ctx context.Context, through uint64) error {
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(tombstones, func(a, b tombstone.Tombstone) int { return cmp.Compare(a.At, b.At) })
+	tombstones = tombstone.ByCommit(tombstones)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.bury(tombstones, primaryKey(def) == nil)

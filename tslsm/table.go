@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
@@ -56,6 +57,11 @@ type table struct {
 	lastAlone uint64
 	// milestones is the commits that the horizon will move to.
 	milestones []*storepb.Milestone
+	// quiet is when the upkeep first saw that lastChange was since.
+	quiet struct {
+		since uint64
+		from  time.Time
+	}
 	// While lastChange is past sealed.seq, the table needs the log from logStart on.
 	logStart wal.Position
 	logBytes int64

@@ -162,13 +162,30 @@ func (s *Store) sealDue(ctx context.Context) error {
 		})
 		// Until a seal, a deletion keeps its commit in memory, and compaction keeps its row.
 		buried := t.trees[0].dead.FootprintAfter(t.sealed.seq) > s.options.MemtableBytes/2
-		due := loose || buried || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
+		due := loose || buried || t.restsOnGarbage() || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
 		t.mu.Unlock()
 		if due {
 			err = cmp.Or(err, t.seal(ctx))
 		}
 	}
 	return cmp.Or(err, s.persistIfDue())
+}
+
+// minGarbageRows is so few that passing over them costs a scan less than a seal would cost the disk.
+const minGarbageRows = 64 << 10
+
+// restsOnGarbage reports a table that has not been written for a second, since it had a fifth of its
+// rows deleted or replaced. Scans pass over those until a seal lets them go. It needs t.mu.
+func (t *table) restsOnGarbage() bool {
+	if t.quiet.since != t.lastChange {
+		t.quiet.since, t.quiet.from = t.lastChange, time.Now()
+	}
+	main := t.trees[0]
+	rows := main.memory.Estimate().Rows
+	for _, f := range main.files {
+		rows += int64(f.Info().Rows)
+	}
+	return main.dead.CountAfter(t.sealed.seq) > max(minGarbageRows, rows/5) && time.Since(t.quiet.from) >= time.Second
 }
 
 // hasExpired reports a whole file under a cut that is not sealed yet, as it must be before

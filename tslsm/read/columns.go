@@ -1,8 +1,6 @@
 package read
 
 import (
-	"slices"
-
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -31,8 +29,19 @@ func (r *reader) load(slot int) (*vector.Vector, error) {
 		b.loaded = seriesOf(&b.all.values, r.runs)
 		return b.loaded, nil
 	}
+	if slot == seriesSlot && r.runless {
+		b.loaded = r.pickedSeries(&b.all.values)
+		return b.loaded, nil
+	}
 	b.all.reset(r.slots[slot].ValueType())
-	for _, pick := range r.picks {
+	picks := r.picks
+	if len(picks) > 1 {
+		copied, err := r.loadPlain(slot, &b.all.values)
+		if picks = picks[copied:]; err != nil {
+			return nil, err
+		}
+	}
+	for _, pick := range picks {
 		w, err := pick.at(slot, pick.lo)
 		if err != nil {
 			return nil, err
@@ -47,6 +56,60 @@ func (r *reader) load(slot int) (*vector.Vector, error) {
 	}
 	b.loaded = b.all.vector()
 	return b.loaded, nil
+}
+
+// loadPlain appends the leading picks that are flat, of a fixed width and free of NULLs, and returns
+// their number. A merge picks a row or two at a time, so this is a loop with no call in it.
+func (r *reader) loadPlain(slot int, dst *vector.Vector) (picks int, err error) {
+	switch dst.Type.Width() {
+	case 4:
+		return loadPlain[uint32](r, slot, dst, 1)
+	case 8, 16:
+		return loadPlain[uint64](r, slot, dst, uint32(dst.Type.Width()/8))
+	}
+	return 0, nil
+}
+
+func loadPlain[T uint32 | uint64](r *reader, slot int, dst *vector.Vector, words uint32) (picks int, err error) {
+	out, filled := vector.Extend[T](dst, r.picked), uint32(0)
+	for ; picks < len(r.picks); picks++ {
+		pick := &r.picks[picks]
+		w, err := pick.at(slot, pick.lo)
+		if err != nil {
+			return 0, err
+		}
+		if !w.values.IsFlat() || len(w.values.Nulls) > 0 {
+			break
+		}
+		values := vector.Values[T](w.values)[(pick.lo-w.start)*words : (pick.hi-w.start)*words]
+		if len(values) > 8 {
+			copy(out[filled:], values)
+		} else {
+			for i, value := range values {
+				out[int(filled)+i] = value
+			}
+		}
+		filled += uint32(len(values))
+	}
+	dst.Len = int(filled / words)
+	dst.Data = dst.Data[:dst.Len*dst.Type.Width()]
+	return picks, nil
+}
+
+// pickedSeries reads from the directories the series of every picked row.
+func (r *reader) pickedSeries(dst *vector.Vector) *vector.Vector {
+	dst.Reset(types.Int32)
+	for _, pick := range r.picks {
+		directory := pick.index.Series
+		ids, entry := vector.Extend[uint32](dst, int(pick.hi-pick.lo)), directory.EntryOf(pick.lo)
+		for i := range ids {
+			if pick.lo+uint32(i) == directory.Ends[entry] {
+				entry++
+			}
+			ids[i] = directory.IDs[entry]
+		}
+	}
+	return dst
 }
 
 func seriesOf(dst *vector.Vector, runs []scan.Run) *vector.Vector {
@@ -80,6 +143,9 @@ func (r *reader) keep(slot int, sel []uint32) (*vector.Vector, error) {
 	if slot == seriesSlot && len(r.runs) > 0 {
 		return seriesOf(&b.kept.values, r.runs), nil
 	}
+	if slot == seriesSlot && r.runless && b.loaded == nil {
+		b.loaded = r.pickedSeries(&b.all.values)
+	}
 	b.kept.reset(r.slots[slot].ValueType())
 	if b.loaded != nil {
 		b.kept.addRows(b.loaded, sel, len(sel))
@@ -106,7 +172,7 @@ type rowList struct {
 func (r *reader) retain(sel []uint32) {
 	runs, done := r.runs[:0], 0
 	for _, run := range r.runs {
-		if n, _ := slices.BinarySearch(sel[done:], run.End); n > 0 {
+		if n := gallop(done, len(sel), func(i int) bool { return sel[i] >= run.End }) - done; n > 0 {
 			done += n
 			runs = append(runs, scan.Run{Series: run.Series, End: uint32(done)})
 		}

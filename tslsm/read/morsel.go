@@ -12,6 +12,8 @@ const (
 	rowsPerNode = 256
 	// edgeWork is what finding and copying one series' edge costs, in rows.
 	edgeWork = 32
+	// shortRun is the mean rows of a series in a part, below which no operator gains by runs.
+	shortRun = 4
 )
 
 // extent is the rows [lo, hi) of a source, of which the scan may want only some.
@@ -24,6 +26,9 @@ type extent struct {
 func (s *Scan) cutExtents() error {
 	extents, err := s.narrow()
 	if err != nil {
+		return err
+	}
+	if s.runless, err = s.hasShortRuns(); err != nil {
 		return err
 	}
 	work := float64(morselRows)
@@ -52,6 +57,23 @@ func (s *Scan) cutExtents() error {
 		}
 	}
 	return nil
+}
+
+// hasShortRuns reports whether the scan wants every row, of series that have so few each that
+// finding a run would take longer than reading it.
+func (s *Scan) hasShortRuns() (bool, error) {
+	if s.selected != nil || s.tree.Points != nil || s.tree.Shape.Keyed() {
+		return false, nil
+	}
+	rows, runs := 0, 0
+	for _, src := range s.sources {
+		index, err := src.part.Index()
+		if err != nil || src.times != src.info.Times || src.summarized {
+			return false, err
+		}
+		rows, runs = rows+src.info.Rows, runs+len(index.Series.IDs)
+	}
+	return rows < shortRun*runs, nil
 }
 
 // share estimates the part of a source's rows that the series and times select. It is above 0.

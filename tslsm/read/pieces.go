@@ -71,7 +71,7 @@ func (r *reader) queueExtent(e extent) error {
 		return err
 	}
 	directory := c.index.Series
-	if directory == nil {
+	if directory == nil || r.runless {
 		r.queue = append(r.queue, span{c, 0, e.lo, e.hi})
 		return nil
 	}

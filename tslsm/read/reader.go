@@ -145,7 +145,7 @@ func (r *reader) addPick(next span, ordered bool) {
 	r.picked += int(next.hi - next.lo)
 	last := len(r.picks) - 1
 	sameSource := last >= 0 && r.picks[last].cursor == next.cursor
-	if next.index.Series != nil {
+	if next.index.Series != nil && !r.runless {
 		r.runs = extendRuns(r.runs, next.series, r.picked, ordered || sameSource)
 	}
 	if sameSource && r.picks[last].hi == next.lo && next.windowStart(next.lo) != next.lo {

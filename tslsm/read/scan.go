@@ -72,6 +72,8 @@ type Scan struct {
 	nullTimes bool
 
 	extents [][]extent
+	// runless says that the extents are read as they lie, and not series by series.
+	runless bool
 	// borders is the first series of each morsel of a SeriesOrder scan, and then the end.
 	borders func() []uint32
 

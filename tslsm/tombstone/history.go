@@ -103,10 +103,11 @@ const tombstoneBytes = 16
 // Footprint is about the memory that the history takes, if its rows are not far apart.
 func (h History) Footprint() int64 { return tombstoneBytes*int64(cap(h.Recent)) + h.Rows.Len()/2 }
 
-// FootprintAfter is the memory that the deletions after a pinned commit take.
-func (h History) FootprintAfter(commit uint64) int64 {
-	return tombstoneBytes * int64(len(h.Recent)-h.firstAfter(commit))
-}
+// CountAfter is the number of deletions after a pinned commit.
+func (h History) CountAfter(commit uint64) int64 { return int64(len(h.Recent) - h.firstAfter(commit)) }
+
+// FootprintAfter is the memory that they take.
+func (h History) FootprintAfter(commit uint64) int64 { return tombstoneBytes * h.CountAfter(commit) }
 
 // Pins is the commits that may still be read.
 type Pins struct {
