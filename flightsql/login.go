@@ -2,8 +2,10 @@ package flightsql
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -19,18 +21,27 @@ const (
 	maxNamedSessions = 1 << 14
 )
 
-// interceptUnary and interceptStream stand before every call, so none runs without a login.
-func (s *service) interceptUnary(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
-	defer translate(ctx, &err)
-	defer sqlerr.Recover(&err)
-	admitted, err := s.admit(ctx)
-	if err != nil {
-		return nil, err
+// allAsStreams is the Flight service with its unary calls served as streams, which is the same on the
+// wire. gRPC would read a unary call's whole message before asking who sent it.
+func allAsStreams() *grpc.ServiceDesc {
+	described := pb.FlightService_ServiceDesc
+	described.Methods, described.Streams = nil, slices.Clone(described.Streams)
+	for _, method := range pb.FlightService_ServiceDesc.Methods {
+		handler := func(server any, stream grpc.ServerStream) error {
+			reply, err := method.Handler(server, stream.Context(), stream.RecvMsg, nil)
+			if err != nil {
+				return err
+			}
+			return stream.SendMsg(reply)
+		}
+		// With neither side streaming, gRPC would pass by the interceptor of streams.
+		described.Streams = append(described.Streams, grpc.StreamDesc{StreamName: method.MethodName, Handler: handler, ServerStreams: true})
 	}
-	return handler(admitted, request)
+	return &described
 }
 
-func (s *service) interceptStream(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
+// intercept stands before every call, so none runs without a login.
+func (s *service) intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
 	defer translate(stream.Context(), &err)
 	defer sqlerr.Recover(&err)
 	admitted, err := s.admit(stream.Context())

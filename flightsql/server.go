@@ -43,7 +43,7 @@ type Server struct {
 	results *waitingResults
 }
 
-// service is the Flight calls. They return the warehouse's errors, which the interceptors translate.
+// service is the Flight calls. They return the warehouse's errors, which intercept translates.
 type service struct {
 	flight.BaseFlightServer
 	warehouse *warehouse.Warehouse
@@ -78,10 +78,9 @@ func NewServer(w *warehouse.Warehouse, version string, secure *tls.Config) *Serv
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.StatsHandler(connections{}),
-		grpc.UnaryInterceptor(calls.interceptUnary),
-		grpc.StreamInterceptor(calls.interceptStream),
+		grpc.StreamInterceptor(calls.intercept),
 	)}
-	flight.RegisterFlightServiceServer(s.grpc, calls)
+	s.grpc.RegisterService(allAsStreams(), calls)
 	return s
 }
 

@@ -15,7 +15,7 @@ from bench.table import HOUR
 from tests.server import CHECKOUT
 
 TINY = "--hosts 10 --hours 13 --many-hosts 12000 --quotes 20000 --points 50000 --series 12000 --series-rows 24000"
-TINY += " --push-rows 20000"
+TINY += " --push-rows 20000 --connections 20 --stored-rows 20000"
 
 
 def bench(tmp_path, arguments):

@@ -43,7 +43,8 @@ def grafana_query(server, sql, **options):
 def cpu(server):
     server.rows("""
         CREATE STREAM cpu (time TIMESTAMP NOT NULL, host TEXT, usage NUMERIC(5,2));
-        INSERT INTO cpu VALUES ('2024-03-01 10:00:05', 'a', 1), ('2024-03-01 10:00:25', 'a', 2), ('2024-03-01 10:01', 'a', 4)""")
+        INSERT INTO cpu VALUES
+            ('2024-03-01 10:00:05', 'a', 1), ('2024-03-01 10:00:25', 'a', 2), ('2024-03-01 10:01', 'a', 4)""")
     return server
 
 
@@ -95,7 +96,8 @@ def test_metabases_sync(cpu, cursor):
     assert read('DESCRIBE "public"."cpu"', "column_name", "data_type", "is_nullable") == [
         *[("time", "timestamp", "NO"), ("host", "text", "YES"), ("usage", "numeric(5,2)", "YES")]
     ]
-    columns = """SELECT "column_name" AS "name", "ordinal_position" - 1 AS "database-position", upper("data_type") AS "t"
+    columns = """SELECT "column_name" AS "name", "ordinal_position" - 1 AS "database-position",
+        upper("data_type") AS "t"
         FROM "information_schema"."columns" WHERE "table_schema" IN ('public') AND "table_name" IN ('cpu') ORDER BY 2"""
     assert read(columns, "name", "database-position") == [("time", 0), ("host", 1), ("usage", 2)]
     question = (

@@ -23,4 +23,4 @@ def test_validation_suite(tmp_path):
     finally:
         server.stop()
     assert run.returncode == 0, run.stdout + run.stderr
-    assert run.stdout.count("--- PASS") >= 25
+    assert run.stdout.count("--- PASS") >= 20

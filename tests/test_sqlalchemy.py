@@ -20,7 +20,8 @@ def site(tmp_path):
     server = guarded_server(tmp_path)
     [token] = log_in(server, "admin").column("""
         CREATE TABLE a1b (other TEXT); CREATE USER tool SUPERUSER PASSWORD 'loot';
-        CREATE TABLE a_b (id INT PRIMARY KEY, name VARCHAR(9) NOT NULL, ts TIMESTAMP, val DOUBLE, price NUMERIC(6,2), ok BOOLEAN);
+        CREATE TABLE a_b (id INT PRIMARY KEY, name VARCHAR(9) NOT NULL, ts TIMESTAMP, val DOUBLE,
+            price NUMERIC(6,2), ok BOOLEAN);
         INSERT INTO a_b VALUES (1, 'one', '2024-01-01', 1.5, 1.25, true), (2, 'two', '2024-01-02', 2.5, NULL, false);
         CREATE VIEW recent AS SELECT id FROM a_b; CREATE TOKEN t FOR tool""")
     yield server.flight_url.removeprefix("grpc://"), token

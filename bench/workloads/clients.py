@@ -44,7 +44,8 @@ def large_results(harness: Harness, section: Section, server: Server) -> None:
     server.table(f"""
         CREATE STREAM readings (ts TIMESTAMP, host TEXT, n BIGINT, a DOUBLE, b DOUBLE, c DOUBLE) WITH (series = 'host');
         INSERT INTO readings
-        SELECT TIMESTAMP '2024-01-01' + n * INTERVAL '5 ms', 'host_' || n % 100, n, random(), round(random() * 100), n / 8.0
+        SELECT TIMESTAMP '2024-01-01' + n * INTERVAL '5 ms', 'host_' || n % 100,
+            n, random(), round(random() * 100), n / 8.0
         FROM generate_series(1, {rows}) n;
         CHECKPOINT""")
     with server.connect() as connection, connection.cursor() as cursor:

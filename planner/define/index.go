@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
@@ -119,7 +120,7 @@ func (d definer) indexesIn(schemas []string) (owners []*catalogpb.Table, ids []u
 		hidden := slices.Clone(names)
 		for _, table := range d.Catalog.Tables() {
 			for _, index := range table.Indexes {
-				if table.Schema == schema && !slices.Contains(hidden, index.Name) {
+				if table.Schema == schema && !slices.Contains(hidden, index.Name) && d.Actor.Has(access.Any, table) {
 					owners, ids, names = append(owners, table), append(ids, index.Id), append(names, index.Name)
 				}
 			}
