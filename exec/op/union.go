@@ -6,8 +6,8 @@ import (
 	"freshet/internal/types"
 )
 
-// NewUnion returns the operator that has the morsels of each input in turn. There is at least one,
-// and all have the same types.
+// NewUnion returns the operator that has the morsels of each input in turn. All have the same
+// types.
 func NewUnion(inputs ...Operator) Operator { return union(inputs) }
 
 type union []Operator

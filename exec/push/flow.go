@@ -47,7 +47,8 @@ type Input struct {
 type Spec struct {
 	// Key lists the columns that identify a row of the result, if there are any.
 	Key []int
-	// InWriteOrder sends the rows of a query that reorders none as they were written.
+	// InWriteOrder is for those who see the changes, and not only their sum. A query that reorders
+	// no rows sends them as they were written, and none is deleted only to be inserted again.
 	InWriteOrder bool
 	// Shelves, unless nil, stores the state that cannot be had from the tables again.
 	Shelves Shelves

@@ -5,6 +5,7 @@ import (
 
 	"freshet/exec/op"
 	"freshet/exec/spill"
+	"freshet/internal/compare"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -84,6 +85,13 @@ type selector func(b *op.Batch, out []uint32) ([]uint32, error)
 // where returns the rows of input that a test of some columns passes. Each cursor has its own test.
 func where(input op.Operator, columns []int, newTest func() selector) op.Operator {
 	return &filtered{input, columns, newTest}
+}
+
+// passing returns the rows of input in which a column passes a test.
+func passing(input op.Operator, column int, test compare.Predicate) op.Operator {
+	return where(input, []int{column}, func() selector {
+		return func(b *op.Batch, out []uint32) ([]uint32, error) { return test.Select(b.Cols[column], b.Sel, out), nil }
+	})
 }
 
 type filtered struct {

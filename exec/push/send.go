@@ -46,7 +46,11 @@ func (f *Flow) sendChanges(ctx *op.Context, emit func(Changes) error) error {
 	if f.keyed {
 		return f.sendByKey(ctx, emit)
 	}
-	gone, fresh, err := f.difference(ctx, uncounted(inView(f.root, removed)), uncounted(inView(f.root, added)))
+	gone, fresh := uncounted(inView(f.root, removed)), uncounted(inView(f.root, added))
+	var err error
+	if f.spec.InWriteOrder {
+		gone, fresh, err = f.difference(ctx, gone, fresh)
+	}
 	if err == nil && !gone.none() {
 		err = send(ctx, gone, Delete, emit)
 	}

@@ -83,7 +83,27 @@ func (t *top) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	if err != nil {
 		return gone, fresh, err
 	}
-	return t.flow.difference(ctx, before, after)
+	if before.none() || after.count < fewTimes*before.count {
+		return t.flow.difference(ctx, before, after)
+	}
+	return t.differenceInOld(ctx, before, after)
+}
+
+// fewTimes is how far the new winners must outnumber the old for most partitions to be new.
+const fewTimes = 4
+
+// differenceInOld compares only the rows of the partitions that were there before the step.
+func (t *top) differenceInOld(ctx *op.Context, before, after rows) (gone, fresh rows, err error) {
+	old := t.input.newRegion(ctx)
+	defer old.release()
+	if _, err := old.add(ctx, before, t.input.keying); err != nil {
+		return gone, fresh, err
+	}
+	if old.whole() {
+		return t.flow.difference(ctx, before, after)
+	}
+	gone, fresh, err = t.flow.difference(ctx, before, uncounted(having(after.Operator, t.spec.Partition, old.keys, true)))
+	return gone, fresh.plus(rows{having(after.Operator, t.spec.Partition, old.keys, false), after.count}), err
 }
 
 // rank returns the winners before and after the step, given the kept rows that could be among them.
@@ -151,7 +171,8 @@ func (t *top) rankAgainstAll(ctx *op.Context, touched *region) (before, after ro
 	if !touched.whole() {
 		same = having(narrowed(same, wishesFor(touched.keys.Keys(), touched.all(), in.keys)), in.keys, touched.keys, true)
 	}
-	best, err := t.flow.gather(ctx, t.unnumbered(t.ranked(uncounted(same))))
+	numbered, err := t.flow.gather(ctx, t.ranked(uncounted(same)))
+	best := t.unnumbered(numbered)
 	if err != nil {
 		return before, after, err
 	}
@@ -161,7 +182,11 @@ func (t *top) rankAgainstAll(ctx *op.Context, touched *region) (before, after ro
 			return before, after, err
 		}
 	}
-	return t.rank(ctx, best)
+	if !in.removed.none() {
+		return t.rank(ctx, best)
+	}
+	after, err = t.flow.gather(ctx, t.ranked(best.plus(in.added)))
+	return numbered, after, err
 }
 
 // freeze shelves the best of the expiring rows and of those shelved before. Any of them may yet

@@ -111,7 +111,10 @@ func (f *Flow) presentWithout(ctx *op.Context, n node, wanted []op.Wanted, fresh
 	if err != nil {
 		return nil, err
 	}
-	_, rest, err := f.difference(ctx, fresh, uncounted(all))
+	for _, w := range wanted {
+		all, fresh.Operator = passing(all, w.Column, w.Predicate()), passing(fresh.Operator, w.Column, w.Predicate())
+	}
+	_, rest, err := f.difference(ctx, uncounted(fresh.Operator), uncounted(all))
 	return rest.or(all.Types()), err
 }
 

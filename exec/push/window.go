@@ -67,8 +67,5 @@ func (f *Flow) Slice(input op.Operator, keys []op.SortKey, offset, end int64) op
 
 // comparing returns the rows in which a BIGINT column compares in some way with a number.
 func comparing(input op.Operator, column int, how compare.Op, number int64) op.Operator {
-	test := compare.Predicate{Op: how, Operands: vector.Of(types.Int64, number)}
-	return where(input, []int{column}, func() selector {
-		return func(b *op.Batch, out []uint32) ([]uint32, error) { return test.Select(b.Cols[column], b.Sel, out), nil }
-	})
+	return passing(input, column, compare.Predicate{Op: how, Operands: vector.Of(types.Int64, number)})
 }

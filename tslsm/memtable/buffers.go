@@ -1,36 +1,36 @@
 package memtable
 
 import (
-	"math/bits"
 	"sync"
 
 	"freshet/internal/vector"
+	"freshet/tslsm/part"
 )
 
-// Steady ingest turns over the memtables' whole size every second or so. Fresh memory has to be
-// faulted in, cleared and later collected, which costs more than sorting the rows, so the buffers
-// of sealed segments go to new tails. spares[i] has buffers of at least 1<<i bytes.
-var spares [bits.UintSize]sync.Pool
-
-// minSpareBytes is the size below which the allocator is as good.
-const minSpareBytes = 32 << 10
-
-// reserve makes room for some rows in an empty column.
-func reserve(col *vector.Vector, rows int) {
-	if size := rows * col.Type.Width(); size >= minSpareBytes {
-		if spare, ok := spares[bits.Len(uint(size-1))].Get().(*[]byte); ok {
-			col.Data = (*spare)[:0]
-		}
-	}
-	col.Reserve(rows)
+// room is the size of some rows, for which a new segment is made ready.
+type room struct {
+	rows int
+	// bytes has the size of each column's values.
+	bytes []int
 }
 
-// recycle takes the values of a column that nobody will read again.
-func recycle(col *vector.Vector) {
-	if data := col.Data; cap(data) >= minSpareBytes && col.Type.Width() > 0 {
-		spares[bits.Len(uint(cap(data)))-1].Put(&data)
+func roomOf(rows part.Rows) room {
+	r := room{rows: rows.Len()}
+	for _, col := range rows.Cols {
+		r.bytes = append(r.bytes, len(col.Data))
 	}
-	*col = vector.Vector{Type: col.Type}
+	return r
+}
+
+// newRows makes the room only if it was measured on as many columns.
+func newRows(shape *part.Shape, r room) part.Rows {
+	rows := part.NewRows(shape)
+	if len(r.bytes) == len(rows.Cols) {
+		for i, col := range rows.Cols {
+			col.ReserveBytes(r.rows, r.bytes[i])
+		}
+	}
+	return rows
 }
 
 var scratches = sync.Pool{New: func() any { return new(vector.Vector) }}

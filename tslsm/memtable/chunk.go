@@ -26,8 +26,12 @@ type Chunk struct {
 // must ascend by _seq, and never change.
 func View(rows part.Rows) *Chunk {
 	c, order := describe(rows)
+	inOrder := slices.IsSorted(order)
 	for at, col := range rows.Cols {
 		c.columns[at] = sync.OnceValue(func() *vector.Vector {
+			if inOrder {
+				return col
+			}
 			sorted := vector.New(col.Type)
 			sorted.AppendRows(col, order)
 			return sorted
@@ -39,6 +43,12 @@ func View(rows part.Rows) *Chunk {
 // Freeze sorts at least one row in place. They must ascend by _seq, and be no one else's.
 func Freeze(rows part.Rows) *Chunk {
 	c, order := describe(rows)
+	c.take(rows, order)
+	return c
+}
+
+// take puts the rows that the chunk describes in order, in place.
+func (c *Chunk) take(rows part.Rows, order []uint32) {
 	c.bytes = c.index.Footprint()
 	inOrder := slices.IsSorted(order)
 	for at, col := range rows.Cols {
@@ -50,7 +60,6 @@ func Freeze(rows part.Rows) *Chunk {
 		}
 		c.columns[at], c.bytes = func() *vector.Vector { return col }, c.bytes+col.Footprint()
 	}
-	return c
 }
 
 func describe(rows part.Rows) (c *Chunk, order []uint32) {

@@ -21,9 +21,9 @@ type Memtable struct {
 	// segments is replaced or appended to, never changed, so readers may keep it.
 	segments []*Segment
 	tail     *Segment
-	// filled is the rows of the last tail that filled up, unless the table has since gone quiet.
-	// The next is sized for as many.
-	filled int
+	// filled is the size of the last tail that filled up, unless the table has since gone quiet.
+	// The next is given as much room.
+	filled room
 }
 
 // Append copies in rows whose _seq is above all that came before. It reports whether it closed a
@@ -41,7 +41,7 @@ func (m *Memtable) Append(rows part.Rows, limits Limits) (closed bool) {
 		m.tail.append(rows, lo, hi)
 		lo = hi
 		if m.tail.Len() >= limits.Rows || m.tail.rows.Size() >= limits.Bytes {
-			filled := m.tail.Len()
+			filled := roomOf(m.tail.rows)
 			m.Close()
 			m.filled, closed = filled, true
 		}
@@ -72,7 +72,7 @@ func (m *Memtable) Close() {
 		return
 	}
 	if len(m.segments) == 1 {
-		m.filled = 0
+		m.filled = room{}
 	}
 	m.tail.closed.Store(true)
 	m.tail = nil

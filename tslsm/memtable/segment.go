@@ -110,27 +110,21 @@ func (s *Segment) Freeze() *Chunk {
 	s.sorting.Lock()
 	defer s.sorting.Unlock()
 	if s.frozen.Load() == nil {
-		if s.lent {
+		frozen, order := describe(s.rows)
+		// Rows that a reader may have are not moved under it.
+		if s.views = nil; s.lent && !slices.IsSorted(order) {
 			viewed := s.rows
-			s.rows, s.views = newRows(viewed.Shape, viewed.Len()), nil
+			s.rows, s.lent = newRows(viewed.Shape, roomOf(viewed)), false
 			s.rows.Append(viewed.Cols, 0, viewed.Len())
 		}
-		frozen := Freeze(s.rows)
-		if !s.rows.Shape.Stores(part.SeriesAt) {
-			recycle(s.rows.Cols[part.SeriesAt])
+		frozen.take(s.rows, order)
+		if !s.lent && !s.rows.Shape.Stores(part.SeriesAt) {
+			s.rows.Cols[part.SeriesAt].Recycle()
 		}
 		s.frozen.Store(frozen)
 		s.bytes.Store(frozen.Footprint())
 	}
 	return s.frozen.Load()
-}
-
-func newRows(shape *part.Shape, capacity int) part.Rows {
-	rows := part.NewRows(shape)
-	for _, col := range rows.Cols {
-		reserve(col, capacity)
-	}
-	return rows
 }
 
 // Retain keeps the rows readable until Release, even if the memtable drops them.
@@ -140,7 +134,7 @@ func (s *Segment) Retain() { s.users.Add(1) }
 func (s *Segment) Release() {
 	if s.users.Add(-1) == 0 {
 		for _, col := range s.rows.Cols {
-			recycle(col)
+			col.Recycle()
 		}
 	}
 }
