@@ -257,14 +257,6 @@ func (l *Lake) Unlisted(id uint64) bool {
 	return l.options.Catalog != nil && t != nil && t.listed != t.current
 }
 
-// Location returns a table's folder, or "" if it has not been exported.
-func (l *Lake) Location(id uint64) string {
-	if v := l.current(id); v != nil {
-		return v.home.path
-	}
-	return ""
-}
-
 // namespace is Iceberg's name for a schema.
 func (l *Lake) namespace(schema string) string {
 	if l.options.Prefix == "" {

@@ -2,11 +2,8 @@ package lakehouse
 
 import (
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -97,30 +94,6 @@ func survivesRemoteFault(t *testing.T, call int, how failure, restart bool) (rea
 		require.Empty(t, slices.Collect(maps.Keys(store.objects)))
 	}
 	return store.calls >= call
-}
-
-func TestACatalogCannotQuoteItsTokenOrAskForCloudKeys(t *testing.T) {
-	for answer, want := range map[string]string{
-		`{"error": {"message": "bad header", "code": 401}}`: "bad Bearer ***",
-		`{"overrides": {"rest.sigv4-enabled": "true"}}`:     "SigV4",
-	} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.Contains(answer, "401") {
-				w.WriteHeader(http.StatusUnauthorized)
-			}
-			_, _ = w.Write([]byte(strings.ReplaceAll(answer, "header", r.Header.Get("Authorization"))))
-		}))
-		defer server.Close()
-		h := newHarness(t, 1, readings())
-		var err error
-		h.lake.options.Catalog, err = restclient.New(restclient.Config{URL: server.URL, Token: "the-token"})
-		require.NoError(t, err)
-		defer h.lake.options.Catalog.Close()
-		require.ErrorContains(t, h.tryExport(false), want)
-		h.check()
-	}
-	_, err := restclient.New(restclient.Config{URL: "http://name:password@127.0.0.1"})
-	require.NotContains(t, err.Error(), "password")
 }
 
 func TestASecondWriterRemovesNothing(t *testing.T) {

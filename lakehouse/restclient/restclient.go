@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -98,9 +99,11 @@ func (c *Client) connect(ctx context.Context) (*rest.Catalog, error) {
 	return catalog, nil
 }
 
+var bearerToken = regexp.MustCompile(`(?i)bearer \S+`)
+
 // withoutSecrets guards against a catalog that quotes what it refused.
 func (c *Client) withoutSecrets(err error) string {
-	text := err.Error()
+	text := bearerToken.ReplaceAllString(err.Error(), "Bearer ***")
 	secret := c.config.Credential[strings.Index(c.config.Credential, ":")+1:]
 	for _, hidden := range []string{c.config.Token, secret, url.QueryEscape(secret)} {
 		if hidden != "" {
