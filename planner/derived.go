@@ -17,7 +17,7 @@ func (f finisher) Derived(plan *logical.Plan, materialized bool) (*statement.Que
 	if !materialized {
 		clause = *f.source.Emit
 	}
-	clause.FromStart = !clause.FromNow
+	clause.FromStart = !clause.FromNow && clause.Cursor == nil
 	return f.pushQuery(plan, &clause)
 }
 
@@ -30,6 +30,13 @@ func checkDerivedWrites(s *statement.Write) error {
 			return statement.CheckWritable(step.Table)
 		case len(s.Steps) > 1 || s.Result != nil:
 			return sqlerr.Unsupported("DELETE FROM %s with RETURNING or among other writes", step.Table.Label())
+		default:
+			return nil
+		}
+	}
+	for _, table := range s.Locks {
+		if table.Derivation != nil {
+			return sqlerr.Unsupported("FOR UPDATE or FOR SHARE on %s", table.Label())
 		}
 	}
 	return nil

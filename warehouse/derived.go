@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"freshet/exec"
 	"freshet/internal/types"
@@ -161,7 +162,10 @@ func (x *execution) deleteDerived(ctx context.Context, s *statement.Write, out *
 
 var viewsTable = newSystemTable(SystemSchema, "views", describeViews,
 	textFields("view_name", "kind", "state", "inputs"), typed(types.Interval, "lag", "last_step"), bigintFields("rows", "state_bytes", "memory_bytes", "oldest_cursor"),
+	typed(types.TimestampTZ, "event_clock", "next_window_due"), bigintFields("late_rows", "future_rows", "lookup_misses"),
 	textFields("last_error", "definition", "view_schema"))
+
+func timeOrNull(t time.Time) any { return valueIf(!t.IsZero(), t) }
 
 func describeViews(d *describer) error {
 	tables := d.catalog.stored
@@ -191,7 +195,8 @@ func describeViews(d *describer) error {
 			failure = status.Failure.Error()
 		}
 		d.add(def.Name, def.Noun(), string(status.State), strings.Join(inputs, ", "), status.Lag, status.LastStep,
-			info.Rows, stateBytes, status.MemoryBytes, info.OldestCursor, failure, def.Derivation.View.Sql, def.Schema)
+			info.Rows, stateBytes, status.MemoryBytes, info.OldestCursor, timeOrNull(status.Timing.EventClock), timeOrNull(status.Timing.NextDue),
+			status.Timing.LateRows, status.Timing.FutureRows, status.LookupMisses, failure, def.Derivation.View.Sql, def.Schema)
 	}
 	return nil
 }

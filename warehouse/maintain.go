@@ -61,6 +61,11 @@ func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement
 	if err := x.w.tiers.catchUp(ctx, id, vacuum != nil); err != nil || vacuum == nil {
 		return err
 	}
+	for _, shelf := range x.w.store.Catalog().Shelves(id) {
+		if err := x.w.store.Compact(ctx, shelf.Id); err != nil {
+			return err
+		}
+	}
 	if vacuum.Purge {
 		return x.w.tiers.purge(ctx, id, begun.Seq())
 	}

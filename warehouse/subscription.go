@@ -136,7 +136,7 @@ func describeSubscriptions(d *describer) error {
 		s := active.subscription.Status()
 		d.add(id, active.text(), orNull(active.application), orNull(active.permit.session.User()), active.started, s.State,
 			s.Computation, s.RowsSent, s.Cursor, valueIf(s.OldestCursor != 0, s.OldestCursor), s.Lag,
-			valueIf(!s.Timing.EventClock.IsZero(), s.Timing.EventClock), valueIf(!s.Timing.NextDue.IsZero(), s.Timing.NextDue),
+			timeOrNull(s.Timing.EventClock), timeOrNull(s.Timing.NextDue),
 			s.Timing.LateRows, s.Timing.FutureRows, s.LookupMisses)
 	}
 	return nil

@@ -174,7 +174,7 @@ func lakeLagMicros(def *catalogpb.Table) int64 {
 	switch {
 	case def.LakeLagMicros != nil:
 		return *def.LakeLagMicros
-	case def.Key() != nil && !def.Stream:
+	case def.Key() != nil && !def.Stream || def.Derivation.GetMaterialized():
 		return defaultKeyedLakeLag.Microseconds()
 	}
 	return defaultLakeLag.Microseconds()

@@ -36,10 +36,12 @@ func (d definer) createDerived(node *pg.CreateTableAsStmt) (statement.Statement,
 		return nil, err
 	}
 	if emit := query.Emit; !materialized {
-		if emit.Progress || emit.For != 0 || emit.Limit != 0 || emit.Cursor != nil {
-			return nil, sqlerr.Unsupported("FROM a cursor, WITH PROGRESS, FOR or LIMIT in a derived stream")
+		if emit.Progress || emit.For != 0 || emit.Limit != 0 {
+			return nil, sqlerr.Unsupported("WITH PROGRESS, FOR or LIMIT in a derived stream")
 		}
-		def.Derivation.FromNow = !emit.FromStart
+		if def.Derivation.FromNow = !emit.FromStart; emit.Cursor != nil {
+			def.Derivation.Cursor, def.Derivation.CursorKey = new(int64(emit.Cursor.Seq)), emit.Cursor.KeyIDs
+		}
 	}
 	if err := table.addColumns(object.GetView().Columns, into.ColNames); err != nil {
 		return nil, err
@@ -215,10 +217,9 @@ func (d *draft) addAggregate(name, expression string) error {
 // checkDerivations refuses a change of a table that its own query, or the stored plan of a query
 // that reads it, would not survive.
 func (d *draft) checkDerivations() error {
-	isUnique := func(index *catalogpb.Index) bool { return index.Unique }
 	uniques := func(def *catalogpb.Table) (ids []uint32) {
 		for _, index := range def.Indexes {
-			if isUnique(index) {
+			if index.Unique {
 				ids = append(ids, index.Id)
 			}
 		}
@@ -248,11 +249,11 @@ func (d *draft) checkDerivations() error {
 	return nil
 }
 
-// readsColumn reports whether a stored result's query names a table's column, or may through a function.
+// readsColumn reports whether a stored result's query names a table's column, or may through a view or a function.
 func readsColumn(reader *catalogpb.Table, table uint64, column uint32) bool {
 	view := reader.AsView()
-	return view.ReadsColumn(table, column) || len(view.Needs) > 0 && reader.Derivation.Input(table).GetColumns() != nil &&
-		!view.Reads(table) && reader.Derivation.Input(table).Column(column) != nil
+	input := reader.Derivation.Input(table)
+	return view.ReadsColumn(table, column) || input != nil && !view.Reads(table) && input.Column(column) != nil
 }
 
 // neededByDerived names something that is dropped and that a stored result needs, or returns "".

@@ -305,7 +305,10 @@ type Derivation struct {
 	LooksUp bool `protobuf:"varint,7,opt,name=looks_up,json=looksUp,proto3" json:"looks_up,omitempty"`
 	Paused  bool `protobuf:"varint,8,opt,name=paused,proto3" json:"paused,omitempty"`
 	// From 1. It grows when the query is changed.
-	Revision      uint64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,9,opt,name=revision,proto3" json:"revision,omitempty"`
+	// If set, a derived stream starts with the changes after this cursor. Its key is these columns of its one input.
+	Cursor        *int64   `protobuf:"varint,10,opt,name=cursor,proto3,oneof" json:"cursor,omitempty"`
+	CursorKey     []uint32 `protobuf:"varint,11,rep,packed,name=cursor_key,json=cursorKey,proto3" json:"cursor_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -401,6 +404,20 @@ func (x *Derivation) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Derivation) GetCursor() int64 {
+	if x != nil && x.Cursor != nil {
+		return *x.Cursor
+	}
+	return 0
+}
+
+func (x *Derivation) GetCursorKey() []uint32 {
+	if x != nil {
+		return x.CursorKey
+	}
+	return nil
 }
 
 type Column struct {
@@ -1353,7 +1370,7 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\v_hot_microsB\x13\n" +
 	"\x11_retention_microsB\x12\n" +
 	"\x10_lake_lag_microsB\x1a\n" +
-	"\x18_change_retention_micros\"\x9f\x02\n" +
+	"\x18_change_retention_micros\"\xe6\x02\n" +
 	"\n" +
 	"Derivation\x12)\n" +
 	"\x04view\x18\x01 \x01(\v2\x15.freshet.catalog.ViewR\x04view\x12\x14\n" +
@@ -1364,7 +1381,12 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\bfrom_now\x18\x06 \x01(\bR\afromNow\x12\x19\n" +
 	"\blooks_up\x18\a \x01(\bR\alooksUp\x12\x16\n" +
 	"\x06paused\x18\b \x01(\bR\x06paused\x12\x1a\n" +
-	"\brevision\x18\t \x01(\x04R\brevision\"\xd1\x02\n" +
+	"\brevision\x18\t \x01(\x04R\brevision\x12\x1b\n" +
+	"\x06cursor\x18\n" +
+	" \x01(\x03H\x00R\x06cursor\x88\x01\x01\x12\x1d\n" +
+	"\n" +
+	"cursor_key\x18\v \x03(\rR\tcursorKeyB\t\n" +
+	"\a_cursor\"\xd1\x02\n" +
 	"\x06Column\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
@@ -1527,6 +1549,7 @@ func file_catalogpb_catalog_proto_init() {
 	file_catalogpb_access_proto_init()
 	file_catalogpb_attachment_proto_init()
 	file_catalogpb_catalog_proto_msgTypes[0].OneofWrappers = []any{}
+	file_catalogpb_catalog_proto_msgTypes[1].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[2].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[6].OneofWrappers = []any{
 		(*Object_View)(nil),

@@ -38,6 +38,13 @@ func (k *Keeper) Create(tx *tslsm.Tx, def *catalogpb.Table) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if cursor := def.Derivation.Cursor; cursor != nil {
+		holder := k.Store.NewHolder()
+		defer holder.Release()
+		if _, err := holder.HoldCursor(def.Derivation.Inputs[0].Id, *cursor); err != nil {
+			return 0, err
+		}
+	}
 	def = proto.CloneOf(def)
 	def.Derivation.LooksUp = needs.looksUp
 	def = tx.Create(def)

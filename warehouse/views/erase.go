@@ -28,7 +28,7 @@ func (k *Keeper) Delete(ctx context.Context, id uint64, others []uint64, choose 
 			return cmp.Or(err, error(errDropped))
 		}
 		seqs, err := choose(r.frontier)
-		if err != nil || len(seqs) == 0 || v.def.Derivation.Materialized && !v.durable.outlives {
+		if err != nil || len(seqs) == 0 || v.equalsQuery() {
 			return err
 		}
 		affected, err = v.runner.delete(r.frontier, seqs)

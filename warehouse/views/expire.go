@@ -73,6 +73,9 @@ func (e *expiry) lock(ctx context.Context, tx *tslsm.Tx) (*tslsm.Snapshot, error
 // commit ends tx.
 func (e *expiry) commit(ctx context.Context, tx *tslsm.Tx, r reading) (err error) {
 	defer tx.Abort()
+	if len(e.readers) == 0 {
+		return e.cut(ctx, tx, nil)
+	}
 	var readers []*view
 	for _, id := range e.readers {
 		v := e.views.byID[id]
@@ -104,14 +107,12 @@ func (e *expiry) commit(ctx context.Context, tx *tslsm.Tx, r reading) (err error
 			return err
 		}
 	}
-	if len(readers) > 0 {
-		locked, err := e.lock(ctx, tx)
-		if err != nil {
-			return err
-		}
-		if err := e.checkSeen(ctx, locked, r.frontier); err != nil {
-			return err
-		}
+	locked, err := e.lock(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := e.checkSeen(ctx, locked, r.frontier); err != nil {
+		return err
 	}
 	return e.cut(ctx, tx, readers)
 }
@@ -124,9 +125,6 @@ func (e *expiry) checkSeen(ctx context.Context, newest, seen *tslsm.Snapshot) er
 	}
 	isOld := scan.Where(def.TimeColumn, compare.Less, vector.Of(def.Column(def.TimeColumn).ValueType(), e.before))
 	for _, deleted := range []bool{false, true} {
-		if len(e.readers) == 0 {
-			break
-		}
 		s, err := newest.Source(e.table).Scan(ctx, scan.Request{Filters: []scan.Filter{isOld}, After: seen.SeqOf(e.table), Deleted: deleted})
 		if err != nil {
 			return err

@@ -13,7 +13,6 @@ import (
 	"freshet/internal/compare"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
-	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -76,11 +75,15 @@ func (k *Keeper) newFeed(def *catalogpb.Table, snapshot *tslsm.Snapshot, shelves
 		}
 		return plannedInput{snapshot.Source(input.Id), input}, nil
 	}
-	spec := exec.FeedSpec{InWriteOrder: !derivation.Materialized, Shelves: shelves}
+	return exec.NewFeed(plan, exec.FeedSpec{Key: keyOf(def), InWriteOrder: !derivation.Materialized, Shelves: shelves}, env)
+}
+
+// keyOf returns the places of a view's key among its columns.
+func keyOf(def *catalogpb.Table) (places []int) {
 	for _, id := range def.Key().GetColumns() {
-		spec.Key = append(spec.Key, def.Position(id))
+		places = append(places, def.Position(id))
 	}
-	return exec.NewFeed(plan, spec, env)
+	return places
 }
 
 // open gives the view a runner whose feed stands nowhere yet.
@@ -213,5 +216,3 @@ func (r *runner) wakeAt() time.Time {
 	}
 	return time.Time{}
 }
-
-var errNoShelf = sqlerr.New(sqlerr.ConcurrentChange, "the view was changed while it ran")

@@ -8,6 +8,7 @@ import (
 
 	"freshet/exec"
 	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -46,6 +47,8 @@ func findShelf(defs []*catalogpb.Table, name string) *catalogpb.Table {
 	}
 	return nil
 }
+
+var errNoShelf = sqlerr.New(sqlerr.ConcurrentChange, "the view was changed while it ran")
 
 // shelves implements exec.Shelves for a runner.
 type shelves struct {

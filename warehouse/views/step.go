@@ -7,13 +7,16 @@ import (
 
 	"freshet/exec"
 	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
 	"freshet/tslsm"
 	"freshet/warehouse/follow"
 )
 
 // step brings the view's table to a frontier of its inputs, from wherever it stands.
 func (v *view) step(to *tslsm.Snapshot) error {
-	if v.durable.revision != v.def.Derivation.Revision {
+	// A step that deletes most of a large view may not fit in memory, where starting afresh does.
+	tooLarge := sqlerr.CodeOf(v.standing.Load().failure) == sqlerr.OutOfMemory && v.equalsQuery()
+	if tooLarge || v.durable.revision != v.def.Derivation.Revision {
 		return v.fill(to)
 	}
 	if v.runner != nil {
@@ -26,6 +29,9 @@ func (v *view) step(to *tslsm.Snapshot) error {
 	// A row that has stopped the view is still there at the commits before its correction.
 	return v.runner.walk(to, !isDataError(v.standing.Load().failure))
 }
+
+// equalsQuery reports whether the view holds just what its query gives for the rows present.
+func (v *view) equalsQuery() bool { return v.def.Derivation.Materialized && !v.durable.outlives }
 
 func (v *view) noteCatchUp(started time.Time) { v.patience = time.Since(started) }
 
@@ -50,12 +56,33 @@ func (v *view) fill(at *tslsm.Snapshot) error {
 	if err := r.feed.Start(v.life, r.moment(at), emit); err != nil {
 		return err
 	}
+	if err := r.resume(at); err != nil {
+		return err
+	}
 	// No row is left for an upsert to replace.
 	r.result.doomed = nil
 	if err := r.commit(true); err != nil {
 		return err
 	}
 	return r.settle()
+}
+
+// resume sends the changes since a derived stream's cursor, if it has one, up to where the feed has started.
+func (r *runner) resume(at *tslsm.Snapshot) (err error) {
+	v, derivation := r.view, r.view.def.Derivation
+	if derivation.Cursor == nil {
+		return nil
+	}
+	holder := v.Store.NewHolder()
+	defer holder.Release()
+	from := follow.Resumption{Table: v.inputs[0], Key: keyOf(v.def), KeyIDs: derivation.CursorKey}
+	if from.After, err = holder.HoldCursor(from.Table, *derivation.Cursor); err != nil {
+		return err
+	}
+	for _, column := range v.def.Declared() {
+		from.Types = append(from.Types, column.ValueType())
+	}
+	return from.CatchUp(v.life, r.feed, at, r.position.now, r.account, r.emit)
 }
 
 // moment describes the inputs at a snapshot, at which the feed stands.

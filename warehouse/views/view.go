@@ -225,8 +225,7 @@ func (v *view) publish(reached position, took time.Duration, failure error) erro
 		s.restUntil, s.wakeAt = now.Add(retryPause), now.Add(retryPause)
 	}
 	if failure != nil {
-		replaceable := v.def.Derivation.Materialized && !v.durable.outlives && isDataError(failure)
-		s.failure = &Stopped{View: v.id, Replaceable: replaceable, cause: failure}
+		s.failure = &Stopped{View: v.id, Replaceable: v.equalsQuery() && isDataError(failure), cause: failure}
 	}
 	v.standing.Store(s)
 	select {
