@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"freshet/internal/sqlerr"
 )
@@ -119,6 +121,7 @@ func TestWhatAViewReadsIsGuarded(t *testing.T) {
 	h.refuses("CREATE MATERIALIZED VIEW v AS SELECT random() FROM readings", sqlerr.NotSupported, "random")
 	h.refuses("CREATE MATERIALIZED VIEW v AS SELECT * FROM system.tables", sqlerr.NotSupported, "system.tables")
 	h.refuses("CREATE STREAM v AS SELECT * FROM readings EMIT CHANGES LIMIT 1", sqlerr.NotSupported, "LIMIT")
+	h.refuses("INSERT INTO sensors SELECT 9, region FROM low FOR UPDATE", sqlerr.NotSupported, "FOR UPDATE")
 	h.refuses("ALTER MATERIALIZED VIEW low ADD COLUMN c AS 1 FROM sensors", sqlerr.Syntax, "one expression")
 
 	feed := h.subscribe("SELECT * FROM high EMIT CHANGES FROM START")
@@ -249,4 +252,60 @@ func TestASubscriberFollowsAView(t *testing.T) {
 	require.Equal(t, []string{"1 36 upsert"}, feed.step())
 	h.exec("DELETE FROM readings")
 	require.Regexp(t, "^1 .* delete$", feed.step()[0])
+}
+
+func TestADerivedStreamStartsFromACursor(t *testing.T) {
+	h := newHarness(t, Tuning{}, readingsAndSensors)
+	newest := h.w.store.Snapshot()
+	newest.Release()
+	h.exec(fmt.Sprintf(`INSERT INTO readings VALUES ('2020-01-02', 1, 30); DELETE FROM readings WHERE val = 5; UPDATE sensors SET region = 'east' WHERE sid = 2;
+		CREATE STREAM events AS SELECT val FROM readings EMIT CHANGES FROM %[1]d;
+		CREATE STREAM changed AS SELECT * FROM sensors EMIT CHANGES FROM %[1]d;
+		INSERT INTO readings VALUES ('2020-01-02', 1, 40)`, h.w.store.Cursor(newest.Seq())))
+	h.restart()
+	h.expect("SELECT * FROM events", "30", "40")
+	h.expect("SELECT * FROM changed", "2 east")
+	h.refuses("CREATE STREAM lost AS SELECT val FROM readings EMIT CHANGES FROM 7", sqlerr.InvalidParameterValue, "not from this database")
+}
+
+func TestADerivedStreamSaysWhyAWindowIsNotThere(t *testing.T) {
+	h := newHarness(t, Tuning{}, readingsAndSensors+`CREATE STREAM hours AS SELECT WindowBegin() AS t, sum(val) FROM readings
+		GROUP BY TUMBLE(ts, INTERVAL '1 hour') ALLOWEDLATENESS '0' EMIT CHANGES; INSERT INTO readings VALUES ('2020-01-01', 1, 100)`)
+	h.expect("SELECT * FROM hours", "2020-01-01 00:00:00 16")
+	h.expect("SELECT event_clock, next_window_due, late_rows FROM system.views", "2020-01-01 01:10:00+00 2020-01-01 02:00:00+00 1")
+}
+
+// Writers overtake each expiry with rows that are due at once, while readers check that a view, a
+// view on it and their table agree.
+func TestViewsAgreeUnderWritesAndExpiry(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE STREAM events (ts TIMESTAMP, k INT) WITH (retention = '0');
+		CREATE TABLE written (n INT);
+		CREATE MATERIALIZED VIEW by_key AS SELECT k, count(*) FROM events GROUP BY 1;
+		CREATE MATERIALIZED VIEW total AS SELECT coalesce(sum(count), 0) AS n FROM by_key`)
+	const writes = 100
+	var clients errgroup.Group
+	repeat := func(times int, sql string, want ...string) {
+		client := &harness{TB: t, Session: h.w.NewSession()}
+		clients.Go(func() error {
+			for range times {
+				if rows, err := client.try(sql); err != nil || strings.Join(rows, "") != strings.Join(want, "") {
+					return fmt.Errorf("%s gave %q: %w", sql, rows, err)
+				}
+			}
+			return nil
+		})
+	}
+	for k := range 2 {
+		repeat(writes, fmt.Sprintf("WITH e AS (INSERT INTO events VALUES ('2020-01-01', %d)) INSERT INTO written VALUES (1)", k))
+		repeat(writes/2, "SELECT n - (SELECT count(*) FROM written) FROM total", "0")
+	}
+	repeat(3, "ALTER MATERIALIZED VIEW by_key SET (hot = '1 day'); ALTER MATERIALIZED VIEW by_key RESET (hot); REFRESH MATERIALIZED VIEW total")
+	for range 20 {
+		require.NoError(t, h.w.expire(h.Context(), h.w.store.Catalog().Find(DefaultSchema, "events").Id, time.Now()))
+	}
+	require.NoError(t, clients.Wait())
+	h.restart()
+	h.exec("CHECKPOINT events")
+	h.expect("SELECT n, (SELECT count(*) FROM events) FROM total", fmt.Sprint(2*writes, 0))
 }
