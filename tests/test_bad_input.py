@@ -57,7 +57,7 @@ def test_mistyped_batches(cursor):
         (pa.table({"n": ["2", "two"]}), r"(?=.*row 2)(?=.*\"n\")(?=.*two)"),
         (pa.table({"n": [b"2"]}), "bytea"),
         (pa.table({"n": [[2]]}), r"bigint\[\]"),
-        (pa.table({"n": [{"a": 2}]}), "struct.* is not supported"),
+        (pa.table({"n": [{"a": 2}]}), "json"),
         (pa.table({"m": [2]}), '"m"'),
     ]:
         with pytest.raises(dbapi.ProgrammingError, match=message):

@@ -33,7 +33,7 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 27
+    assert run.stdout.count("\n## ") == 28
     assert "not judged" not in run.stdout
     assert not list(tmp_path.iterdir())
 

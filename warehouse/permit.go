@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"freshet/internal/access"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
@@ -82,6 +83,21 @@ func (x *execution) settleAccess(result *Result) *Result {
 		return resultOf(fieldsOf(defined), vector.OfStrings(types.Text, defined.Token))
 	}
 	return result
+}
+
+// withoutUnreadValues keeps a broken constraint from quoting stored values to a user who may update
+// a table but not read it.
+func (x *execution) withoutUnreadValues(err error) error {
+	write, writes := x.planned.Statement.(*statement.Write)
+	if err == nil || !writes {
+		return err
+	}
+	for _, step := range write.Steps {
+		if code := sqlerr.CodeOf(err); (code == sqlerr.CheckViolation || code == sqlerr.UniqueViolation) && step.Action == statement.Update && !x.session.mayRead(step.Table.Id) {
+			return sqlerr.New(code, "the update violates a constraint of %s", step.Table.Label()).WithHint("with SELECT on it, the error shows the row")
+		}
+	}
+	return err
 }
 
 func (a *activity) endForbidden() {

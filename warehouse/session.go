@@ -83,7 +83,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch
 		if result, err = run.dispatch(ctx); err == nil {
 			result = run.settleAccess(result)
 		}
-		return err
+		return run.withoutUnreadValues(err)
 	})
 	return result, err
 }

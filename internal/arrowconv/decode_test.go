@@ -120,6 +120,14 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		elements := []arrow.ArrayData{text("ab", 0, 1, 2).Data()}
 		return array.MakeFromData(array.NewData(arrow.ListOf(arrow.BinaryTypes.String), len(offsets)-1, []*memory.Buffer{nil, bufferOver(offsets)}, elements, 0, 0))
 	}
+	nested := func(dataType arrow.DataType, rows int, buffers []*memory.Buffer, children ...arrow.Array) arrow.Array {
+		var parts []arrow.ArrayData
+		for _, child := range children {
+			parts = append(parts, child.Data())
+		}
+		return array.MakeFromData(array.NewData(dataType, rows, buffers, parts, 0, 0))
+	}
+	runs := arrow.RunEndEncodedOf(arrow.PrimitiveTypes.Int32, arrow.BinaryTypes.String)
 	for _, c := range []struct {
 		message string
 		column  arrow.Array
@@ -139,7 +147,11 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		{`does not fit time`, rawArray(arrow.FixedWidthTypes.Time32s, 1, bufferOver([]int32{86401}))},
 		{`its offsets do not ascend within its 2 elements`, lists(0, 2, 1, 2)},
 		{`its offsets do not ascend within its 2 elements`, lists(0, 3, 2)},
-		{`the Arrow type struct<> of column "a" is not supported`, arrayOf(t, arrow.StructOf(), `[{}]`)},
+		{`the Arrow type struct<d: decimal256(50, 0)`, arrayOf(t, arrow.StructOf(arrow.Field{Name: "d", Type: &arrow.Decimal256Type{Precision: 50}}), `[]`)},
+		{`its offsets do not ascend within its 2 elements`, nested(arrow.ListViewOf(arrow.BinaryTypes.String), 1, []*memory.Buffer{nil, bufferOver([]int32{1}), bufferOver([]int32{2})}, text("ab", 0, 1, 2))},
+		{`its offsets do not ascend`, nested(arrow.StructOf(arrow.Field{Name: "s", Type: arrow.BinaryTypes.String}), 2, []*memory.Buffer{nil}, text("ab", 0, 3, 2))},
+		{`its runs do not ascend`, nested(runs, 3, []*memory.Buffer{nil}, arrayOf(t, arrow.PrimitiveTypes.Int32, `[2, 2]`), text("ab", 0, 1, 2))},
+		{`its runs do not ascend`, nested(runs, 3, []*memory.Buffer{nil}, arrayOf(t, arrow.PrimitiveTypes.Int32, `[1, 2]`), text("ab", 0, 1, 2))},
 	} {
 		_, err := decode(recordOf(c.column))
 		require.ErrorContains(t, err, c.message)

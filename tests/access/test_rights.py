@@ -47,6 +47,17 @@ def test_no_query_reaches_a_table_without_select(admin, alice):
     assert admin.rows("SELECT sum(amount), nextval('ids') FROM salaries") == [(300, 1)]
 
 
+def test_a_broken_constraint_shows_no_unread_value(admin, alice):
+    admin.rows("""
+        CREATE TABLE bids (offer INT, reserve INT, CHECK (offer > reserve), UNIQUE (offer, reserve));
+        INSERT INTO bids VALUES (800, 777), (900, 777); GRANT UPDATE ON bids TO alice""")
+    for offer in (1, 1000):
+        for client in (admin, alice):
+            with pytest.raises((pa.ArrowException, OSError), match="violates") as failure:
+                client.rows(f"UPDATE bids SET offer = {offer}")
+            assert ("777" in str(failure.value).split("gRPC")[0]) == (client is admin)
+
+
 def test_only_owners_and_admins_change_things(admin, alice):
     admin.rows("""
         CREATE INDEX by_val ON readings (val); CREATE VIEW v AS SELECT 1 AS n; CREATE SEQUENCE ids; CREATE SCHEMA hr;
