@@ -10,6 +10,8 @@ type TableInfo struct {
 	// Rows is exact. MemoryRows, EvictedRows and the rows of Files count deleted rows too.
 	Rows, MemoryRows      int64
 	MemoryBytes, LogBytes int64
+	// Uncounted says that Rows is unknown, since counting needed the lake and failed.
+	Uncounted bool
 	// EvictedRows are in the lake alone, and OutlineBytes is what stays of them here.
 	EvictedRows, OutlineBytes int64
 	// LastSeq is the table's newest commit.
@@ -78,5 +80,9 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 	}
 	defer c.release()
 	info.Rows, err = countRows(ctx, c.at(snapshot.seq, 0))
+	if err != nil && ctx.Err() == nil && info.EvictedRows > 0 {
+		// The rest is most wanted just when the lake cannot be read.
+		info.Uncounted, err = true, nil
+	}
 	return info, err
 }

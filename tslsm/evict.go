@@ -202,6 +202,9 @@ func (e *eviction) consider(ctx context.Context, f *file) error {
 
 // keepTheRest writes out the inputs' rows that are too new to go, and those that the lake lacks.
 func (e *eviction) keepTheRest(ctx context.Context) error {
+	if len(e.inputs) == 0 {
+		return nil
+	}
 	keep := func(rows read.Tree, late bool) error {
 		written, err := e.store.writeFiles(ctx, mainTree, rows, []placement.Partition{{Times: scan.AllTime, Late: late}}, nil)
 		e.outputs = append(e.outputs, written...)

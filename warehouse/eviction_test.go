@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -171,6 +172,12 @@ func TestOnlyTheRowsThatAreNeededAreReadFromTheLake(t *testing.T) {
 	h.expect("SELECT last(v, ts) FROM t GROUP BY k", "29998", "29999", "30000")
 	_, err = h.try("SELECT k FROM t WHERE v = 77")
 	requireError(t, err, sqlerr.IO, ".parquet")
+
+	tx := h.w.store.Begin()
+	tx.Expire(h.w.store.Catalog().Find(DefaultSchema, "t").Id, time.Date(2024, 1, 2, 12, 0, 0, 0, time.UTC).UnixMicro())
+	receipt, err := tx.Commit(t.Context())
+	require.NoError(t, errors.Join(err, receipt.Wait()))
+	h.expect("SELECT rows, evicted_rows FROM system.tables", "NULL 30000")
 }
 
 func TestDamageInTheLakeIsAnError(t *testing.T) {

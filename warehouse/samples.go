@@ -1,12 +1,17 @@
 package warehouse
 
 import (
+	"context"
 	"maps"
 	"sync"
+	"time"
 
 	"freshet/exec/sample"
 	"freshet/proto/catalogpb"
 )
+
+// samplePatience keeps a lake that does not answer from holding up a join of hot rows.
+const samplePatience = 3 * time.Second
 
 // sampleCache holds a sample of each table that a join has been planned for.
 type sampleCache struct {
@@ -36,7 +41,9 @@ func (w *Warehouse) sample(def *catalogpb.Table) *sample.Sample {
 	if ok && 4*max(rows-known.rows, known.rows-rows) <= known.rows {
 		return known.Sample
 	}
-	taken, err := sample.Take(w.life, source)
+	ctx, cancel := context.WithTimeout(w.life, samplePatience)
+	defer cancel()
+	taken, err := sample.Take(ctx, source)
 	if err != nil {
 		taken = new(sample.Sample)
 	}

@@ -59,7 +59,7 @@ func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 	exported, isExported := d.w.lake.Exported(def.Id)
 	lag, failure := d.w.tiers.status(def.Id)
 	d.add(def.Name, def.Noun(), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
-		info.Rows, storedBytes(info), info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
+		valueIf(!info.Uncounted, info.Rows), storedBytes(info), info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
 		info.OldestCursor)
 }
 

@@ -19,6 +19,9 @@ class Freshet(Engine):
 
     def __init__(self, folder: Path, flags: Sequence[str]) -> None:
         self.server = Server(folder, *flags)
+        self._connect()
+
+    def _connect(self) -> None:
         self._connection = self.server.connect()
         self._cursor = self._connection.cursor()
         print(f"  process {self.server.process.pid}, {self.server.flight_url}, {self.server.http_url}", file=sys.stderr)
@@ -73,6 +76,11 @@ class Freshet(Engine):
 
     def _query_by_adbc(self, statement: Statement) -> pa.Table:
         return self._cursor.execute(statement.sql, statement.params or None).fetch_arrow_table()
+
+    def restart(self) -> None:
+        self.close()
+        self.server.start()
+        self._connect()
 
     def crash(self) -> None:
         self._disconnect()

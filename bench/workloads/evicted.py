@@ -68,8 +68,7 @@ def evicting_trial(
     section.record(Measure("left on local disk", "MiB"), FRESHET, engine.stored_bytes() / MIB)
     section.record(Measure("Parquet", "MiB"), FRESHET, sum(file.stat().st_size for file in files.glob("*/*")) / MIB)
     for name, (query, draw) in cases.items():
-        engine.server.stop()
-        engine.server.start()
+        engine.restart()
         engine.query(Statement("SELECT 1"))
         params = tuple(draw(harness.random(name)))
         elapsed, answer = timed(engine.query, Statement(query.sql, params))
