@@ -52,6 +52,7 @@ func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement
 // makeContinuous optimizes a plan, and adds the nodes that only a feed has. A materialized view
 // equals its query, so it looks nothing up, holds nothing and drops nothing.
 func (p *planning) makeContinuous(plan *logical.Plan, materialized bool, timing statement.Timing) error {
+	plan.Continuous = true
 	continuous.RelaxSingleJoins(plan)
 	if materialized {
 		p.optimize(plan, false)

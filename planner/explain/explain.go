@@ -20,6 +20,9 @@ func Lines(plan *logical.Plan, zone *time.Location) []string {
 			}
 		})
 	}
+	if plan.Continuous {
+		p.notes = recomputation(p.parts)
+	}
 	var lines []string
 	for _, part := range p.parts {
 		tree, heading := p.tree(part.Root, "  "), "Output "+list(part.Output, p.column)
@@ -40,6 +43,8 @@ type printer struct {
 	labels   map[*logical.Column]string
 	taken    map[string]bool
 	numbered int
+	// notes follow the lines of some nodes.
+	notes map[logical.Node]string
 }
 
 // tree prints the inputs first, so that columns are numbered in the order they are computed.
@@ -48,7 +53,7 @@ func (p *printer) tree(node logical.Node, indent string) []string {
 	for _, input := range node.Inputs() {
 		lines = append(lines, p.tree(*input, indent+"  ")...)
 	}
-	return slices.Insert(lines, 0, indent+p.node(node))
+	return slices.Insert(lines, 0, indent+p.node(node)+p.notes[node])
 }
 
 func (p *printer) node(node logical.Node) string {

@@ -21,6 +21,8 @@ type Plan struct {
 	// Output may list a column twice.
 	Output []*Column
 	Names  []string
+	// Continuous says that it is the plan of a push query or a view.
+	Continuous bool
 }
 
 // Column is a value that each row of some node carries.
