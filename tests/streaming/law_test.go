@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +26,7 @@ var tunings = []warehouse.Tuning{
 	{},
 	{MemtableBytes: 4 << 10, ChunkRows: 8, BatchRows: 3},
 	{BatchRows: 2, SpillBytes: 1 << 10},
+	{ChunkRows: 8, NothingHot: true},
 }
 
 func TestFeedsEqualTheirQueries(t *testing.T) {
@@ -165,7 +167,9 @@ func attempt(t *testing.T, drawn *trial) (err error) {
 	return err
 }
 
-// shrink drops each event that the failure does not need, and returns the failure of what is left.
+var laterRow = regexp.MustCompile(`, \(TIMESTAMP [^)]*\)`)
+
+// shrink drops each event and row that the failure does not need, and returns the failure of what is left.
 // Sleeps stay while later rows would otherwise be ahead of the clock.
 func shrink(t *testing.T, drawn *trial, err error) error {
 	for at, written := len(drawn.events)-1, false; at >= 0; at-- {
@@ -178,6 +182,18 @@ func shrink(t *testing.T, drawn *trial, err error) error {
 			err = smaller
 		} else {
 			drawn.events, written = all, written || strings.Contains(e.sql, "INSERT")
+		}
+	}
+	for at := range drawn.events {
+		e := &drawn.events[at]
+		for _, row := range laterRow.FindAllString(e.sql, -1) {
+			whole := e.sql
+			e.sql = strings.ReplaceAll(whole, row, "")
+			if smaller := attempt(t, drawn); smaller != nil {
+				err = smaller
+			} else {
+				e.sql = whole
+			}
 		}
 	}
 	return err

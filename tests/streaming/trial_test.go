@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"freshet/internal/vfs/faultfs"
@@ -76,10 +78,12 @@ type world struct {
 	clock     string
 	states    []state
 	followers []*follower
+	log       complaints
 }
 
 func (t *trial) run() (err error) {
 	w := &world{trial: t, disk: faultfs.New(t.seed), clock: "1970-01-01 00:00:00"}
+	slog.SetDefault(slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelError})))
 	if err := w.open(); err != nil {
 		return err
 	}
@@ -93,7 +97,7 @@ func (t *trial) run() (err error) {
 		return err
 	}
 	for _, e := range append(slices.Clone(t.events), event{action: check, n: -1}) {
-		if err := w.apply(e); err != nil {
+		if err := errors.Join(w.apply(e), w.log.take()); err != nil {
 			return fmt.Errorf("at %q: %w", e, err)
 		}
 	}
@@ -139,7 +143,7 @@ func (w *world) apply(e event) error {
 		w.disk.PowerOffAt(w.disk.Calls() + 1 + e.n)
 		_, _ = execute(w.session, e.sql)
 		survivor := w.disk.Restart()
-		_ = w.close()
+		_, _ = w.close(), w.log.take()
 		w.disk = survivor
 	case restart:
 		if err := w.close(); err != nil {
@@ -245,21 +249,22 @@ func (w *world) check(mask int) error {
 	return nil
 }
 
-// reach requires the present answer at once, or within the second in which now() is judged again.
+// reach requires the present answer. One that moves with now() may come a second after it was right.
 func (w *world) reach(c copyOf, read func() ([]string, error)) error {
-	expected := w.states[len(w.states)-1].answers
-	for waited := 0; ; waited++ {
+	answers := w.states[len(w.states)-1].answers
+	var right [][]string
+	for deadline := time.Now().Add(1500 * time.Millisecond); ; time.Sleep(250 * time.Millisecond) {
 		got, err := read()
 		if err == nil && w.moving {
-			expected, err = w.answers()
+			answers, err = w.answers()
 		}
-		if err != nil || slices.Equal(got, expected[c.oracle]) {
+		right = append(right, answers[c.oracle])
+		if err != nil || slices.ContainsFunc(right, func(rows []string) bool { return slices.Equal(got, rows) }) {
 			return err
 		}
-		if !w.moving || waited > 10 {
-			return mismatch(got, expected[c.oracle])
+		if !w.moving || !time.Now().Before(deadline) {
+			return mismatch(got, answers[c.oracle])
 		}
-		time.Sleep(100 * time.Millisecond)
 	}
 }
 
@@ -288,5 +293,38 @@ func (w *world) judge(f *follower) error {
 }
 
 func mismatch(got, expected []string) error {
-	return fmt.Errorf("the rows are\n\t%s\nand the query gives\n\t%s", strings.Join(got, "\n\t"), strings.Join(expected, "\n\t"))
+	return fmt.Errorf("it has %q, which the query does not give, and lacks %q", without(got, expected), without(expected, got))
+}
+
+func without(rows, others []string) []string {
+	rows = slices.Clone(rows)
+	for _, row := range others {
+		if at := slices.Index(rows, row); at >= 0 {
+			rows = slices.Delete(rows, at, at+1)
+		}
+	}
+	return rows
+}
+
+// complaints is the server's log. Only a disk without power gives it cause to write there.
+type complaints struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (c *complaints) Write(line []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.text.Write(line)
+}
+
+// take returns and forgets what has been logged.
+func (c *complaints) take() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.text.Reset()
+	if c.text.Len() == 0 {
+		return nil
+	}
+	return fmt.Errorf("the server logged: %s", c.text.String())
 }
