@@ -34,7 +34,7 @@ func (t *table) compact(ctx context.Context, thorough bool) error {
 			}
 			if !thorough {
 				t.compacting.Unlock()
-				t.compacting.Lock() //nolint:staticcheck // Whoever was waiting has had the lock.
+				t.compacting.Lock()
 			}
 		}
 	}

@@ -172,7 +172,7 @@ func (d *decoder) addValues(n int, encoding format.Encoding, repetitions, defini
 		present = bytes.Count(levels, []byte{d.leaf.defined})
 	}
 	var values *vector.Vector
-	if encoding == format.RLEDictionary || encoding == format.PlainDictionary {
+	if encoding == format.RLEDictionary || encoding == parquet.PlainDictionary.Encoding() {
 		values, err = d.decodeCodes(data, present)
 	} else {
 		values, err = d.leaf.decode(encoding, data, present, d.element)
