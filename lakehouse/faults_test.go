@@ -53,6 +53,7 @@ func (n *network) call(effect func() error) error {
 	switch {
 	case n.calls != n.failAt:
 		return effect()
+	case n.how == refused:
 	case n.how == unanswered:
 		_ = effect()
 	case n.how == overtaken:

@@ -25,14 +25,19 @@ func (h *harness) onObjectStore(store *objectStore, now *time.Time) {
 }
 
 func TestAWeekOfCommitsLeavesATableThatIsQuickToOpen(t *testing.T) {
-	period := 40 * time.Minute
+	// The last two hours have a commit each minute in the short run too.
+	period := 2 * time.Hour
 	if os.Getenv("FRESHET_TEST_LONG") != "" {
 		period = time.Minute
 	}
 	h, store := newHarness(t, 1, readings()), newObjectStore()
 	now := time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour)
 	h.onObjectStore(store, &now)
-	for commit := range int(7 * 24 * time.Hour / period) {
+	end := now.Add(7 * 24 * time.Hour)
+	for commit := 0; now.Before(end); commit++ {
+		if end.Sub(now) <= 2*time.Hour {
+			period = time.Minute
+		}
 		h.model.Append(exectest.Row{now.UnixMicro(), "a", float64(commit)})
 		if commit%100 == 99 {
 			h.model.Delete(func(row exectest.Row) bool { return row[2] == float64(commit/2) })
@@ -43,6 +48,7 @@ func TestAWeekOfCommitsLeavesATableThatIsQuickToOpen(t *testing.T) {
 		now = now.Add(period)
 	}
 	v := h.version()
+	t.Logf("%d snapshots, %d bytes of metadata, %d manifests, %d data files, %d objects", len(v.metadata.Snapshots()), len(v.text), len(v.manifests), len(v.files), len(store.objects))
 	require.LessOrEqual(t, len(v.metadata.Snapshots()), keptSnapshots)
 	require.Less(t, len(v.text), 64<<10)
 	require.Less(t, len(v.files), 7+3*minJoined)

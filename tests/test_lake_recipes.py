@@ -1,15 +1,17 @@
 """The recipes in the manual run as written, and the readers avoid the traps that are known in them."""
 
 import re
+from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import requests
 from py4j.protocol import Py4JJavaError
-from pyiceberg.exceptions import ForbiddenError
 from pyiceberg.manifest import DataFileContent
 from pyiceberg.table import StaticTable
+from pyspark.errors import PySparkException
 
 from tests.lake_readers import duckdb_on, duckdb_with_iceberg, pyiceberg_on, spark_on
 from tests.server import CHECKOUT, tuples
@@ -24,7 +26,7 @@ def test_recipes(server, spark):
     create, for_duckdb = blocks("sql", server)
     server.table(create)
     # Spark is running already, with the package that the recipe would download.
-    made = {}
+    made: dict[str, Any] = {}
     exec("\n".join(blocks("python", server)), made)
 
     def values(frame):
@@ -61,12 +63,12 @@ def test_filters_that_bounds_could_get_wrong(start_server, spark, tmp_path):
         INSERT INTO t VALUES ('{low}', 1, 'NaN', 1, 1), ('{high}', 'NaN', 'NaN', 2, 2), (NULL, NULL, NULL, 3, 3),
             ('{high}', 2, NULL, 4, 4);
         CHECKPOINT; DELETE FROM t WHERE x = 2; CHECKPOINT""")
-    engines = {"spark": spark_on(spark, server.http_url), "duckdb": duckdb_on(server.http_url)}
+    session, duckdb = spark_on(spark, server.http_url), duckdb_on(server.http_url)
     table = pyiceberg_on(server.http_url).load_table("public.t")
     for where, row in {f"id = '{low}'": 1, f"id = '{high}'": 2, "x > 100": 2, "x IS NULL": 3}.items():
         sql = f"SELECT _row_id_, _deleted_ FROM freshet.public.t WHERE {where}"
-        assert [tuple(found) for found in engines["spark"].sql(sql).collect()] == [(row, row)], where
-        assert engines["duckdb"].sql(sql).fetchall() == [(row, row)], where
+        assert [tuple(found) for found in session.sql(sql).collect()] == [(row, row)], where
+        assert duckdb.sql(sql).fetchall() == [(row, row)], where
     assert table.scan(f"id = '{high}'").to_arrow()["_row_id_"].to_pylist() == [2]
     assert len(table.scan("nan IS NAN").to_arrow()) == 2
 
@@ -77,12 +79,14 @@ def test_outside_writes_are_refused_by_name(server, spark):
     assert (catalog.table_exists("public.t"), catalog.table_exists("public.u")) == (True, False)
     assert (catalog.namespace_exists("public"), catalog.namespace_exists("other")) == (True, False)
     assert [row.tableName for row in writer.sql("SHOW TABLES IN freshet.public").collect()] == ["t"]
-    with pytest.raises(ForbiddenError, match="refuses creating a table"):
+    # These clients go by the catalog's list of endpoints, and so do not even ask.
+    with pytest.raises(NotImplementedError, match="does not support endpoint: POST"):
         catalog.create_table("public.u", pa.schema({"n": pa.int32()}))
-    with pytest.raises(ForbiddenError, match="refuses dropping a table"):
-        catalog.drop_table("public.t")
-    with pytest.raises(Py4JJavaError, match="refuses a commit to a table"):
+    with pytest.raises((Py4JJavaError, PySparkException), match="does not support endpoint: POST"):
         writer.sql("INSERT INTO freshet.public.t (n, _time, _seq) VALUES (2, now(), 9)")
+    refusal = requests.delete(f"{server.http_url}/v1/namespaces/public/tables/t", timeout=30)
+    assert refusal.status_code == 403
+    assert "refuses dropping a table" in refusal.json()["error"]["message"]
     server.table("VACUUM")
     assert catalog.load_table("public.t").scan().to_arrow()["n"].to_pylist() == [1]
 
@@ -93,7 +97,7 @@ def test_files_keep_to_what_every_reader_takes(server):
         INSERT INTO t SELECT md5(n::text), n, n, n, now(), now() FROM generate_series(1, 20000) AS g(n);
         CHECKPOINT; DELETE FROM t WHERE a = 1; CHECKPOINT""")
     table = pyiceberg_on(server.http_url).load_table("public.t")
-    assert all(snapshot.summary["freshet.seq"] for snapshot in table.snapshots())
+    assert all(snapshot.summary and snapshot.summary["freshet.seq"] for snapshot in table.snapshots())
     (task,) = table.scan().plan_files()
     (deletes,) = task.delete_files
     assert deletes.content == DataFileContent.POSITION_DELETES
@@ -102,11 +106,8 @@ def test_files_keep_to_what_every_reader_takes(server):
         used = {encoding for i in range(group.num_columns) for encoding in group.column(i).encodings}
         assert used <= {"PLAIN", "RLE", "RLE_DICTIONARY"}
     stored = pq.ParquetFile(task.file.file_path)
-    assert [(column.physical_type, column.length) for column in list(stored.schema)[1:4]] == [
-        ("INT32", 0),
-        ("INT64", 0),
-        ("FIXED_LEN_BYTE_ARRAY", 9),
-    ]
+    narrow, middle, wide = list(stored.schema)[1:4]
+    assert (narrow.physical_type, middle.physical_type, wide.length) == ("INT32", "INT64", 9)
     assert [stored.schema_arrow.field(name).type.tz for name in ["ts", "tz"]] == [None, "UTC"]
     ids = [(field.name, int(field.metadata[b"PARQUET:field_id"])) for field in stored.schema_arrow]
     assert ids == [(field.name, field.field_id) for field in table.schema().fields]

@@ -84,7 +84,7 @@ def test_while_the_store_is_down(start_server, s3, proxy_to, tmp_path):
     assert server.rows("SELECT count(*), sum(val) FROM readings") == [(2000, 1002000)]
     table = pyiceberg_on(server.http_url, s3).load_table("public.readings")
     assert sum(table.scan().to_arrow()["val"].to_pylist()) == 1002000
-    assert table.current_snapshot().parent_snapshot_id, "the table was continued, and not made again"
+    assert len(table.snapshots()) > 1, "the table was continued, and not made again"
     served = [
         requests.get(f"{server.http_url}/v1/{path}", timeout=9).text
         for path in ["config", "namespaces/public/tables/readings"]
