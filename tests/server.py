@@ -80,6 +80,11 @@ class Server:
         """The most bytes that the process has had resident."""
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
 
+    def processor_time(self) -> float:
+        """The milliseconds that the process has run for, on all cores."""
+        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e6
+
     def connect(self) -> dbapi.Connection:
         return dbapi.connect(self.flight_url, autocommit=True)
 

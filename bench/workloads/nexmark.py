@@ -27,13 +27,13 @@ def run(harness: Harness) -> Iterator[Section]:
     everything = events.generate(harness.random("nexmark"), harness.options.events)
     names = harness.options.chosen_queries(QUERIES)
     speed = harness.section(f"Nexmark, {everything.count:,} events", overall=times(2))
-    memory = harness.section("Nexmark, peak memory")
+    used = harness.section("Nexmark, what the server used")
     harness.one_engine(DUCKDB, "nexmark", batch_answers, harness, names, everything)
     harness.in_folder(FLINK, "nexmark", lambda folder: flink_trial(folder, harness, names, everything, speed))
     for name in names:
-        harness.one_engine(FRESHET, f"nexmark, {name}", trial, harness, name, everything, speed, memory)
+        harness.one_engine(FRESHET, f"nexmark, {name}", trial, harness, name, everything, speed, used)
     yield speed
-    yield memory
+    yield used
 
 
 def rate(name: str, query: Nexmark) -> Measure:
@@ -86,7 +86,7 @@ def flink_trial(folder: Path, harness: Harness, names: list[str], everything: Ev
             speed.record(rate(name, query), FLINK, everything.count / best)
 
 
-def trial(engine: Engine, harness: Harness, name: str, everything: Events, speed: Section, memory: Section) -> None:
+def trial(engine: Engine, harness: Harness, name: str, everything: Events, speed: Section, used: Section) -> None:
     assert isinstance(engine, Freshet)
     query, server = queries(FRESHET)[name], engine.server
 
@@ -102,7 +102,9 @@ def trial(engine: Engine, harness: Harness, name: str, everything: Events, speed
     harness.answers.check((name, "sample"), FRESHET, answer)
     server.table(f"DROP TABLE IF EXISTS {', '.join(query.reads)}, side CASCADE")
     server.table("DROP FUNCTION letter_count")
-    elapsed, peak = feed(everything), engine.peak_memory()
+    before = server.processor_time()
+    elapsed, peak, worked = feed(everything), engine.peak_memory(), server.processor_time() - before
     harness.answers.check((name, "totals"), FRESHET, totals(engine, query.certain, answer.schema))
     speed.record(rate(name, query), FRESHET, everything.count / elapsed)
-    memory.record(Measure(name, "MiB"), FRESHET, peak / MIB)
+    used.record(Measure(f"{name}, processor time", "ms"), FRESHET, worked)
+    used.record(Measure(f"{name}, peak memory", "MiB"), FRESHET, peak / MIB)

@@ -59,7 +59,7 @@ def run(harness: Harness) -> Iterator[Section]:
         harness.one_engine(FRESHET, f"operators, {heading}", trial, harness, rows, costs, heading)
     growth = harness.section(f"How that grows from {' to '.join(sizes)}")
     for measure, row in costs.medians().items():
-        if len(row) == 2:
+        if all(heading in row for heading in sizes):
             few, many = (row[heading] for heading in sizes)
             growth.record(Measure(measure.name, "times", at_most(2, "about the same")), FRESHET, many / few)
     yield costs
@@ -88,8 +88,14 @@ def trial(engine: Engine, harness: Harness, rows: int, section: Section, heading
     server.table("INSERT INTO labels SELECT n, ? - n FROM generate_series(0, ?) n", keys - 1, keys - 1)
     moments = (instant(START + PER_KEY * SECOND + tick) for tick in range(SECOND))
 
-    def commit(sql: str, *params: object) -> float:
-        return timed(server.table, sql, *params)[0] + timed(engine.catch_up, "answer")[0]
+    def commit(name: str, variant: str, sql: str, *params: object) -> None:
+        before = server.processor_time()
+        elapsed = timed(server.table, sql, *params)[0] + timed(engine.catch_up, "answer")[0]
+        if harness.options.chosen_variants([variant]):
+            section.record(Measure(f"{name}, {variant}", "ms"), heading, elapsed)
+            section.record(
+                Measure(f"{name}, {variant}", "ms"), f"{heading}, processor", server.processor_time() - before
+            )
 
     for name in harness.options.chosen_queries(QUERIES):
         sql = QUERIES[name].strip()
@@ -100,15 +106,12 @@ def trial(engine: Engine, harness: Harness, rows: int, section: Section, heading
         drawn = random.integers([keys, PER_KEY, 1_000_000], size=(10 * harness.options.runs, 3)).tolist()
         # The rows go to each of the streams that the query reads, in turn.
         written = [(table, next(moments), *row) for table, row in zip(itertools.cycle(sides(sql)), drawn, strict=False)]
-        costs = {"insert": [commit(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", *row) for table, *row in written]}
+        for table, *row in written:
+            commit(name, "insert", f"INSERT INTO {table} VALUES (?, ?, ?, ?)", *row)
         require_same_count(engine, name, batch_sql)
-        if "delete" in harness.options.chosen_variants(VARIANTS):
-            costs["delete"] = [
-                commit(f"DELETE FROM {table} WHERE ts = ? AND k = ?", ts, k) for table, ts, k, *_ in written
-            ]
-            require_same_count(engine, name, batch_sql)
-        for variant in harness.options.chosen_variants(VARIANTS):
-            section.record(Measure(f"{name}, {variant}", "ms"), heading, *costs[variant])
+        for table, ts, k, *_ in written:
+            commit(name, "delete", f"DELETE FROM {table} WHERE ts = ? AND k = ?", ts, k)
+        require_same_count(engine, name, batch_sql)
         server.table(f"DROP {kind} answer")
 
 
