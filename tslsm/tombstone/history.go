@@ -69,22 +69,41 @@ func (h History) Died(after, commit uint64) Set {
 
 // Pruned forgets when each row died that no pinned commit can see and no cursor needs.
 func (h History) Pruned(pins Pins) History {
-	unseen := func(t Tombstone) bool {
-		return (t.At <= pins.Horizon || !h.Final.Has(t.Row)) && !pins.Within(t.Row, t.At)
+	lo, hi := h.keptForCursors(pins.Horizon)
+	var forgotten []uint64
+	seen := func(some []Tombstone) (kept []Tombstone) {
+		for _, t := range some {
+			if t.At > pins.Horizon && h.Final.Has(t.Row) || pins.Within(t.Row, t.At) {
+				kept = append(kept, t)
+			} else {
+				forgotten = append(forgotten, t.Row)
+			}
+		}
+		return kept
 	}
-	if !slices.ContainsFunc(h.Recent, unseen) {
+	older, newer := seen(h.Recent[:lo]), seen(h.Recent[hi:])
+	if forgotten == nil {
 		return h
 	}
-	var kept []Tombstone
-	var forgotten []uint64
-	for _, t := range h.Recent {
-		if unseen(t) {
-			forgotten = append(forgotten, t.Row)
-		} else {
-			kept = append(kept, t)
+	return History{Rows: h.Rows, Recent: slices.Concat(older, h.Recent[lo:hi], newer), Final: h.Final.Without(forgotten)}
+}
+
+// keptForCursors returns a stretch of Recent that is all final and after a horizon. It does not
+// look inside, since a large deletion lies there for as long as cursors last.
+func (h History) keptForCursors(horizon uint64) (lo, hi int) {
+	lo, hi = h.firstAfter(horizon), len(h.Recent)
+	others := int64(hi) - h.Final.Len()
+	for _, t := range h.Recent[:lo] {
+		if !h.Final.Has(t.Row) {
+			others--
 		}
 	}
-	return History{Rows: h.Rows, Recent: slices.Clone(kept), Final: h.Final.Without(forgotten)}
+	for ; others > 0 && hi > lo; hi-- {
+		if !h.Final.Has(h.Recent[hi-1].Row) {
+			others--
+		}
+	}
+	return lo, hi
 }
 
 // Within returns a commit after which the final deletions take no more than so many bytes.

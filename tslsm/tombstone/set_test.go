@@ -54,3 +54,14 @@ func TestHistoryKeepsWhatAPinCanSee(t *testing.T) {
 	require.Equal(t, []uint64{1, 12}, slices.Collect(h.Until(15).Rows.All()))
 	require.Equal(t, []uint64{2}, slices.Collect(h.Between(15, 40).All()))
 }
+
+func TestHistoryKeepsFinalDeletionsUntilTheHorizon(t *testing.T) {
+	var h History
+	for row, final := range []bool{true, false, true, true, false, true, false} {
+		h = h.Add([]Tombstone{{Row: uint64(row), At: uint64(10 + row)}}, final)
+	}
+	h = h.Pruned(Pins{From: 20, Horizon: 11})
+	require.Equal(t, []uint64{0, 1, 4, 6}, slices.Collect(h.Forgotten().All()))
+	require.Equal(t, []uint64{2, 3, 5}, slices.Collect(h.Final.All()))
+	require.EqualValues(t, 12, h.Within(2*tombstoneBytes))
+}
