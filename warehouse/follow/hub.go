@@ -18,11 +18,6 @@ const (
 	maxBacklogBytes = 16 << 20
 	// pieceOverhead stands for the headers of a column of a piece.
 	pieceOverhead = 160
-	// pausePerMember follows a step for each member that it woke. Many members then take several
-	// commits in one message, and leave the cores to the writers.
-	pausePerMember = 8 * time.Microsecond
-	// minPause is less than a timer can tell.
-	minPause = 200 * time.Microsecond
 )
 
 var errStepTooLarge = errors.New("the step does not fit in a backlog")
@@ -130,14 +125,13 @@ func (h *hub) serve(ctx context.Context) (err error) {
 	defer sqlerr.Recover(&err)
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
+	pace := pacer{seq: h.tracker.at.Newest(), at: time.Now()}
 	for tick := false; ; {
 		woken, err := h.step(ctx, tick)
 		if err != nil {
 			return err
 		}
-		if pause := time.Duration(woken) * pausePerMember; pause >= minPause {
-			time.Sleep(pause)
-		}
+		time.Sleep(pace.rest(woken, h.tracker.at.Newest(), time.Now()))
 		tick = false
 		select {
 		case <-h.tracker.watcher.C:
