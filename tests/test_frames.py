@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 MOMENT = datetime(2024, 2, 29, 12, 30, 1, 250000)
 # Each Polars type, some values, and the type in which they come back.
-POLARS = [
+POLARS: list[tuple[Any, list[Any], Any]] = [
     *[(kind, [1, 100], back) for kind, back in [(pl.Int8, pl.Int16), (pl.UInt8, pl.Int16), (pl.UInt16, pl.Int32)]],
     (pl.UInt32, [0, 2**32 - 1], pl.Int64),
     (pl.UInt64, [0, 2**64 - 1], pl.Decimal(20, 0)),

@@ -219,7 +219,7 @@ def test_what_is_not_built_says_so(server):
     ("column", "message"),
     [
         (pa.array(["1", "{oops"], pa.json_()), "row 2: invalid input syntax for type json"),
-        (pa.array([[[1]]]), "Arrow type list"),
+        (pa.array([[1]], pa.list_(pa.decimal256(50, 0))), "Arrow type list"),
         (pa.array([1], pa.time64("ns")), "does not fit time exactly"),
     ],
 )

@@ -116,8 +116,8 @@ func (e *Encoder) Send() error {
 	return err
 }
 
-// Lend, during a call to send, keeps that batch valid until giveBack is called, by any goroutine
-// or never. Its dictionaries are not kept.
+// Lend keeps the batch that is being sent valid until giveBack is called, by any goroutine or
+// never. Its dictionaries are not kept.
 func (e *Encoder) Lend() (giveBack func()) {
 	lent := slices.Clone(e.columns)
 	for i := range e.columns {

@@ -69,8 +69,8 @@ func Statement(source *parse.Statement, resolver lookup.Resolver, readSetting Se
 	return &p.out, nil
 }
 
-// setAcl stages new rights on a table or an object, which a statement may do once for each.
-func (p *planning) setAcl(on access.Securable, acl *catalogpb.Acl) {
+// setACL stages new rights on a table or an object, which a statement may do once for each.
+func (p *planning) setACL(on access.Securable, acl *catalogpb.Acl) {
 	if proto.Equal(acl, on.GetAcl()) {
 		return
 	}

@@ -18,7 +18,7 @@ func (p *planning) giveTo(owner *pg.RoleSpec, things ...access.Securable) error 
 		return err
 	}
 	for _, on := range things {
-		p.setAcl(on, access.OwnedBy(on.GetAcl(), user.Name))
+		p.setACL(on, access.OwnedBy(on.GetAcl(), user.Name))
 	}
 	return nil
 }

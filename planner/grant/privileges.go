@@ -47,7 +47,7 @@ func (p *planning) grant(node *pg.GrantStmt) error {
 		if err != nil {
 			return err
 		}
-		p.setAcl(on, acl)
+		p.setACL(on, acl)
 	}
 	return nil
 }

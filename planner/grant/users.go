@@ -149,7 +149,7 @@ func (p *planning) dropUsers(node *pg.DropRoleStmt) error {
 		for user := range dropped {
 			acl = access.Without(acl, user)
 		}
-		p.setAcl(on, acl)
+		p.setACL(on, acl)
 	}
 	return nil
 }

@@ -252,6 +252,15 @@ def test_metadata_shows_only_what_a_user_has_a_right_on(admin, alice):
         feed.read_all()
 
 
+def test_rights_and_users_are_listed(admin, alice):
+    admin.rows("GRANT INSERT ON readings TO bob WITH GRANT OPTION; ALTER USER alice SET statement_timeout = '1 min'")
+    grants = """SELECT grantor, grantee, privilege_type, is_grantable FROM information_schema.table_privileges
+        WHERE grantee <> 'admin' ORDER BY grantee"""
+    assert admin.rows(grants) == [("admin", "alice", "SELECT", "NO"), ("admin", "bob", "INSERT", "YES")]
+    assert alice.rows(grants) == [("admin", "alice", "SELECT", "NO")]
+    assert alice.rows("TABLE system.users") == [("alice", False, True, True, "statement_timeout=1 min")]
+
+
 def test_the_rest_catalog_needs_select(admin, alice):
     admin.rows("CHECKPOINT; GRANT INSERT ON salaries TO alice")
     tables = "/v1/namespaces/public/tables"
