@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,8 +22,17 @@ func (f *fold) resume(h *harness, query string) []string {
 }
 
 func TestAResumedFeedMissesAndRepeatsNothing(t *testing.T) {
-	queries := []string{"SELECT * FROM t", "SELECT v + 1, k, ts FROM t WHERE v > 30", "SELECT ts, k FROM t WHERE k < 9 AND v % 2 = 0"}
-	for kind, create := range tableKinds {
+	// The feeds read the table itself, unless something named r is made from it.
+	kinds := maps.Clone(tableKinds)
+	kinds["evicted"] = "CREATE STREAM t (ts TIMESTAMP, k INT, v INT) WITH (hot = '0')"
+	kinds["view"] = tableKinds["stream"] + "; CREATE MATERIALIZED VIEW r AS SELECT k, max(ts) AS ts, min(v) AS v FROM t GROUP BY k"
+	kinds["derived stream"] = tableKinds["stream"] + "; CREATE STREAM r AS SELECT * FROM t WHERE v > 9 EMIT CHANGES"
+	for kind, create := range kinds {
+		from := " FROM t"
+		if strings.Contains(create, " r AS ") {
+			from = " FROM r"
+		}
+		queries := []string{"SELECT *" + from, "SELECT v + 1, k, ts" + from + " WHERE v > 30", "SELECT ts, k" + from + " WHERE k < 9 AND v % 2 = 0"}
 		for seed := range exectest.Trials(2) {
 			t.Run(fmt.Sprint(kind, seed), func(t *testing.T) {
 				t.Parallel()

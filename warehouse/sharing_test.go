@@ -115,7 +115,11 @@ func reach(t *testing.T, counts <-chan int, rows int) {
 }
 
 func TestAStalledSubscriberHoldsNobodyBack(t *testing.T) {
-	for _, query := range []string{"SELECT n, pad FROM t", "SELECT n, pad FROM t WHERE k = 1", "SELECT n, max(pad) FROM t GROUP BY n"} {
+	queries := []string{"SELECT n, pad FROM t WHERE k = 1", "SELECT n, max(pad) FROM t GROUP BY n", "SELECT n, pad FROM t"}
+	if testing.Short() {
+		queries = queries[:1]
+	}
+	for _, query := range queries {
 		t.Run(query, func(t *testing.T) {
 			h := newHarness(t, Tuning{}, "CREATE STREAM t (k INT, n INT, pad TEXT)")
 			open, shut := make(chan struct{}), make(chan struct{})

@@ -50,27 +50,26 @@ func (r *receipts) add(sent []int64) {
 	}
 }
 
-func (r *receipts) take(rows int) (delays []time.Duration, ok bool) {
+func (r *receipts) count() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.rows > rows {
-		log.Fatalf("%d rows came, of %d written", r.rows, rows)
-	}
-	if r.rows < rows {
-		return nil, false
-	}
-	delays, r.rows, r.delays = r.delays, 0, nil
-	return delays, true
+	return r.rows
 }
 
-func (r *receipts) report(rows int) {
-	deadline := time.Now().Add(patience)
-	delays, ok := r.take(rows)
-	for ; !ok; delays, ok = r.take(rows) {
-		if time.Now().After(deadline) {
-			log.Fatalf("not all of %d rows came", rows)
-		}
+func (r *receipts) take() (rows int, delays []time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	rows, delays, r.rows, r.delays = r.rows, r.delays, 0, nil
+	return rows, delays
+}
+
+func (r *receipts) report(written int) {
+	for deadline := time.Now().Add(patience); r.count() < written && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
+	}
+	rows, delays := r.take()
+	if rows != written {
+		log.Fatalf("%d rows came, of %d written", rows, written)
 	}
 	if len(delays) == 0 {
 		fmt.Println()
