@@ -20,8 +20,8 @@ func TestARestartWithTheClockADayAhead(t *testing.T) {
 	drawn.events = []event{
 		{action: define}, fill, {action: check}, fill,
 		{action: restart, n: int(24 * time.Hour / time.Second)},
-		fill, {action: maintain, sql: "CHECKPOINT"}, {action: check},
-		{action: maintain, sql: "REFRESH MATERIALIZED VIEW totals"},
+		fill, {sql: "CHECKPOINT"}, {action: check},
+		{sql: "REFRESH MATERIALIZED VIEW totals"},
 	}
 	require.NoError(t, attempt(t, drawn))
 }

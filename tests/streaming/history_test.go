@@ -26,9 +26,8 @@ func isStream(name string) bool { return strings.HasPrefix(definitions[name], "C
 type action string
 
 const (
-	write action = ""
-	// maintain runs a statement that changes no rows.
-	maintain action = "maintain"
+	// run runs statements, at most one of which changes rows.
+	run action = ""
 	// define creates the stored results.
 	define action = "define"
 	// subscribe starts one more reader of each kind that the trial has.
@@ -49,10 +48,12 @@ type event struct {
 	action action
 	sql    string
 	n      int
+	// ofViews is set if the views must exist.
+	ofViews bool
 }
 
 func (e event) String() string {
-	if e.action == write || e.action == maintain {
+	if e.action == run {
 		return e.sql + ";"
 	}
 	return strings.TrimSpace(fmt.Sprintf("-- %s %d %s", e.action, e.n, e.sql))
@@ -74,9 +75,12 @@ func (g *generator) history(tables, views []string) []event {
 			now = now.Add(time.Duration(seconds) * time.Second)
 			events = append(events, event{action: sleep, n: seconds})
 		case n < 87:
-			events = append(events, event{action: maintain, sql: g.vary("{CHECKPOINT|CHECKPOINT " + name + "|VACUUM " + name + "}")})
+			events = append(events, event{sql: g.vary("{CHECKPOINT|CHECKPOINT " + name + "|VACUUM " + name + "}")})
 		case n < 90 && len(views) > 0:
-			events = append(events, event{action: maintain, sql: "REFRESH MATERIALIZED VIEW " + pick(g, views...)})
+			view := pick(g, views...)
+			paused := fmt.Sprintf("DEACTIVATE %s; %s; ACTIVATE %[1]s", view, g.write(name, now))
+			// A pause may end the view's subscriptions.
+			events = append(events, event{sql: pick(g, "REFRESH MATERIALIZED VIEW "+view, paused), ofViews: true}, event{action: cut})
 		case n < 93:
 			events = append(events, event{action: pick(g, subscribe, cut)})
 		case n < 95:
@@ -90,7 +94,7 @@ func (g *generator) history(tables, views []string) []event {
 	if !slices.Contains(tables, "brief") {
 		at = g.IntN(12)
 	}
-	early := slices.DeleteFunc(slices.Clone(events[:at]), func(e event) bool { return strings.HasPrefix(e.sql, "REFRESH") })
+	early := slices.DeleteFunc(slices.Clone(events[:at]), func(e event) bool { return e.ofViews })
 	return slices.Concat(early, []event{{action: define}, {action: subscribe}}, events[at:])
 }
 

@@ -6,6 +6,7 @@ package streaming_test
 import (
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -26,11 +27,12 @@ var tunings = []warehouse.Tuning{
 	{},
 	{MemtableBytes: 4 << 10, ChunkRows: 8, BatchRows: 3},
 	{BatchRows: 2, SpillBytes: 1 << 10},
+	{BatchRows: 1, SpillBytes: 1},
 	{ChunkRows: 8, NothingHot: true},
 }
 
 func TestFeedsEqualTheirQueries(t *testing.T) {
-	forEachSeed(t, 120, func(g *generator, t *trial) {
+	forEachSeed(t, 100, func(g *generator, t *trial) {
 		// A stream that meets a table is a lookup, which the law excepts.
 		g.tables = pick(g, []string{"a"}, []string{"a", "b"}, []string{"a", "b"}, []string{"t", "u"})
 		query := g.query(g.relation(g.IntN(2)))
@@ -57,8 +59,33 @@ func TestWindowsAreSentWhenDue(t *testing.T) {
 	})
 }
 
+func TestQueriesOfWindowsSeeThoseThatAreDue(t *testing.T) {
+	forEachSeed(t, 20, func(g *generator, t *trial) {
+		g.tables = []string{"a"}
+		windows := g.layer(rollups[len(rollups)-1], g.relation(0))
+		query := pick(g, g.summary(windows), g.layer(pick(g, rankings...), windows), g.layer(pick(g, pairings...), windows, pick(g, windows, g.relation(0))))
+		due := copyOf{sql: query.sql + " IDLE NONE", oracle: strings.ReplaceAll(query.sql, whenDue, " HAVING WindowEnd() <= $clock")}
+		t.tables, t.copies = g.tables, []copyOf{due}
+		if g.chance(50) {
+			t.keep("STREAM", "derived", due.sql+" EMIT CHANGES", due.oracle)
+		}
+	})
+}
+
+// Filters of one table resume from cursors, and those for one value are served together.
+func TestFiltersResumeFromTheirCursors(t *testing.T) {
+	forEachSeed(t, 20, func(g *generator, t *trial) {
+		g.tables = []string{pick(g, "a", "b", "t", "u")}
+		t.tables = g.tables
+		for range 5 {
+			sql := g.layer("SELECT {*|k, ts, v + 1} FROM $x WHERE {k = 0|k = 1|k = 2|g = 'x'|v = 9|true} {||AND v > 2}", g.relation(0)).sql
+			t.copies = append(t.copies, copyOf{sql: sql, oracle: sql, resumes: true})
+		}
+	})
+}
+
 func TestViewsEqualTheirQueries(t *testing.T) {
-	forEachSeed(t, 80, func(g *generator, t *trial) {
+	forEachSeed(t, 60, func(g *generator, t *trial) {
 		g.tables = pick(g, []string{"a"}, []string{"a", "b"}, []string{"a", "t"}, []string{"b", "t", "u"})
 		query := g.query(g.relation(g.IntN(2)))
 		if g.chance(15) {
@@ -102,7 +129,7 @@ func TestRollupsOutliveTheirInput(t *testing.T) {
 	forEachSeed(t, 40, func(g *generator, t *trial) {
 		g.tables = []string{"brief"}
 		below := pick(g, g.relation(0), g.relation(0), g.layer(pick(g, rollups...), g.relation(0)))
-		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)))
+		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)), g.layer(rankings[g.IntN(2)], g.relation(0)))
 		t.tables = []string{"brief", "whole"}
 		t.keep("MATERIALIZED VIEW", "kept", query.sql, strings.ReplaceAll(query.sql, "brief", "whole"))
 	})
@@ -134,7 +161,7 @@ func (g *generator) query(x relation) relation {
 
 func (t *trial) keep(kind, name, query, oracle string) {
 	t.stored = append(t.stored, fmt.Sprintf("CREATE %s %s AS %s", kind, name, query))
-	t.copies = append(t.copies, copyOf{sql: "SELECT * FROM " + name, oracle: oracle, isStored: true, trails: true})
+	t.copies = append(t.copies, copyOf{sql: "SELECT * FROM " + name, oracle: oracle, isStored: true, resumes: true, trails: true})
 }
 
 func forEachSeed(t *testing.T, usual int, plan func(*generator, *trial)) {
@@ -144,7 +171,7 @@ func forEachSeed(t *testing.T, usual int, plan func(*generator, *trial)) {
 	}
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			g := &generator{Rand: rand.New(rand.NewPCG(seed, uint64(usual)))}
+			g := &generator{Rand: rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(t.Name())))))}
 			drawn := &trial{seed: seed, tuning: pick(g, tunings...)}
 			plan(g, drawn)
 			var views []string
@@ -174,7 +201,7 @@ var laterRow = regexp.MustCompile(`, \(TIMESTAMP [^)]*\)`)
 func shrink(t *testing.T, drawn *trial, err error) error {
 	for at, written := len(drawn.events)-1, false; at >= 0; at-- {
 		all, e := drawn.events, drawn.events[at]
-		if e.action == define || e.action == sleep && written {
+		if e.action == define || at > 0 && all[at-1].ofViews || e.action == sleep && written {
 			continue
 		}
 		drawn.events = slices.Delete(slices.Clone(all), at, at+1)

@@ -43,6 +43,8 @@ const (
 	anyInteger   = "{sum(v)|count(*)|count(v)|min(v)|max(v)|count(DISTINCT v)|sum(DISTINCT v)|sum(v) FILTER (WHERE g = 'x')}"
 	anyWindow    = "{TUMBLE(ts, INTERVAL '5 seconds')|HOP(ts, INTERVAL '6 seconds', INTERVAL '2 seconds')|" +
 		"HOP(ts, INTERVAL '5 seconds', INTERVAL '2 seconds')|SESSION(ts, INTERVAL '3 seconds')}"
+	// whenDue marks where an oracle leaves out the windows that a subscription holds back.
+	whenDue      = " /* when due */"
 	anyTimeBound = "{|| AND y.ts BETWEEN x.ts - INTERVAL '4 seconds' AND x.ts + INTERVAL '2 seconds'| AND y.ts < x.ts| AND x.v < y.v}"
 )
 
@@ -53,7 +55,7 @@ var rollups = []string{
 	"SELECT {max|min}(ts) AS ts, k, min(g) AS g, (" + anyInteger + ")::int AS v FROM $x GROUP BY k {|HAVING count(*) > 2|HAVING max(v) < 8}",
 	"SELECT time_bucket(INTERVAL '10 seconds', ts) AS ts, max(k) AS k, g, (" + anyInteger + ")::int AS v FROM $x GROUP BY 1, 3",
 	"SELECT DISTINCT date_trunc('minute', ts) AS ts, k, g, v % 2 AS v FROM $x",
-	"SELECT Window{Begin|End}() AS ts, k, max(g) AS g, (" + anyInteger + ")::int AS v FROM $x GROUP BY k, " + anyWindow,
+	"SELECT Window{Begin|End}() AS ts, k, max(g) AS g, (" + anyInteger + ")::int AS v FROM $x GROUP BY k, " + anyWindow + whenDue,
 }
 
 var rankings = []string{

@@ -112,18 +112,20 @@ def test_a_subscriber_cut_at_random_points_loses_and_repeats_nothing(server, sou
 
 
 def test_a_feed_that_is_not_read_holds_no_memory_and_delays_nobody(tmp_path):
-    budget, batches = 128 << 20, size(200, 1_000)
-    server = Server(tmp_path / "small", f"--memory={budget >> 20}MiB")
+    server, written = Server(tmp_path / "small", "--memory=64MiB"), 0
     try:
         server.table("CREATE STREAM blobs (n INT, body BYTEA)")
         stalled = Feed(server, "SELECT * FROM blobs EMIT CHANGES")
         counting = Feed(server, "SELECT count(*) FROM blobs EMIT CHANGES")
         bodies = np.random.default_rng(1)
-        rows = ({"n": range(256), "body": [bodies.bytes(4096) for _ in range(256)]} for _ in range(batches))
-        server.commit_in_turn(("blobs", pa.record_batch(columns)) for columns in rows)
-        counting.reach([(256 * batches,)])
-        # The margin is for the program's own code, and for what the collector has yet to free.
-        assert server.peak_memory() < budget + (128 << 20)
+        peaks = []
+        for mebibytes in (100, size(150, 1_000)):
+            rows = ({"n": range(256), "body": [bodies.bytes(4096) for _ in range(256)]} for _ in range(mebibytes))
+            server.commit_in_turn(("blobs", pa.record_batch(columns)) for columns in rows)
+            written += 256 * mebibytes
+            counting.reach([(written,)])
+            peaks.append(server.peak_memory())
+        assert peaks[1] - peaks[0] < 75 << 20
     finally:
         server.stop()
     with pytest.raises(pa.ArrowException):

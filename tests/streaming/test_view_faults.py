@@ -8,6 +8,7 @@ import pytest
 
 from tests.server import Server, tuples
 from tests.streaming.sizes import size
+from tests.test_storage import BUDGET_MIB, require_within_budget
 
 TOTALS = "SELECT k, count(*) AS n, sum(v) AS total, max(v) AS highest FROM r GROUP BY k"
 STREAM = "CREATE STREAM r (ts TIMESTAMP DEFAULT now(), k INT, v INT)"
@@ -57,9 +58,9 @@ def test_totals_neither_reset_nor_double_at_an_early_crash(server, stored):
 
 
 def test_a_view_larger_than_memory_is_built_beside_a_writer(tmp_path):
-    budget, rows = 128 << 20, size(1_500_000, 50_000_000)
+    rows = size(1_500_000, 50_000_000)
     groups = min(rows, 5_000_000)
-    server = Server(tmp_path / "data", f"--memory={budget >> 20}MiB")
+    server = Server(tmp_path / "data", f"--memory={BUDGET_MIB}MiB")
     built, written = threading.Event(), []
 
     def keep_writing():
@@ -84,8 +85,7 @@ def test_a_view_larger_than_memory_is_built_beside_a_writer(tmp_path):
             written.append(1)
             total = rows + len(written)
             assert server.rows("SELECT count(*), sum(n), sum(total) FROM totals") == [(groups, total, total)]
-            # The margin is for the program's own code, and for what the collector has yet to free.
-            assert server.peak_memory() < budget + (128 << 20)
+            require_within_budget(server)
             crash(server)
     finally:
         server.stop()

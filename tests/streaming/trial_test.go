@@ -34,8 +34,10 @@ type copyOf struct {
 	sql string
 	// oracle is the batch query that it must equal. In it, $clock is the event clock of the trial's first table.
 	oracle string
-	// isStored marks the reading of a stored result, which is queried too, and can resume from a cursor.
+	// isStored marks the reading of a stored result, which is queried too.
 	isStored bool
+	// resumes is set if it can go on from a cursor.
+	resumes bool
 	// trails is set if it reads stored results, whose commits come some time after those that they reflect.
 	trails bool
 }
@@ -121,7 +123,7 @@ func (w *world) close() error {
 
 func (w *world) apply(e event) error {
 	switch e.action {
-	case write, maintain:
+	case run:
 		if _, err := execute(w.session, e.sql); err != nil {
 			return err
 		}
@@ -205,7 +207,7 @@ func (w *world) subscribe() error {
 }
 
 func (w *world) follow(f *follower) error {
-	if f.isStored && f.cursor != nil {
+	if f.resumes && f.cursor != nil {
 		return f.start(w.session, fmt.Sprint(*f.cursor))
 	}
 	f.held, f.cursor, f.reached = nil, nil, len(w.states)-1
