@@ -112,7 +112,7 @@ func TestWhatAViewReadsIsGuarded(t *testing.T) {
 	}
 	for _, sql := range []string{
 		"INSERT INTO low VALUES (1, 'x', 1)", "UPDATE low SET sum = 0", "TRUNCATE high", "ALTER TABLE low ADD COLUMN c INT", "ALTER TABLE low ADD CHECK (sum > 0)",
-		"DROP MATERIALIZED VIEW sensors", "REFRESH MATERIALIZED VIEW high", "ACTIVATE sensors",
+		"DROP MATERIALIZED VIEW sensors", "DROP VIEW low", "REFRESH MATERIALIZED VIEW high", "ACTIVATE sensors",
 	} {
 		h.refuses(sql, sqlerr.WrongObjectType)
 	}
@@ -308,4 +308,26 @@ func TestViewsAgreeUnderWritesAndExpiry(t *testing.T) {
 	h.restart()
 	h.exec("CHECKPOINT events")
 	h.expect("SELECT n, (SELECT count(*) FROM events) FROM total", fmt.Sprint(2*writes, 0))
+}
+
+// The step after the expiry moves states to the shelves and then fails, which leaves no checkpoint.
+func TestAViewLargerThanMemoryRecoversWithoutACheckpoint(t *testing.T) {
+	h := newHarness(t, Tuning{BatchRows: 1000, SpillBytes: 1}, `
+		CREATE STREAM events (ts TIMESTAMP, k INT, val INT);
+		CREATE MATERIALIZED VIEW totals AS SELECT k, count(*), 10 / min(val) AS min FROM events GROUP BY 1;
+		INSERT INTO events SELECT '2020-01-01', i, 1 FROM generate_series(1, 50) i;
+		ALTER TABLE events SET (retention = '1 day')`)
+	tables := h.w.store.Catalog()
+	require.NoError(t, h.w.expire(h.Context(), tables.Find(DefaultSchema, "events").Id, time.Now()))
+	h.exec("INSERT INTO events SELECT now(), i, CASE WHEN i < 9000 THEN 2 ELSE 0 END FROM generate_series(1, 9000) i")
+	h.refuses("SELECT * FROM totals", sqlerr.DivisionByZero)
+	info, err := h.w.store.Describe(h.Context(), tables.Find(DefaultSchema, "totals").Id)
+	require.NoError(t, err)
+	require.Zero(t, info.Producers["checkpoint"])
+	h.restart()
+	h.exec("DELETE FROM events WHERE val = 0")
+	h.expect("SELECT count, min, count(*) FROM totals GROUP BY 1, 2", "1 5 8949", "2 10 50")
+	h.exec("DELETE FROM totals")
+	h.restart()
+	h.expect("SELECT count, min, count(*) FROM totals GROUP BY 1, 2", "1 5 8999")
 }

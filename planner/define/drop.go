@@ -71,6 +71,9 @@ func (d definer) toDrop(kind pg.ObjectType, name *pg.Node) (found lookup.Relatio
 	case pg.ObjectType_OBJECT_MATVIEW:
 		found.Table, err = d.materialized(droppedName(name), false)
 	case pg.ObjectType_OBJECT_VIEW:
+		if table, _ := d.materialized(droppedName(name), true); table != nil {
+			return found, sqlerr.New(sqlerr.WrongObjectType, "%q is a materialized view", table.Name).WithHint("use DROP MATERIALIZED VIEW")
+		}
 		found, err = d.Relation(droppedName(name), "view")
 	case pg.ObjectType_OBJECT_FOREIGN_TABLE:
 		found, err = d.Relation(droppedName(name), "foreign table")

@@ -76,11 +76,7 @@ func (r *runner) delete(at *tslsm.Snapshot, seqs []int64) (affected int64, err e
 
 // erase makes some groups forget their expired rows.
 func (r *runner) erase(at *tslsm.Snapshot, named *tally) (affected int64, err error) {
-	// The checkpoint that comes with the erasure must not delete from a shelf what that has written.
-	if err := r.save(); err != nil {
-		return 0, err
-	}
-	err = r.shelves.into(r.view.life, r.tx, func(ctx context.Context) error {
+	err = r.shelves.into(r.view.life, r.tx, true, func(ctx context.Context) error {
 		return r.feed.Erase(ctx, r.moment(at), &vector.Batch{Len: named.keys.Len(), Cols: named.keys.Keys()}, func(changes exec.Changes) error {
 			affected += int64(changes.Rows.Len)
 			return r.emit(changes)

@@ -103,7 +103,7 @@ func (e *expiry) commit(ctx context.Context, tx *tslsm.Tx, r reading) (err error
 		freeze := func(ctx context.Context) error {
 			return v.runner.feed.Freeze(ctx, v.runner.moment(r.frontier), e.table, e.before)
 		}
-		if err := v.runner.shelves.into(ctx, tx, freeze); err != nil {
+		if err := v.runner.shelves.into(ctx, tx, true, freeze); err != nil {
 			return err
 		}
 	}

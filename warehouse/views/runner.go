@@ -148,7 +148,7 @@ func (r *runner) commit(checkpoint bool) error {
 	next := r.logged
 	next.revision, next.output = r.view.def.Derivation.Revision, r.position
 	if checkpoint {
-		if err := r.shelves.into(ctx, r.tx, r.feed.Checkpoint); err != nil {
+		if err := r.shelves.into(ctx, r.tx, false, r.feed.Checkpoint); err != nil {
 			return err
 		}
 		next.checkpoint = r.position

@@ -54,8 +54,11 @@ var errNoShelf = sqlerr.New(sqlerr.ConcurrentChange, "the view was changed while
 type shelves struct {
 	runner *runner
 	sinks  map[string]*sink
-	// tx, unless nil, takes what is written. Outside into, it is one that a Flush commits.
-	tx *tslsm.Tx
+	frozen map[string]bool
+	// joint, during into, takes what is written to every shelf or only to the frozen. loose takes
+	// all else, and is nil while there is none.
+	joint, loose *tslsm.Tx
+	onlyFrozen   bool
 
 	// mu guards the snapshots through which the view's tables are read. The last has every commit,
 	// unless outdated is set.
@@ -65,10 +68,10 @@ type shelves struct {
 }
 
 func (s *shelves) open(defs []*catalogpb.Table) {
-	s.sinks = map[string]*sink{}
+	s.sinks, s.frozen = map[string]*sink{}, map[string]bool{}
 	for _, shelf := range s.runner.feed.Shelves() {
 		if def := findShelf(defs, shelf.Name); def != nil {
-			s.sinks[shelf.Name] = s.runner.newSink(def, true)
+			s.sinks[shelf.Name], s.frozen[shelf.Name] = s.runner.newSink(def, true), shelf.Frozen
 		}
 	}
 }
@@ -111,8 +114,8 @@ func (s *shelves) release() {
 }
 
 func (s *shelves) close() {
-	if s.release(); s.tx != nil {
-		s.tx.Abort()
+	if s.release(); s.loose != nil {
+		s.loose.Abort()
 	}
 }
 
@@ -120,25 +123,38 @@ func (s *shelves) Write(ctx context.Context, name string, changes exec.Changes) 
 	if s.sinks[name] == nil {
 		return errNoShelf
 	}
-	if s.tx == nil {
-		s.tx = s.runner.view.Store.Begin()
+	if s.joins(name) {
+		return s.sinks[name].write(ctx, s.joint, changes)
 	}
-	return s.sinks[name].write(ctx, s.tx, changes)
+	return s.sinks[name].write(ctx, s.looseTx(), changes)
 }
 
-// into stages in a transaction what some work writes.
-func (s *shelves) into(ctx context.Context, tx *tslsm.Tx, work func(context.Context) error) error {
-	s.tx = tx
-	defer func() { s.tx = nil }()
+func (s *shelves) joins(name string) bool { return s.joint != nil && (s.frozen[name] || !s.onlyFrozen) }
+
+func (s *shelves) looseTx() *tslsm.Tx {
+	if s.loose == nil {
+		s.loose = s.runner.view.Store.Begin()
+	}
+	return s.loose
+}
+
+// into stages in a transaction what some work writes, or only what it writes to the frozen shelves.
+func (s *shelves) into(ctx context.Context, tx *tslsm.Tx, onlyFrozen bool, work func(context.Context) error) error {
+	s.joint, s.onlyFrozen = tx, onlyFrozen
+	defer func() { s.joint = nil }()
 	if err := work(ctx); err != nil {
 		return err
 	}
-	return s.finish(ctx)
+	return s.finish(ctx, tx)
 }
 
-func (s *shelves) finish(ctx context.Context) error {
-	for _, sink := range s.sinks {
-		if _, err := sink.finish(ctx, s.tx); err != nil {
+// finish ends the writes of the shelves that write to a transaction.
+func (s *shelves) finish(ctx context.Context, tx *tslsm.Tx) error {
+	for name, sink := range s.sinks {
+		if s.joins(name) != (tx == s.joint) {
+			continue
+		}
+		if _, err := sink.finish(ctx, tx); err != nil {
 			return err
 		}
 	}
@@ -147,31 +163,27 @@ func (s *shelves) finish(ctx context.Context) error {
 
 // Flush commits what has been written outside a checkpoint, which leaves the shelves without one.
 func (s *shelves) Flush(ctx context.Context) error {
-	if s.tx == nil {
+	if s.loose == nil {
 		return nil
 	}
-	if err := s.finish(ctx); err != nil {
+	if err := s.finish(ctx, s.loose); err != nil {
 		return err
 	}
-	tx, next := s.tx, s.runner.logged
-	s.tx, next.checkpoint = nil, position{}
+	tx, next := s.loose, s.runner.logged
+	s.loose, next.checkpoint = nil, position{}
 	return s.runner.log(ctx, tx, next)
 }
 
 // clear empties the shelves that are not frozen.
 func (s *shelves) clear(ctx context.Context) error {
-	for _, shelf := range s.runner.feed.Shelves() {
-		source, err := s.Source(shelf.Name)
+	for name := range s.sinks {
+		source, err := s.Source(name)
 		if err != nil {
 			return err
 		}
-		if shelf.Frozen || source.Estimate().Rows == 0 {
-			continue
+		if !s.frozen[name] && source.Estimate().Rows > 0 {
+			s.looseTx().Truncate(source.Table().Id)
 		}
-		if s.tx == nil {
-			s.tx = s.runner.view.Store.Begin()
-		}
-		s.tx.Truncate(source.Table().Id)
 	}
 	return s.Flush(ctx)
 }
