@@ -11,6 +11,7 @@ import (
 	"freshet/exec/expr"
 	"freshet/exec/group"
 	"freshet/exec/op"
+	"freshet/exec/push"
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -63,6 +64,11 @@ func (b *builder) eventWindows(rel *pb.AggregateRel, gate *planpb.Gate) (relatio
 	spec, chosen, err := b.windowSpec(rel, window, input)
 	if err != nil {
 		return relation{}, err
+	}
+	if spec.Sessions && spec.Cutoff != eventwindow.None {
+		// Of two late rows in a pane, only one may touch a session that is closed.
+		spec.Apart = []int{len(input.Types())}
+		input.Operator = push.WithLateTimes(input.Operator, spec.Time, spec.Cutoff)
 	}
 	keys, measures, layout, err := spec.Panes(input.Types())
 	if err != nil {

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -67,18 +68,31 @@ func TestSharedRowsSpill(t *testing.T) {
 	require.EqualValues(t, 1, h.w.spill.Made())
 }
 
-func TestPushQueriesRefuseWhatHasNoIncrementalForm(t *testing.T) {
+func TestPushQueriesTakeSubqueriesAndTableFunctions(t *testing.T) {
 	h := newHarness(t, Tuning{}, "CREATE STREAM t (n INT)")
-	for sql, name := range map[string]string{
-		"SELECT n FROM t WHERE n = (SELECT max(n) FROM t)":                            "a subquery",
-		"SELECT n FROM t WHERE n IN (SELECT 1)":                                       "a subquery",
-		"SELECT n FROM t UNION ALL SELECT n FROM t":                                   "UNION",
-		"SELECT i FROM t, generate_series(1, n) AS i":                                 "table function",
-		"SELECT generate_series(1, n) FROM t":                                         "table function",
-		"WITH s AS MATERIALIZED (SELECT n FROM t) SELECT n FROM s":                    "WITH query",
-		"WITH RECURSIVE s AS (SELECT n FROM t UNION SELECT n FROM s) SELECT n FROM s": "WITH RECURSIVE",
+	folds := map[string]*fold{}
+	for _, sql := range []string{
+		"SELECT n FROM t WHERE n = (SELECT max(n) FROM t)",
+		"SELECT n FROM t WHERE n IN (SELECT 1) AND EXISTS (SELECT FROM t WHERE n > 2)",
+		"SELECT i FROM t, generate_series(1, n) AS i",
+		"WITH s AS MATERIALIZED (SELECT n FROM t) SELECT n FROM s UNION ALL SELECT n FROM s",
+		"WITH RECURSIVE s AS (SELECT n FROM t UNION SELECT n / 2 FROM s) SELECT n FROM s",
 	} {
-		_, err := h.try(sql + " EMIT CHANGES LIMIT 1")
-		requireError(t, err, sqlerr.NotSupported, "push query", name)
+		folds[sql] = h.fold(sql)
 	}
+	h.exec("INSERT INTO t VALUES (1), (2); INSERT INTO t VALUES (5); DELETE FROM t WHERE n = 2")
+	commit := h.lastCursor()
+	for sql, f := range folds {
+		require.Equal(t, h.exec(sql), f.until(commit), sql)
+	}
+}
+
+func TestAPushQueryThatDoublesAtEachLevelIsRefused(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE STREAM t (n INT)")
+	sql := "WITH s0 AS (SELECT n FROM t)"
+	for level := range 60 {
+		sql += fmt.Sprintf(", s%d AS (SELECT n FROM s%d a JOIN s%[2]d b USING (n))", level+1, level)
+	}
+	_, err := h.try(sql + " SELECT n FROM s60 EMIT CHANGES")
+	requireError(t, err, sqlerr.TooComplex, "push query")
 }

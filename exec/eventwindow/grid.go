@@ -46,18 +46,21 @@ func floorDiv(a, b int64) int64 {
 	return a / b
 }
 
-// endingAfter numbers the first window that ends after a time.
-func (g Grid) endingAfter(time int64) int64 { return floorDiv(Add(time, -g.Size), g.Slide) + 1 }
+// EndingAfter numbers the first window that ends after a time.
+func (g Grid) EndingAfter(time int64) int64 { return floorDiv(Add(time, -g.Size), g.Slide) + 1 }
 
 // startingAfter numbers the first window that starts after a time.
 func (g Grid) startingAfter(time int64) int64 { return floorDiv(time, g.Slide) + 1 }
+
+// End is that of the window with a number.
+func (g Grid) End(window int64) int64 { return Add(window*g.Slide, g.Size) }
 
 // FirstEnd is the end of the first window that ends after a time. A session could end right then.
 func (g Grid) FirstEnd(time int64) int64 {
 	if g.Sessions {
 		return Add(time, 1)
 	}
-	return Add(g.endingAfter(time)*g.Slide, g.Size)
+	return g.End(g.EndingAfter(time))
 }
 
 // LastEnd is the end of the last TUMBLE or HOP window that starts by a time.

@@ -25,13 +25,13 @@ type hopPlanner struct {
 func (m *merger) planHops(lo, hi int) error {
 	p, grid, panes := &m.hops, m.layout.Grid, m.times(0)[lo:hi]
 	p.first, p.from, p.to = lo, p.from[:0], p.to[:0]
-	p.lo, p.hi = grid.endingAfter(m.after), grid.endingAfter(m.through)
+	p.lo, p.hi = grid.EndingAfter(m.after), grid.EndingAfter(m.through)
 	for i, pane := range panes {
 		counted := pane
 		if cutoff, late := m.cutoff(lo + i); late {
 			counted = max(pane, cutoff)
 		}
-		p.from, p.to = append(p.from, grid.endingAfter(counted)), append(p.to, grid.startingAfter(pane))
+		p.from, p.to = append(p.from, grid.EndingAfter(counted)), append(p.to, grid.startingAfter(pane))
 	}
 	// No range is wider than a root.
 	width := int64(1) << bits.Len64(uint64(grid.Size/grid.Slide))
@@ -43,11 +43,11 @@ func (m *merger) planHops(lo, hi int) error {
 		if start == len(panes) {
 			return nil
 		}
-		if next = max(next, grid.endingAfter(panes[start])) &^ (width - 1); next >= p.hi {
+		if next = max(next, grid.EndingAfter(panes[start])) &^ (width - 1); next >= p.hi {
 			return nil
 		}
 		p.stack = p.stack[:0]
-		for i, beyond := start, Add((next+width-1)*grid.Slide, grid.Size); i < len(panes) && panes[i] < beyond; i++ {
+		for i, beyond := start, grid.End(next+width-1); i < len(panes) && panes[i] < beyond; i++ {
 			p.stack = append(p.stack, uint32(lo+i))
 		}
 		m.planBranch(next, next+width, p.stack, noNode)
@@ -71,13 +71,13 @@ func (m *merger) planBranch(lo, hi int64, candidates []uint32, parent uint32) {
 		parent = m.open(parent, covering)
 		defer m.close(parent, covering)
 	}
-	if middle := lo + (hi-lo)/2; len(partial) > 0 {
+	if middle := lo + (hi-lo)/2; len(partial) > 0 && hi-lo > m.run {
 		m.planBranch(lo, middle, partial, parent)
 		m.planBranch(middle, hi, partial, parent)
 		return
 	}
 	for k := max(lo, p.lo); parent != noNode && k < min(hi, p.hi); k++ {
-		m.addWindow(p.first, parent, k*m.layout.Slide, k*m.layout.Slide+m.layout.Size)
+		m.addWindow(p.first, parent, k*m.layout.Slide, m.layout.End(k))
 	}
 }
 

@@ -26,7 +26,9 @@ type Spec struct {
 	// Time and Pane hold no NULL.
 	Time, Pane int
 	// Cutoff, unless None, is NULL or a time: the row does not count in windows that end by then.
-	Cutoff   int
+	Cutoff int
+	// Apart lists further columns in which the rows of a pane row must agree.
+	Apart    []int
 	Keys     []int
 	Measures []group.Measure
 }
@@ -59,6 +61,9 @@ func (s Spec) Panes(input []types.Type) (keys []int, measures []group.Measure, l
 		layout.Keys = append(layout.Keys, place(key))
 	}
 	layout.Cutoff = place(s.Cutoff)
+	for _, column := range s.Apart {
+		place(column)
+	}
 	for i, m := range s.Measures {
 		if m.NeedsEachOnce() {
 			layout.measures[i].Args, layout.measures[i].Filter = nil, place(m.Filter)
@@ -91,6 +96,11 @@ func (s Spec) Panes(input []types.Type) (keys []int, measures []group.Measure, l
 func (l Layout) Bounds() *Layout {
 	l.measures = nil
 	return &l
+}
+
+// MergesAhead reports whether CommonTo can be used.
+func (l *Layout) MergesAhead() bool {
+	return !l.Sessions && !slices.ContainsFunc(l.measures, group.Measure.NeedsEachOnce)
 }
 
 // order puts each key's panes together and by time, and leaves no two rows tied.

@@ -20,6 +20,8 @@ type Windows struct {
 	types  []types.Type
 	// Only the windows that end in (after, through] are computed.
 	after, through int64
+	// run, unless 0, leaves out the panes that are not in every window of a branch so wide.
+	run int64
 	// Refused, unless nil, is increased by the rows that came too late for their session.
 	Refused *int64
 }
@@ -39,6 +41,21 @@ func New(panes op.Operator, layout *Layout) *Windows {
 func (w Windows) Ending(after, through int64) *Windows {
 	w.after, w.through = max(w.after, after), min(w.through, through)
 	return &w
+}
+
+// CommonTo returns, for each key, the panes that are in all of a run of HOP windows, merged into
+// partial states. Taken as a pane at its start, such a row stands for them in those windows to the
+// last bit. The run's width is a power of two that divides its first window's number.
+func (w *Windows) CommonTo(first, width int64) *Windows {
+	layout := *w.layout
+	layout.measures = slices.Clone(layout.measures)
+	for i, m := range layout.measures {
+		layout.measures[i].Function = m.Function.Partial()
+	}
+	end := layout.End(first + width - 1)
+	common := New(w.panes, &layout).Ending(end-1, end)
+	common.run = width
+	return common
 }
 
 // Types implements op.Operator.

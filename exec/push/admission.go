@@ -126,11 +126,7 @@ func (a *admission) count(ctx *op.Context) error {
 
 func (*admission) present(*op.Context, []op.Wanted) (op.Operator, error) { return nil, nil }
 
-func (a *admission) release() {
-	if a.late != nil {
-		a.held.Release()
-	}
-}
+func (a *admission) release() { a.held.Release() }
 
 // plan reads no column in a view that cannot have a late row.
 func (a *admission) plan(ctx *op.Context) (columns []int, newStep func() extension) {

@@ -155,16 +155,12 @@ func (s *schedule) checkpoint(ctx *op.Context) error {
 }
 
 func (s *schedule) refill(ctx *op.Context) error {
-	s.held.Release()
+	s.release()
 	s.pending, s.held = nil, ctx.Reserve()
 	return s.watch(ctx, atLeast(inView(s.watched, present), s.column, s.due.earliest(s.through)))
 }
 
-func (s *schedule) release() {
-	if s.pending != nil {
-		s.held.Release()
-	}
-}
+func (s *schedule) release() { s.held.Release() }
 
 // watch notes the times of some rows.
 func (s *schedule) watch(ctx *op.Context, some op.Operator) error {

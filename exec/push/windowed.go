@@ -5,6 +5,7 @@ import (
 
 	"freshet/exec/eventwindow"
 	"freshet/exec/op"
+	"freshet/internal/vector"
 	"freshet/proto/planpb"
 )
 
@@ -17,6 +18,7 @@ import (
 func (f *Flow) EventWindows(panes op.Operator, layout *eventwindow.Layout, gate *planpb.Gate) op.Operator {
 	n := &eventWindows{flow: f, layout: layout, revised: f.newInput(panes, keying{keys: layout.Keys, time: 0}, kept)}
 	n.ended = f.newInput(panes, n.revised.keying, present)
+	n.trunk = newTrunk(panes, layout)
 	columnTypes := eventwindow.New(panes, layout).Types()
 	switch f.reorders = true; {
 	case gate == nil:
@@ -29,11 +31,34 @@ func (f *Flow) EventWindows(panes op.Operator, layout *eventwindow.Layout, gate 
 	return f.newLeaf(columnTypes, gatedWindows{n})
 }
 
+// WithLateTimes adds a column that has the time of each row with a cutoff, and NULL for the others.
+func WithLateTimes(input op.Operator, time, cutoff int) op.Operator {
+	timeType := input.Types()[time]
+	return &extended{input: input, types: append(slices.Clip(input.Types()), timeType), plan: func(*op.Context) ([]int, func() extension) {
+		return []int{time, cutoff}, func() extension {
+			var times vector.Vector
+			return func(b *op.Batch) (*vector.Vector, []uint32, error) {
+				cutoffs := b.Cols[cutoff]
+				if cutoffs.Const && cutoffs.IsNull(0) {
+					return cutoffs, b.Sel, nil
+				}
+				times.Reset(timeType)
+				times.AppendRange(b.Cols[time], 0, b.Len)
+				for row, nulls := 0, times.NullFlags(); row < b.Len; row++ {
+					nulls[row] = cutoffs.IsNull(row)
+				}
+				return &times, b.Sel, nil
+			}
+		}
+	}}
+}
+
 type eventWindows struct {
 	flow   *Flow
 	layout *eventwindow.Layout
 	// Both read the panes: those around a change, and those of the sessions that have just ended.
 	revised, ended *input
+	trunk          *trunk
 	gate           *schedule
 }
 
@@ -64,6 +89,8 @@ func (n *eventWindows) advance(ctx *op.Context) (gone, fresh rows, err error) {
 		_, err = touched.add(ctx, revising, in.keying)
 	}
 	if err == nil && touched.rows > 0 {
+		_, through := n.sent()
+		n.trunk.reset(through)
 		gone, fresh, err = n.revise(ctx, touched)
 	}
 	if err != nil {
@@ -84,7 +111,7 @@ func (n *eventWindows) revising(ctx *op.Context) (rows, error) {
 	}
 	// A pane that ends later is in no such session. It can still join one up, by its first row.
 	starts := func(some rows) rows {
-		return uncounted(pick(within(some.Operator, l.First, dawn, through), append(slices.Clone(span(0, l.First)), l.First)))
+		return uncounted(pick(within(some.Operator, l.First, dawn, through), span(0, l.First+1)))
 	}
 	left, came, err := n.flow.difference(ctx, starts(in.removed), starts(in.added))
 	early := within(in.changes().Operator, l.Last, dawn, eventwindow.Add(through, -l.Size))
@@ -112,7 +139,7 @@ func (n *eventWindows) revise(ctx *op.Context, touched *region) (gone, fresh row
 			return gone, fresh, err
 		}
 	}
-	n.flow.lateRows += max(0, refused[1]-refused[0])
+	n.flow.lateRows += refused[1] - refused[0]
 	return n.flow.difference(ctx, sides[0], sides[1])
 }
 
@@ -124,13 +151,23 @@ func (n *eventWindows) present(_ *op.Context, wanted []op.Wanted) (op.Operator, 
 func (n *eventWindows) release() {
 	n.revised.cache.drop()
 	n.ended.cache.drop()
+	n.trunk.reset(dusk)
 }
 
 // gatedWindows adds the windows that fall due.
 type gatedWindows struct{ *eventWindows }
 
-func (n gatedWindows) start(ctx *op.Context) error  { return n.gate.start(ctx) }
-func (n gatedWindows) resume(ctx *op.Context) error { return n.gate.resume(ctx) }
+func (n gatedWindows) start(ctx *op.Context) error {
+	err := n.gate.start(ctx)
+	n.trunk.reset(n.gate.through)
+	return err
+}
+
+func (n gatedWindows) resume(ctx *op.Context) error {
+	err := n.gate.resume(ctx)
+	n.trunk.reset(n.gate.through)
+	return err
+}
 
 func (n gatedWindows) release() {
 	n.eventWindows.release()
@@ -146,7 +183,10 @@ func (n gatedWindows) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	}
 	sent := n.gate.through
 	due, err := n.gate.advance(ctx)
-	if due {
+	if err == nil {
+		err = n.noteCutoffs(ctx)
+	}
+	if due && err == nil {
 		var windows rows
 		windows, err = n.fallenDue(ctx, sent, n.gate.through)
 		fresh = fresh.plus(windows)
@@ -157,19 +197,34 @@ func (n gatedWindows) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	return gone, fresh, n.ended.finish(ctx)
 }
 
+// noteCutoffs resets the trunk if the step has a row that some window was closed to. Such a window
+// need not have been sent yet, if the write that closed it is in the same step.
+func (n gatedWindows) noteCutoffs(ctx *op.Context) error {
+	if n.layout.Cutoff == eventwindow.None || len(n.trunk.runs) == 0 {
+		return nil
+	}
+	late := within(n.ended.added.Operator, n.layout.Cutoff, dawn+1, dusk)
+	return uncounted(late).each(ctx, op.NeedOnly(late), func(*op.Batch) error {
+		n.trunk.reset(n.gate.through)
+		return nil
+	})
+}
+
 // fallenDue returns the windows that end in (after, through].
 func (n gatedWindows) fallenDue(ctx *op.Context, after, through int64) (rows, error) {
-	panes := uncounted(inView(n.ended.Operator, present))
-	if n.layout.Sessions {
-		ending := n.ended.newRegion(ctx)
-		defer ending.release()
-		err := n.findEnding(ctx, ending, after, through)
-		if err == nil {
-			panes, err = n.ended.fetch(ctx, ending, n.reach())
-		}
-		if err != nil || panes.none() {
-			return rows{}, err
-		}
+	if !n.layout.Sessions {
+		due := n.flow.newPile(ctx, eventwindow.New(n.ended.Operator, n.layout).Types())
+		err := n.trunk.windows(ctx, after, through, func(some op.Operator) error { return uncounted(some).each(ctx, op.NeedAll(some), due.Append) })
+		return piled(due), err
+	}
+	ending := n.ended.newRegion(ctx)
+	defer ending.release()
+	if err := n.findEnding(ctx, ending, after, through); err != nil {
+		return rows{}, err
+	}
+	panes, err := n.ended.fetch(ctx, ending, n.reach())
+	if err != nil || panes.none() {
+		return rows{}, err
 	}
 	return n.flow.gather(ctx, uncounted(eventwindow.New(panes.Operator, n.layout).Ending(after, through)))
 }

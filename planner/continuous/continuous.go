@@ -22,6 +22,26 @@ func walk(plan *logical.Plan, visit func(place *logical.Node)) {
 	}
 }
 
+// maxNodes bounds a plan with each shared part counted once for each use, as a step reads it.
+const maxNodes = 20_000
+
+// CheckSize refuses a plan whose steps would take time out of all proportion to its text.
+func CheckSize(plan *logical.Plan) error {
+	sizes := map[*logical.Plan]int{}
+	for _, part := range plan.Parts() {
+		logical.Walk(&part.Root, func(place *logical.Node) {
+			sizes[part]++
+			if reference, ok := (*place).(*logical.Reference); ok {
+				sizes[part] += sizes[reference.Plan]
+			}
+		})
+		if sizes[part] > maxNodes {
+			return sqlerr.New(sqlerr.TooComplex, "a push query or a materialized view may have at most %d operators, counting a WITH query for each use", maxNodes)
+		}
+	}
+	return nil
+}
+
 // StartsNow reports whether a push query skips the present result unless it is told otherwise.
 func StartsNow(plan *logical.Plan) bool {
 	windowed := false

@@ -37,8 +37,11 @@ func holdWindows(place *logical.Node, window *logical.EventWindow, timing statem
 		return notEventTime("a window")
 	}
 	gate := &logical.Gate{Unary: logical.Unary{Input: *place}, Tables: t.clocks(window), Time: window.End, Delay: timing.Watermark, Idle: timing.Idle}
-	if !t.regrouped {
+	switch {
+	case !t.derived:
 		gate.Lateness = &timing.Lateness
+	case timing.HasLateness && !logical.Contains(window, isGate):
+		return sqlerr.Unsupported("ALLOWEDLATENESS for a window whose time is computed or grouped").WithHint("give the window the event-time column itself")
 	}
 	if window.Windowing.Kind == planpb.Windowing_TUMBLE {
 		gate.Time, gate.Delay = window.Begin, gate.Delay+time.Duration(window.Windowing.SizeMicros)*time.Microsecond
@@ -47,6 +50,14 @@ func holdWindows(place *logical.Node, window *logical.EventWindow, timing statem
 	}
 	*place = gate
 	return nil
+}
+
+func isGate(node logical.Node) bool {
+	if reference, ok := node.(*logical.Reference); ok {
+		return logical.Contains(reference.Plan.Root, isGate)
+	}
+	_, ok := node.(*logical.Gate)
+	return ok
 }
 
 func holdProbes(join *logical.AsofJoin, timing statement.Timing) error {
@@ -74,8 +85,9 @@ type tracer struct {
 	// admit, unless nil, is the model of the Admission to put on each table.
 	admit  *logical.Admission
 	tables []*catalogpb.Table
-	// lost says that some of it comes from elsewhere, and regrouped that some is a bound of groups.
-	lost, regrouped bool
+	// lost says that some of it comes from elsewhere. derived says that some is computed or grouped,
+	// and so may trail the event clock by any amount without being late.
+	lost, derived bool
 }
 
 // clocks adds the tables of the gates below a node, whose rows it must wait for too.
@@ -117,7 +129,7 @@ func (t *tracer) trace(place *logical.Node, column *logical.Column) (cutoff *log
 		}
 	case *logical.Aggregate:
 		if slices.Contains(node.Keys, column) {
-			t.regrouped = true
+			t.derived = true
 			t.withoutAdmission(&node.Input, column)
 		} else {
 			t.lost = true
@@ -155,14 +167,14 @@ func (t *tracer) scan(place *logical.Node, scan *logical.Scan, column *logical.C
 	return admission.Cutoff
 }
 
-// computed follows a time that is another one converted, rounded or moved by a fixed span. Its
-// windows are not those of the stored time, so no row is dropped for them.
+// computed follows a time that is another one converted, rounded or moved.
 func (t *tracer) computed(input *logical.Node, value *logical.Expr) *logical.Column {
 	var read []*logical.Column
 	value.EachColumn(func(column *logical.Column) { read = append(read, column) })
 	if read = logical.Unique(read); len(read) != 1 {
 		t.lost = true
 	} else {
+		t.derived = true
 		t.withoutAdmission(input, read[0])
 	}
 	return nil

@@ -118,7 +118,7 @@ func (t tokens) duration(i int) (text string, length int) {
 	quoted := t.kind(i) == pg.Token_SCONST
 	text = strings.Trim(t.text(i), "'")
 	switch {
-	case length == 1 && t.isUnit(i+1):
+	case length == 1 && t.isUnit(i+1) && (quoted || t.kind(i) == pg.Token_ICONST || t.kind(i) == pg.Token_FCONST):
 		return text + " " + t.text(i+1), 3
 	case quoted:
 		return text, length + 1

@@ -37,8 +37,9 @@ type Cursor struct {
 
 // Timing says when a push query's windows are sent. The planner writes it into the plan.
 type Timing struct {
-	HasWatermark        bool
-	Watermark, Lateness time.Duration
+	// Each says that its clause was written.
+	HasWatermark, HasLateness bool
+	Watermark, Lateness       time.Duration
 	// Idle is nil for IDLE NONE.
 	Idle *time.Duration
 }
