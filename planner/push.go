@@ -24,6 +24,9 @@ func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement
 	if err := decorrelate.Wholly(plan); err != nil {
 		return nil, err
 	}
+	if err := continuous.CheckSize(plan); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(continuous.CheckInputs(plan), continuous.CheckVolatility(plan, p.Zone)); err != nil {
 		return nil, err
 	}
