@@ -140,6 +140,13 @@ func (s *objectStore) Remove(_ context.Context, path string) error {
 	})
 }
 
+func (s *objectStore) RemoveAll(_ context.Context, path string) error {
+	return s.call(func() error {
+		maps.DeleteFunc(s.objects, func(name string, _ []byte) bool { return strings.HasPrefix(name+"/", path+"/") })
+		return nil
+	})
+}
+
 // modelCatalog is a REST catalog that applies commits with iceberg-go. Its one namespace is always there.
 type modelCatalog struct {
 	url    string

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 
@@ -50,6 +51,15 @@ func (f folder) announce(ctx context.Context, number int) error {
 	return f.store.SyncDir(f.metadataDir())
 }
 
+// remove spares a listing for the kinds of file that Freshet writes. Anything else may be a folder,
+// such as Spark leaves when its write is refused.
+func (f folder) remove(ctx context.Context, name string) error {
+	if slices.Contains([]string{".parquet", ".avro", ".json", ".text"}, path.Ext(name)) {
+		return f.store.Remove(ctx, name)
+	}
+	return f.store.RemoveAll(ctx, name)
+}
+
 // removeFrom removes the files of dir that are not to be kept, and returns the others' paths.
 func (f folder) removeFrom(ctx context.Context, dir string, keep func(path string) bool) (kept []string, err error) {
 	names, err := f.store.List(ctx, dir)
@@ -57,9 +67,9 @@ func (f folder) removeFrom(ctx context.Context, dir string, keep func(path strin
 		return nil, err
 	}
 	for _, name := range names {
-		if path := dir + "/" + name; keep(path) {
-			kept = append(kept, path)
-		} else if err := f.store.Remove(ctx, path); err != nil {
+		if file := dir + "/" + name; keep(file) {
+			kept = append(kept, file)
+		} else if err := f.remove(ctx, file); err != nil {
 			return nil, err
 		}
 	}
@@ -85,22 +95,12 @@ func (f folder) removeMetadata(ctx context.Context) error {
 			if !goes(name) {
 				continue
 			}
-			if err := f.store.Remove(ctx, f.metadataDir()+"/"+name); err != nil {
+			if err := f.remove(ctx, f.metadataDir()+"/"+name); err != nil {
 				return err
 			}
 		}
 		names = slices.DeleteFunc(names, goes)
 		if err := f.store.SyncDir(f.metadataDir()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return nil
-}
-
-// removeEmpty removes the folders, once they hold nothing.
-func (f folder) removeEmpty(ctx context.Context) error {
-	for _, dir := range []string{f.dataDir(), f.metadataDir(), f.path} {
-		if err := f.store.Remove(ctx, dir); err != nil {
 			return err
 		}
 	}

@@ -151,3 +151,24 @@ func TestOnlyItsOwnFilesAreTouched(t *testing.T) {
 	_, err := load(t.Context(), Options{Store: filestore.Local(vfs.OS), Dir: original, Owner: "owner"})
 	require.Equal(t, sqlerr.InUse, sqlerr.CodeOf(err))
 }
+
+func TestStrayFoldersAreRemovedAndLinksAreNotFollowed(t *testing.T) {
+	h, elsewhere := newHarness(t, 1, readings()), t.TempDir()
+	options := h.options()
+	options.Store, options.Dir = filestore.Local(vfs.OS), t.TempDir()
+	var err error
+	h.lake, err = load(t.Context(), options)
+	require.NoError(t, err)
+	defer h.lake.Close()
+	h.export()
+	home := h.version().home
+	require.NoError(t, os.WriteFile(elsewhere+"/kept", nil, 0o600))
+	require.NoError(t, os.MkdirAll(home.dataDir()+"/_day=2024-01-01/deeper", 0o750))
+	require.NoError(t, os.MkdirAll(home.path+"/_temporary/0", 0o750))
+	require.NoError(t, os.Symlink(elsewhere, home.dataDir()+"/_day=2024-01-01/link"))
+	require.NoError(t, h.lake.Tidy(t.Context(), 1, time.Now()))
+	require.NoDirExists(t, home.dataDir()+"/_day=2024-01-01")
+	require.NoError(t, h.lake.Drop(t.Context(), 1))
+	require.NoDirExists(t, home.path)
+	require.FileExists(t, elsewhere+"/kept")
+}

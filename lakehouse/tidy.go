@@ -168,7 +168,7 @@ func (l *Lake) drop(ctx context.Context, id uint64, t *lakeTable) (err error) {
 	if t.held, err = t.home.removeFrom(ctx, t.home.dataDir(), isNeeded); err != nil || len(t.held) > 0 {
 		return err
 	}
-	if err := t.home.removeEmpty(ctx); err != nil {
+	if err := t.home.store.RemoveAll(ctx, t.home.path); err != nil {
 		return err
 	}
 	l.locked(func() { delete(l.tables, id) })

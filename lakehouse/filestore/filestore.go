@@ -40,8 +40,18 @@ type Store interface {
 	// Create is Replace for a path that must be free.
 	Create(ctx context.Context, path string, contents []byte) error
 	SyncDir(dir string) error
-	// Remove takes away a file or an empty folder, if it is there.
+	// Remove takes away a file, if it is there.
 	Remove(ctx context.Context, path string) error
+	// RemoveAll also takes away a folder and all that it holds. It follows no link.
+	RemoveAll(ctx context.Context, path string) error
 	// Lock keeps other processes from locking the path, where the store can tell that they live.
 	Lock(path string) (io.Closer, error)
+}
+
+func removeContents(ctx context.Context, store Store, dir string) error {
+	names, err := store.List(ctx, dir)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = store.RemoveAll(ctx, dir+"/"+names[i])
+	}
+	return err
 }

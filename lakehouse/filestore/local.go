@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"syscall"
 
 	"freshet/internal/vfs"
 )
@@ -43,6 +44,16 @@ func (l local) List(_ context.Context, dir string) ([]string, error) {
 }
 
 func (l local) Remove(_ context.Context, path string) error { return ignoreMissing(l.fs.Remove(path)) }
+
+func (l local) RemoveAll(ctx context.Context, path string) error {
+	if err := l.Remove(ctx, path); !errors.Is(err, syscall.ENOTEMPTY) {
+		return err
+	}
+	if err := removeContents(ctx, l, path); err != nil {
+		return err
+	}
+	return l.Remove(ctx, path)
+}
 
 func (l local) Write(_ context.Context, path string, fill func(io.Writer) error) (size int64, err error) {
 	file, err := l.fs.Create(path)

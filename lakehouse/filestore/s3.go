@@ -226,6 +226,13 @@ func (s *s3Store) Remove(ctx context.Context, path string) error {
 	}))
 }
 
+func (s *s3Store) RemoveAll(ctx context.Context, path string) error {
+	if err := removeContents(ctx, s, path); err != nil {
+		return err
+	}
+	return s.Remove(ctx, path)
+}
+
 // ReaderProperties is what Iceberg's clients need, besides keys of their own, to reach the same store.
 func (c S3Config) ReaderProperties() map[string]string {
 	properties := map[string]string{"client.region": c.Region, "s3.region": c.Region}
