@@ -68,16 +68,18 @@ func NewFeed(plan *pb.Plan, spec FeedSpec, env Env) (_ *Feed, err error) {
 			return nil, err
 		}
 	}
-	f.maker, f.key = underlying(root.Operator, spec.Key)
-	f.flow.SetRoot(root.Operator, f.maker)
+	var filtered bool
+	f.maker, f.key, filtered = underlying(root.Operator, spec.Key)
+	f.flow.SetRoot(root.Operator, f.maker, filtered)
 	return f, nil
 }
 
 // underlying looks through filters and projections, and traces some columns there.
-func underlying(o op.Operator, columns []int) (op.Operator, []int) {
+func underlying(o op.Operator, columns []int) (maker op.Operator, there []int, filtered bool) {
 	switch o := o.(type) {
 	case *filter:
-		return underlying(o.input, columns)
+		maker, there, _ = underlying(o.input, columns)
+		return maker, there, true
 	case *project:
 		below := make([]int, len(columns))
 		for i, column := range columns {
@@ -87,7 +89,7 @@ func underlying(o op.Operator, columns []int) (op.Operator, []int) {
 		}
 		return underlying(o.input.Operator, below)
 	}
-	return o, columns
+	return o, columns, false
 }
 
 func (f *Feed) run(ctx context.Context, work func(*op.Context) error) (err error) {

@@ -127,7 +127,7 @@ func TestChangesAddUpToTheQuery(t *testing.T) {
 			for seed := range exectest.Trials(12) {
 				rng := rand.New(rand.NewPCG(seed, 0))
 				table := randomTable(rng, rng.IntN(3)*20)
-				s := subscribe(t, rng, table, q.rel, q.key, true)
+				s := follow(t, rng, table, q.rel, q.key, seed%2 == 0)
 				for step := range 20 {
 					require.Equal(t, exectest.Sorted(q.model(table.Rows())), s.result(), "seed %d, step %d", seed, step)
 					for range rng.IntN(4) {

@@ -49,7 +49,7 @@ func (s *subscriber) open() {
 	if s.feed != nil {
 		s.feed.Close()
 	}
-	spec := exec.FeedSpec{Key: s.key, InWriteOrder: true}
+	spec := exec.FeedSpec{Key: s.key, InWriteOrder: s.shelves == nil}
 	if s.shelves != nil {
 		spec.Shelves = s.shelves
 	}

@@ -104,10 +104,16 @@ type starter interface {
 // NewFlow returns a flow that has no leaves yet.
 func NewFlow(spec Spec) *Flow { return &Flow{spec: spec} }
 
-// SetRoot gives the flow the query's result, and the operator that it filters and projects.
-func (f *Flow) SetRoot(root, maker op.Operator) {
-	_, key := keyOf(maker)
+// SetRoot gives the flow the query's result, and the operator that it projects and perhaps filters.
+func (f *Flow) SetRoot(root, maker op.Operator, filtered bool) {
+	l, key := keyOf(maker)
 	f.root, f.keyed = root, len(f.spec.Key) > 0 || key != nil && len(key) == 0
+	if l == nil || filtered || !f.keyed || f.spec.InWriteOrder {
+		return
+	}
+	if g, ok := l.node.(*grouping); ok {
+		g.upserted = true
+	}
 }
 
 // Keyed reports whether the flow sends upserts. A result of one row is keyed, by no columns.

@@ -56,6 +56,9 @@ type grouping struct {
 	// owner is the grouping whose DISTINCT values this one holds, or else itself. One that holds
 	// values gives, for each of its counts, only whether there are any rows.
 	owner *grouping
+	// upserted says that a group's new row replaces the old one by itself, so that only the groups
+	// that are gone count as removed.
+	upserted bool
 	// feeds has the input first. Its rows are those that a group counts.
 	feeds []*feed
 

@@ -269,7 +269,7 @@ func (g *grouping) compareSlots(now *vector.Batch, lo, hi int) error {
 		if existed && exists && identical(was.Cols[keys:], i, now.Cols[keys:], i) {
 			continue
 		}
-		if existed {
+		if existed && !(exists && g.upserted) {
 			gone = append(gone, uint32(i))
 		}
 		if exists {
