@@ -9,6 +9,7 @@ import (
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/part"
 	"freshet/tslsm/sstable"
+	"freshet/tslsm/tombstone"
 )
 
 // cursor is one reader's state in one source.
@@ -21,6 +22,10 @@ type cursor struct {
 	// zones has an entry for each filter, and seqZones is set for a masked file.
 	zones    []*sstable.Zones
 	seqZones *sstable.Zones
+	// checked counts the rows that were tested one by one. Once that has cost enough, dead is made,
+	// if only tombstones mask the source.
+	checked int
+	dead    *tombstone.Stretch
 	// block is the last that was judged, and wanted the verdict.
 	block  int
 	wanted bool

@@ -214,7 +214,7 @@ func (r *reader) counting() ([]uint32, error) {
 	first := 0
 	for _, pick := range r.picks {
 		end := first + int(pick.hi-pick.lo)
-		r.sel, first = r.tree.appendCounting(r.sel, pick.source, first, vector.Values[uint64](seqs)[:end], times), end
+		r.sel, first = pick.appendCounting(r.sel, first, vector.Values[uint64](seqs)[:end], times), end
 	}
 	return r.sel, nil
 }

@@ -6,6 +6,7 @@ import (
 	"freshet/internal/scan"
 	"freshet/tslsm/part"
 	"freshet/tslsm/sstable"
+	"freshet/tslsm/tombstone"
 )
 
 // source is a part as one scan sees it.
@@ -61,6 +62,20 @@ func (t *Tree) mayCount(lo, hi uint64) bool {
 // allCount is true if every row with a _seq from lo to hi counts, hidden cuts aside.
 func (t *Tree) allCount(lo, hi uint64) bool {
 	return lo > t.After && hi <= t.Through && t.Only == nil && t.Hidden.Dead.Count(lo, hi) == 0
+}
+
+// appendCounting is that of the tree, for a sel that has room for every row. Where only tombstones
+// mask the source, it lays them out flat once it has tested more rows than that takes.
+func (c *cursor) appendCounting(sel []uint32, first int, seqs []uint64, times []int64) []uint32 {
+	t, lo, hi := &c.scan.tree, c.info.MinSeq, c.info.MaxSeq
+	onlyDead := len(c.cuts) == 0 && t.Only == nil && lo > t.After && hi <= t.Through
+	if c.checked += len(seqs) - first; c.dead == nil && onlyDead && c.checked > tombstone.Leaves(lo, hi) {
+		c.dead = t.Hidden.Dead.Stretch(lo, hi)
+	}
+	if c.dead != nil {
+		return c.dead.AppendAbsent(sel, seqs, first)
+	}
+	return t.appendCounting(sel, c.source, first, seqs, times)
 }
 
 // appendCounting adds to sel the rows that count, of those from first on, which are of src.

@@ -45,15 +45,20 @@ func (n *node) len() int64 {
 }
 
 // Has reports whether seq is a member.
-func (s Set) Has(seq uint64) bool {
+func (s Set) Has(seq uint64) bool { return s.leafOf(seq)[seq/64%fan]>>(seq%64)&1 != 0 }
+
+func (s Set) leafOf(seq uint64) *[fan]uint64 {
 	if seq>>spanBits(s.levels) != 0 {
-		return false
+		return &emptyLeaf
 	}
 	n := s.root
 	for level := s.levels; level > 0 && n != nil; level-- {
 		n = n.children[seq>>spanBits(level-1)%fan]
 	}
-	return n != nil && n.words[seq/64%fan]>>(seq%64)&1 != 0
+	if n == nil {
+		return &emptyLeaf
+	}
+	return n.words
 }
 
 // With returns the set with more members, which it sorts in place.

@@ -43,6 +43,11 @@ func TestSetMatchesAMapAndKeepsItsPast(t *testing.T) {
 				}
 			}
 			require.Equal(t, within, set.Count(lo, hi))
+			for _, seq := range seqs {
+				absent := set.Stretch(seq-min(seq, 5000), seq+1).AppendAbsent(make([]uint32, 0, 2), []uint64{0, seq, seq + 1}, 1)
+				require.Equal(t, !model[seq], slices.Contains(absent, 1))
+				require.Equal(t, !model[seq+1], slices.Contains(absent, 2))
+			}
 		}
 	}
 }
