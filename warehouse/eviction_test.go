@@ -2,7 +2,6 @@ package warehouse
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -158,12 +157,16 @@ func (h *harness) lakeDataFiles() []string {
 	return files
 }
 
-func TestOnlyTheRowsThatAreNeededAreReadFromTheLake(t *testing.T) {
-	h := newHarness(t, Tuning{}, strings.Replace(someDays, "v INT", "v INT, UNIQUE (k, ts)", 1))
+func (h *harness) restartWithoutLakeFiles() {
 	for _, file := range h.lakeDataFiles() {
-		require.NoError(t, os.Rename(file, file+".away"))
+		require.NoError(h, os.Remove(file))
 	}
 	h.restart()
+}
+
+func TestOnlyTheRowsThatAreNeededAreReadFromTheLake(t *testing.T) {
+	h := newHarness(t, Tuning{}, strings.Replace(someDays, "v INT", "v INT, UNIQUE (k, ts)", 1))
+	h.restartWithoutLakeFiles()
 	h.exec("INSERT INTO t VALUES ('2024-01-01 00:00:01', 1, -1)")
 	_, err := h.try("INSERT INTO t VALUES ('2024-01-01 00:00:10', 1, -1)")
 	requireError(t, err, sqlerr.UniqueViolation)
@@ -172,11 +175,16 @@ func TestOnlyTheRowsThatAreNeededAreReadFromTheLake(t *testing.T) {
 	h.expect("SELECT last(v, ts) FROM t GROUP BY k", "29998", "29999", "30000")
 	_, err = h.try("SELECT k FROM t WHERE v = 77")
 	requireError(t, err, sqlerr.IO, ".parquet")
+}
 
+func TestATableIsDescribedWithoutTheLake(t *testing.T) {
+	h := newHarness(t, Tuning{}, someDays)
+	h.restartWithoutLakeFiles()
 	tx := h.w.store.Begin()
 	tx.Expire(h.w.store.Catalog().Find(DefaultSchema, "t").Id, time.Date(2024, 1, 2, 12, 0, 0, 0, time.UTC).UnixMicro())
 	receipt, err := tx.Commit(t.Context())
-	require.NoError(t, errors.Join(err, receipt.Wait()))
+	require.NoError(t, err)
+	require.NoError(t, receipt.Wait())
 	h.expect("SELECT rows, evicted_rows FROM system.tables", "NULL 30000")
 }
 
