@@ -18,10 +18,27 @@ BENCH   := $(TOOLS)/bench-venv
 # The packages in which goroutines share memory.
 CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/...
 
-.PHONY: build demo quick test test-long test-go test-race test-clients test-sql lint bench generate clean
+PREFIX ?= /usr/local
+DIST   ?= dist
+ARCHIVE = freshet-linux-$(shell go env GOARCH).tar.gz
+SHARE   = $(DESTDIR)$(PREFIX)/share
+
+.PHONY: build install dist demo quick test test-long test-go test-race test-clients test-sql lint bench generate clean
 
 build:
 	go build -o bin/freshet ./cmd/freshet
+
+install: build
+	install -D bin/freshet "$(DESTDIR)$(PREFIX)/bin/freshet"
+	install -d "$(SHARE)/bash-completion/completions" "$(SHARE)/zsh/site-functions" "$(SHARE)/fish/vendor_completions.d"
+	bin/freshet completion bash > "$(SHARE)/bash-completion/completions/freshet"
+	bin/freshet completion zsh > "$(SHARE)/zsh/site-functions/_freshet"
+	bin/freshet completion fish > "$(SHARE)/fish/vendor_completions.d/freshet.fish"
+
+dist: build
+	mkdir -p "$(DIST)"
+	tar -c -I "gzip -1" -f "$(DIST)/$(ARCHIVE)" --owner=0 --group=0 --transform 's,^,freshet/,' bin/freshet README.md docs examples deploy
+	cd "$(DIST)" && sha256sum $(ARCHIVE) > $(ARCHIVE).sha256
 
 demo: build
 	bin/freshet demo
@@ -65,7 +82,7 @@ generate: $(VENV)/tests.installed
 	go generate ./...
 
 clean:
-	rm -rf bin $(TOOLS)
+	rm -rf bin dist $(TOOLS)
 
 $(LINTER):
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
