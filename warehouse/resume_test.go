@@ -148,3 +148,23 @@ func TestAPushQueryOnSystemTables(t *testing.T) {
 	require.Equal(t, []string{"b delete", "a insert"}, large.step())
 	require.ElementsMatch(t, []string{"b 1 delete", "a 1 upsert"}, widths.step())
 }
+
+func TestCursorsGiveWayToMemory(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE STREAM t (v INT)")
+	h.config.Memory = 32 << 20
+	h.restart()
+	h.exec("INSERT INTO t SELECT generate_series(1, 200000)")
+	cursor := h.lastCursor()
+	h.exec("DELETE FROM t WHERE v = 1")
+	require.Equal(t, []string{"1 delete"}, h.subscribe("SELECT v FROM t EMIT CHANGES FROM ? LIMIT 1", ints(cursor)).rest())
+	h.exec("DELETE FROM t WHERE v > 10")
+	_, err := h.start("SELECT v FROM t EMIT CHANGES FROM ?", ints(cursor))
+	requireError(t, err, sqlerr.InvalidParameterValue, "expired", strconv.FormatInt(h.lastCursor(), 10))
+}
+
+func TestLookupMissesAreCounted(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE STREAM events (k INT); CREATE TABLE names (k INT PRIMARY KEY); INSERT INTO names VALUES (1)")
+	h.subscribe("SELECT k FROM events JOIN names USING (k) EMIT CHANGES")
+	h.exec("INSERT INTO events VALUES (2), (3)")
+	h.eventually("SELECT rows_sent, lookup_misses FROM system.subscriptions", "0 2")
+}
