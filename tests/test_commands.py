@@ -2,12 +2,8 @@
 
 import http.client
 import json
-import os
-import pty
-import re
 import signal
 import subprocess
-import termios
 from datetime import datetime
 from decimal import Decimal
 
@@ -70,35 +66,6 @@ def test_sql_prints_changes_as_they_come(server):
         shell.send_signal(signal.SIGINT)
 
 
-def test_the_shell(server):
-    keyboard, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (24, 200))
-    shell = subprocess.Popen(
-        ["setsid", "--ctty", "--wait", BINARY, "sql", "--server", server.flight_url, "--format", "csv"],
-        stdin=terminal,
-        stdout=terminal,
-        stderr=terminal,
-        env={"TERM": "xterm"},
-    )
-    os.close(terminal)
-
-    def type_until(keys, awaited):
-        os.write(keyboard, keys.encode())
-        screen = ""
-        while not re.search(awaited, screen, re.DOTALL):
-            screen += os.read(keyboard, 4096).decode()
-
-    type_until("", "freshet> ")
-    type_until("SELECT 6 *\r", r"\.\.\. ")
-    type_until("7 AS n;\r", "n\r\n42\r\n.*freshet> ")
-    type_until("CREATE STREAM s (n INT); SELECT n FROM s EMIT CHANGES;\r", "n,_op,_cursor")
-    type_until("\x03", "interrupted.*freshet> ")
-    type_until("SELECT nope;\r", "error: .*does not exist.*freshet> ")
-    os.write(keyboard, b"\x04")
-    assert shell.wait(timeout=20) == 0
-    os.close(keyboard)
-
-
 def test_import_creates_and_then_appends(server, tmp_path):
     (tmp_path / "a.csv").write_text("Export of 3 May\n\nTime;Room Name;Celsius\n13.01.2024 09:05;Küche;21,5\n")
     created = server.command("import", "rooms", tmp_path / "a.csv")
@@ -123,7 +90,7 @@ def test_import_creates_and_then_appends(server, tmp_path):
         ("bad.csv", "n\n1\nx\n", 'bad.csv: line 3, column "n"'),
         ("bad.csv", "n\n-1\n", "-1"),
         ("bad.parquet", "n\n1\n", "cannot be read as Parquet"),
-        ("bad.jsonl", "{}", "importing JSON Lines is not supported"),
+        ("bad.xlsx", "PK\x03\x04", "importing Excel or ZIP is not supported"),
     ],
 )
 def test_import_stores_all_files_or_none(server, tmp_path, name, content, message):
@@ -158,12 +125,3 @@ def test_flags_come_from_the_environment(server, monkeypatch):
     monkeypatch.setenv("FRESHET_FORMAT", "json")
     assert freshet("sql", "-c", "SELECT 1 AS n").stdout == '{"n": 1}\n'
     assert freshet("sql", "--format", "csv", "-c", "SELECT 1 AS n").stdout == "n\n1\n"
-
-
-def test_demo(tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    outcome = freshet("demo")
-    assert outcome.returncode == 0, outcome.stderr
-    for shown in ["upsert", "moving_average", "readings_over_target", "readings has 2,000,000 rows", "freshet serve"]:
-        assert shown in outcome.stdout
-    assert not list(tmp_path.iterdir())

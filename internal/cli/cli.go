@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,7 +25,13 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand(), sqlCommand(), importCommand(), demoCommand(), versionCommand())
+	root.AddCommand(serveCommand(), sqlCommand(), importCommand(), exportCommand(), demoCommand(), versionCommand())
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	for _, command := range root.Commands() {
+		command.Args = withUsage(command.Args)
+	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -34,6 +41,23 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 1
 	}
 	return 0
+}
+
+// withUsage answers the wrong number of arguments with the right ones.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if check(command, args) != nil {
+			return fmt.Errorf("the usage is `%s`; see `%s --help`", command.UseLine(), command.CommandPath())
+		}
+		return nil
+	}
+}
+
+// choiceFlag adds a flag whose values the help lists and a shell completes.
+func choiceFlag(command *cobra.Command, value *string, name, initial, usage string, choices ...string) {
+	command.Flags().StringVar(value, name, initial, usage+", as one `word` of "+strings.Join(choices, ", "))
+	// It fails only for a flag that is missing.
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // readEnvironment gives each flag that is not on the command line the value of FRESHET_<FLAG>.
@@ -52,6 +76,19 @@ func readEnvironment(flags *pflag.FlagSet) (err error) {
 // report leaves out the codes that gRPC puts before a server's message.
 func report(stderr io.Writer, err error) {
 	fmt.Fprintln(stderr, "error:", printable(status.Convert(err).Message()))
+	if failure, ok := errors.AsType[*scriptError](err); ok {
+		for _, line := range failure.place {
+			fmt.Fprintln(stderr, line)
+		}
+	}
+}
+
+// unlessInterrupted hides the errors that Ctrl-C causes.
+func unlessInterrupted(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
 }
 
 // untilInterrupted ends at Ctrl-C or SIGTERM. A second signal ends the process.

@@ -42,3 +42,30 @@ func TestShellWaitsForTheEndOfAStatement(t *testing.T) {
 		require.Equal(t, want, isComplete(script), script)
 	}
 }
+
+func TestHistoryKeepsTheMeaningOfSeveralLines(t *testing.T) {
+	line, ok := oneLine("SELECT 1 -- one\n  + 2, '--  a';")
+	require.True(t, ok)
+	require.Equal(t, "SELECT 1 + 2, '--  a';", line)
+	_, ok = oneLine("SELECT 'a\nb';")
+	require.False(t, ok)
+}
+
+func TestCompletion(t *testing.T) {
+	columns := []tableColumn{
+		{"public", "rooms", "Room Name"}, {"public", "rooms", "order"}, {"public", "rooms", "r\x1b[2J"},
+		{"public", "readings", "rate"}, {"system", "queries", "query"},
+	}
+	for typed, want := range map[string]string{
+		"SELECT * FROM r|":                      "SELECT * FROM readings/rooms",
+		"SELECT * FROM system.q|":               "SELECT * FROM system.queries",
+		"SELECT r| FROM rooms":                  `SELECT "Room Name"`,
+		`SELECT "Room N|`:                       `SELECT "Room Name"`,
+		`SELECT "Room Name", x.o| FROM rooms x`: `SELECT "Room Name", x."order"`,
+		"SELECT ra|":                            "SELECT rate",
+	} {
+		before, after, _ := strings.Cut(typed, "|")
+		head, names := completeName(columns, before, after)
+		require.Equal(t, want, head+strings.Join(names, "/"))
+	}
+}

@@ -4,20 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	flightsqlspec "github.com/apache/arrow-go/v18/arrow/flight/flightsql"
-	"github.com/spf13/pflag"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
 
 	"freshet/flightsql"
 	"freshet/internal/arrowconv"
@@ -28,33 +22,6 @@ import (
 // client is one connection to a server, and so one session.
 type client struct{ *flightsqlspec.Client }
 
-func serverFlag(flags *pflag.FlagSet) *string {
-	return flags.String("server", "grpc://"+defaultFlightAddress, "the server's Flight SQL `URL`")
-}
-
-// connect returns once the server has answered.
-func connect(ctx context.Context, server string) (client, error) {
-	parsed, err := url.Parse(server)
-	if err != nil || parsed.Scheme != "grpc" && parsed.Scheme != "grpc+tcp" || parsed.Port() == "" {
-		return client{}, errors.New("--server must have the form grpc://HOST:PORT")
-	}
-	connection, err := flightsqlspec.NewClientCtx(ctx, parsed.Host, nil, nil,
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(arrowconv.MaxBatchBytes)),
-		// A connection that idled out would come back with a new session.
-		grpc.WithIdleTimeout(0))
-	if err != nil {
-		return client{}, err
-	}
-	if _, err = connection.GetCatalogs(ctx); status.Code(err) == codes.Unavailable {
-		err = fmt.Errorf("no server answers at grpc://%s; start one with `freshet serve`", parsed.Host)
-	}
-	if err != nil {
-		connection.Close()
-	}
-	return client{connection}, err
-}
-
 // resultRows is a running statement.
 type resultRows struct {
 	fields []types.Field
@@ -62,6 +29,8 @@ type resultRows struct {
 	zone *time.Location
 	// affected counts the rows written by a statement that has no fields.
 	affected int64
+	// count is the rows handed over so far.
+	count int64
 
 	reader  *flight.Reader
 	decoder *arrowconv.Decoder
@@ -81,11 +50,12 @@ func (c client) query(ctx context.Context, sql string) (*resultRows, error) {
 	if rows.decoder, err = arrowconv.NewDecoder(schema); err != nil {
 		return nil, err
 	}
-	rows.fields = rows.decoder.Fields()
+	rows.fields = slices.Clone(rows.decoder.Fields())
 	if affected, ok := schema.Metadata().GetValue(flightsql.AffectedMetadata); ok {
 		rows.affected, err = strconv.ParseInt(affected, 10, 64)
 	}
-	for _, field := range schema.Fields() {
+	for i, field := range schema.Fields() {
+		_, rows.fields[i].Key = field.Metadata.GetValue(arrowconv.KeyMetadata)
 		if timestamp, ok := field.Type.(*arrow.TimestampType); ok && timestamp.TimeZone != "" {
 			rows.zone, err = timestamp.GetZone()
 		}
@@ -103,8 +73,22 @@ func (r *resultRows) each(use func(*vector.Batch) error) error {
 		if err := use(batch); err != nil {
 			return err
 		}
+		r.count += int64(batch.Len)
 	}
 	return r.reader.Err()
+}
+
+// cells returns the whole of a small result.
+func (c client) cells(ctx context.Context, sql string) (all [][]cell, err error) {
+	rows, err := c.query(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	err = rows.each(func(batch *vector.Batch) error {
+		all = append(all, cellsOf(batch, rows.zone)...)
+		return nil
+	})
+	return all, err
 }
 
 // put is the sending side of a DoPut.

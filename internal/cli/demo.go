@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -70,7 +69,7 @@ type demo struct {
 }
 
 func runDemo(ctx context.Context, s *server, out io.Writer) error {
-	c, err := connect(ctx, s.flightURL())
+	c, err := connectOptions{server: s.flightURL()}.connect(ctx)
 	if err != nil {
 		return err
 	}
@@ -118,12 +117,8 @@ func (d demo) watchSensors(ctx context.Context, sql string) error {
 }
 
 func (d demo) runTimed(ctx context.Context, sql string) error {
-	start := time.Now()
-	if err := d.run(ctx, sql); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintf(d.out, "Took %v.\n", time.Since(start).Round(100*time.Microsecond))
-	return err
+	d.timing, d.notes = true, d.out
+	return d.runScript(ctx, sql)
 }
 
 // showLake asks the REST catalog for the table, as Spark would.

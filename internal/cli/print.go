@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
 
 	"freshet/internal/convert"
 	"freshet/internal/types"
@@ -36,12 +37,17 @@ type printer interface {
 
 type printFormat func(*bufio.Writer, []types.Field) printer
 
-func formatNamed(name string, verbatim bool) (printFormat, error) {
+func formatNamed(name string, out io.Writer, csv csvOptions) (printFormat, error) {
+	terminal, toTerminal := terminalOf(out)
 	switch strings.ToLower(name) {
 	case "table":
+		if toTerminal {
+			return liveFormat(terminal), nil
+		}
 		return newTablePrinter, nil
 	case "csv":
-		return func(out *bufio.Writer, fields []types.Field) printer { return newCSVPrinter(out, fields, verbatim) }, nil
+		csv.toTerminal = toTerminal
+		return csv.format, nil
 	case "json":
 		return newJSONPrinter, nil
 	}
@@ -51,20 +57,8 @@ func formatNamed(name string, verbatim bool) (printFormat, error) {
 func printRows(w io.Writer, rows *resultRows, format printFormat) error {
 	out := bufio.NewWriter(w)
 	p := format(out, rows.fields)
-	var text []byte
 	err := rows.each(func(batch *vector.Batch) error {
-		cells := make([][]cell, batch.Len)
-		for row := range cells {
-			cells[row] = make([]cell, len(batch.Cols))
-			for i, column := range batch.Cols {
-				if cells[row][i].null = column.IsNull(row); !cells[row][i].null {
-					text = convert.AppendText(text[:0], column, row, rows.zone)
-					cells[row][i].text = string(text)
-					cells[row][i].nested = nestedJSON(column, row, rows.zone)
-				}
-			}
-		}
-		p.rows(cells)
+		p.rows(cellsOf(batch, rows.zone))
 		return out.Flush()
 	})
 	if err != nil {
@@ -72,6 +66,22 @@ func printRows(w io.Writer, rows *resultRows, format printFormat) error {
 	}
 	p.end()
 	return out.Flush()
+}
+
+func cellsOf(batch *vector.Batch, zone *time.Location) [][]cell {
+	var text []byte
+	cells := make([][]cell, batch.Len)
+	for row := range cells {
+		cells[row] = make([]cell, len(batch.Cols))
+		for i, column := range batch.Cols {
+			if cells[row][i].null = column.IsNull(row); !cells[row][i].null {
+				text = convert.AppendText(text[:0], column, row, zone)
+				cells[row][i].text = string(text)
+				cells[row][i].nested = nestedJSON(column, row, zone)
+			}
+		}
+	}
+	return cells
 }
 
 func nestedJSON(column *vector.Vector, row int, zone *time.Location) string {
@@ -83,22 +93,6 @@ func nestedJSON(column *vector.Vector, row int, zone *time.Location) string {
 	return line.String()
 }
 
-// printable spells out control characters, which a terminal would obey.
-func printable(text string) string {
-	if !strings.ContainsFunc(text, unicode.IsControl) {
-		return text
-	}
-	var escaped strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) {
-			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
-}
-
 func countOf(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -106,34 +100,64 @@ func countOf(n int64, noun string) string {
 	return humanize.Comma(n) + " " + noun
 }
 
-type csvPrinter struct {
-	out      *csv.Writer
-	fields   []types.Field
-	verbatim bool
+type csvOptions struct {
+	verbatim, toTerminal bool
+	// notes is told the first time that text is guarded.
+	notes io.Writer
 }
 
-func newCSVPrinter(out *bufio.Writer, fields []types.Field, verbatim bool) printer {
-	p := csvPrinter{out: csv.NewWriter(out), fields: fields, verbatim: verbatim}
+func verbatimFlag(flags *pflag.FlagSet) *bool {
+	return flags.Bool("verbatim", false, "in CSV, do not guard text that a spreadsheet would run as a formula")
+}
+
+type csvPrinter struct {
+	csvOptions
+	raw    *bufio.Writer
+	out    *csv.Writer
+	fields []types.Field
+	noted  bool
+}
+
+func (o csvOptions) format(out *bufio.Writer, fields []types.Field) printer {
+	p := &csvPrinter{csvOptions: o, raw: out, out: csv.NewWriter(out), fields: fields}
 	names := make([]string, len(fields))
 	for i, field := range fields {
 		names[i] = p.guard(field.Name)
 	}
-	_ = p.out.Write(names)
+	p.write(names)
 	return p
 }
 
-// guard puts an apostrophe before text that a spreadsheet would take for a formula.
-func (p csvPrinter) guard(text string) string {
-	if p.verbatim || strings.IndexAny(text, "=+-@\t\r") != 0 {
+var signedNumber = regexp.MustCompile(`^\s*[+-]\d*\.?\d+([eE][+-]?\d+)?$`)
+
+// guard puts an apostrophe before text that a spreadsheet would take for a formula, even once trimmed.
+func (p *csvPrinter) guard(text string) string {
+	if p.verbatim || strings.IndexAny(strings.TrimLeft(text, " \n"), "=+-@\t\r") != 0 || signedNumber.MatchString(text) {
 		return text
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return text
+	if !p.noted {
+		p.noted = true
+		fmt.Fprintf(p.notes, "note: text such as %.30q is written after a ', so that no spreadsheet runs it; --verbatim leaves it as it is\n", text)
 	}
 	return "'" + text
 }
 
-func (p csvPrinter) rows(rows [][]cell) {
+func (p *csvPrinter) write(record []string) {
+	if p.toTerminal {
+		for i, text := range record {
+			record[i] = printable(text)
+		}
+	}
+	if len(record) == 1 && record[0] == "" {
+		// Readers skip an empty line.
+		p.out.Flush()
+		p.raw.WriteString("\"\"\n")
+		return
+	}
+	_ = p.out.Write(record)
+}
+
+func (p *csvPrinter) rows(rows [][]cell) {
 	record := make([]string, len(p.fields))
 	for _, row := range rows {
 		for i, value := range row {
@@ -141,12 +165,12 @@ func (p csvPrinter) rows(rows [][]cell) {
 				record[i] = p.guard(value.text)
 			}
 		}
-		_ = p.out.Write(record)
+		p.write(record)
 	}
 	p.out.Flush()
 }
 
-func (csvPrinter) end() {}
+func (p *csvPrinter) end() { p.out.Flush() }
 
 // jsonPrinter writes an object to a line.
 type jsonPrinter struct {
@@ -174,7 +198,7 @@ func jsonValue(value cell, t types.Type) string {
 	case value.null:
 		return "null"
 	case value.nested != "":
-		return value.nested
+		return escapeJSON(value.nested)
 	case t.Kind == types.KindBool:
 		return strconv.FormatBool(strings.HasPrefix(value.text, "t"))
 	case t.IsNumber() && json.Valid([]byte(value.text)):
@@ -185,5 +209,10 @@ func jsonValue(value cell, t types.Type) string {
 
 func jsonString(text string) string {
 	quoted, _ := json.Marshal(text) // A string always can be.
-	return string(quoted)
+	return escapeJSON(string(quoted))
+}
+
+// escapeJSON deals with the characters that JSON lets stand in a string but a terminal obeys.
+func escapeJSON(compact string) string {
+	return escapeCommands(compact, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }

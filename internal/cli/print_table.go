@@ -20,7 +20,9 @@ type tablePrinter struct {
 	count  int64
 }
 
-func newTablePrinter(out *bufio.Writer, fields []types.Field) printer {
+func newTablePrinter(out *bufio.Writer, fields []types.Field) printer { return newTable(out, fields) }
+
+func newTable(out *bufio.Writer, fields []types.Field) *tablePrinter {
 	p := &tablePrinter{out: out, fields: fields, widths: make([]int, len(fields))}
 	for _, field := range fields {
 		p.names = append(p.names, cell{text: field.Name})

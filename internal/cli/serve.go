@@ -36,6 +36,7 @@ type serverOptions struct {
 func serveCommand() *cobra.Command {
 	var options serverOptions
 	var budget string
+	var logs logOptions
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
@@ -44,6 +45,9 @@ func serveCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.warehouse.Memory, err = parseMemory(budget); err != nil {
+				return err
+			}
+			if err := logs.install(command.ErrOrStderr()); err != nil {
 				return err
 			}
 			memory.PaceCollector(options.warehouse.Memory)
@@ -56,7 +60,7 @@ func serveCommand() *cobra.Command {
 			}
 			fmt.Fprintf(command.OutOrStdout(), "Freshet is ready: Flight SQL on %s, Iceberg REST catalog on %s, data in %s\n",
 				s.flightURL(), s.httpURL(), options.warehouse.Dir)
-			return s.run(ctx)
+			return s.runProcess(ctx)
 		},
 	}
 	flags := command.Flags()
@@ -65,6 +69,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog and /healthz")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
 	options.tls.addFlags(flags)
+	logs.addFlags(command)
 	addLakeFlags(flags, &options.warehouse)
 	return command
 }

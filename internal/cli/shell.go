@@ -18,8 +18,20 @@ func (c console) shell(ctx context.Context) error {
 	editor := liner.NewLiner()
 	defer editor.Close()
 	editor.SetCtrlCAborts(true)
-	fmt.Fprintln(c.notes, "End a statement with a semicolon. Ctrl-C stops it, and Ctrl-D leaves.")
+	editor.SetMultiLineMode(true)
+	editor.SetTabCompletionStyle(liner.TabPrints)
 	var lines []string
+	editor.SetWordCompleter(func(line string, cursor int) (string, []string, string) {
+		before, after := string([]rune(line)[:cursor]), string([]rune(line)[cursor:])
+		head, names := completeName(c.listColumns(ctx), before, after+" "+strings.Join(lines, " "))
+		return head, names, after
+	})
+	history, err := openHistory(editor)
+	if err != nil {
+		report(c.notes, fmt.Errorf("the history will not be saved: %w", err))
+	}
+	defer history.Close()
+	fmt.Fprintln(c.notes, "End a statement with a semicolon. Tab completes names, Ctrl-C stops a statement, and Ctrl-D leaves.")
 	for {
 		prompt := "freshet> "
 		if len(lines) > 0 {
@@ -39,7 +51,7 @@ func (c console) shell(ctx context.Context) error {
 		}
 		lines = append(lines, line)
 		if script := strings.Join(lines, "\n"); isComplete(script) {
-			editor.AppendHistory(strings.Join(lines, " "))
+			remember(editor, history, script)
 			lines = nil
 			if err := c.runScript(ctx, script); err != nil {
 				report(c.notes, err)

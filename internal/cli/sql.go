@@ -7,10 +7,10 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -23,35 +23,51 @@ type console struct {
 	format printFormat
 	// out gets rows and nothing else; notes gets the counts.
 	out, notes io.Writer
+	timing     bool
 }
 
 func sqlCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sql",
-		Short: "Run SQL from -c or standard input, or open a shell",
-		Args:  cobra.NoArgs,
+		Short: "Run SQL from -c, a file or a pipe, or open a shell",
+		Example: `  freshet sql -c "SELECT count(*) FROM readings"
+  freshet sql --format csv -f report.sql > report.csv`,
+		Args: cobra.NoArgs,
 	}
+	var formatName string
 	flags := command.Flags()
-	server := serverFlag(flags)
+	server := connectFlags(flags)
 	script := flags.StringP("command", "c", "", "the `SQL` to run; several statements are separated by semicolons")
-	formatName := flags.String("format", "table", "how to print rows: table, csv or json")
-	verbatim := flags.Bool("verbatim", false, "in CSV, do not guard text that a spreadsheet would run as a formula")
+	path := flags.StringP("file", "f", "", "the `file` of SQL to run")
+	choiceFlag(command, &formatName, "format", "table", "how rows are printed", "table", "csv", "json")
+	verbatim := verbatimFlag(flags)
+	timing := flags.Bool("timing", false, "say how long each statement took, as the shell does")
+	command.MarkFlagsMutuallyExclusive("command", "file")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		c := console{out: command.OutOrStdout(), notes: command.ErrOrStderr()}
-		if c.format, err = formatNamed(*formatName, *verbatim); err != nil {
+		c := console{out: command.OutOrStdout(), notes: command.ErrOrStderr(), timing: *timing}
+		if c.format, err = formatNamed(formatName, c.out, csvOptions{verbatim: *verbatim, notes: c.notes}); err != nil {
 			return err
 		}
-		if c.client, err = connect(command.Context(), *server); err != nil {
+		if c.client, err = server.connect(command.Context()); err != nil {
 			return err
 		}
 		defer c.Close()
-		if flags.Changed("command") {
+		in := command.InOrStdin()
+		switch {
+		case flags.Changed("command"):
 			return c.runScript(command.Context(), *script)
-		}
-		if file, ok := command.InOrStdin().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		case flags.Changed("file"):
+			file, err := os.Open(*path)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			in = file
+		case isTerminal(in):
+			c.timing = c.timing || !flags.Changed("timing")
 			return c.shell(command.Context())
 		}
-		text, err := io.ReadAll(transform.NewReader(command.InOrStdin(), unicode.BOMOverride(transform.Nop)))
+		text, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 		if err != nil {
 			return err
 		}
@@ -67,16 +83,21 @@ func (c console) runScript(ctx context.Context, script string) error {
 	}
 	statements, err := planner.Split(script)
 	if err != nil {
-		return err
+		return placed(err, script, 0)
 	}
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
+	start := 0
 	for _, statement := range statements {
-		if err := c.run(ctx, strings.TrimSpace(statement)); ctx.Err() != nil {
-			return errors.New("interrupted")
-		} else if err != nil {
-			return err
+		start += strings.Index(script[start:], statement)
+		began := time.Now()
+		if err := c.run(ctx, statement); err != nil {
+			return unlessInterrupted(ctx, placed(err, script, start))
 		}
+		if c.timing {
+			fmt.Fprintf(c.notes, "Took %v.\n", time.Since(began).Round(100*time.Microsecond))
+		}
+		start += len(statement)
 	}
 	return nil
 }

@@ -13,11 +13,11 @@ import (
 // csvSource hands over text in the spelling that SQL reads.
 type csvSource struct {
 	layout  *csvLayout
-	columns []*csvColumn
+	columns []*textColumn
 }
 
-func surveyCSV(ctx context.Context, path string, table []types.Field, options Options) (source, error) {
-	layout, err := findLayout(path, options)
+func surveyCSV(ctx context.Context, in *input, table []types.Field, options Options) (source, error) {
+	layout, err := findLayout(in, options)
 	if err != nil {
 		return nil, err
 	}
@@ -26,22 +26,23 @@ func surveyCSV(ctx context.Context, path string, table []types.Field, options Op
 		return nil, err
 	}
 	s := &csvSource{layout: layout}
-	begin := func() {
-		for position := len(s.columns); position < len(layout.header); position++ {
-			s.columns = append(s.columns, newColumn(position, layout.header[position], table, spellings, options))
-		}
+	for position, name := range layout.header {
+		s.columns = append(s.columns, newColumn(position, name, table, spellings, options))
 	}
-	err = layout.scan(func(r record) error {
-		begin()
+	err = layout.scan(ctx, func(chunk *csvChunk) error {
 		for _, column := range s.columns {
-			column.observe(r.cells[column.position], r.line)
+			if !column.undecided() {
+				continue
+			}
+			for row, line := range chunk.lines {
+				column.observe(chunk.cell(row, column.position), line)
+			}
 		}
-		return ctx.Err()
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	begin()
 	for _, column := range s.columns {
 		if err := column.settle(); err != nil {
 			return nil, err
@@ -51,62 +52,41 @@ func surveyCSV(ctx context.Context, path string, table []types.Field, options Op
 		return nil, fmt.Errorf("line %d looks like data, not column names; name the columns with --columns, or pass --header-line %d",
 			layout.headerLine, layout.headerLine)
 	}
-	s.columns = slices.DeleteFunc(s.columns, func(c *csvColumn) bool { return isBlank(layout.header[c.position]) && c.Type == types.Null })
+	s.columns = slices.DeleteFunc(s.columns, func(c *textColumn) bool { return isBlank(layout.header[c.position]) && c.Type == types.Null })
 	return s, nil
 }
 
 // headerIsData reports whether the name of every column of numbers or dates could be one of its values.
 func (s *csvSource) headerIsData() bool {
-	typed := slices.DeleteFunc(slices.Clone(s.columns), func(c *csvColumn) bool { return c.spelling == nil })
-	return len(typed) > 0 && !slices.ContainsFunc(typed, func(c *csvColumn) bool {
+	typed := slices.DeleteFunc(slices.Clone(s.columns), func(c *textColumn) bool { return c.spelling == nil })
+	return len(typed) > 0 && !slices.ContainsFunc(typed, func(c *textColumn) bool {
 		_, fits := c.spelling.read(c.Name)
 		return !fits
 	})
 }
 
-func (s *csvSource) fields() []types.Field {
-	fields := make([]types.Field, len(s.columns))
-	for i, column := range s.columns {
-		fields[i] = column.Field
-	}
-	return fields
-}
+func (s *csvSource) fields() []types.Field { return fieldsOf(s.columns) }
 
-func (s *csvSource) read(_ context.Context, emit func(*vector.Batch, func(int) string) error) error {
-	const batchBytes = 4 << 20
-	batch := new(vector.Batch)
-	for range s.columns {
-		batch.Cols = append(batch.Cols, vector.New(types.Text))
-	}
-	var lines []int
-	size := 0
-	flush := func() error {
-		batch.Len = len(lines)
-		err := emit(batch, func(row int) string { return fmt.Sprintf("line %d", lines[row]) })
-		for _, column := range batch.Cols {
-			column.Reset(types.Text)
-		}
-		lines, size = lines[:0], 0
-		return err
-	}
-	err := s.layout.scan(func(r record) error {
+func (s *csvSource) read(ctx context.Context, emit emitter) error {
+	batch := textBatch(len(s.columns))
+	return s.layout.scan(ctx, func(chunk *csvChunk) error {
 		for i, column := range s.columns {
-			if text, null := column.respell(r.cells[column.position]); null {
-				batch.Cols[i].AppendNulls(1)
-			} else {
-				batch.Cols[i].AppendBytes([]byte(text))
-				size += len(text)
+			batch.Cols[i].Reset(types.Text)
+			for row := range chunk.lines {
+				column.appendCell(batch.Cols[i], chunk.cell(row, column.position))
 			}
 		}
-		if lines = append(lines, r.line); len(lines) < vector.BatchRows && size < batchBytes {
-			return nil
-		}
-		return flush()
+		batch.Len = len(chunk.lines)
+		return emit(batch, lineOf(chunk.lines))
 	})
-	if err != nil {
-		return err
-	}
-	return flush()
+}
+
+func textBatch(columns int) *vector.Batch {
+	return vector.NewBatch(slices.Repeat([]types.Type{types.Text}, columns))
+}
+
+func lineOf(lines []int) func(row int) string {
+	return func(row int) string { return fmt.Sprintf("line %d", lines[row]) }
 }
 
 func containsFold(words []string, word string) bool {

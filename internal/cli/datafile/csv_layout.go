@@ -1,13 +1,13 @@
 package datafile
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,8 +22,9 @@ const sampleBytes = 1 << 20
 
 // csvLayout is where the fields of a file are.
 type csvLayout struct {
-	path, encoding string
-	separator      rune
+	in        *input
+	decode    func(io.Reader) io.Reader
+	separator rune
 	// bareReturns is set if lines end in a carriage return alone, and spaced if each separator is
 	// followed by a space.
 	bareReturns, spaced bool
@@ -51,27 +52,27 @@ func (r record) reach() int {
 
 func (r record) filled() int { return len(slices.DeleteFunc(slices.Clone(r.cells), isBlank)) }
 
-// withText hands over the file as UTF-8. Bytes that claim to be that already pass unchanged, so
-// that bad ones can be reported rather than replaced.
-func (l *csvLayout) withText(use func(io.Reader) error) error {
-	encoding, err := htmlindex.Get(cmp.Or(l.encoding, "utf-8"))
+// decoderFor returns what makes UTF-8 of a file. Bytes that claim to be that already pass unchanged,
+// so that bad ones can be reported rather than replaced.
+func decoderFor(name string) (func(io.Reader) io.Reader, error) {
+	encoding, err := htmlindex.Get(cmp.Or(name, "utf-8"))
 	if err != nil {
-		return fmt.Errorf("--encoding %q is not a known encoding, such as windows-1252", l.encoding)
+		return nil, fmt.Errorf("--encoding %q is not a known encoding, such as windows-1252", name)
 	}
 	var decoder transform.Transformer = encoding.NewDecoder()
 	if encoding == unicode.UTF8 {
 		decoder = transform.Nop
 	}
-	f, err := os.Open(l.path)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer f.Close()
-	var text io.Reader = transform.NewReader(f, unicode.BOMOverride(decoder))
+	return func(raw io.Reader) io.Reader {
+		return transform.NewReader(bufio.NewReaderSize(raw, chunkBytes), unicode.BOMOverride(decoder))
+	}, nil
+}
+
+func (l *csvLayout) text() io.Reader {
 	if l.bareReturns {
-		text = returnsToNewlines{text}
+		return returnsToNewlines{l.decode(l.in.reader())}
 	}
-	return use(text)
+	return l.decode(l.in.reader())
 }
 
 type returnsToNewlines struct{ io.Reader }
@@ -82,19 +83,14 @@ func (r returnsToNewlines) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (l *csvLayout) reader(text io.Reader) *csv.Reader {
-	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = l.separator, -1, l.spaced
-	return reader
-}
-
-func findLayout(path string, options Options) (*csvLayout, error) {
-	l := &csvLayout{path: path, encoding: options.Encoding}
-	var sample []byte
-	if err := l.withText(func(text io.Reader) (err error) {
-		sample, err = io.ReadAll(io.LimitReader(text, sampleBytes))
-		return err
-	}); err != nil {
+func findLayout(in *input, options Options) (*csvLayout, error) {
+	decode, err := decoderFor(options.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	l := &csvLayout{in: in, decode: decode}
+	sample, err := io.ReadAll(io.LimitReader(l.text(), sampleBytes))
+	if err != nil {
 		return nil, err
 	}
 	if bytes.IndexByte(sample, 0) >= 0 {
@@ -112,7 +108,16 @@ func findLayout(path string, options Options) (*csvLayout, error) {
 		l.header = options.Columns
 		return l, nil
 	}
-	return l, l.findHeader(records, width, options)
+	if err := l.findHeader(records, width, options); err != nil {
+		return nil, err
+	}
+	// The header is split again, now that it is known whether spaces follow the separators.
+	for _, r := range l.split(sample) {
+		if r.line == l.headerLine {
+			l.header = r.cells[:r.reach()]
+		}
+	}
+	return l, nil
 }
 
 func separatorsFor(option string) ([]rune, error) {
@@ -149,8 +154,8 @@ func (l *csvLayout) chooseSeparator(sample []byte, separators []rune) (records [
 
 // split returns the first rows that are not blank, as far as they can be read.
 func (l *csvLayout) split(sample []byte) (records []record) {
-	reader := l.reader(bytes.NewReader(sample))
-	reader.LazyQuotes = true
+	reader := csv.NewReader(bytes.NewReader(sample))
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.LazyQuotes = l.separator, -1, l.spaced, true
 	for len(records) < sampleRecords {
 		cells, err := reader.Read()
 		if err != nil {
@@ -181,7 +186,7 @@ func (l *csvLayout) findHeader(records []record, width int, options Options) err
 	for _, r := range records {
 		isTitle := r.reach() < width && 2*r.filled() <= width || strings.HasPrefix(r.cells[0], "sep=") || isComment(r, width)
 		if r.line < options.HeaderLine || options.HeaderLine == 0 && isTitle {
-			options.Note(fmt.Sprintf("%s: line %d is above the header, and is left out", l.path, r.line))
+			options.Note(fmt.Sprintf("%s: line %d is above the header, and is left out", l.in.name, r.line))
 			continue
 		}
 		l.headerLine = r.line
@@ -194,42 +199,4 @@ func (l *csvLayout) findHeader(records []record, width int, options Options) err
 
 func isComment(r record, width int) bool {
 	return strings.HasPrefix(r.cells[0], "#") && r.reach() != width
-}
-
-// scan hands over each row below the header that is not blank, valid during the call. It also
-// reads the header, which only now is split by the rules that the rows are.
-func (l *csvLayout) scan(each func(record) error) error {
-	return l.withText(func(text io.Reader) error {
-		reader := l.reader(text)
-		reader.ReuseRecord = true
-		for {
-			cells, err := reader.Read()
-			parseErr, malformed := errors.AsType[*csv.ParseError](err)
-			switch {
-			case errors.Is(err, io.EOF):
-				return nil
-			case malformed && parseErr.Line < l.headerLine:
-				continue
-			case malformed:
-				return fmt.Errorf("line %d: %w; a field that holds a quote must be quoted, with that quote doubled", parseErr.StartLine, parseErr.Err)
-			case err != nil:
-				return err
-			}
-			r := record{cells: cells}
-			if r.line, _ = reader.FieldPos(0); r.line < l.headerLine || r.reach() == 0 {
-				continue
-			}
-			if at := slices.IndexFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }); at >= 0 {
-				return fmt.Errorf("line %d: %.40q is not UTF-8; pass --encoding, such as --encoding windows-1252", r.line, cells[at])
-			}
-			if r.line == l.headerLine {
-				l.header = slices.Clone(cells[:r.reach()])
-			} else if len(cells) < len(l.header) || r.reach() > len(l.header) {
-				return fmt.Errorf("line %d has %d fields but the header has %d: %.60q; mend or remove it, or check --separator and --header-line",
-					r.line, len(cells), len(l.header), strings.Join(cells, string(l.separator)))
-			} else if err := each(r); err != nil {
-				return err
-			}
-		}
-	})
 }

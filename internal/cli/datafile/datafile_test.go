@@ -18,14 +18,15 @@ import (
 func load(t *testing.T, table []types.Field, options Options, contents ...string) (string, error) {
 	var paths []string
 	for i, content := range contents {
-		paths = append(paths, filepath.Join(t.TempDir(), fmt.Sprint(i, ".csv")))
+		paths = append(paths, filepath.Join(t.TempDir(), fmt.Sprint(i, ".txt")))
 		require.NoError(t, os.WriteFile(paths[i], []byte(content), 0o600))
 	}
-	options.Note = func(string) {}
+	options.Note, options.Progress = func(string) {}, func(string, float64) {}
 	files, err := Survey(t.Context(), paths, table, options)
 	if err != nil {
 		return "", err
 	}
+	defer files.Close()
 	var cells []string
 	for _, field := range files.Fields {
 		cells = append(cells, field.Name+" "+field.Type.String())
@@ -146,7 +147,7 @@ func TestTheTableDecidesTypes(t *testing.T) {
 	require.Equal(t, "PRICE numeric(5,2)|Code text|N smallint\n1.50|1,50|3", got)
 
 	_, err = load(t, table, Options{}, "n\n1\n\n70000\n")
-	require.ErrorContains(t, err, `0.csv: line 4, column "n"`)
+	require.ErrorContains(t, err, `0.txt: line 4, column "n"`)
 	require.ErrorContains(t, err, "70000")
 
 	_, err = load(t, []types.Field{{Name: "day", Type: types.Date}}, Options{}, "day\n01/02/2024\nepoch\n")
@@ -159,5 +160,5 @@ func TestSeveralFiles(t *testing.T) {
 	require.Equal(t, "a double precision|b date\n1|NULL\n2.5|2024-01-01", got)
 
 	_, err = load(t, nil, Options{}, "a,b\n1,2\n", "a,c\n1,2\n")
-	require.ErrorContains(t, err, `1.csv: its columns ["a" "c"] differ from the columns ["a" "b"]`)
+	require.ErrorContains(t, err, `1.txt: its columns ["a" "c"] differ from the columns ["a" "b"]`)
 }

@@ -14,9 +14,11 @@ type spelling struct {
 	// flag chooses this spelling over its rival, and presumed lets it win without the flag.
 	flag     string
 	presumed bool
-	read     func(cell string) (value, bool)
-	suits    func(types.Type) bool
-	typeFor  func(needs) types.Type
+	// pointed is set for numbers whose decimal mark is the point.
+	pointed bool
+	read    func(cell string) (value, bool)
+	suits   func(types.Type) bool
+	typeFor func(needs) types.Type
 }
 
 // value is a cell in the spelling that SQL reads.

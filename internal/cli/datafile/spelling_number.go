@@ -17,7 +17,7 @@ var groupMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "'", " ", "\u
 // a space or an apostrophe unless group is 0.
 func numberSpelling(name string, mark, group byte) *spelling {
 	return &spelling{
-		noun: "number", flag: "--decimal " + name, suits: types.Type.IsNumber, typeFor: numberType,
+		noun: "number", flag: "--decimal " + name, suits: types.Type.IsNumber, typeFor: numberType, pointed: mark == '.',
 		read: func(cell string) (value, bool) { return readNumber(cell, mark, group) },
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // missingWords mean NULL among numbers, dates and booleans. In text they are only words: NA is Namibia.
@@ -14,8 +16,8 @@ var missingWords = []string{"NA", "N/A", "#N/A", "NULL", "None", "NaT", `\N`}
 // hopeless is how far a spelling's misfits may outnumber its fits before it is no longer tried.
 const hopeless = 100
 
-// csvColumn finds which spelling reads all the values of one column.
-type csvColumn struct {
+// textColumn finds which spelling reads all the values of one column.
+type textColumn struct {
 	types.Field
 	position int
 	// declared is set if the type is the table's, or --text, and so not for the values to decide.
@@ -28,7 +30,14 @@ type csvColumn struct {
 	spelling *spelling
 	// ambiguous is the first value that two spellings read differently.
 	ambiguous example
+	// tried has, for each shape that has been met, a bit for each candidate that reads it, and the
+	// bit met. repeats counts the later cells of those shapes, by their bits, until they are tallied.
+	tried   [shapeCount]uint8
+	repeats [2 * met]int
 }
+
+// met is a bit above those of the six candidates that a column can have.
+const met = 1 << 6
 
 type candidate struct {
 	*spelling
@@ -42,27 +51,66 @@ type example struct {
 	line int
 }
 
-func newColumn(position int, name string, table []types.Field, spellings []*spelling, options Options) *csvColumn {
-	c := &csvColumn{Field: types.Field{Name: strings.TrimSpace(name)}, position: position, nulls: options.Nulls}
+func newColumn(position int, name string, table []types.Field, spellings []*spelling, options Options) *textColumn {
+	c := &textColumn{Field: types.Field{Name: strings.TrimSpace(name)}, position: position, nulls: options.Nulls}
 	if c.Name == "" {
 		c.Name = fmt.Sprintf("column_%d", position+1)
 	}
-	if at := findField(table, c.Name); at >= 0 {
+	if at := FindField(table, c.Name); at >= 0 {
 		c.Type, c.declared = table[at].Type, true
 	} else if containsFold(options.Text, c.Name) {
 		c.Type, c.declared = types.Text, true
 	}
 	for _, s := range spellings {
-		if !c.declared || s.suits(c.Type) {
+		// A timestamp may be written as an epoch time.
+		if !c.declared || s.suits(c.Type) || c.Type.IsTimestamp() && s.suits(types.Int64) {
 			c.candidates = append(c.candidates, &candidate{spelling: s})
 		}
 	}
 	return c
 }
 
-func (c *csvColumn) isNull(cell string) bool { return cell == "" || slices.Contains(c.nulls, cell) }
+func (c *textColumn) isNull(cell string) bool { return cell == "" || slices.Contains(c.nulls, cell) }
 
-func (c *csvColumn) observe(cell string, line int) {
+func fieldsOf(columns []*textColumn) []types.Field {
+	fields := make([]types.Field, len(columns))
+	for i, column := range columns {
+		fields[i] = column.Field
+	}
+	return fields
+}
+
+func (k *candidate) isHopeless() bool { return k.misfits > k.fits+hopeless }
+
+// undecided reports whether more cells could change the outcome.
+func (c *textColumn) undecided() bool {
+	c.tally()
+	return slices.ContainsFunc(c.candidates, func(k *candidate) bool { return !k.isHopeless() })
+}
+
+func (c *textColumn) tally() {
+	for readers, count := range c.repeats[met:] {
+		if count == 0 {
+			continue
+		}
+		c.values += count
+		for i, candidate := range c.candidates {
+			if readers&(1<<i) != 0 {
+				candidate.fits += count
+			} else {
+				candidate.misfits += count
+			}
+		}
+	}
+	clear(c.repeats[:])
+}
+
+func (c *textColumn) observe(cell string, line int) {
+	s := shapeOf(cell)
+	if readers := c.tried[s]; readers != 0 && !c.isNull(cell) {
+		c.repeats[readers]++
+		return
+	}
 	if cell = strings.TrimSpace(cell); c.isNull(cell) {
 		return
 	} else if containsFold(missingWords, cell) {
@@ -70,9 +118,9 @@ func (c *csvColumn) observe(cell string, line int) {
 		return
 	}
 	c.values++
-	first := ""
-	for _, candidate := range c.candidates {
-		if candidate.misfits > candidate.fits+hopeless {
+	first, readers := "", uint8(met)
+	for i, candidate := range c.candidates {
+		if candidate.isHopeless() {
 			continue
 		}
 		value, fits := candidate.read(cell)
@@ -83,6 +131,7 @@ func (c *csvColumn) observe(cell string, line int) {
 			continue
 		}
 		candidate.fits++
+		readers |= 1 << i
 		candidate.needs.include(value.needs)
 		if first == "" {
 			first = value.text
@@ -90,10 +139,14 @@ func (c *csvColumn) observe(cell string, line int) {
 			c.ambiguous = example{strings.Clone(cell), line}
 		}
 	}
+	if s != 0 {
+		c.tried[s] = readers
+	}
 }
 
 // settle chooses the spelling, and from it the type of a new column.
-func (c *csvColumn) settle() error {
+func (c *textColumn) settle() error {
+	c.tally()
 	if c.values == 0 && c.words > 0 && !c.declared {
 		c.Type = types.Text
 	}
@@ -113,19 +166,34 @@ func (c *csvColumn) settle() error {
 	case mixed, !c.declared && best.needs.leadingZero:
 		c.Type = types.Text
 	default:
-		if c.spelling = best.spelling; !c.declared {
+		if c.spelling = best.spelling; !c.declared || best.fits > 0 && !best.suits(c.Type) {
 			c.Type = best.typeFor(best.needs)
 		}
 	}
 	return nil
 }
 
-// respell returns a cell as SQL reads it. One that the spelling cannot read is left to SQL's own
-// rules, whose error names the value.
-func (c *csvColumn) respell(cell string) (text string, null bool) {
-	if c.Type.Kind == types.KindText {
-		return cell, c.isNull(cell)
+// appendCell adds a cell as SQL reads it.
+func (c *textColumn) appendCell(to *vector.Vector, cell string) {
+	null := c.isNull(cell)
+	if !null && c.Type.Kind != types.KindText && !c.isPlain(cell) {
+		cell, null = c.respell(cell)
 	}
+	if null {
+		to.AppendNulls(1)
+	} else {
+		to.AppendBytes(unsafe.Slice(unsafe.StringData(cell), len(cell)))
+	}
+}
+
+// isPlain reports whether a cell means to SQL what it means in the column's spelling.
+func (c *textColumn) isPlain(cell string) bool {
+	s := shapeOf(cell)
+	return s != 0 && (s >= firstMoment || s.isWhole() || c.spelling != nil && c.spelling.pointed && !c.Type.IsInteger())
+}
+
+// respell leaves a cell that the spelling cannot read to SQL's own rules, whose error names the value.
+func (c *textColumn) respell(cell string) (text string, null bool) {
 	if cell = strings.TrimSpace(cell); c.isNull(cell) || containsFold(missingWords, cell) {
 		return "", true
 	}

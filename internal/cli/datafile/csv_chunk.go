@@ -1,0 +1,233 @@
+package datafile
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+	"unsafe"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// chunkBytes lets a chunk and its cells stay in a core's cache while each column is walked.
+	chunkBytes  = 256 << 10
+	maxRowBytes = 64 << 20
+)
+
+// csvChunk is whole rows of a file. Chunks are split on all cores, and used in order.
+type csvChunk struct {
+	data      []byte
+	firstLine int
+	// cut is set if the data stops inside a row that is too long.
+	cut bool
+	// cells has width entries for each row that is not blank, and lines the line on which each starts.
+	cells []span
+	width int
+	lines []int
+	split chan error
+}
+
+type span struct{ lo, hi uint32 }
+
+var chunks = sync.Pool{New: func() any { return &csvChunk{split: make(chan error, 1)} }}
+
+// text is valid until the chunk is reused.
+func (c *csvChunk) text(s span) string {
+	return unsafe.String(unsafe.SliceData(c.data), len(c.data))[s.lo:s.hi]
+}
+
+func (c *csvChunk) cell(row, column int) string { return c.text(c.cells[row*c.width+column]) }
+
+// scan hands over the rows below the header, a chunk at a time, each valid during the call.
+func (l *csvLayout) scan(ctx context.Context, use func(*csvChunk) error) error {
+	ordered := make(chan *csvChunk, 2*runtime.GOMAXPROCS(0))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(ordered)
+		return l.readChunks(func(chunk *csvChunk) error {
+			go func() { chunk.split <- l.splitChunk(chunk) }()
+			select {
+			case ordered <- chunk:
+				return ctx.Err()
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	})
+	group.Go(func() error {
+		for chunk := range ordered {
+			if err := <-chunk.split; err != nil {
+				return err
+			}
+			if err := use(chunk); err != nil {
+				return err
+			}
+			chunks.Put(chunk)
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// readChunks starts at the header, since titles need not follow the rules of CSV.
+func (l *csvLayout) readChunks(hand func(*csvChunk) error) error {
+	text, line := bufio.NewReader(l.text()), 1
+	for ; line < l.headerLine; line++ {
+		if _, err := text.ReadString('\n'); err != nil {
+			return err
+		}
+	}
+	var rest []byte
+	for {
+		chunk := chunks.Get().(*csvChunk)
+		data, end := append(chunk.data[:0], rest...), 0
+		var err error
+		for end == 0 && err == nil && len(data) < maxRowBytes {
+			filled, more := len(data), max(chunkBytes, len(data))
+			data = slices.Grow(data, more)
+			var n int
+			n, err = io.ReadFull(text, data[filled:filled+more])
+			data = data[:filled+n]
+			end = endOfRows(data)
+		}
+		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if err != nil && !ended {
+			return err
+		}
+		last := ended || end == 0
+		if chunk.cut = last && !ended; last {
+			data = append(data, '\n')
+			end = len(data)
+		}
+		rest = append(rest[:0], data[end:]...)
+		chunk.data, chunk.firstLine = data[:end], line
+		line += bytes.Count(chunk.data, []byte{'\n'})
+		if err := hand(chunk); err != nil || last {
+			return err
+		}
+	}
+}
+
+// endOfRows is the place after the last line end that is outside quotes, or 0. A stray quote
+// misleads it, but only past a row that is then refused.
+func endOfRows(data []byte) int {
+	quotes := bytes.Count(data, []byte{'"'})
+	for end := len(data); ; {
+		at := bytes.LastIndexByte(data[:end], '\n')
+		if quotes -= bytes.Count(data[at+1:end], []byte{'"'}); at < 0 || quotes%2 == 0 {
+			return at + 1
+		}
+		end = at
+	}
+}
+
+// splitChunk finds the cells, and takes the quotes off them in place. The data ends with a line end.
+func (l *csvLayout) splitChunk(c *csvChunk) error {
+	data, separator, line := c.data, string(l.separator), c.firstLine
+	if err := checkUTF8(data, line); err != nil && !c.cut {
+		return err
+	}
+	var stops [256]bool
+	stops['\n'], stops['"'], stops[separator[0]] = true, true, true
+	cells := c.cells[:0]
+	c.lines, c.width = c.lines[:0], len(l.header)
+	for at := 0; at < len(data); line++ {
+		first, rowLine := len(cells), line
+		for ended := false; !ended; {
+			for l.spaced && data[at] == ' ' {
+				at++
+			}
+			lo, hi := at, at
+			if data[at] == '"' {
+				var breaks int
+				if hi, at, breaks = unquote(data, at); at < 0 {
+					return strayQuote(rowLine, `extraneous or missing " in a quoted field`)
+				}
+				if line += breaks; data[at] == '\r' && data[at+1] == '\n' {
+					at++
+				}
+			} else {
+				for !stops[data[at]] || data[at] >= utf8.RuneSelf && !bytes.HasPrefix(data[at:], []byte(separator)) {
+					at++
+				}
+				if hi = at; data[at] == '\n' && hi > lo && data[hi-1] == '\r' {
+					hi--
+				}
+			}
+			cells = append(cells, span{uint32(lo), uint32(hi)})
+			switch {
+			case data[at] == separator[0] && (len(separator) == 1 || bytes.HasPrefix(data[at:], []byte(separator))):
+				at += len(separator)
+			case data[at] == '\n':
+				at, ended = at+1, true
+			default:
+				return strayQuote(rowLine, `a stray "`)
+			}
+		}
+		if c.cut {
+			return fmt.Errorf("line %d is longer than the limit of %d MiB", rowLine, maxRowBytes>>20)
+		}
+		row := cells[first:]
+		reach := len(row)
+		for reach > 0 && isBlank(c.text(row[reach-1])) {
+			reach--
+		}
+		switch {
+		case reach == 0 || rowLine == l.headerLine:
+			cells = cells[:first]
+		case len(row) < c.width || reach > c.width:
+			return fmt.Errorf("line %d has %d fields but the header has %d: %.60q; mend or remove it, or check --separator and --header-line",
+				rowLine, len(row), c.width, data[row[0].lo:row[len(row)-1].hi])
+		default:
+			cells, c.lines = cells[:first+c.width], append(c.lines, rowLine)
+		}
+	}
+	c.cells = cells
+	return nil
+}
+
+// unquote moves the text of the quoted field at lo to data[lo:hi]. It returns the place after the
+// closing quote, or -1 if there is none, and the number of line ends passed.
+func unquote(data []byte, lo int) (hi, next, breaks int) {
+	for hi, next = lo, lo+1; ; next++ {
+		n := bytes.IndexByte(data[next:], '"')
+		if n < 0 {
+			return 0, -1, 0
+		}
+		hi += copy(data[hi:], data[next:next+n])
+		if next += n + 1; data[next] != '"' {
+			return hi, next, bytes.Count(data[lo:hi], []byte{'\n'})
+		}
+		data[hi] = '"'
+		hi++
+	}
+}
+
+func strayQuote(line int, what string) error {
+	return fmt.Errorf("line %d: %s; a field that holds a quote must be quoted, with that quote doubled", line, what)
+}
+
+// checkUTF8 takes whole lines, and the number of the first.
+func checkUTF8(data []byte, line int) error {
+	if utf8.Valid(data) {
+		return nil
+	}
+	for text := range strings.Lines(string(data)) {
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;|\t\r\n", r) }) {
+			if !utf8.ValidString(word) {
+				return fmt.Errorf("line %d: %.40q is not UTF-8; pass --encoding, such as --encoding windows-1252", line, word)
+			}
+		}
+		line++
+	}
+	return nil
+}
