@@ -48,14 +48,17 @@ def trial(engine: Engine, harness: Harness, section: Section, table: Table, day:
                 sent += batch.num_rows
                 yield batch.set_column(0, "ts", pc.add(batch["ts"], shift))
 
+    def write() -> float:
+        return timed(lambda: sum(1 for _ in engine.commit_each(table, batches())))[0]
+
     with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(timed, sum, (1 for _ in engine.commit_each(table, batches())))
+        writing = pool.submit(write)
         while not writing.done():
             time.sleep(min(1, seconds / 10))
             peaks.append(engine.peak_memory())
             if isinstance(engine, Freshet):
                 lags.append(engine.server.rows("SELECT extract(epoch FROM lake_lag)::float8 FROM system.tables")[0][0])
-        elapsed, _ = writing.result()
+        elapsed = writing.result()
     section.record(RATE, engine.name, sent / elapsed)
     section.record(PEAK_MEMORY, engine.name, peaks[-1] / MIB)
     if isinstance(engine, Freshet):
