@@ -96,7 +96,7 @@ func (r *rewriter) node(node logical.Node) logical.Node {
 	case *logical.Filter:
 		return r.filter(node)
 	case *logical.Compute:
-		node.Input = r.hoist(node.Input, node.Exprs())
+		node.Input = r.hoistInOrder(node.Input, node.Exprs())
 	case *logical.Join:
 		return r.join(node)
 	case *logical.Values:
@@ -105,6 +105,23 @@ func (r *rewriter) node(node logical.Node) logical.Node {
 		r.refuse("a correlated subquery, IN or ANY in a value that must be the same for every row")
 	}
 	return node
+}
+
+// hoistInOrder is hoist for a select list, which is computed after ORDER BY. A join keeps no order,
+// so the rows are sorted after it.
+func (r *rewriter) hoistInOrder(input logical.Node, places []**logical.Expr) logical.Node {
+	sorted := input
+	if limit, ok := input.(*logical.Limit); ok {
+		sorted = limit.Input
+	}
+	sort, ok := sorted.(*logical.Sort)
+	if !ok {
+		return r.hoist(input, places)
+	}
+	if sorted == input {
+		input = sort.Input
+	}
+	return &logical.Sort{Unary: logical.Unary{Input: r.hoist(input, places)}, Keys: sort.Keys}
 }
 
 // filter applies the conditions that need no join first, so that the others see fewer rows.
