@@ -10,11 +10,6 @@ import (
 	"freshet/planner/statement"
 )
 
-// viewQuery plans the query of a materialized view.
-func (p *planning) viewQuery(plan *logical.Plan) (*statement.Query, error) {
-	return p.pushQuery(plan, &parse.Emit{FromStart: true, Materialized: true})
-}
-
 // pushQuery plans a query whose changes are sent or stored.
 func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement.Query, error) {
 	emit, timing, err := p.binder.Emit(clause, plan.Names)

@@ -49,6 +49,8 @@ type admission struct {
 // lateWrites is the rows [first, last] of some writes, to which the windows that end by cutoff were closed.
 type lateWrites struct{ first, last, cutoff int64 }
 
+var _ starter = (*admission)(nil)
+
 func (a *admission) start(ctx *op.Context) error {
 	a.release()
 	a.late, a.stored, a.held = nil, 0, ctx.Reserve()

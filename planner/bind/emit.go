@@ -49,7 +49,7 @@ func (b *Binder) Emit(clause *parse.Emit, names []string) (*statement.Emit, stat
 func (b *Binder) timing(clause *parse.Emit) statement.Timing {
 	timing := statement.Timing{
 		HasWatermark: clause.Watermark != "", HasLateness: clause.Lateness != "",
-		Watermark:    b.duration(cmp.Or(clause.Watermark, "0")), Lateness: b.duration(cmp.Or(clause.Lateness, defaultLateness)),
+		Watermark: b.duration(cmp.Or(clause.Watermark, "0")), Lateness: b.duration(cmp.Or(clause.Lateness, defaultLateness)),
 	}
 	if !clause.NeverIdle && (clause.Idle != "" || timing.Lateness > 0) {
 		timing.Idle = new(b.duration(cmp.Or(clause.Idle, defaultIdle)))

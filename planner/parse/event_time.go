@@ -18,9 +18,10 @@ func (s *Statement) readTiming(i int) (int, error) {
 	t, emit := s.tokens, s.Emit
 	for t.startsTiming(i) {
 		word, value := strings.ToUpper(t.text(i)), &emit.Watermark
-		if word == "ALLOWEDLATENESS" {
+		switch word {
+		case "ALLOWEDLATENESS":
 			value = &emit.Lateness
-		} else if word == "IDLE" {
+		case "IDLE":
 			value = &emit.Idle
 		}
 		if *value != "" || word == "IDLE" && emit.NeverIdle {
