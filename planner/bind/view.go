@@ -92,11 +92,12 @@ func (b *Binder) stored(name *pg.RangeVar) relation {
 		def = found.Object.AsTable()
 		b.references.need(found.Object)
 	}
-	if def != nil && slices.Contains(b.InPlace, def.Id) {
+	switch {
+	case def != nil && slices.Contains(b.InPlace, def.Id):
 		rows = b.inPlace(def, name.Location)
-	} else if def != nil {
+	case def != nil:
 		rows = b.scan(def, &pg.Alias{Aliasname: cmp.Or(name.Alias.GetAliasname(), def.Name)})
-	} else {
+	default:
 		def, rows = found.Object.AsTable(), b.view(found.Object, name.Location)
 		b.references.need(found.Object)
 	}
