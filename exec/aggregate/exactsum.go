@@ -179,6 +179,23 @@ func (k *wideSum) add(groups []uint32, in *input) {
 	}
 }
 
+// addRuns sums each run in registers.
+func (k *wideSum) addRuns(groups, ends []uint32, in *input) {
+	if in.args[0].Type == types.Interval {
+		k.add(ExpandRuns(groups, ends, nil), in)
+		return
+	}
+	values, start := vector.Values[types.Int128](in.args[0]), uint32(0)
+	for run, end := range ends {
+		s := &k.states[groups[run]]
+		lows, highs := s.parts[0], s.parts[1]
+		for _, x := range values[start:end] {
+			lows, highs = plus(lows, int128.FromInt64(int64(x.Lo))), plus(highs, int128.FromInt64(x.Hi+int64(x.Lo>>63)))
+		}
+		s.n, s.parts[0], s.parts[1], start = s.n+int64(end-start), lows, highs, end
+	}
+}
+
 func (k *wideSum) merge(groups []uint32, from kernel, sources []uint32) {
 	others := from.(*wideSum).states
 	for i, g := range groups {
