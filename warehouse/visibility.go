@@ -42,10 +42,10 @@ var rowRules = map[string]rowRule{
 	"system.views":         aboutRelation("view"),
 	"system.files":         aboutRelation("table"),
 	"system.producers":     aboutRelation("table"),
-	"system.queries":       aboutUser("user_name"),
-	"system.subscriptions": aboutUser("user_name"),
-	"system.users":         aboutUser("user_name"),
-	"system.tokens":        aboutUser("user_name"),
+	"system.queries":       ownRow,
+	"system.subscriptions": ownRow,
+	"system.users":         ownRow,
+	"system.tokens":        ownRow,
 	"system.functions":     aboutSchema("function_schema"),
 	"system.settings":      everyRow,
 
@@ -64,8 +64,8 @@ var rowRules = map[string]rowRule{
 // everyRow is for a table that holds nothing of others, or that is made from describer.all.
 func everyRow(*describer, func(string) string) bool { return true }
 
-func aboutUser(name string) rowRule {
-	return func(d *describer, column func(string) string) bool { return column(name) == d.actor.Name() }
+func ownRow(d *describer, column func(string) string) bool {
+	return column("user_name") == d.actor.Name()
 }
 
 func aboutSchema(name string) rowRule {
