@@ -24,11 +24,12 @@ func run(server string) error {
 		return err
 	}
 	defer db.Close()
-	if _, err := db.Exec("INSERT INTO readings VALUES (now(), ?, ?)", int32(4), 40.5); err != nil {
+	// This driver sends every integer as an int64, and does not narrow it to fit a parameter.
+	if _, err := db.Exec("INSERT INTO readings VALUES (now(), ?::bigint, ?)", 4, 40.5); err != nil {
 		return err
 	}
 	var newest float64
-	if err := db.QueryRow("SELECT last(val, ts) FROM readings WHERE sid = ?", int32(4)).Scan(&newest); err != nil {
+	if err := db.QueryRow("SELECT last(val, ts) FROM readings WHERE sid = ?::bigint", 4).Scan(&newest); err != nil {
 		return err
 	}
 	fmt.Println("sensor 4 reads", newest)

@@ -70,7 +70,9 @@ func newColumn(position int, name string, table []types.Field, spellings []*spel
 	return c
 }
 
-func (c *textColumn) isNull(cell string) bool { return cell == "" || slices.Contains(c.nulls, cell) }
+func (c *textColumn) isNull(cell string) bool {
+	return cell == "" || c.nulls != nil && slices.Contains(c.nulls, cell)
+}
 
 func fieldsOf(columns []*textColumn) []types.Field {
 	fields := make([]types.Field, len(columns))

@@ -10,7 +10,7 @@ import (
 	"freshet/internal/vector"
 )
 
-// csvSource hands over text in the spelling that SQL reads.
+// csvSource hands over numbers, or text in the spelling that SQL reads.
 type csvSource struct {
 	layout  *csvLayout
 	columns []*textColumn
@@ -71,10 +71,7 @@ func (s *csvSource) read(ctx context.Context, emit emitter) error {
 	batch := textBatch(len(s.columns))
 	return s.layout.scan(ctx, func(chunk *csvChunk) error {
 		for i, column := range s.columns {
-			batch.Cols[i].Reset(types.Text)
-			for row := range chunk.lines {
-				column.appendCell(batch.Cols[i], chunk.cell(row, column.position))
-			}
+			column.fill(batch.Cols[i], chunk)
 		}
 		batch.Len = len(chunk.lines)
 		return emit(batch, lineOf(chunk.lines))

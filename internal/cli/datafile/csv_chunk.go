@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"runtime"
 	"slices"
 	"strings"
@@ -136,8 +138,10 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 	if err := checkUTF8(data, line); err != nil && !c.cut {
 		return err
 	}
-	var stops [256]bool
-	stops['\n'], stops['"'], stops[separator[0]] = true, true, true
+	// A word can be read at any place in the data.
+	data = slices.Grow(data, wordBytes)
+	c.data = data
+	padded, mark := data[:len(data)+wordBytes], separator[0]
 	cells := c.cells[:0]
 	c.lines, c.width = c.lines[:0], len(l.header)
 	for at := 0; at < len(data); line++ {
@@ -149,15 +153,16 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 			lo, hi := at, at
 			if data[at] == '"' {
 				var breaks int
-				if hi, at, breaks = unquote(data, at); at < 0 {
+				lo++
+				if hi, at, breaks = unquote(padded, lo, len(data)); at < 0 {
 					return strayQuote(rowLine, `extraneous or missing " in a quoted field`)
 				}
 				if line += breaks; data[at] == '\r' && data[at+1] == '\n' {
 					at++
 				}
 			} else {
-				for !stops[data[at]] || data[at] >= utf8.RuneSelf && !bytes.HasPrefix(data[at:], []byte(separator)) {
-					at++
+				for at = nextStop(padded, at, mark); data[at] >= utf8.RuneSelf && !bytes.HasPrefix(data[at:], []byte(separator)); {
+					at = nextStop(padded, at+1, mark)
 				}
 				if hi = at; data[at] == '\n' && hi > lo && data[hi-1] == '\r' {
 					hi--
@@ -165,7 +170,7 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 			}
 			cells = append(cells, span{uint32(lo), uint32(hi)})
 			switch {
-			case data[at] == separator[0] && (len(separator) == 1 || bytes.HasPrefix(data[at:], []byte(separator))):
+			case data[at] == mark && (len(separator) == 1 || bytes.HasPrefix(data[at:], []byte(separator))):
 				at += len(separator)
 			case data[at] == '\n':
 				at, ended = at+1, true
@@ -195,21 +200,40 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 	return nil
 }
 
-// unquote moves the text of the quoted field at lo to data[lo:hi]. It returns the place after the
-// closing quote, or -1 if there is none, and the number of line ends passed.
-func unquote(data []byte, lo int) (hi, next, breaks int) {
-	for hi, next = lo, lo+1; ; next++ {
-		n := bytes.IndexByte(data[next:], '"')
-		if n < 0 {
-			return 0, -1, 0
+const wordBytes = 8
+
+// nextStop finds the next mark, quote or line end, a word at a time. Subtracting one from each byte
+// borrows only above a zero byte, so the lowest match is exact.
+func nextStop(padded []byte, at int, mark byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; ; at += wordBytes {
+		word := binary.LittleEndian.Uint64(padded[at:])
+		a, b, c := word^ones*uint64(mark), word^ones*'"', word^ones*'\n'
+		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
 		}
-		hi += copy(data[hi:], data[next:next+n])
-		if next += n + 1; data[next] != '"' {
-			return hi, next, bytes.Count(data[lo:hi], []byte{'\n'})
-		}
-		data[hi] = '"'
-		hi++
 	}
+}
+
+// unquote makes padded[lo:hi] the text of the quoted field that starts at lo. It returns the place
+// after the closing quote, or -1 if there is none before end, and the number of line ends passed.
+func unquote(padded []byte, lo, end int) (hi, next, breaks int) {
+	for hi, next = lo, lo; next < end; hi, next = hi+1, next+1 {
+		stop := nextStop(padded, next, '"')
+		if hi != next {
+			copy(padded[hi:], padded[next:stop])
+		}
+		switch hi, next = hi+stop-next, stop; {
+		case padded[stop] == '\n':
+			breaks++
+		case padded[stop+1] == '"':
+			next++
+		default:
+			return hi, stop + 1, breaks
+		}
+		padded[hi] = padded[stop]
+	}
+	return 0, -1, 0
 }
 
 func strayQuote(line int, what string) error {

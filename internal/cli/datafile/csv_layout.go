@@ -59,12 +59,17 @@ func decoderFor(name string) (func(io.Reader) io.Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--encoding %q is not a known encoding, such as windows-1252", name)
 	}
-	var decoder transform.Transformer = encoding.NewDecoder()
-	if encoding == unicode.UTF8 {
-		decoder = transform.Nop
-	}
 	return func(raw io.Reader) io.Reader {
-		return transform.NewReader(bufio.NewReaderSize(raw, chunkBytes), unicode.BOMOverride(decoder))
+		buffered := bufio.NewReaderSize(raw, chunkBytes/4)
+		if start, _ := buffered.Peek(1); encoding == unicode.UTF8 && len(start) == 1 && start[0] < utf8.RuneSelf {
+			// There is no byte-order mark, and so nothing to change.
+			return buffered
+		}
+		var decoder transform.Transformer = encoding.NewDecoder()
+		if encoding == unicode.UTF8 {
+			decoder = transform.Nop
+		}
+		return transform.NewReader(buffered, unicode.BOMOverride(decoder))
 	}, nil
 }
 

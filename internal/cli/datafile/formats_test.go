@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,6 +69,20 @@ func TestEverySpellingTreatsCellsOfOneShapeAlike(t *testing.T) {
 		seen[s] = outcome
 	}
 	require.Greater(t, len(seen), 8)
+}
+
+func TestShortNumbersReadAsTheStandardLibraryReadsThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	content, want := []string{"v", "-0.0", "NA"}, []string{"v double precision", "-0", "NULL"}
+	for range 5000 {
+		text := strconv.FormatFloat(random.Float64()*2e5-1e5, 'f', random.IntN(10), 64)
+		value, err := strconv.ParseFloat(text, 64)
+		require.NoError(t, err)
+		content, want = append(content, text), append(want, strconv.FormatFloat(value, 'f', -1, 64))
+	}
+	got, err := load(t, nil, Options{}, strings.Join(content, "\n"))
+	require.NoError(t, err)
+	require.Equal(t, want, strings.Split(got, "\n"))
 }
 
 func TestEpochTimes(t *testing.T) {
