@@ -49,13 +49,22 @@ func formatTimestamps(c call) kernel.Func {
 	var m picture.Moment
 	return configured(0, func(settings kernel.Row) (kernel.Func, error) {
 		format := picture.CompileTime(settings.Text(1))
+		// Times come nearly in order, so most rows have the text of the row before.
+		grain, shown, text := format.Grain(), reading{clock: -1}, []byte{}
 		return kernel.EachText(func(dst []byte, r kernel.Row) ([]byte, error) {
 			at := read(r.Int(0), perSecond, zone)
+			if grain > 0 {
+				at.clock, at.nanos = int64(uint32(at.clock)/grain*grain), 0
+			}
+			if at == shown {
+				return append(dst, text...), nil
+			}
 			m.SetDays(at.days)
 			if m.Seconds, m.Nanos, m.Offset = at.clock, at.nanos, at.offset; isInstant(c.Args[0]) {
 				m.Zone = zone.Name()
 			}
-			return format.Append(dst, &m), nil
+			shown, text = at, format.Append(text[:0], &m)
+			return append(dst, text...), nil
 		}), nil
 	})
 }

@@ -102,6 +102,23 @@ func (t *Time) Append(dst []byte, m *Moment) []byte {
 	return dst
 }
 
+// Grain is a number of seconds to which a time of day can be rounded down without changing its
+// text, or 0 if the format shows parts of a second.
+func (t *Time) Grain() uint32 {
+	grain := uint32(24 * 60 * 60)
+	for _, s := range t.steps {
+		switch s.field {
+		case hour, hour12, meridiem, minute:
+			grain = min(grain, 60)
+		case second, secondOfDay, zoneName:
+			grain = min(grain, 1)
+		case fraction:
+			return 0
+		}
+	}
+	return grain
+}
+
 func (s *step) appendOffset(dst []byte, m *Moment) []byte {
 	digits := 2
 	if s.unpadded && s.field == offset {
