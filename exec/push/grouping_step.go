@@ -13,10 +13,10 @@ import (
 
 // groupStep is what a grouping knows during a step.
 type groupStep struct {
-	// touched lists the groups of this round, by slot. existed and before say what each was.
-	touched []uint32
-	existed []bool
-	before  *op.Buffer
+	// touched lists the groups of this round, by slot. before has the results of those that
+	// existed, and was the place of each there, or end.
+	touched, was []uint32
+	before       *op.Buffer
 	// lost has, for each measure that picks one row, the states by slot of the rows removed.
 	lost        []*aggregate.States
 	gone, fresh *spill.Pile
@@ -97,20 +97,25 @@ func (g *grouping) erasing(ctx *op.Context) ([]pass, error) {
 
 // touch saves the results of the groups that this step is about to change for the first time.
 func (g *grouping) touch(groups []uint32) error {
-	s, first := &g.step, len(g.step.touched)
+	s := &g.step
+	s.listed = s.listed[:0]
 	for _, id := range groups {
 		if e := &g.live.entries[id]; e.slot == 0 {
-			s.touched, s.existed = append(s.touched, id), append(s.existed, g.live.exists(id))
+			place := uint32(end)
+			if g.live.exists(id) {
+				place, s.listed = uint32(s.before.Len+len(s.listed)), append(s.listed, id)
+			}
+			s.touched, s.was = append(s.touched, id), append(s.was, place)
 			e.slot, e.marks = uint32(len(s.touched)), e.marks|dirty|used
 		}
 	}
-	if len(s.touched) == first {
+	if len(s.listed) == 0 {
 		return nil
 	}
-	if err := g.finish(g.live, s.before.Cols, s.touched[first:]); err != nil {
+	if err := g.finish(g.live, s.before.Cols, s.listed); err != nil {
 		return err
 	}
-	return s.before.Extended(len(s.touched) - first)
+	return s.before.Extended(len(s.listed))
 }
 
 // decidingField is the encoded field that tells whether the row that a function picks is among
@@ -188,7 +193,7 @@ func (g *grouping) settle(ctx *op.Context) error {
 			return err
 		}
 	}
-	s.touched, s.existed = s.touched[:0], s.existed[:0]
+	s.touched, s.was = s.touched[:0], s.was[:0]
 	s.before.Reset()
 	clear(s.lost)
 	return t.charge()
@@ -258,19 +263,15 @@ func (g *grouping) compareSlots(now *vector.Batch, lo, hi int) error {
 	if err := g.describeGroups(t, now, groups); err != nil {
 		return err
 	}
-	was := &vector.Batch{Len: hi - lo, Cols: slices.Clone(now.Cols[:keys])}
-	for _, col := range s.before.Cols {
-		was.Cols = append(was.Cols, new(col.Slice(lo, hi)))
-	}
-	var gone, fresh []uint32
+	var gone, places, fresh []uint32
 	for i, id := range groups {
-		existed, exists := s.existed[lo+i], t.exists(id)
+		existed, exists := s.was[lo+i] != end, t.exists(id)
 		t.entries[id].slot, t.entries[id].marks = 0, t.entries[id].marks&^(stale|doubtful)
-		if existed && exists && identical(was.Cols[keys:], i, now.Cols[keys:], i) {
+		if existed && exists && identical(s.before.Cols, int(s.was[lo+i]), now.Cols[keys:], i) {
 			continue
 		}
 		if existed && !(exists && g.upserted) {
-			gone = append(gone, uint32(i))
+			gone, places = append(gone, uint32(i)), append(places, s.was[lo+i])
 		}
 		if exists {
 			fresh = append(fresh, uint32(i))
@@ -278,8 +279,17 @@ func (g *grouping) compareSlots(now *vector.Batch, lo, hi int) error {
 			t.emptied++
 		}
 	}
-	if err := s.gone.AppendRows(was, gone); err != nil {
+	if err := s.fresh.AppendRows(now, fresh); err != nil || len(gone) == 0 {
 		return err
 	}
-	return s.fresh.AppendRows(now, fresh)
+	was := vector.NewBatch(g.leaf.types)
+	for i, col := range was.Cols {
+		if i < keys {
+			col.AppendRows(now.Cols[i], gone)
+		} else {
+			col.AppendRows(s.before.Cols[i-keys], places)
+		}
+	}
+	was.Len = len(gone)
+	return s.gone.Append(op.Selected(was, nil))
 }

@@ -149,6 +149,7 @@ func (t *tally) trim(ctx *op.Context) error {
 		newest = max(newest, t.timeOf(uint32(id)))
 	}
 	canEvict := t.shelf != nil || t.recomputable
+	cold, horizon := t.cold, t.horizon
 	var staying []uint32
 	for i := range t.entries {
 		id, e := uint32(i), &t.entries[i]
@@ -157,35 +158,37 @@ func (t *tally) trim(ctx *op.Context) error {
 		case !t.exists(id):
 			continue
 		case all || canEvict && e.marks&used == 0 && t.timeOf(id) < newest:
-			t.cold, t.horizon = true, max(t.horizon, t.timeOf(id))
+			cold, horizon = true, max(horizon, t.timeOf(id))
 			continue
 		}
 		e.marks &^= used
 		staying = append(staying, id)
 	}
+	// Moving most of the groups to drop a few is not worth its time and memory.
+	if t.settled, t.emptied = len(staying), 0; 4*len(staying) > 3*len(t.entries) {
+		return nil
+	}
+	t.cold, t.horizon = cold, horizon
 	t.keepOnly(staying)
 	return t.charge()
 }
 
+// keepOnly renumbers the groups. It moves one measure at a time, so that few are held twice.
 func (t *tally) keepOnly(ids []uint32) {
-	if t.settled, t.emptied = len(ids), 0; len(ids) == len(t.entries) {
-		return
-	}
-	keys, states, entries := t.keys.Keys(), t.states, t.entries
-	t.keys, t.states, t.entries = keymap.New(t.keyTypes), nil, nil
-	for _, function := range t.functions {
-		t.states = append(t.states, function.NewStates())
-	}
+	keys, entries := t.keys.Keys(), t.entries
+	t.keys, t.entries = keymap.New(t.keyTypes), make([]entry, len(ids))
+	vector.Gather(t.entries, entries, ids)
 	var moved []uint32
 	for some := range slices.Chunk(ids, vector.BatchRows) {
 		moved = t.keys.Insert(keys, len(entries), some, moved)
-		t.grow()
-		for i, id := range some {
-			t.entries[moved[i]] = entries[id]
+	}
+	moved = vector.Iota(moved, 0, len(ids))
+	for i, function := range t.functions {
+		states := function.NewStates()
+		if states.Grow(len(ids)); len(ids) > 0 {
+			states.Merge(moved, t.states[i], ids)
 		}
-		for i := range states {
-			t.states[i].Merge(moved, states[i], some)
-		}
+		t.states[i] = states
 	}
 }
 
@@ -194,6 +197,6 @@ func (t *tally) forgetAll() {
 	for id := range t.entries {
 		t.horizon = max(t.horizon, t.timeOf(uint32(id)))
 	}
-	t.cold = true
+	t.cold, t.settled, t.emptied = true, 0, 0
 	t.keepOnly(nil)
 }
