@@ -37,7 +37,7 @@ install: build
 
 dist: build
 	mkdir -p "$(DIST)"
-	tar -c -I "gzip -1" -f "$(DIST)/$(ARCHIVE)" --owner=0 --group=0 --transform 's,^,freshet/,' bin/freshet README.md docs examples deploy
+	tar -c -I "gzip -1" -f "$(DIST)/$(ARCHIVE)" --owner=0 --group=0 --transform 's,^,freshet/,' bin/freshet README.md docs examples deploy bench/*.md
 	cd "$(DIST)" && sha256sum $(ARCHIVE) > $(ARCHIVE).sha256
 
 demo: build
