@@ -11,14 +11,16 @@ import (
 var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // The streams a and b keep every row, and the tables t and u one for each key. The stream brief loses
-// its old rows, and whole gets the same writes and keeps them.
+// its old rows, and whole gets the same writes and keeps them. Rows are only added to stamped, and
+// each notes the event clock before its write, and the value that t then had for its key.
 var definitions = map[string]string{
-	"a":     "CREATE STREAM a (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts', series = 'k')",
-	"b":     "CREATE STREAM b (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts')",
-	"t":     "CREATE TABLE t (ts TIMESTAMP, k INT PRIMARY KEY, g TEXT, v INT) WITH (on_conflict = 'replace')",
-	"u":     "CREATE TABLE u (ts TIMESTAMP, k INT, g TEXT, v INT, PRIMARY KEY (k, ts)) WITH (on_conflict = 'replace')",
-	"brief": "CREATE STREAM brief (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts', retention = '10 seconds')",
-	"whole": "CREATE STREAM whole (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts')",
+	"a":       "CREATE STREAM a (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts', series = 'k')",
+	"b":       "CREATE STREAM b (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts')",
+	"t":       "CREATE TABLE t (ts TIMESTAMP, k INT PRIMARY KEY, g TEXT, v INT) WITH (on_conflict = 'replace')",
+	"u":       "CREATE TABLE u (ts TIMESTAMP, k INT, g TEXT, v INT, PRIMARY KEY (k, ts)) WITH (on_conflict = 'replace')",
+	"brief":   "CREATE STREAM brief (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts', retention = '10 seconds')",
+	"stamped": "CREATE STREAM stamped (ts TIMESTAMP, k INT, g TEXT, v INT, clock TIMESTAMP, found INT) WITH (time = 'ts')",
+	"whole":   "CREATE STREAM whole (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts')",
 }
 
 func isStream(name string) bool { return strings.HasPrefix(definitions[name], "CREATE STREAM") }
@@ -89,9 +91,9 @@ func (g *generator) history(tables, views []string) []event {
 			events = append(events, event{action: crash, n: g.IntN(12), sql: pick(g, g.write(name, now), "CHECKPOINT")})
 		}
 	}
-	// A view made after an expiry never sees the rows that went.
+	// A result that is made later has not seen rows expire, come late or meet the table of their time.
 	at := 0
-	if !slices.Contains(tables, "brief") {
+	if !slices.Contains(tables, "brief") && !slices.Contains(tables, "stamped") {
 		at = g.IntN(12)
 	}
 	early := slices.DeleteFunc(slices.Clone(events[:at]), func(e event) bool { return e.ofViews })
@@ -99,13 +101,18 @@ func (g *generator) history(tables, views []string) []event {
 }
 
 func (g *generator) write(name string, now time.Time) string {
+	if name == "stamped" {
+		return "INSERT INTO stamped SELECT r.ts, r.k::int, r.g, r.v::int, (SELECT max(ts) FROM stamped), t.v FROM (VALUES " +
+			g.rows(name, now) + ") r (ts, k, g, v) LEFT JOIN t ON t.k = r.k::int"
+	}
 	condition := g.vary("{k = 1|k = 2|v = 9|v > 6|v < 2|g = 'x' AND v < 5|k IS NULL|ts > " + literal(now.Add(-2*time.Second)) + "}")
 	if name == "brief" {
 		condition += " AND ts > now() - INTERVAL '9 seconds'"
 	}
 	var template string
 	switch n := g.IntN(100); {
-	case n < 62:
+	// An UPDATE rewrites its rows in no set order, and so may leave brief and whole in different ones.
+	case n < 62 || n < 80 && name == "brief" && g.inOrder:
 		template = "INSERT INTO $ VALUES " + g.rows(name, now)
 	case n < 80:
 		changes := "{v = 9 - v|v = NULL|g = 'y', v = v + 1}"

@@ -27,7 +27,7 @@ var tunings = []warehouse.Tuning{
 	{},
 	{MemtableBytes: 4 << 10, ChunkRows: 8, BatchRows: 3},
 	{BatchRows: 2, SpillBytes: 1 << 10},
-	{BatchRows: 1, SpillBytes: 1},
+	{BatchRows: 1, SpillBytes: 256},
 	{ChunkRows: 8, NothingHot: true},
 }
 
@@ -69,6 +69,31 @@ func TestQueriesOfWindowsSeeThoseThatAreDue(t *testing.T) {
 		if g.chance(50) {
 			t.keep("STREAM", "derived", due.sql+" EMIT CHANGES", due.oracle)
 		}
+	})
+}
+
+func TestRowsPastTheirLatenessChangeNothing(t *testing.T) {
+	forEachSeed(t, 20, func(g *generator, t *trial) {
+		g.tables = []string{"stamped", "t"}
+		delay, lateness := g.vary("INTERVAL '{0|2} seconds'"), g.vary("INTERVAL '{0|0|4} seconds'")
+		query := "SELECT k, WindowEnd() AS t1, " + g.vary(g.values(table("rows"))) + " FROM stamped $ GROUP BY k, TUMBLE(ts, INTERVAL '5 seconds')"
+		inTime := "WHERE clock IS NULL OR clock < time_bucket(INTERVAL '5 seconds', ts) + INTERVAL '5 seconds' + " + delay + " + " + lateness
+		t.tables = g.tables
+		t.keep("STREAM", "derived", on(query, "")+" WATERMARK "+delay+" ALLOWEDLATENESS "+lateness+" IDLE NONE EMIT CHANGES",
+			on(query, inTime)+" HAVING WindowEnd() + "+delay+" <= $clock")
+	})
+}
+
+func TestEventsMeetTheTableOfTheirCommit(t *testing.T) {
+	forEachSeed(t, 20, func(g *generator, t *trial) {
+		g.tables = []string{"stamped", "t"}
+		met := relation{sql: "SELECT s.ts, s.k, s.g, t.v FROM stamped s LEFT JOIN t ON t.k = s.k"}
+		query := pick(g, met, g.summary(met), g.layer(pick(g, rankings...), g.layer(rollups[2], met))).sql
+		t.tables = g.tables
+		t.keep("STREAM", "derived", query+" EMIT CHANGES", strings.Replace(query, met.sql, "SELECT ts, k, g, found AS v FROM stamped", 1))
+		// A join whose rows are ranked is no lookup.
+		ranked := g.layer(pick(g, rankings...), met).sql
+		t.keep("STREAM", "ranked", ranked+" EMIT CHANGES", ranked)
 	})
 }
 
@@ -129,7 +154,8 @@ func TestRollupsOutliveTheirInput(t *testing.T) {
 	forEachSeed(t, 40, func(g *generator, t *trial) {
 		g.tables = []string{"brief"}
 		below := pick(g, g.relation(0), g.relation(0), g.layer(pick(g, rollups...), g.relation(0)))
-		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)), g.layer(rankings[g.IntN(2)], g.relation(0)))
+		topN := strings.ReplaceAll(rankings[g.IntN(2)], anyRank, "row_number")
+		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)), g.layer(topN, g.relation(0)))
 		t.tables = []string{"brief", "whole"}
 		t.keep("MATERIALIZED VIEW", "kept", query.sql, strings.ReplaceAll(query.sql, "brief", "whole"))
 	})

@@ -12,8 +12,6 @@ import (
 // fits on any other. No layer leaves a choice to the engine: its ties are between identical rows.
 type relation struct {
 	sql string
-	// leaves are the tables that it reads.
-	leaves []string
 	// windowed is set if a subscription would hold some of its rows back.
 	windowed bool
 }
@@ -22,6 +20,8 @@ type generator struct {
 	*rand.Rand
 	// tables are those that a query may read.
 	tables []string
+	// inOrder is set once a query depends on the order in which rows were written.
+	inOrder bool
 }
 
 func pick[T any](g *generator, choices ...T) T { return choices[g.IntN(len(choices))] }
@@ -41,6 +41,7 @@ func (g *generator) vary(template string) string {
 const (
 	anyCondition = "{v > 3|v % 2 = 0|k IS NULL OR v < 6|g <> 'x'|k = 1|v IS NOT NULL}"
 	anyInteger   = "{sum(v)|count(*)|count(v)|min(v)|max(v)|count(DISTINCT v)|sum(DISTINCT v)|sum(v) FILTER (WHERE g = 'x')}"
+	anyRank      = "{row_number|row_number|rank|dense_rank}"
 	anyWindow    = "{TUMBLE(ts, INTERVAL '5 seconds')|HOP(ts, INTERVAL '6 seconds', INTERVAL '2 seconds')|" +
 		"HOP(ts, INTERVAL '5 seconds', INTERVAL '2 seconds')|SESSION(ts, INTERVAL '3 seconds')}"
 	// whenDue marks where an oracle leaves out the windows that a subscription holds back.
@@ -60,7 +61,7 @@ var rollups = []string{
 
 var rankings = []string{
 	"SELECT DISTINCT ON (k) * FROM $x ORDER BY k, {ts DESC, v|ts, v|v DESC, ts}, g",
-	"SELECT ts, k, g, {v|n::int} AS v FROM (SELECT *, {row_number|row_number|rank|dense_rank}() OVER " +
+	"SELECT ts, k, g, {v|n::int} AS v FROM (SELECT *, " + anyRank + "() OVER " +
 		"({PARTITION BY k|PARTITION BY g|} ORDER BY {v DESC, ts|ts DESC, v|ts, v}, k, g) AS n FROM $x) r WHERE n <= {1|2|3}",
 	"SELECT * FROM $x ORDER BY {v DESC, ts|ts DESC, v}, k, g LIMIT {1|4} {|OFFSET 1}",
 	"SELECT ts, k, g, ({lag(v)|lead(v, 2)|sum(v)|first_value(v)|count(*)|ntile(2)} OVER (PARTITION BY k ORDER BY ts, v, g))::int AS v FROM $x",
@@ -94,7 +95,7 @@ var aggregates = []string{
 // inWriteOrder are aggregates that only a table's rows settle.
 var inWriteOrder = []string{"{first|last}(v, ts)", "array_agg(v ORDER BY ts)", "(array_agg(v ORDER BY ts DESC))[1]"}
 
-func table(name string) relation { return relation{sql: name, leaves: []string{name}} }
+func table(name string) relation { return relation{sql: name} }
 
 func (r relation) isTable() bool { return !strings.Contains(r.sql, " ") }
 
@@ -110,7 +111,6 @@ func (g *generator) layer(template string, inputs ...relation) relation {
 	for i, input := range inputs {
 		alias := []string{"x", "y"}[i]
 		result.sql = strings.ReplaceAll(result.sql, "$"+alias, input.as(alias))
-		result.leaves = append(result.leaves, input.leaves...)
 		result.windowed = result.windowed || input.windowed
 	}
 	return result
@@ -137,8 +137,8 @@ func (g *generator) over(x relation, depth int) relation {
 
 func (g *generator) values(x relation) string {
 	choices := aggregates
-	if x.isTable() && slices.Contains(g.tables, x.sql) {
-		choices = slices.Concat(aggregates, inWriteOrder)
+	if slices.Contains(g.tables, x.sql) && g.chance(40) {
+		choices, g.inOrder = slices.Concat(aggregates, inWriteOrder, inWriteOrder), true
 	}
 	var values []string
 	for i := range 1 + g.IntN(3) {
