@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -49,6 +51,17 @@ func TestHistoryKeepsTheMeaningOfSeveralLines(t *testing.T) {
 	require.Equal(t, "SELECT 1 + 2, '--  a';", line)
 	_, ok = oneLine("SELECT 'a\nb';")
 	require.False(t, ok)
+}
+
+func TestALoginLeavesTheMachineOnlyOverTLS(t *testing.T) {
+	_, err := connectOptions{token: "t"}.transport(&url.URL{Scheme: "grpc", Host: "nowhere.invalid:1"})
+	require.ErrorContains(t, err, "only over TLS")
+}
+
+func TestAnErrorDoesNotRepeatAPassword(t *testing.T) {
+	var shown strings.Builder
+	report(&shown, placed(errors.New("no (at character 13)"), "CREATE USER 1 PASSWORD 'hush'", 0))
+	require.Equal(t, "error: no\nline 1, column 13\n", shown.String())
 }
 
 func TestCompletion(t *testing.T) {

@@ -38,7 +38,13 @@ func placed(err error, script string, start int) error {
 	before := []rune(script[strings.LastIndexByte(script[:at], '\n')+1 : at])
 	rest, _, _ := strings.Cut(script[at:], "\n")
 	spelt := func(text string) string { return printable(strings.ReplaceAll(text, "\t", " ")) }
-	lead := fmt.Sprintf("line %d: %s", 1+strings.Count(script[:at], "\n"), spelt(string(before[max(len(before)-shownAround, 0):])))
+	number := 1 + strings.Count(script[:at], "\n")
+	// A script's errors often end up in a log.
+	if secrets.MatchString(script[start:at]+rest) || secrets.MatchString(string(before)) {
+		failure.place = []string{fmt.Sprintf("line %d, column %d", number, len(before)+1)}
+		return failure
+	}
+	lead := fmt.Sprintf("line %d: %s", number, spelt(string(before[max(len(before)-shownAround, 0):])))
 	failure.place = []string{lead + clip(spelt(strings.TrimSuffix(rest, "\r")), shownAround)}
 	if found != nil {
 		failure.place = append(failure.place, strings.Repeat(" ", text.StringWidth(lead))+"^")

@@ -151,7 +151,7 @@ func (p *csvPrinter) write(record []string) {
 	if len(record) == 1 && record[0] == "" {
 		// Readers skip an empty line.
 		p.out.Flush()
-		p.raw.WriteString("\"\"\n")
+		fmt.Fprintln(p.raw, `""`)
 		return
 	}
 	_ = p.out.Write(record)

@@ -111,14 +111,14 @@ func (p *livePrinter) draw() {
 	fmt.Fprintf(buffered, "(%s, live)\n", count)
 	buffered.Flush()
 	if p.drawn > 0 {
-		p.out.WriteString(text.CursorUp.Sprintn(p.drawn))
+		fmt.Fprint(p.out, text.CursorUp.Sprintn(p.drawn))
 	}
 	p.drawn = 0
 	for line := range strings.SplitSeq(strings.TrimSuffix(picture.String(), "\n"), "\n") {
 		fmt.Fprintf(p.out, "\r%s%s\n", clip(line, width-1), eraseLine)
 		p.drawn++
 	}
-	p.out.WriteString(eraseBelow)
+	fmt.Fprint(p.out, eraseBelow)
 }
 
 const eraseLine, eraseBelow = "\x1b[K", "\x1b[J"

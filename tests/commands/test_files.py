@@ -43,7 +43,7 @@ def test_every_format_from_a_file_gzip_and_a_pipe(server, tmp_path):
     for name, content in FORMATS.items():
         (tmp_path / f"a.{name}").write_bytes(content)
         (tmp_path / f"b.{name}.gz").write_bytes(gzip.compress(content))
-        command = [BINARY, "import", "--server", server.flight_url, name, f"a.{name}", f"b.{name}.gz", "-"]
+        command = [str(BINARY), "import", "--server", server.flight_url, name, f"a.{name}", f"b.{name}.gz", "-"]
         subprocess.run(command, input=content, cwd=tmp_path, check=True, timeout=60)
         counted = server.table(f'SELECT n, word FROM "{name}" GROUP BY 1, 2 HAVING count(*) = 3 ORDER BY 1')
         assert counted.to_pylist() == ROWS.to_pylist(), name
@@ -57,6 +57,19 @@ def test_a_file_cut_short_stores_nothing(server, tmp_path):
         assert outcome.returncode == 1
         assert outcome.stderr.startswith(f"error: {tmp_path}/cut.{name}: ")
     assert server.rows("SELECT count(*) FROM system.tables WHERE table_name = 't'") == [(0,)]
+
+
+def test_a_stream_made_for_a_failed_import_is_removed(server):
+    flags = ["it's", "--time", "AT", "--series", "o'k", "-"]
+    failed = server.command("import", *flags, stdin="at,o'k\n2024-01-13,a\n,b\n")
+    assert "null" in failed.stderr.lower()
+    assert server.rows("SELECT count(*) FROM system.tables WHERE table_name = 'it''s'") == [(0,)]
+    assert "Created" in server.command("import", *flags, stdin="at,o'k\n2024-01-13,a\n").stdout
+    assert "keeps its own" in server.command("import", *flags, stdin="at,o'k\n1700000000,b\n").stderr
+    assert server.rows("""SELECT at::text FROM "it's" ORDER BY 1""") == [
+        ("2023-11-14 22:13:20",),
+        ("2024-01-13 00:00:00",),
+    ]
 
 
 def test_real_series_named_by_their_files(server):

@@ -21,6 +21,9 @@ func surveyCSV(ctx context.Context, in *input, table []types.Field, options Opti
 	if err != nil {
 		return nil, err
 	}
+	if len(layout.header) > maxColumns {
+		return nil, fmt.Errorf("it has %d columns, and the limit is %d", len(layout.header), maxColumns)
+	}
 	spellings, err := spellingsFor(options, layout.separator)
 	if err != nil {
 		return nil, err

@@ -91,7 +91,8 @@ func (l *csvLayout) readChunks(hand func(*csvChunk) error) error {
 	var rest []byte
 	for {
 		chunk := chunks.Get().(*csvChunk)
-		data, end := append(chunk.data[:0], rest...), 0
+		data, end := chunk.data[:0], 0
+		data = append(data, rest...)
 		var err error
 		for end == 0 && err == nil && len(data) < maxRowBytes {
 			filled, more := len(data), max(chunkBytes, len(data))
@@ -142,15 +143,20 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 	data = slices.Grow(data, wordBytes)
 	c.data = data
 	padded, mark := data[:len(data)+wordBytes], separator[0]
-	cells := c.cells[:0]
+	cells, simple := c.cells[:0], len(separator) == 1 && !l.spaced
 	c.lines, c.width = c.lines[:0], len(l.header)
 	for at := 0; at < len(data); line++ {
-		first, rowLine := len(cells), line
+		// With one column, only quotes tell a row that holds NULL from an empty line.
+		first, rowLine, kept := len(cells), line, c.width == 1 && data[at] == '"'
 		for ended := false; !ended; {
+			if simple && data[at] != '"' {
+				cells, at = appendBareCells(cells, padded, at, mark)
+			}
 			for l.spaced && data[at] == ' ' {
 				at++
 			}
-			lo, hi := at, at
+			var hi int
+			lo := at
 			if data[at] == '"' {
 				var breaks int
 				lo++
@@ -187,7 +193,7 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 			reach--
 		}
 		switch {
-		case reach == 0 || rowLine == l.headerLine:
+		case reach == 0 && !kept || rowLine == l.headerLine:
 			cells = cells[:first]
 		case len(row) < c.width || reach > c.width:
 			return fmt.Errorf("line %d has %d fields but the header has %d: %.60q; mend or remove it, or check --separator and --header-line",
@@ -202,15 +208,35 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 
 const wordBytes = 8
 
-// nextStop finds the next mark, quote or line end, a word at a time. Subtracting one from each byte
-// borrows only above a zero byte, so the lowest match is exact.
+// matches has the high bit set in each byte of a word that equals b.
+func matches(word uint64, b byte) uint64 {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	word ^= ones * uint64(b)
+	return ^(word&lows + lows | word | lows)
+}
+
+// nextStop finds the next mark, quote or line end.
 func nextStop(padded []byte, at int, mark byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; ; at += wordBytes {
 		word := binary.LittleEndian.Uint64(padded[at:])
-		a, b, c := word^ones*uint64(mark), word^ones*'"', word^ones*'\n'
-		if found := ((a-ones)&^a | (b-ones)&^b | (c-ones)&^c) & highs; found != 0 {
+		if found := matches(word, mark) | matches(word, '"') | matches(word, '\n'); found != 0 {
 			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+}
+
+// appendBareCells adds the cells that a mark ends before the next quote or line end, and returns
+// where the cell after them starts.
+func appendBareCells(cells []span, padded []byte, lo int, mark byte) ([]span, int) {
+	for at := lo; ; at += wordBytes {
+		word := binary.LittleEndian.Uint64(padded[at:])
+		stops := matches(word, '"') | matches(word, '\n')
+		for marks := matches(word, mark) & (stops&-stops - 1); marks != 0; marks &= marks - 1 {
+			hi := at + bits.TrailingZeros64(marks)/8
+			cells, lo = append(cells, span{uint32(lo), uint32(hi)}), hi+1
+		}
+		if stops != 0 {
+			return cells, lo
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/planner/bind"
 )
 
 // Options are mostly the flags of `freshet import`, which override what would be found from a file.
@@ -41,6 +42,9 @@ type Options struct {
 	// Progress is told, from any goroutine, how far a pass over a file has come.
 	Progress func(step string, fraction float64)
 }
+
+// maxColumns stops a file whose keys or header are data from making a column of each.
+const maxColumns = bind.MaxColumns
 
 // emitter takes a batch, and what names the place of one of its rows.
 type emitter func(rows *vector.Batch, where func(row int) string) error

@@ -95,6 +95,7 @@ func TestColumnTypesLoseNothing(t *testing.T) {
 		"2024-01-01 00:00:00.000000001":    "timestamp(9)\n2024-01-01 00:00:00.000000001",
 		"2024-01-01\n2024-01-02T03:04:05Z": "timestamptz\n2024-01-01 00:00:00+00\n2024-01-02 03:04:05+00",
 		"1\nx\ny":                          "text\n1\nx\ny",
+		"1\n\"\"\n\n2":                     "bigint\n1\nNULL\n2",
 		"NA":                               "text\nNA",
 	} {
 		got, err := load(t, nil, Options{}, "v\n"+values)
@@ -128,15 +129,17 @@ func TestDoubtNamesTheLineAndTheFlag(t *testing.T) {
 
 func TestBrokenFiles(t *testing.T) {
 	for content, message := range map[string]string{
-		"":                       "no header line",
-		"a,b\n1,2\n3,4\n5\n":     "line 4 has 1 fields but the header has 2",
-		"a,b\n1,2\n3,4\n5,6,7":   "line 4 has 3 fields",
-		"a,b\n1,\"x\n2,y\n3,z\n": "line 2: extraneous or missing \"",
-		"a,a\n1,2\n":             `two columns are named "a"`,
-		"a\x00b":                 "zero bytes",
+		"":                               "no header line",
+		"a,b\n1,2\n3,4\n5\n":             "line 4 has 1 fields but the header has 2",
+		"a,b\n1,2\n3,4\n5,6,7":           "line 4 has 3 fields",
+		"a,b\n1,\"x\n2,y\n3,z\n":         "line 2: extraneous or missing \"",
+		"a,a\n1,2\n":                     `two columns are named "a"`,
+		strings.Repeat("a,", 5000) + "a": "5001 columns, and the limit is 4096",
+		"a\n" + strings.Repeat("x", 2*maxRowBytes): "line 2 is longer than the limit",
+		"a\x00b": "zero bytes",
 	} {
 		_, err := load(t, nil, Options{}, content)
-		require.ErrorContains(t, err, message, content)
+		require.ErrorContains(t, err, message)
 	}
 }
 

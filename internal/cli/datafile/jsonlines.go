@@ -14,9 +14,6 @@ import (
 	"freshet/internal/vector"
 )
 
-// maxKeys stops a file whose keys are data from making a column of each.
-const maxKeys = 1600
-
 // jsonSource reads an object from each line. A key is a column, NULL where it is left out.
 type jsonSource struct {
 	in      *input
@@ -74,8 +71,8 @@ func surveyJSON(ctx context.Context, in *input, table []types.Field, options Opt
 	err = s.scan(ctx, func(members []member, line int) error {
 		for _, m := range members {
 			if _, known := s.byKey[m.key]; !known {
-				if len(s.columns) == maxKeys {
-					return fmt.Errorf("line %d: there are more than %d different keys", line, maxKeys)
+				if len(s.columns) == maxColumns {
+					return fmt.Errorf("line %d: there are more than %d different keys", line, maxColumns)
 				}
 				s.byKey[m.key] = len(s.columns)
 				s.columns, s.kinds = append(s.columns, newColumn(len(s.columns), m.key, table, spellings, options)), append(s.kinds, "")
