@@ -161,8 +161,14 @@ func (f *Flow) Step(ctx *op.Context, to Moment, emit func(Changes) error) error 
 	if err := f.advance(ctx, to); err != nil {
 		return err
 	}
-	if err := f.sendChanges(ctx, emit); err != nil || f.spec.Shelves != nil {
+	if err := f.sendChanges(ctx, emit); err != nil {
 		return err
+	}
+	for _, g := range f.groupings() {
+		g.live.age(ctx)
+	}
+	if f.spec.Shelves != nil {
+		return nil
 	}
 	return f.Trim(ctx)
 }

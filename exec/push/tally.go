@@ -137,44 +137,64 @@ func (t *tally) overgrown(ctx *op.Context) bool {
 	return evicts && len(t.entries) > 2*t.settled+spare(ctx) || t.emptied > len(t.entries)/2+spare(ctx)/2
 }
 
-// trim drops the groups that are empty, and those of past times that have not been used since the
-// last trim. If memory is short it drops all.
-func (t *tally) trim(ctx *op.Context) error {
-	all := t.crowded(ctx)
-	if !all && !t.overgrown(ctx) {
-		return nil
-	}
-	newest := int64(dawn)
+// survivors lists the groups that a trim would keep: those that have rows, and are of the newest
+// time or have been used since the last trim.
+func (t *tally) survivors() (ids []uint32) {
+	newest, canEvict := int64(dawn), t.shelf != nil || t.recomputable
 	for id := range t.entries {
 		newest = max(newest, t.timeOf(uint32(id)))
 	}
-	canEvict := t.shelf != nil || t.recomputable
-	cold, horizon := t.cold, t.horizon
-	var staying []uint32
-	for i := range t.entries {
-		id, e := uint32(i), &t.entries[i]
-		switch {
-		case t.shelf != nil && e.marks&dirty != 0:
-		case !t.exists(id):
-			continue
-		case all || canEvict && e.marks&used == 0 && t.timeOf(id) < newest:
-			cold, horizon = true, max(horizon, t.timeOf(id))
-			continue
+	for i, e := range t.entries {
+		if id := uint32(i); t.exists(id) && (!canEvict || e.marks&used != 0 || t.timeOf(id) == newest) {
+			ids = append(ids, id)
 		}
-		e.marks &^= used
-		staying = append(staying, id)
 	}
-	// Moving most of the groups to drop a few is not worth its time and memory.
-	if t.settled, t.emptied = len(staying), 0; 4*len(staying) > 3*len(t.entries) {
+	return ids
+}
+
+// age stands in for a trim that is due but would drop too few groups to be worth a checkpoint, or
+// moving the rest.
+func (t *tally) age(ctx *op.Context) {
+	if !t.overgrown(ctx) {
+		return
+	}
+	if staying := len(t.survivors()); 4*staying > 3*len(t.entries) {
+		t.startAge(staying)
+	}
+}
+
+func (t *tally) startAge(staying int) {
+	t.settled, t.emptied = staying, 0
+	for i := range t.entries {
+		t.entries[i].marks &^= used
+	}
+}
+
+// trim keeps only the survivors, or if memory is short, none. It waits for a checkpoint.
+func (t *tally) trim(ctx *op.Context) error {
+	crowded := t.crowded(ctx)
+	if !crowded && !t.overgrown(ctx) || t.shelf != nil && slices.ContainsFunc(t.entries, func(e entry) bool { return e.marks&dirty != 0 }) {
 		return nil
 	}
-	t.cold, t.horizon = cold, horizon
+	var staying []uint32
+	if !crowded {
+		staying = t.survivors()
+	}
 	t.keepOnly(staying)
 	return t.charge()
 }
 
-// keepOnly renumbers the groups. It moves one measure at a time, so that few are held twice.
+// keepOnly leaves all but the listed groups cold, and renumbers those, which ascend. It moves one
+// measure at a time, so that few are held twice.
 func (t *tally) keepOnly(ids []uint32) {
+	for i, rest := 0, ids; i < len(t.entries); i++ {
+		if id := uint32(i); len(rest) > 0 && rest[0] == id {
+			rest = rest[1:]
+		} else if t.exists(id) {
+			t.cold, t.horizon = true, max(t.horizon, t.timeOf(id))
+		}
+	}
+	defer t.startAge(len(ids))
 	keys, entries := t.keys.Keys(), t.entries
 	t.keys, t.entries = keymap.New(t.keyTypes), make([]entry, len(ids))
 	vector.Gather(t.entries, entries, ids)
@@ -190,13 +210,4 @@ func (t *tally) keepOnly(ids []uint32) {
 		}
 		t.states[i] = states
 	}
-}
-
-// forgetAll leaves every group cold. They must be on the shelf.
-func (t *tally) forgetAll() {
-	for id := range t.entries {
-		t.horizon = max(t.horizon, t.timeOf(uint32(id)))
-	}
-	t.cold, t.settled, t.emptied = true, 0, 0
-	t.keepOnly(nil)
 }

@@ -160,6 +160,6 @@ func (f *feeder) makeRoom(ctx *op.Context) error {
 		}
 		f.flushed = true
 	}
-	f.forgetAll()
+	f.keepOnly(nil)
 	return f.charge()
 }

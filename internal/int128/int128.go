@@ -90,6 +90,16 @@ func Div(a, b Int) (Int, bool) { return ScaledDiv(a, 0, b) }
 // ScaledDiv returns a * 10^digits / b, rounded half away from zero. Only the result has to fit.
 // It fails when b is 0.
 func ScaledDiv(a Int, digits int, b Int) (Int, bool) {
+	// An average is mostly a small sum over a count, which takes one multiplication and one division.
+	if a.Hi == 0 && b.Hi == 0 && digits <= types.MaxShortDecimalDigits {
+		if hi, lo := bits.Mul64(a.Lo, Pow10(digits).Lo); hi == 0 && b.Lo > 0 {
+			q, r := lo/b.Lo, lo%b.Lo
+			if r >= b.Lo-r {
+				q++
+			}
+			return Int{Lo: q}, true
+		}
+	}
 	dividend, ok := magnitude(a).scaled(digits)
 	if !ok || b == (Int{}) {
 		return Int{}, false
