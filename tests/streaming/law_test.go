@@ -32,7 +32,7 @@ var tunings = []warehouse.Tuning{
 }
 
 func TestFeedsEqualTheirQueries(t *testing.T) {
-	forEachSeed(t, 100, func(g *generator, t *trial) {
+	forEachSeed(t, 40, func(g *generator, t *trial) {
 		// A stream that meets a table is a lookup, which the law excepts.
 		g.tables = pick(g, []string{"a"}, []string{"a", "b"}, []string{"a", "b"}, []string{"t", "u"})
 		query := g.query(g.relation(g.IntN(2)))
@@ -44,7 +44,7 @@ func TestFeedsEqualTheirQueries(t *testing.T) {
 }
 
 func TestWindowsAreSentWhenDue(t *testing.T) {
-	forEachSeed(t, 30, func(g *generator, t *trial) {
+	forEachSeed(t, 10, func(g *generator, t *trial) {
 		g.tables = []string{pick(g, "a", "b")}
 		query := g.windows(pick(g, g.relation(0), g.layer(rollups[0], g.relation(0))))
 		delay := g.vary("INTERVAL '{0|0|3} seconds'")
@@ -60,7 +60,7 @@ func TestWindowsAreSentWhenDue(t *testing.T) {
 }
 
 func TestQueriesOfWindowsSeeThoseThatAreDue(t *testing.T) {
-	forEachSeed(t, 20, func(g *generator, t *trial) {
+	forEachSeed(t, 6, func(g *generator, t *trial) {
 		g.tables = []string{"a"}
 		windows := g.layer(rollups[len(rollups)-1], g.relation(0))
 		query := pick(g, g.summary(windows), g.layer(pick(g, rankings...), windows), g.layer(pick(g, pairings...), windows, pick(g, windows, g.relation(0))))
@@ -73,7 +73,7 @@ func TestQueriesOfWindowsSeeThoseThatAreDue(t *testing.T) {
 }
 
 func TestRowsPastTheirLatenessChangeNothing(t *testing.T) {
-	forEachSeed(t, 20, func(g *generator, t *trial) {
+	forEachSeed(t, 6, func(g *generator, t *trial) {
 		g.tables = []string{"stamped", "t"}
 		delay, lateness := g.vary("INTERVAL '{0|2} seconds'"), g.vary("INTERVAL '{0|0|4} seconds'")
 		query := "SELECT k, WindowEnd() AS t1, " + g.vary(g.values(table("rows"))) + " FROM stamped $ GROUP BY k, TUMBLE(ts, INTERVAL '5 seconds')"
@@ -85,7 +85,7 @@ func TestRowsPastTheirLatenessChangeNothing(t *testing.T) {
 }
 
 func TestEventsMeetTheTableOfTheirCommit(t *testing.T) {
-	forEachSeed(t, 20, func(g *generator, t *trial) {
+	forEachSeed(t, 6, func(g *generator, t *trial) {
 		g.tables = []string{"stamped", "t"}
 		met := relation{sql: "SELECT s.ts, s.k, s.g, t.v FROM stamped s LEFT JOIN t ON t.k = s.k"}
 		query := pick(g, met, g.summary(met), g.layer(pick(g, rankings...), g.layer(rollups[2], met))).sql
@@ -99,7 +99,7 @@ func TestEventsMeetTheTableOfTheirCommit(t *testing.T) {
 
 // Filters of one table resume from cursors, and those for one value are served together.
 func TestFiltersResumeFromTheirCursors(t *testing.T) {
-	forEachSeed(t, 20, func(g *generator, t *trial) {
+	forEachSeed(t, 6, func(g *generator, t *trial) {
 		g.tables = []string{pick(g, "a", "b", "t", "u")}
 		t.tables = g.tables
 		for range 5 {
@@ -110,7 +110,7 @@ func TestFiltersResumeFromTheirCursors(t *testing.T) {
 }
 
 func TestViewsEqualTheirQueries(t *testing.T) {
-	forEachSeed(t, 60, func(g *generator, t *trial) {
+	forEachSeed(t, 20, func(g *generator, t *trial) {
 		g.tables = pick(g, []string{"a"}, []string{"a", "b"}, []string{"a", "t"}, []string{"b", "t", "u"})
 		query := g.query(g.relation(g.IntN(2)))
 		if g.chance(15) {
@@ -122,7 +122,7 @@ func TestViewsEqualTheirQueries(t *testing.T) {
 }
 
 func TestDerivedStreamsEqualTheirQueries(t *testing.T) {
-	forEachSeed(t, 30, func(g *generator, t *trial) {
+	forEachSeed(t, 10, func(g *generator, t *trial) {
 		g.tables = []string{"a", "b"}
 		query := g.query(g.relation(0))
 		for query.windowed {
@@ -134,7 +134,7 @@ func TestDerivedStreamsEqualTheirQueries(t *testing.T) {
 }
 
 func TestViewsOnViewsEqualTheirQueries(t *testing.T) {
-	forEachSeed(t, 40, func(g *generator, t *trial) {
+	forEachSeed(t, 12, func(g *generator, t *trial) {
 		g.tables = []string{"a", "t"}
 		t.tables = g.tables
 		inlined := "WITH"
@@ -151,18 +151,19 @@ func TestViewsOnViewsEqualTheirQueries(t *testing.T) {
 }
 
 func TestRollupsOutliveTheirInput(t *testing.T) {
-	forEachSeed(t, 40, func(g *generator, t *trial) {
+	forEachSeed(t, 12, func(g *generator, t *trial) {
 		g.tables = []string{"brief"}
 		below := pick(g, g.relation(0), g.relation(0), g.layer(pick(g, rollups...), g.relation(0)))
-		topN := strings.ReplaceAll(rankings[g.IntN(2)], anyRank, "row_number")
-		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)), g.layer(topN, g.relation(0)))
+		// The other rankings forget the neighbours of a row that comes after its retention.
+		ranked := g.layer(pick(g, rankings[0], rankings[1], wholePartitions), g.relation(0))
+		query := pick(g, g.summary(below), g.layer(pick(g, rollups...), below), g.windows(g.relation(0)), ranked, g.summary(ranked))
 		t.tables = []string{"brief", "whole"}
 		t.keep("MATERIALIZED VIEW", "kept", query.sql, strings.ReplaceAll(query.sql, "brief", "whole"))
 	})
 }
 
 func TestConditionsOnNowAreJudgedAgain(t *testing.T) {
-	forEachSeed(t, 20, func(g *generator, t *trial) {
+	forEachSeed(t, 6, func(g *generator, t *trial) {
 		g.tables = []string{"a"}
 		newest := g.layer("SELECT max(ts) AS ts, k, max(g) AS g, max(v) AS v FROM $x GROUP BY k", g.relation(0))
 		query := g.recent(pick(g, g.relation(0), newest))

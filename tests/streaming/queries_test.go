@@ -69,6 +69,8 @@ var rankings = []string{
 		"ORDER BY ts RANGE INTERVAL '4 seconds' PRECEDING|ORDER BY ts, v, k, g ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING}))::int AS v FROM $x",
 }
 
+const wholePartitions = "SELECT ts, k, g, ({sum(v)|max(v)|rank()|count(*)} OVER ({PARTITION BY k|} {|ORDER BY v|ORDER BY ts}))::int AS v FROM $x"
+
 // pairings join $x and $y.
 var pairings = []string{
 	"SELECT date_trunc('minute', ts) AS ts, k, g, v % 2 AS v FROM $x {UNION|INTERSECT|EXCEPT} {|ALL} SELECT date_trunc('minute', ts), k, g, v % 2 FROM $y",

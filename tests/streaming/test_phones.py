@@ -50,7 +50,7 @@ def hops(length, slide):
 
 def sessions(gap):
     def group(events):
-        runs = defaultdict(list)
+        runs: defaultdict[str, list[list[tuple[int, int]]]] = defaultdict(list)
         for millis, device, trip in sorted(events, key=lambda event: event[0]):
             if not runs[device] or millis >= runs[device][-1][-1][0] + gap:
                 runs[device].append([])

@@ -61,7 +61,8 @@ def test_a_view_larger_than_memory_is_built_beside_a_writer(tmp_path):
     rows = size(1_500_000, 50_000_000)
     groups = min(rows, 5_000_000)
     server = Server(tmp_path / "data", f"--memory={BUDGET_MIB}MiB")
-    built, written = threading.Event(), []
+    built = threading.Event()
+    written: list[int] = []
 
     def keep_writing():
         while not built.is_set():
