@@ -91,7 +91,7 @@ func Div(a, b Int) (Int, bool) { return ScaledDiv(a, 0, b) }
 // It fails when b is 0.
 func ScaledDiv(a Int, digits int, b Int) (Int, bool) {
 	// An average is mostly a small sum over a count, which takes one multiplication and one division.
-	if a.Hi == 0 && b.Hi == 0 && digits <= types.MaxShortDecimalDigits {
+	if a.Hi == 0 && b.Hi == 0 && digits >= 0 && digits <= types.MaxShortDecimalDigits {
 		if hi, lo := bits.Mul64(a.Lo, Pow10(digits).Lo); hi == 0 && b.Lo > 0 {
 			q, r := lo/b.Lo, lo%b.Lo
 			if r >= b.Lo-r {
