@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -35,8 +34,8 @@ type edit struct {
 	base  *version
 	shape *shape
 	added []iceberg.DataFile
-	// removed and full hold paths.
-	removed, full map[string]bool
+	// removed holds paths.
+	removed map[string]bool
 	// written is every path created so far, finished or not.
 	written []string
 	// forgets leaves no trace of earlier snapshots. A manifest has the bounds of the files that it deletes.
@@ -44,7 +43,7 @@ type edit struct {
 }
 
 func newEdit(base *version, shape *shape) *edit {
-	return &edit{base: base, shape: shape, removed: map[string]bool{}, full: map[string]bool{}}
+	return &edit{base: base, shape: shape, removed: map[string]bool{}}
 }
 
 func (e *edit) remove(file dataFile) {
@@ -116,9 +115,7 @@ func (e *edit) prepare(ctx context.Context, operation table.Operation, propertie
 		// Readers refuse a history that goes backwards, as the clock may.
 		snapshot.TimestampMs = max(snapshot.TimestampMs, before.LastUpdatedMillis())
 	}
-	next := &version{home: e.base.home, number: e.base.number + 1, full: e.full}
-	maps.Copy(next.full, e.base.full)
-	maps.DeleteFunc(next.full, func(path string, _ bool) bool { return e.removed[path] })
+	next := &version{home: e.base.home, number: e.base.number + 1}
 	if next.manifests, err = e.writeManifests(ctx, builder, snapshot); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -56,7 +57,7 @@ func (v *version) filesToRewrite(vacuum bool, now time.Time) (groups [][]dataFil
 		switch day := partitionOf(file); {
 		case file.deletes != nil && (thorough(day) || 3*file.deletes.Count() >= file.Count()):
 			worn[day] = append(worn[day], file)
-		case file.Count() < smallRows && file.FileSizeBytes() < smallBytes && !v.full[file.FilePath()]:
+		case file.Count() < smallRows && file.FileSizeBytes() < smallBytes && !strings.HasSuffix(file.FilePath(), fullFile.suffix):
 			small[day] = append(small[day], file)
 		}
 	}

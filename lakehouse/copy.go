@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/apache/iceberg-go"
 
 	"freshet/internal/compare"
 	"freshet/internal/scan"
@@ -155,7 +154,11 @@ func (x *exporter) flush(ctx context.Context, e *edit, buffer *rowBuffer) error 
 	for _, day := range slices.Sorted(maps.Keys(parts)) {
 		rows := parts[day]
 		buffer.sorter.Sort(rows, keys, nil)
-		builder, err := x.addFile(ctx, e, parquetFile{fields: x.shape.fields, columns: buffer.columns, rows: rows}, day, iceberg.EntryContentData)
+		kind := rowFile
+		if int64(len(rows)) >= capacity/4 {
+			kind = fullFile
+		}
+		builder, err := x.addFile(ctx, e, parquetFile{fields: x.shape.fields, columns: buffer.columns, rows: rows}, day, kind)
 		if err != nil {
 			return err
 		}
@@ -163,9 +166,6 @@ func (x *exporter) flush(ctx context.Context, e *edit, buffer *rowBuffer) error 
 		e.added = append(e.added, file)
 		if x.Copied != nil {
 			x.Copied(file.Count())
-		}
-		if file.Count() >= capacity/4 {
-			e.full[file.FilePath()] = true
 		}
 	}
 	buffer.reset()

@@ -153,7 +153,7 @@ func (x *exporter) recordDeletes(ctx context.Context, e *edit, file dataFile, de
 	path := vector.OfStrings(types.Text, file.FilePath()).Repeat(0, len(positions))
 	builder, err := x.addFile(ctx, e, parquetFile{
 		fields: deleteFields, columns: []*vector.Vector{&path, vector.Of(types.Int64, positions...)}, rows: vector.Iota(nil, 0, len(positions)),
-	}, partitionOf(file), iceberg.EntryContentPosDeletes)
+	}, partitionOf(file), deleteFile)
 	if err != nil {
 		return err
 	}

@@ -78,7 +78,7 @@ func (x *exporter) catchUp(ctx context.Context) error {
 	base := x.table.current
 	if base == nil {
 		base = &version{home: x.table.home}
-		// A removal may have been cut short.
+		// What a move or an unfinished removal left must not be taken for a version of this table.
 		if err := cmp.Or(base.home.removeMetadata(ctx), base.home.create()); err != nil {
 			return err
 		}
@@ -129,15 +129,25 @@ func (x *exporter) commit(ctx context.Context, base *version, change func(*edit)
 	return x.lake.commit(ctx, x.table, e, properties, func() (table.Operation, error) { return change(e) })
 }
 
+// fileKind is what a Parquet file holds, and how its name ends.
+type fileKind struct {
+	content iceberg.ManifestEntryContent
+	suffix  string
+}
+
+var (
+	rowFile = fileKind{iceberg.EntryContentData, ".parquet"}
+	// A fullFile is near the most that can be sorted at once, so joining it would gain nothing.
+	// No figure in a manifest shows that, since wide rows may compress to very little.
+	fullFile   = fileKind{iceberg.EntryContentData, "-full.parquet"}
+	deleteFile = fileKind{iceberg.EntryContentPosDeletes, "-deletes.parquet"}
+)
+
 // addFile writes rows, or deleted positions, to a new file of the edit.
-func (x *exporter) addFile(ctx context.Context, e *edit, file parquetFile, day partition, content iceberg.ManifestEntryContent) (*iceberg.DataFileBuilder, error) {
-	suffix := ".parquet"
-	if content != iceberg.EntryContentData {
-		suffix = "-deletes.parquet"
-	}
+func (x *exporter) addFile(ctx context.Context, e *edit, file parquetFile, day partition, kind fileKind) (*iceberg.DataFileBuilder, error) {
 	file.cores = max(1, x.Cores)
 	var measured *metrics
-	path, size, err := e.write(ctx, e.base.home.dataDir(), suffix, func(out io.Writer) (err error) {
+	path, size, err := e.write(ctx, e.base.home.dataDir(), kind.suffix, func(out io.Writer) (err error) {
 		measured, err = file.write(ctx, out)
 		return err
 	})
@@ -145,7 +155,7 @@ func (x *exporter) addFile(ctx context.Context, e *edit, file parquetFile, day p
 		return nil, err
 	}
 	spec, values := day.spec(x.shape.def.TimeColumn)
-	builder, err := iceberg.NewDataFileBuilder(spec, content, path, iceberg.ParquetFile, values, nil, nil, int64(len(file.rows)), size)
+	builder, err := iceberg.NewDataFileBuilder(spec, kind.content, path, iceberg.ParquetFile, values, nil, nil, int64(len(file.rows)), size)
 	if err != nil {
 		return nil, err
 	}

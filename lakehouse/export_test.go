@@ -271,15 +271,16 @@ func TestNamesThatWouldClash(t *testing.T) {
 	h := newHarness(t, 1, exectest.NewTable("../t", []types.Field{
 		{Name: "ts", Type: types.TimestampNano}, {Name: "ts__ns", Type: types.Text}, {Name: "_pos", Type: types.Bool},
 		{Name: "_pos_", Type: types.Bool}, {Name: "_day", Type: types.Bool},
+		{Name: "TS", Type: types.Bool}, {Name: "_File", Type: types.Bool}, {Name: "_SEQ", Type: types.Bool},
 	}, 0))
-	h.model.Append(exectest.Row{int64(1001), "x", true, false, true})
+	h.model.Append(exectest.Row{int64(1001), "x", true, false, true, false, true, false})
 	h.export()
 	h.check()
 	var names []string
 	for _, field := range h.iceberg().Schema().Fields() {
 		names = append(names, field.Name)
 	}
-	require.Equal(t, []string{"ts", "ts__ns_", "ts__ns", "_pos__", "_pos_", "_day_", "_seq"}, names)
+	require.Equal(t, []string{"ts", "ts__ns_", "ts__ns", "_pos__", "_pos_", "_day_", "TS_", "_File_", "_SEQ_", "_seq"}, names)
 	require.Regexp(t, `^/lake/_t-1-[0-9a-f]{8}$`, h.version().home.path)
 }
 

@@ -80,6 +80,9 @@ type lakeTable struct {
 	// listed is the version that the outside catalog is known to have.
 	listed *version
 
+	// loadedSeq is the commit of the version that Load found, even if that had been moved.
+	loadedSeq uint64
+
 	garbage garbage
 	// held is the files that the last removal had to leave.
 	held []string
@@ -109,11 +112,15 @@ func New(options Options) (*Lake, error) {
 
 const tablesLoadedAtOnce = 8
 
-// Load reads the owner's tables. It may be called again for as long as nothing has been changed.
+// Load reads the owner's tables, and removes nothing. It may be called again for as long as nothing
+// has been changed. It fails with sqlerr.NotReady if the files that the owner needs are in another lake.
 func (l *Lake) Load(ctx context.Context) error {
 	names, err := l.options.Store.List(ctx, l.options.Dir)
 	if err != nil {
 		return vfs.Failure(err)
+	}
+	if err := l.checkNeededFolders(names); err != nil {
+		return err
 	}
 	tables := map[uint64]*lakeTable{}
 	for _, name := range names {
@@ -133,6 +140,28 @@ func (l *Lake) Load(ctx context.Context) error {
 	return nil
 }
 
+// checkNeededFolders keeps the owner's only copies from being spread over two lakes.
+func (l *Lake) checkNeededFolders(sorted []string) error {
+	for _, file := range slices.Sorted(maps.Keys(l.needed())) {
+		name, _, _ := strings.Cut(file, "/")
+		if _, found := slices.BinarySearch(sorted, name); !found {
+			return sqlerr.New(sqlerr.NotReady, "the lake in %s lacks the folder %s, which holds evicted rows", l.options.Dir, name).
+				WithHint("start the server with its former --lake, or copy that folder here; if it is lost, drop its table")
+		}
+	}
+	return nil
+}
+
+// NewestLoaded returns the latest commit that Load found in any folder.
+func (l *Lake) NewestLoaded() (seq uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, t := range l.tables {
+		seq = max(seq, t.loadedSeq)
+	}
+	return seq
+}
+
 func (l *Lake) isLoaded() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -145,11 +174,11 @@ func (l *Lake) loadTable(ctx context.Context, t *lakeTable) error {
 	case isDamage(err):
 		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s cannot be read: %w", t.home.path, err).
 			WithHint("remove its metadata folder, and the table will be exported again")
-	case err != nil:
+	case err != nil || v == nil:
 		return err
-	case v == nil:
-		// No metadata may outlive its table, to be taken for a version of the next one.
-		return t.home.removeMetadata(ctx)
+	}
+	if t.loadedSeq = v.seq; v.isMoved() {
+		return nil
 	}
 	// The process that made this version may have died before it was durable.
 	t.current, t.garbage.inherited = v, v

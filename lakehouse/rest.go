@@ -140,7 +140,7 @@ type restCatalog struct {
 func (c restCatalog) onceLoaded(answer restHandler) restHandler {
 	return func(header http.Header, r *http.Request) (any, *restError) {
 		if !c.lake.isLoaded() {
-			return nil, &restError{"the lake's store has not been reached since the server started", "ServiceUnavailableException", http.StatusServiceUnavailable}
+			return nil, &restError{"the lake has not been opened since the server started; last_error in system.tables says why", "ServiceUnavailableException", http.StatusServiceUnavailable}
 		}
 		return answer(header, r)
 	}

@@ -2,6 +2,7 @@ package lakehouse
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -35,9 +36,9 @@ func (f field) elementID() int { return f.id + 1 }
 // dayFieldName is the partition field's name, which no column may share.
 const dayFieldName = "_day"
 
-// reservedNames cannot name a column: Spark takes all but the first for its own.
+// reservedNames cannot name a column: Spark takes all but the first two for its own.
 var reservedNames = []string{
-	dayFieldName, "_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id",
+	dayFieldName, catalogpb.SeqName, "_file", "_pos", "_deleted", "_spec_id", "_partition", "_row_id",
 	"_last_updated_sequence_number", "_change_type", "_change_ordinal", "_commit_snapshot_id",
 }
 
@@ -51,23 +52,29 @@ type shape struct {
 
 func shapeOf(def *catalogpb.Table) *shape {
 	s := &shape{def: def}
+	// Spark and DuckDB ignore case, and open no table in which two names then agree.
 	taken := map[string]bool{}
-	for _, name := range reservedNames {
-		taken[name] = true
-	}
-	for _, column := range def.Columns {
-		taken[column.Name] = true
+	take := func(name string) (wasFree bool) {
+		name = strings.ToLower(name)
+		wasFree, taken[name] = !taken[name], true
+		return wasFree
 	}
 	freeName := func(name string) string {
-		for taken[name] {
+		for !take(name) {
 			name += "_"
 		}
-		taken[name] = true
 		return name
+	}
+	for _, name := range reservedNames {
+		take(name)
+	}
+	keepsName := make([]bool, len(def.Columns))
+	for at, column := range def.Columns {
+		keepsName[at] = take(column.Name)
 	}
 	for at, column := range def.Columns {
 		f := field{id: fieldID(column.Id), name: column.Name, required: column.NotNull, source: at, sourceType: column.ValueType()}
-		if slices.Contains(reservedNames, f.name) {
+		if !keepsName[at] {
 			f.name = freeName(f.name)
 		}
 		s.columns, s.fields = append(s.columns, column.Id), append(s.fields, f)

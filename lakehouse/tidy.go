@@ -55,7 +55,7 @@ func (l *Lake) Tidy(ctx context.Context, id uint64, now time.Time) error {
 }
 
 // Purge leaves a table with one snapshot, and with no file or manifest entry that only an earlier
-// one had, whoever may be reading it.
+// one had, whichever other engine may be reading it. The files that are Spared stay.
 func (l *Lake) Purge(ctx context.Context, id uint64) error {
 	return l.upkeep(ctx, id, func(t *lakeTable) error {
 		e := newEdit(t.current, shapeOf(t.current.def))
@@ -95,7 +95,7 @@ func (l *Lake) expire(ctx context.Context, t *lakeTable, now time.Time) error {
 	if err := builder.RemoveSnapshots(expired, false); err != nil {
 		return err
 	}
-	next := &version{home: v.home, number: v.number + 1, manifests: v.manifests, full: v.full}
+	next := &version{home: v.home, number: v.number + 1, manifests: v.manifests}
 	if err := next.build(builder); err != nil {
 		return err
 	}
@@ -135,6 +135,21 @@ func (l *Lake) needed() map[string]bool {
 		return nil
 	}
 	return l.options.Needed()
+}
+
+// Spared lists the files of a table that the owner needs and the current snapshot lacks.
+func (l *Lake) Spared(id uint64) (names []string) {
+	v := l.current(id)
+	if v == nil {
+		return nil
+	}
+	live, dir := v.paths(), l.relative(v.home.dataDir())
+	for name := range l.needed() {
+		if path.Dir(name) == dir && !live[l.options.Dir+"/"+name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Drop removes a table and its files. Those that the owner needs stay until a later call.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"freshet/exec/exectest" //nolint:depguard // It is the model of the scan contract.
+	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
 	"freshet/lakehouse/tablefiles"
 )
@@ -176,4 +177,17 @@ func TestALostOrEmptyNewestVersionIsDamage(t *testing.T) {
 		require.Equal(t, sqlerr.Corrupt, sqlerr.CodeOf(err))
 		require.ErrorContains(t, err, path)
 	}
+}
+
+func TestARestartRewritesNoFullFile(t *testing.T) {
+	h := newHarness(t, 1, readings())
+	h.budget = memory.NewBudget(1 << 20)
+	h.crash()
+	h.appendReadings(5000, 1)
+	h.vacuum()
+	files := h.lake.Files(1)
+	require.Greater(t, len(files), 2)
+	h.crash()
+	h.vacuum()
+	require.ElementsMatch(t, files, h.lake.Files(1))
 }

@@ -44,8 +44,6 @@ type version struct {
 	seq         uint64
 	manifests   []tablefiles.Manifest
 	files       []dataFile
-	// full holds the paths of files that are known to be near the most that the writer can sort at once.
-	full map[string]bool
 }
 
 // tableName is a schema and a name in it.
@@ -77,7 +75,7 @@ func isDamage(err error) bool {
 }
 
 // loadVersion returns nil for a folder that holds no table. A crash in a table's first export or
-// in its removal leaves one, and so does a move or a copy: the metadata then names other files.
+// in its removal leaves one.
 func loadVersion(ctx context.Context, home folder) (*version, error) {
 	names, err := home.store.List(ctx, home.metadataDir())
 	if err != nil {
@@ -99,18 +97,21 @@ func loadVersion(ctx context.Context, home folder) (*version, error) {
 	if v.metadata, v.text, err = tablefiles.ReadMetadata(ctx, home.store, home.versionPath(v.number)); err != nil {
 		return nil, err
 	}
-	if v.metadata.Location() != home.path {
-		return nil, nil
-	}
 	snapshot := v.metadata.CurrentSnapshot()
 	if !isOurs(snapshot) {
 		return nil, sqlerr.New(sqlerr.Corrupt, "%s was not written by Freshet", home.versionPath(v.number))
 	}
-	if v.manifests, err = tablefiles.ReadSnapshot(ctx, home.store, snapshot); err != nil {
-		return nil, err
+	if !v.isMoved() {
+		if v.manifests, err = tablefiles.ReadSnapshot(ctx, home.store, snapshot); err != nil {
+			return nil, err
+		}
 	}
 	return v, v.index()
 }
+
+// isMoved reports whether the folder is not where the version was written. It then names other
+// files, and only its properties can be trusted.
+func (v *version) isMoved() bool { return v.metadata.Location() != v.home.path }
 
 // index fills in what follows from the metadata and the manifests.
 func (v *version) index() (err error) {

@@ -118,13 +118,20 @@ func (e *eviction) shareOf(exported scan.ExportedFile) share {
 	return share{exported.Name, min(e.through, exported.MaxSeq)}
 }
 
+// serves reports whether an outline covers a wanted share, with the columns that the table's key needs.
+func (f *file) serves(def *catalogpb.Table, wanted map[share]bool) bool {
+	key := keyColumns(def)
+	return wanted[f.share()] && (key == nil || slices.Equal(key, f.Outline().Local))
+}
+
 func (e *eviction) due() bool {
+	def := e.currentLayout().def
 	e.mu.Lock()
 	files := e.trees[0].files
 	e.advances, e.through = e.through > e.evicted, max(e.through, e.evicted)
 	e.mu.Unlock()
 	shares := e.shares()
-	return e.advances || slices.ContainsFunc(files, func(f *file) bool { return f.Outline() != nil && !shares[f.share()] })
+	return e.advances || slices.ContainsFunc(files, func(f *file) bool { return f.Outline() != nil && !f.serves(def, shares) })
 }
 
 func (e *eviction) run(ctx context.Context) error {
@@ -150,7 +157,7 @@ func (e *eviction) run(ctx context.Context) error {
 func (e *eviction) write(ctx context.Context, files []*file) (dropped []uint64, err error) {
 	wanted := e.shares()
 	for _, f := range files {
-		if f.Outline() != nil && wanted[f.share()] {
+		if f.Outline() != nil && f.serves(e.rows.Shape.Table, wanted) {
 			delete(wanted, f.share())
 		} else if err := e.consider(ctx, f); err != nil {
 			return nil, err

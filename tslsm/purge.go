@@ -59,6 +59,18 @@ func (s *Store) AwaitReaders(ctx context.Context, id, seq uint64) error {
 	}, busy(t, "an older statement or subscription may still read its deleted rows"))
 }
 
+// AwaitScans returns when LakeFiles has none of some files, which a table's outlines have ceased to name.
+func (s *Store) AwaitScans(ctx context.Context, id uint64, lakeFiles []string) error {
+	t := s.table(id)
+	if t == nil {
+		return nil
+	}
+	return await(ctx, func() (bool, error) {
+		needed := s.LakeFiles()
+		return !slices.ContainsFunc(lakeFiles, func(name string) bool { return needed[name] }), nil
+	}, busy(t, "a running statement reads a Parquet file that has been replaced"))
+}
+
 // Purge is Compact, after which neither the log nor the series' tags hold anything of the rows
 // that it left out. It seals every table, since they share the log.
 func (s *Store) Purge(ctx context.Context, id uint64) error {

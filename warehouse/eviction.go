@@ -84,14 +84,7 @@ func (t *tiering) diskIsShort() (bool, error) {
 // held, and its files where they are.
 func (t *tiering) evict(ctx context.Context, id, through uint64) error {
 	return t.inTurn(ctx, id, func() error {
-		if through == 0 && t.w.store.Evicted(id) == 0 {
-			return nil
-		}
-		contents, exported := t.w.lake.Contents(id)
-		if !exported {
-			return nil
-		}
-		state, err := t.table(id), t.w.store.Evict(ctx, id, contents, through)
+		state, err := t.table(id), t.evictNow(ctx, id, through)
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if ctx.Err() == nil {
@@ -99,6 +92,17 @@ func (t *tiering) evict(ctx context.Context, id, through uint64) error {
 		}
 		return err
 	})
+}
+
+func (t *tiering) evictNow(ctx context.Context, id, through uint64) error {
+	if through == 0 && t.w.store.Evicted(id) == 0 {
+		return nil
+	}
+	contents, exported := t.w.lake.Contents(id)
+	if !exported {
+		return nil
+	}
+	return t.w.store.Evict(ctx, id, contents, through)
 }
 
 // catchUp exports a table on every core, and applies hot.
@@ -122,6 +126,10 @@ func (t *tiering) purge(ctx context.Context, id, seq uint64) error {
 		return err
 	}
 	if err := t.w.store.Purge(ctx, id); err != nil {
+		return err
+	}
+	// A scan that sees none of the deleted rows may yet have their file open.
+	if err := t.w.store.AwaitScans(ctx, id, t.w.lake.Spared(id)); err != nil {
 		return err
 	}
 	return t.inTurn(ctx, id, func() error { return t.w.lake.Purge(ctx, id) })

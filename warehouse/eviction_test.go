@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"freshet/exec/exectest"
+	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 )
 
@@ -177,6 +178,23 @@ func TestOnlyTheRowsThatAreNeededAreReadFromTheLake(t *testing.T) {
 	requireError(t, err, sqlerr.IO, ".parquet")
 }
 
+func TestAKeyAddedAfterEvictionIsCheckedWithoutTheLake(t *testing.T) {
+	h := newHarness(t, Tuning{}, someDays+"; CREATE UNIQUE INDEX ON t (k, ts); CHECKPOINT")
+	h.restartWithoutLakeFiles()
+	h.exec("INSERT INTO t VALUES ('2024-01-01 00:00:11', 1, -1)")
+	_, err := h.try("INSERT INTO t VALUES ('2024-01-01 00:00:10', 1, -1)")
+	requireError(t, err, sqlerr.UniqueViolation)
+}
+
+func TestAFailedEvictionIsForgottenOnceNoneIsDue(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE STREAM t (k INT); INSERT INTO t VALUES (1); CHECKPOINT")
+	require.NoError(t, os.Remove(h.lakeDataFiles()[0]))
+	_, err := h.try("ALTER TABLE t SET (hot = '0'); CHECKPOINT")
+	requireError(t, err, sqlerr.IO, ".parquet")
+	h.exec("ALTER TABLE t SET (hot = '1 day'); CHECKPOINT")
+	h.expect("SELECT last_error, evicted_rows FROM system.tables", "NULL 0")
+}
+
 func TestATableIsDescribedWithoutTheLake(t *testing.T) {
 	h := newHarness(t, Tuning{}, someDays)
 	h.restartWithoutLakeFiles()
@@ -222,14 +240,6 @@ func TestEvictedRowsOutliveTheLakesMetadata(t *testing.T) {
 	h.checkLake()
 	h.exec("VACUUM (PURGE)")
 	require.Len(t, h.lakeDataFiles(), 1)
-
-	h.config.LakeURL = t.TempDir()
-	h.restart()
-	_, err := h.try("CHECKPOINT")
-	requireError(t, err, sqlerr.IO, ".parquet")
-	h.config.LakeURL = ""
-	h.restart()
-	h.expect("SELECT sum(v) FROM t", "5050")
 }
 
 func TestARunningQueryKeepsItsFiles(t *testing.T) {
@@ -257,6 +267,23 @@ func TestRetentionReachesEvictedDays(t *testing.T) {
 	h.expect("SELECT count(*), max(k) FROM t", "100 100")
 	h.exec("VACUUM")
 	h.expect("SELECT rows, evicted_rows FROM system.tables", "100 100")
+}
+
+func TestPurgeWaitsForAScanOfAReplacedFile(t *testing.T) {
+	h := newHarness(t, Tuning{}, someDays)
+	replaced := h.lakeDataFiles()
+	h.exec("DELETE FROM t WHERE v % 1000 = 0")
+	def, snapshot := h.w.store.Catalog().Find(DefaultSchema, "t"), h.w.store.Snapshot()
+	defer snapshot.Release()
+	running, err := snapshot.Source(def.Id).Scan(t.Context(), scan.Request{Columns: []uint32{def.TimeColumn}})
+	require.NoError(t, err)
+	h.exec("VACUUM")
+	// A purge that does not wait is over long before this.
+	time.AfterFunc(300*time.Millisecond, running.Close)
+	h.exec("VACUUM (PURGE)")
+	for _, file := range replaced {
+		require.NoFileExists(t, file)
+	}
 }
 
 // filesWith lists the files that hold some bytes as they are.

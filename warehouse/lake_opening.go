@@ -7,7 +7,8 @@ import (
 	"freshet/internal/sqlerr"
 )
 
-// lakeOpening is the first reading of the lake, which waits for a store that is down at the start.
+// lakeOpening is the first reading of the lake, which waits for a store that is down at the start,
+// or that lacks the evicted rows.
 type lakeOpening struct {
 	// turn is held, by sending to it, for an attempt. done is closed by the one that succeeds.
 	turn, done chan struct{}
@@ -26,7 +27,9 @@ func newTiering(w *Warehouse) (*tiering, error) {
 	t.lake = lakeOpening{turn: make(chan struct{}, 1), done: make(chan struct{}), startSeq: snapshot.Seq()}
 	err := t.openLake(w.life)
 	// With no table to serve, a mistaken address is likelier than an outage.
-	if err == nil || sqlerr.CodeOf(err) != sqlerr.ConnectionFailure || len(snapshot.Catalog().Tables()) == 0 {
+	isDown := sqlerr.CodeOf(err) == sqlerr.ConnectionFailure && len(snapshot.Catalog().Tables()) > 0
+	// If evicted rows are lost for good, it takes a running server to drop their table.
+	if !isDown && sqlerr.CodeOf(err) != sqlerr.NotReady {
 		return t, err
 	}
 	slog.Warn("starting without the lake, which will be tried again", "error", err)
@@ -60,13 +63,13 @@ func (t *tiering) matchLake(ctx context.Context) error {
 	if err := lake.Load(ctx); err != nil {
 		return err
 	}
+	if newest := lake.NewestLoaded(); newest > t.lake.startSeq {
+		return sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", newest, t.lake.startSeq).
+			WithHint("if the data folder is an older copy, give it the copy of the lake that was made with it, or rebuild its tables in a new one")
+	}
 	var behind []uint64
 	for _, id := range lake.Tables() {
 		exported, _ := lake.Exported(id)
-		if exported > t.lake.startSeq {
-			return sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder ends at commit %d", exported, t.lake.startSeq).
-				WithHint("if the data folder is an older copy, give it the copy of the lake that was made with it")
-		}
 		if store.Catalog().Table(id) != nil && !store.Remembers(id, exported) {
 			behind = append(behind, id)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -247,6 +248,10 @@ func (t *tiering) removeDropped(ctx context.Context) error {
 		}
 		if err := t.inTurn(ctx, id, func() error { return t.w.lake.Drop(ctx, id) }); err != nil {
 			return err
+		}
+		// While a reader keeps the folder, there is more to do in the same turn.
+		if slices.Contains(t.w.lake.Folders(), id) {
+			continue
 		}
 		t.mu.Lock()
 		delete(t.tables, id)

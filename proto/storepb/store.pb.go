@@ -1302,7 +1302,9 @@ type Outline struct {
 	Through    uint64 `protobuf:"varint,3,opt,name=through,proto3" json:"through,omitempty"`
 	TimeColumn uint32 `protobuf:"varint,4,opt,name=time_column,json=timeColumn,proto3" json:"time_column,omitempty"`
 	// For each stretch of rows: where it ends in the SSTable, and where it starts in the Parquet file.
-	Stretches     *Section `protobuf:"bytes,5,opt,name=stretches,proto3" json:"stretches,omitempty"`
+	Stretches *Section `protobuf:"bytes,5,opt,name=stretches,proto3" json:"stretches,omitempty"`
+	// The columns whose blocks are kept in the SSTable all the same.
+	Local         []uint32 `protobuf:"varint,6,rep,packed,name=local,proto3" json:"local,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1368,6 +1370,13 @@ func (x *Outline) GetTimeColumn() uint32 {
 func (x *Outline) GetStretches() *Section {
 	if x != nil {
 		return x.Stretches
+	}
+	return nil
+}
+
+func (x *Outline) GetLocal() []uint32 {
+	if x != nil {
+		return x.Local
 	}
 	return nil
 }
@@ -1657,14 +1666,15 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vlevel_nodes\x18\f \x03(\rR\n" +
 	"levelNodes\x12'\n" +
 	"\x0fsummary_version\x18\r \x01(\rR\x0esummaryVersion\x120\n" +
-	"\aoutline\x18\x0e \x01(\v2\x16.freshet.store.OutlineR\aoutline\"\xa2\x01\n" +
+	"\aoutline\x18\x0e \x01(\v2\x16.freshet.store.OutlineR\aoutline\"\xb8\x01\n" +
 	"\aOutline\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x18\n" +
 	"\athrough\x18\x03 \x01(\x04R\athrough\x12\x1f\n" +
 	"\vtime_column\x18\x04 \x01(\rR\n" +
 	"timeColumn\x124\n" +
-	"\tstretches\x18\x05 \x01(\v2\x16.freshet.store.SectionR\tstretches\"\xda\x01\n" +
+	"\tstretches\x18\x05 \x01(\v2\x16.freshet.store.SectionR\tstretches\x12\x14\n" +
+	"\x05local\x18\x06 \x03(\rR\x05local\"\xda\x01\n" +
 	"\fStoredColumn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\x06blocks\x18\x02 \x01(\v2\x16.freshet.store.SectionR\x06blocks\x12,\n" +

@@ -136,9 +136,8 @@ type Outlining struct {
 // place of Add, and hands each batch to seen.
 func (w *Writer) AddOutline(o Outlining, seen func(part.Rows) error) error {
 	mapped := mapStretches(o.Stretches)
-	w.local = o.Local
 	w.footer.Outline = &storepb.Outline{
-		Name: o.File.Name, Size: o.File.Size, Through: o.Through, TimeColumn: o.Shape.Table.TimeColumn,
+		Name: o.File.Name, Size: o.File.Size, Through: o.Through, TimeColumn: o.Shape.Table.TimeColumn, Local: o.Local,
 		Stretches: w.section(int32s(mapped.ends), int64s(mapped.starts)),
 	}
 	if w.summary != nil {
@@ -184,5 +183,5 @@ func nextRuns(batch *scan.Batch, rest []Stretch) []Stretch {
 
 // keepsBlocks reports whether the file being written holds the values of a column.
 func (w *Writer) keepsBlocks(at int) bool {
-	return w.footer.Outline == nil || slices.Contains(w.local, w.shape.Columns[at].Id)
+	return w.footer.Outline == nil || slices.Contains(w.footer.Outline.Local, w.shape.Columns[at].Id)
 }

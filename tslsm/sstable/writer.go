@@ -43,8 +43,6 @@ type Writer struct {
 	summary *summaryBuilder
 	// lastRows lists the rows of the stripe that end a series.
 	lastRows []uint32
-	// local lists the columns whose blocks an outline keeps.
-	local []uint32
 }
 
 type columnWriter struct {
