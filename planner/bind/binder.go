@@ -55,6 +55,10 @@ type Binder struct {
 	// body is nil for the statement's own text, and references unless that is to be stored.
 	body       *body
 	references *references
+	// viewQuery is the outermost block of body, if that is a view.
+	viewQuery *pg.SelectStmt
+	// InPlace lists the materialized views, by id, whose queries are to be run where they are named.
+	InPlace []uint64
 
 	relations, exprNodes int
 	volatileCalls        int

@@ -38,6 +38,10 @@ type Statement struct {
 	// Checkpoint says that the VACUUM in Node was written as CHECKPOINT, which takes the same
 	// list of tables.
 	Checkpoint bool
+	// Activate and Deactivate say likewise that it was written as one of those.
+	Activate, Deactivate bool
+	// AddedColumn is the text after AS in ALTER MATERIALIZED VIEW ... ADD COLUMN.
+	AddedColumn string
 	// Describe says that the query in Node is to be described, and not run.
 	Describe bool
 	// Emit is nil unless the statement ends with EMIT CHANGES.
