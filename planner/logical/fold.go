@@ -26,7 +26,7 @@ func (e *Expr) Fold(zone *time.Location) *Expr {
 		if value := vector.New(e.Type); convert.Cast(value, e.Args[0].Value, nil, zone) == nil {
 			return Constant(value)
 		}
-	case e.Op == OpCall && e.Volatility == function.Immutable:
+	case e.Op == OpCall && e.Volatility == function.Immutable && !slices.ContainsFunc(e.Args, isHuge):
 		args := make([]*vector.Vector, len(e.Args))
 		for i, arg := range e.Args {
 			args[i] = arg.Value
@@ -37,6 +37,9 @@ func (e *Expr) Fold(zone *time.Location) *Expr {
 	}
 	return e
 }
+
+// isHuge reports whether work on a constant is left to the execution, which can be cancelled.
+func isHuge(e *Expr) bool { return len(e.Value.Data) > 1<<16 }
 
 // foldLogic simplifies AND, which any FALSE decides, or OR, which any TRUE does.
 func foldLogic(e *Expr, deciding bool) *Expr {
