@@ -175,7 +175,10 @@ func (h *history) step() error {
 	case choice < 64 && h.evicts:
 		return h.evict()
 	case choice == 64 || choice == 65:
-		return h.store.Purge(ctx, t.id)
+		if err := h.store.Purge(ctx, t.id); err != nil {
+			return err
+		}
+		return h.store.PurgeLog(ctx)
 	}
 	return h.change()
 }

@@ -71,17 +71,20 @@ func (s *Store) AwaitScans(ctx context.Context, id uint64, lakeFiles []string) e
 	}, busy(t, "a running statement reads a Parquet file that has been replaced"))
 }
 
-// Purge is Compact, after which neither the log nor the series' tags hold anything of the rows
-// that it left out. It seals every table, since they share the log.
+// Purge is Compact, and erases the tags of the series that it left no row. PurgeLog must follow.
 func (s *Store) Purge(ctx context.Context, id uint64) error {
 	if err := s.Compact(ctx, id); err != nil {
 		return err
 	}
 	if t := s.table(id); t != nil && t.series.Tags().Erasable() {
-		if err := await(ctx, func() (bool, error) { return t.eraseSeries(ctx) }, busy(t, "writers never pause")); err != nil {
-			return err
-		}
+		return await(ctx, func() (bool, error) { return t.eraseSeries(ctx) }, busy(t, "writers never pause"))
 	}
+	return nil
+}
+
+// PurgeLog leaves no earlier commit in the log, and no erased tag in a file. It seals every table,
+// since they share the log.
+func (s *Store) PurgeLog(ctx context.Context) error {
 	if err := s.log.Renew(); err != nil {
 		return err
 	}

@@ -116,8 +116,8 @@ func (t *tiering) catchUp(ctx context.Context, id uint64, vacuum bool) error {
 	return nil
 }
 
-// purge follows a VACUUM that began after a commit, and leaves in no file the rows that were
-// removed by then.
+// purge follows a VACUUM that began after a commit, and leaves the rows that were removed by then
+// in no file but the log and the series' tags, which Store.PurgeLog rewrites.
 func (t *tiering) purge(ctx context.Context, id, seq uint64) error {
 	if err := t.w.store.AwaitReaders(ctx, id, seq); err != nil {
 		return err

@@ -286,6 +286,13 @@ func TestPurgeWaitsForAScanOfAReplacedFile(t *testing.T) {
 	}
 }
 
+func TestPurgeReachesTheLastTableThatWasDropped(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('zq7Kx2pW'); DROP TABLE t")
+	require.NotEmpty(t, h.filesWith("zq7Kx2pW"))
+	h.exec("VACUUM (PURGE)")
+	require.Empty(t, h.filesWith("zq7Kx2pW"))
+}
+
 // filesWith lists the files that hold some bytes as they are.
 func (h *harness) filesWith(secret string) (found []string) {
 	require.NoError(h, fs.WalkDir(os.DirFS(h.config.Dir), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -34,11 +34,13 @@ func TestEvictedRowsAreNeverSpreadOverTwoLakes(t *testing.T) {
 	h.config.LakeURL = ""
 	h.restart()
 	h.expect("SELECT sum(v % 1000) FROM t", "14985000")
-	h.expect("SELECT k FROM u", "1")
+	h.expect("CHECKPOINT; SELECT k FROM u", "1")
+	h.restart()
+	h.exec("DROP TABLE u; CHECKPOINT")
 
 	h.config.LakeURL = other
 	h.restart()
-	h.exec("DROP TABLE t; CHECKPOINT")
+	h.exec("DROP TABLE t; " + evictsOneRow)
 	h.expect("SELECT evicted_rows, last_error FROM system.tables", "1 NULL")
 }
 
@@ -51,11 +53,23 @@ func TestAnOlderDataFolderLeavesANewerLakeAlone(t *testing.T) {
 	h.exec(evictsOneRow)
 	require.NoError(t, h.w.Close())
 	require.NoError(t, os.CopyFS(copied, os.DirFS(lake)))
-	// A refusal must leave the cause of the next.
-	for _, place := range []string{lake, copied, copied} {
-		_, err := Open(Config{Dir: older, LakeURL: place})
-		requireError(t, err, sqlerr.Corrupt, "the data folder ends at commit")
+	requireRefusals := func() {
+		for _, place := range []string{lake, copied} {
+			_, err := Open(Config{Dir: older, LakeURL: place})
+			requireError(t, err, sqlerr.Corrupt, "the lake has commit")
+		}
 	}
+	requireRefusals()
+
+	// Without a lake, it makes more commits than the lake has.
+	restored := &harness{TB: t, config: Config{Dir: older, LakeURL: t.TempDir()}}
+	for range 2 {
+		restored.open()
+		restored.exec("INSERT INTO t (k) SELECT generate_series(1, 100)")
+		require.NoError(t, restored.w.Close())
+	}
+	requireRefusals()
+
 	h.config.LakeURL = copied
 	h.open()
 	h.expect("CHECKPOINT; SELECT k FROM u", "1")

@@ -38,6 +38,9 @@ func (x *execution) maintain(ctx context.Context) error {
 			return err
 		}
 	}
+	if vacuum != nil && vacuum.Purge {
+		return x.w.store.PurgeLog(ctx)
+	}
 	return nil
 }
 
