@@ -34,7 +34,7 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 29
+    assert run.stdout.count("\n## ") == 35
     # Their peers are ClickHouse and Flink.
     unjudged = [section.partition("\n")[0] for section in run.stdout.split("\n## ") if "not judged" in section]
     assert unjudged == ["12,000 sensors with two views", "Nexmark, 2,000 events"]
