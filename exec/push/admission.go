@@ -138,13 +138,7 @@ func (a *admission) plan(ctx *op.Context) (columns []int, newStep func() extensi
 	}
 	null := vector.New(a.timeType)
 	null.AppendNulls(1)
-	return nil, func() extension {
-		var cutoffs vector.Vector
-		return func(b *op.Batch) (*vector.Vector, []uint32, error) {
-			cutoffs = null.Repeat(0, b.Len)
-			return &cutoffs, b.Sel, nil
-		}
-	}
+	return constant(null)(ctx)
 }
 
 // judge is one cursor's buffers.

@@ -56,3 +56,16 @@ func (e *extended) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		}
 	})}, nil
 }
+
+// constant is the plan of a column that has one value throughout.
+func constant(value *vector.Vector) func(*op.Context) ([]int, func() extension) {
+	return func(*op.Context) ([]int, func() extension) {
+		return nil, func() extension {
+			var column vector.Vector
+			return func(b *op.Batch) (*vector.Vector, []uint32, error) {
+				column = value.Repeat(0, b.Len)
+				return &column, b.Sel, nil
+			}
+		}
+	}
+}

@@ -62,6 +62,7 @@ type Flow struct {
 	// leaves has each node after those that it reads.
 	leaves  []*leaf
 	shelves []*shelf
+	windows []*Window
 	root    op.Operator
 	keyed   bool
 	// reorders says that some node gives its rows in an order of its own.
@@ -108,6 +109,12 @@ func NewFlow(spec Spec) *Flow { return &Flow{spec: spec} }
 func (f *Flow) SetRoot(root, maker op.Operator, filtered bool) {
 	l, key := keyOf(maker)
 	f.root, f.keyed = root, len(f.spec.Key) > 0 || key != nil && len(key) == 0
+	for _, w := range f.windows {
+		// A key that passes through a window is a GROUP BY's, or that of a table with no retention.
+		if _, recomputes := w.node.(*recomputed); recomputes && f.spec.Shelves != nil && (!f.keyed || l != nil) {
+			w.keepPast()
+		}
+	}
 	if l == nil || filtered || !f.keyed || f.spec.InWriteOrder {
 		return
 	}

@@ -22,7 +22,8 @@ type expiry struct {
 
 // Freeze takes in an expiry, at the moment just before it. It is a step that removes the expiring
 // rows, but each GROUP BY and top-N that they reach puts them on its frozen shelf, and so stays as
-// it is. What it holds is from then on that shelf plus the stored rows.
+// it is. What it holds is from then on that shelf plus the stored rows. Other window functions
+// shelve the rows that they still need (window_past.go).
 func (f *Flow) Freeze(ctx *op.Context, at Moment, table uint64, before int64) error {
 	defer f.endStep()
 	f.freezing = &expiry{table, before}
@@ -107,7 +108,7 @@ func among(input op.Operator, columns []int, keys *keymap.Map) op.Operator {
 	return having(narrowed(input, wishesFor(keys.Keys(), vector.Iota(nil, 0, keys.Len()), columns)), columns, keys, true)
 }
 
-// frozenRows is the expired rows that a top-N has kept. Its shelf has a partition's key, a row's
+// frozenRows is the expired rows that a top-N or a window has kept. Its shelf has a partition's key, a row's
 // number in it, and then the other columns.
 type frozenRows struct {
 	shelf *shelf
@@ -118,24 +119,37 @@ type frozenRows struct {
 	stored, places []int
 }
 
-// newFrozenRows also returns the rows as a leaf, which advances before its owner.
-func (f *Flow) newFrozenRows(owner *leaf, columnTypes []types.Type, keys []int) (*frozenRows, op.Operator) {
-	width := len(columnTypes)
+func (f *Flow) newFrozenRows(owner *leaf, columnTypes []types.Type, keys []int) *frozenRows {
+	width, numbered := len(columnTypes), append(slices.Clip(columnTypes), types.Int64)
 	others := slices.DeleteFunc(span(0, width), func(column int) bool { return slices.Contains(keys, column) })
 	n := &frozenRows{owner: owner, keys: keys, stored: slices.Concat(keys, []int{width}, others)}
 	for column := range width {
 		n.places = append(n.places, slices.Index(n.stored, column))
 	}
 	tops := slices.DeleteFunc(slices.Clone(f.shelves), func(s *shelf) bool { return !slices.Contains(s.Columns, "number") })
-	description := Shelf{Name: fmt.Sprintf("top%d.frozen", len(tops)), Types: op.Pick(nil, owner.types, n.stored), Keys: len(keys) + 1, Frozen: true}
+	description := Shelf{Name: fmt.Sprintf("top%d.frozen", len(tops)), Types: op.Pick(nil, numbered, n.stored), Keys: len(keys) + 1, Frozen: true}
 	for _, column := range n.stored {
 		description.Columns = append(description.Columns, fmt.Sprintf("column%d", column))
 	}
 	description.Columns[len(keys)] = "number"
 	n.shelf = f.newShelf(description)
+	return n
+}
+
+// newLeafBefore returns a leaf that advances just before another.
+func (f *Flow) newLeafBefore(reader *leaf, columnTypes []types.Type, n node) *leaf {
 	l := &leaf{flow: f, types: columnTypes, node: n}
-	f.leaves = slices.Insert(f.leaves, slices.Index(f.leaves, owner), l)
-	return n, l
+	f.leaves = slices.Insert(f.leaves, slices.Index(f.leaves, reader), l)
+	return l
+}
+
+// numbered returns the shelf's rows, each followed by its number.
+func (n *frozenRows) numbered() (op.Operator, error) {
+	all, err := n.shelf.read()
+	if err != nil {
+		return nil, err
+	}
+	return pick(all, append(slices.Clip(n.places), len(n.keys))), nil
 }
 
 func (n *frozenRows) advance(ctx *op.Context) (gone, fresh rows, err error) {
@@ -175,9 +189,9 @@ func (n *frozenRows) within(r *region) (op.Operator, error) {
 	return among(all, n.keys, r.keys), nil
 }
 
-// write replaces rows by their partition and number. A partition never has fewer than before.
-func (n *frozenRows) write(ctx *op.Context, numbered op.Operator) error {
-	return op.Emit(ctx, pick(numbered, n.stored), func(b *vector.Batch) error { return n.shelf.write(ctx, b, Upsert) })
+// write replaces or deletes rows by their partition and number.
+func (n *frozenRows) write(ctx *op.Context, numbered op.Operator, change Op) error {
+	return op.Emit(ctx, pick(numbered, n.stored), func(b *vector.Batch) error { return n.shelf.write(ctx, b, change) })
 }
 
 func (*frozenRows) release() {}

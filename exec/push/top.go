@@ -32,9 +32,8 @@ func (f *Flow) newTop(w *Window, limit int64) *top {
 	t := &top{flow: f, spec: w.spec, limit: limit, width: len(w.input.Types()), types: w.types}
 	candidates := w.input
 	if f.spec.Shelves != nil {
-		var shelved op.Operator
-		t.frozen, shelved = f.newFrozenRows(w.leaf, w.input.Types(), w.spec.Partition)
-		candidates = op.NewUnion(candidates, shelved)
+		t.frozen = f.newFrozenRows(w.leaf, w.input.Types(), w.spec.Partition)
+		candidates = op.NewUnion(candidates, f.newLeafBefore(w.leaf, w.input.Types(), t.frozen))
 	}
 	t.input = f.newInput(candidates, keying{keys: w.spec.Partition, time: NoTime}, kept)
 	return t
@@ -190,13 +189,13 @@ func (t *top) rankAgainstAll(ctx *op.Context, touched *region) (before, after ro
 }
 
 // freeze shelves the best of the expiring rows and of those shelved before. Any of them may yet
-// be a winner, and no other can.
+// be a winner, and no other can. A partition never has fewer than before, so none is deleted.
 func (t *top) freeze(ctx *op.Context, touched *region) error {
 	shelved, err := t.frozen.within(touched)
 	if err != nil {
 		return err
 	}
-	return t.frozen.write(ctx, t.ranked(uncounted(shelved).plus(t.input.removed)).Operator)
+	return t.frozen.write(ctx, t.ranked(uncounted(shelved).plus(t.input.removed)).Operator, Upsert)
 }
 
 func (t *top) present(_ *op.Context, wanted []op.Wanted) (op.Operator, error) {

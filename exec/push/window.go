@@ -18,6 +18,14 @@ type Window struct {
 	spec  window.Spec
 	// numbers says that every function is row_number.
 	numbers bool
+	// lastPlace, unless nil, is the worst rank that is wanted.
+	lastPlace *place
+}
+
+// place is a value in the column of a ranking.
+type place struct {
+	column int
+	limit  int64
 }
 
 // Window returns the leaf for some window functions, all of which are row_number if it numbers.
@@ -25,8 +33,14 @@ func (f *Flow) Window(input op.Operator, spec window.Spec, numbers bool) *Window
 	ties := tieBreakers(input, spec)
 	spec.Order, spec.Ties = slices.Concat(spec.Order, ties), len(ties)
 	build := func(sides ...op.Operator) op.Operator { return window.New(sides[0], spec) }
-	n := f.newRecomputed(build, []Side{{Rows: input, Keys: spec.Partition, Outputs: spec.Partition, Time: NoTime}})
-	return &Window{leaf: f.newLeaf(build(input).Types(), n), input: input, spec: spec, numbers: numbers}
+	w := &Window{input: input, spec: spec, numbers: numbers}
+	w.leaf = f.newLeaf(build(input).Types(), f.newRecomputed(build, []Side{w.side(input)}))
+	f.windows = append(f.windows, w)
+	return w
+}
+
+func (w *Window) side(input op.Operator) Side {
+	return Side{Rows: input, Keys: w.spec.Partition, Outputs: w.spec.Partition, Time: NoTime}
 }
 
 // tieBreakers returns the further keys that leave a window's order no choice. A step must find
@@ -47,7 +61,11 @@ func tieBreakers(input op.Operator, spec window.Spec) (ties []op.SortKey) {
 
 // KeepFirst is window.Window's.
 func (w *Window) KeepFirst(column int, k int64) {
-	if !w.numbers || column < len(w.input.Types()) {
+	if !w.spec.Ranks() || column < len(w.input.Types()) {
+		return
+	}
+	if !w.numbers {
+		w.lastPlace = &place{column, k}
 		return
 	}
 	if t, ok := w.node.(*top); ok {

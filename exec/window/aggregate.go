@@ -14,7 +14,7 @@ const NoFilter = -1
 // Aggregate is a function of some columns over those rows of each row's frame in which a boolean
 // column is true.
 func Aggregate(function *aggregate.Function, columns []int, filter int, frame Frame) Call {
-	call := Call{result: function.Result, columns: columns, reach: frame.reach()}
+	call := Call{result: function.Result, columns: columns, reach: frame.reach(), vicinity: frame.vicinity()}
 	if filter != NoFilter {
 		call.columns = append(slices.Clip(columns), filter)
 	}

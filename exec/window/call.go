@@ -18,7 +18,11 @@ type Call struct {
 	reach   reach
 	// numbers says that a row's value is at least 1, depends only on the rows ahead of it, and is
 	// above k if k rows that are not its peers are ahead of it.
-	numbers      bool
+	numbers bool
+	// ranks says that its value is its place in the order, with or without gaps.
+	ranks bool
+	// vicinity is nil if its value may depend on rows at any distance.
+	vicinity     *Vicinity
 	newEvaluator func() evaluator
 }
 

@@ -92,7 +92,7 @@ func (s *stretch) count(column, i int) (n int64, known bool) {
 
 // picked is a column at one row of each frame.
 func picked(t types.Type, p picker, alsoRead ...int) Call {
-	return Call{result: t, columns: append(alsoRead, p.column), reach: p.frame.reach(), newEvaluator: func() evaluator { return new(p) }}
+	return Call{result: t, columns: append(alsoRead, p.column), reach: p.frame.reach(), vicinity: p.frame.vicinity(), newEvaluator: func() evaluator { return new(p) }}
 }
 
 type picker struct {

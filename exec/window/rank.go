@@ -7,7 +7,7 @@ import (
 
 // RowNumber counts a partition's rows from 1.
 func RowNumber() Call {
-	return Call{result: types.Int64, numbers: true, newEvaluator: stateless(func(out *vector.Vector, s *stretch) {
+	return Call{result: types.Int64, numbers: true, ranks: true, newEvaluator: stateless(func(out *vector.Vector, s *stretch) {
 		for _, p := range s.parts {
 			numbers := vector.Extend[int64](out, p.hi-p.lo)
 			for i := range numbers {
@@ -19,14 +19,14 @@ func RowNumber() Call {
 
 // Rank is the row number of a row's first peer.
 func Rank() Call {
-	return Call{result: types.Int64, numbers: true, reach: reach{peers: true}, newEvaluator: byPeers(func(p, g part) int64 {
+	return Call{result: types.Int64, numbers: true, ranks: true, reach: reach{peers: true}, newEvaluator: byPeers(func(p, g part) int64 {
 		return int64(g.first - p.first + 1)
 	}).new}
 }
 
 // DenseRank counts a partition's groups of peers from 1.
 func DenseRank() Call {
-	return Call{result: types.Int64, reach: reach{peers: true}, newEvaluator: func() evaluator {
+	return Call{result: types.Int64, ranks: true, reach: reach{peers: true}, newEvaluator: func() evaluator {
 		var groups int64
 		return byPeers(func(p, g part) int64 {
 			if g.lo == p.first {

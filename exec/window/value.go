@@ -21,6 +21,7 @@ func Lead(column int, t types.Type, rows int64, defaultColumn int) Call {
 
 func shifted(column int, t types.Type, shift, defaultColumn int) Call {
 	call := Call{result: t, columns: []int{column}, reach: reach{back: max(0, -shift), ahead: max(0, shift)}}
+	call.vicinity = &Vicinity{Back: call.reach.back, Ahead: call.reach.ahead}
 	if defaultColumn != NoDefault {
 		call.columns = append(call.columns, defaultColumn)
 	}

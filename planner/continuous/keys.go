@@ -40,15 +40,37 @@ func keysOf(node logical.Node) []key {
 	case *logical.Window:
 		// The filter above it keeps one row of each partition.
 		if node.DistinctOn {
-			return append([]key{node.Partition}, keysOf(node.Input)...)
+			return append([]key{node.Partition}, rankedKeys(node.Input)...)
 		}
-		return keysOf(node.Input)
-	case *logical.Filter, *logical.Compute, *logical.Sort, *logical.Limit, *logical.AsofJoin:
+		return rankedKeys(node.Input)
+	case *logical.Limit:
+		return rankedKeys(node.Input)
+	case *logical.Filter, *logical.Compute, *logical.Sort, *logical.AsofJoin:
 		return keysOf(*node.Inputs()[0])
 	case *logical.Join:
 		return joinKeys(node)
 	}
 	return nil
+}
+
+// rankedKeys is keysOf for a reader that keeps expired rows, whose keys new rows may take.
+func rankedKeys(input logical.Node) []key {
+	if listsExpiringRows(input) {
+		return nil
+	}
+	return keysOf(input)
+}
+
+func listsExpiringRows(node logical.Node) bool {
+	switch node := node.(type) {
+	case *logical.Scan:
+		return node.Table.RetentionMicros != nil && storedKey(node) != nil
+	case *logical.Reference:
+		return listsExpiringRows(node.Plan.Root)
+	case *logical.Aggregate:
+		return false
+	}
+	return slices.ContainsFunc(node.Inputs(), func(input *logical.Node) bool { return listsExpiringRows(*input) })
 }
 
 // storedKey also takes the primary key of a stored result, whose columns may be NULL.

@@ -64,7 +64,7 @@ func (r *runner) delete(at *tslsm.Snapshot, seqs []int64) (affected int64, err e
 	case !slices.ContainsFunc(r.feed.Shelves(), isFrozen):
 		affected, err = r.deleteOrphans(at, named)
 	case !r.feed.Keyed():
-		err = sqlerr.Unsupported("DELETE FROM an aggregating view that lacks some of its GROUP BY columns")
+		err = sqlerr.Unsupported("DELETE FROM a view that has no key, and aggregates or ranks rows that have expired,")
 	default:
 		affected, err = r.erase(at, named)
 	}

@@ -1,0 +1,56 @@
+package warehouse
+
+import (
+	"fmt"
+	"testing"
+)
+
+// Each round's rows expire before the next, and the stream whole keeps them for the oracle.
+func TestWindowFunctionsRememberExpiredRows(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE STREAM brief (ts TIMESTAMP, k INT, v INT) WITH (retention = '0');
+		CREATE STREAM whole (ts TIMESTAMP, k INT, v INT)`)
+	var queries []string
+	for _, call := range []string{
+		"lag(v) OVER (PARTITION BY k ORDER BY ts)",
+		"lag(v, 2) OVER (PARTITION BY k ORDER BY ts DESC)",
+		"lead(v) OVER (ORDER BY ts)",
+		"sum(v) OVER (PARTITION BY k ORDER BY ts ROWS BETWEEN 2 PRECEDING AND 1 FOLLOWING)",
+		"sum(v) OVER (PARTITION BY k ORDER BY ts RANGE INTERVAL '7 seconds' PRECEDING)",
+		"sum(v) OVER (PARTITION BY k ORDER BY ts)",
+		"dense_rank() OVER (PARTITION BY k ORDER BY v DESC)",
+	} {
+		rows := "(SELECT ts, k, v, " + call + " AS n FROM %s) r"
+		queries = append(queries, "SELECT * FROM "+rows, "SELECT k, sum(n), min(n), count(n) FROM "+rows+" GROUP BY k", "SELECT k, v FROM "+rows+" WHERE n <= 2")
+	}
+	for i, query := range queries {
+		h.exec(fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS "+query, i, "brief"))
+	}
+	for round := range 5 {
+		for _, stream := range []string{"brief", "whole"} {
+			h.exec(fmt.Sprintf(`INSERT INTO %s SELECT TIMESTAMP '2020-01-01' + i * INTERVAL '1 second', nullif(i %% 3, 0), i * i %% 11
+				FROM generate_series(%d, %d) i`, stream, 8*round, 8*round+7))
+		}
+		h.exec("CHECKPOINT brief")
+		if round == 2 {
+			h.restart()
+		}
+		h.expect("SELECT count(*) FROM brief", "0")
+		for i, query := range queries {
+			stored, oracle := fmt.Sprintf("TABLE v%d", i), fmt.Sprintf(query, "whole")
+			h.expect("(" + stored + " EXCEPT ALL " + oracle + ") UNION ALL (" + oracle + " EXCEPT ALL " + stored + ")")
+		}
+	}
+}
+
+func TestARankingKeepsAnExpiredRowBesideOneWithItsKey(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE TABLE scores (k INT PRIMARY KEY, ts TIMESTAMP, v INT) WITH (retention = '1 hour');
+		CREATE MATERIALIZED VIEW best AS SELECT k, v FROM scores ORDER BY v DESC LIMIT 2;
+		CREATE MATERIALIZED VIEW ranks AS SELECT k, v, rank() OVER (ORDER BY v DESC) FROM scores;
+		INSERT INTO scores VALUES (1, '2020-01-01', 5); CHECKPOINT scores; INSERT INTO scores VALUES (1, now(), 6)`)
+	h.expect("TABLE best", "1 5", "1 6")
+	h.exec("INSERT INTO scores VALUES (2, now(), 8), (3, now(), 9)")
+	h.expect("TABLE best", "2 8", "3 9")
+	h.expect("TABLE ranks", "1 5 4", "1 6 3", "2 8 2", "3 9 1")
+}
