@@ -240,8 +240,8 @@ func isDataError(err error) bool {
 	if err == nil {
 		return false
 	}
-	class := sqlerr.CodeOf(err).Class()
-	return class == sqlerr.DivisionByZero.Class() || class == sqlerr.CardinalityViolation.Class()
+	code := sqlerr.CodeOf(err)
+	return code == sqlerr.LimitExceeded || code.Class() == sqlerr.DivisionByZero.Class() || code.Class() == sqlerr.CardinalityViolation.Class()
 }
 
 // hold keeps what the view may still read of its inputs, now or after a crash.
