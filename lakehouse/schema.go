@@ -52,7 +52,7 @@ type shape struct {
 
 func shapeOf(def *catalogpb.Table) *shape {
 	s := &shape{def: def}
-	// Spark and DuckDB ignore case, and open no table in which two names then agree.
+	// Spark and DuckDB ignore case, and DuckDB opens no table in which two names then agree.
 	taken := map[string]bool{}
 	take := func(name string) (wasFree bool) {
 		name = strings.ToLower(name)

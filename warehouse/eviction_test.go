@@ -287,14 +287,16 @@ func TestPurgeWaitsForAScanOfAReplacedFile(t *testing.T) {
 }
 
 func TestPurgeReachesTheLastTableThatWasDropped(t *testing.T) {
-	h := newHarness(t, Tuning{}, "CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('zq7Kx2pW'); DROP TABLE t")
-	require.NotEmpty(t, h.filesWith("zq7Kx2pW"))
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('"+secret+"'); DROP TABLE t")
+	require.NotEmpty(t, h.filesWithSecret())
 	h.exec("VACUUM (PURGE)")
-	require.Empty(t, h.filesWith("zq7Kx2pW"))
+	require.Empty(t, h.filesWithSecret())
 }
 
-// filesWith lists the files that hold some bytes as they are.
-func (h *harness) filesWith(secret string) (found []string) {
+const secret = "zq7Kx2pW"
+
+// filesWithSecret lists the files that hold its bytes as they are.
+func (h *harness) filesWithSecret() (found []string) {
 	require.NoError(h, fs.WalkDir(os.DirFS(h.config.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -310,7 +312,6 @@ func (h *harness) filesWith(secret string) (found []string) {
 
 // The secret is the greatest of its column, and so is also in every bound of it.
 func TestPurgeLeavesADeletedRowInNoFile(t *testing.T) {
-	const secret = "zq7Kx2pW"
 	for _, create := range []string{
 		"CREATE STREAM t (k INT, v TEXT) WITH (hot = '0'); CREATE INDEX ON t (v)",
 		"CREATE STREAM t (k INT, v TEXT) WITH (series = 'k')",
@@ -321,10 +322,10 @@ func TestPurgeLeavesADeletedRowInNoFile(t *testing.T) {
 			h := newHarness(t, Tuning{}, create+"; CREATE TABLE other (k INT); INSERT INTO other VALUES (1)")
 			h.exec("INSERT INTO t VALUES (0, '" + secret + "'), (1, 'a'); CHECKPOINT t; INSERT INTO t SELECT n, 'a' FROM generate_series(2, 50) n; CHECKPOINT t")
 			h.exec(removal)
-			require.NotEmpty(t, h.filesWith(secret))
+			require.NotEmpty(t, h.filesWithSecret())
 			left := h.exec("SELECT * FROM t")
 			h.exec("VACUUM (PURGE) t")
-			require.Empty(t, h.filesWith(secret), "%s; %s", create, removal)
+			require.Empty(t, h.filesWithSecret(), "%s; %s", create, removal)
 			h.exec("INSERT INTO t VALUES (-1, 'c'), (-2, '" + secret + "')")
 			h.restart()
 			h.expect("SELECT * FROM t WHERE k < 0", "-1 c", "-2 "+secret)
