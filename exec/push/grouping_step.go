@@ -270,7 +270,7 @@ func (g *grouping) compareSlots(now *vector.Batch, lo, hi int) error {
 		if existed && exists && identical(s.before.Cols, int(s.was[lo+i]), now.Cols[keys:], i) {
 			continue
 		}
-		if existed && !(exists && g.upserted) {
+		if existed && (!exists || !g.upserted) {
 			gone, places = append(gone, uint32(i)), append(places, s.was[lo+i])
 		}
 		if exists {

@@ -146,7 +146,7 @@ func (x *index) find(r *region, ids []uint32, reach Reach) (found, unsettled []u
 		x.walk(key, func(row uint32) bool {
 			if time := x.times[row]; time < oldest {
 				bridged := open && time >= earlier(oldest, reach.Gap)
-				if !bridged && !(open && reach.Previous) {
+				if !bridged && (!open || !reach.Previous) {
 					open = false
 					return false
 				}
