@@ -8,10 +8,11 @@ import pyarrow as pa
 from pyarrow import flight
 
 from tests.server import Server, ticket, tuples
+from tests.streaming.sizes import size
 
 Row = tuple[Any, ...]
 # Ends the wait for a change that never comes. It measures nothing.
-PATIENCE = flight.FlightCallOptions(timeout=60)
+PATIENCE = flight.FlightCallOptions(timeout=size(120, 900))
 
 
 class Feed:
