@@ -47,9 +47,11 @@ func loadOptions(command *pb.CommandStatementIngest) (options warehouse.LoadOpti
 		return options, sqlerr.Unsupported("ingest into a temporary table")
 	}
 	for name := range command.Options {
-		return options, sqlerr.Unsupported("the ingest option %q", name)
+		if name != "time" && name != "series" {
+			return options, sqlerr.Unsupported("the ingest option %q", name).WithHint("the options are time and series")
+		}
 	}
-	options = warehouse.LoadOptions{Schema: command.GetSchema(), Table: command.Table}
+	options = warehouse.LoadOptions{Schema: command.GetSchema(), Table: command.Table, StreamOptions: command.Options}
 	var knownIfMissing, knownIfPresent bool
 	options.IfMissing, knownIfMissing = ifMissing[command.TableDefinitionOptions.GetIfNotExist()]
 	options.IfPresent, knownIfPresent = ifPresent[command.TableDefinitionOptions.GetIfExists()]

@@ -86,9 +86,9 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	return &Planned{Statement: result, Params: p.binder.Params(), UsedEstimates: p.usedEstimates}, nil
 }
 
-// Define returns the table that CREATE TABLE would make for some fields.
-func Define(schema, name string, fields []types.Field) (*catalogpb.Table, error) {
-	return define.FromFields(schema, name, fields)
+// Define returns the table that CREATE TABLE would make for some fields, or with options CREATE STREAM.
+func Define(schema, name string, fields []types.Field, streamOptions map[string]string) (*catalogpb.Table, error) {
+	return define.FromFields(schema, name, fields, streamOptions)
 }
 
 // DropTable plans the dropping of a table, with its own sequences. It fails if anything else depends on them.

@@ -44,9 +44,16 @@ func TestBytesThatAreNotText(t *testing.T) {
 }
 
 func TestDefine(t *testing.T) {
-	table, err := planner.Define("", "Load", []types.Field{{Name: "At", Type: types.TimestampTZNano}, {Name: "all null"}})
+	table, err := planner.Define("", "Load", []types.Field{{Name: "At", Type: types.TimestampTZNano}, {Name: "all null"}}, nil)
 	require.NoError(t, err)
 	require.Equal(t, "Load LAYOUT_TIME time(At) series()\n  1 At timestamptz(9)\n  2 all null text", describeTable(t, table))
+
+	times := []types.Field{{Name: "a", Type: types.Timestamp}, {Name: "B", Type: types.Timestamp}, {Name: "s"}}
+	stream, err := planner.Define("", "s", times, map[string]string{"time": "B", "series": "s"})
+	require.NoError(t, err)
+	require.Contains(t, describeTable(t, stream), "time(B) series(s)")
+	_, err = planner.Define("", "s", times, map[string]string{"series": "gone"})
+	require.ErrorContains(t, err, `column "gone" of "s" does not exist`)
 
 	for message, fields := range map[string][]types.Field{
 		"at least one column":  nil,
@@ -54,7 +61,7 @@ func TestDefine(t *testing.T) {
 		"cannot name a column": {{Name: ""}},
 		"reserved":             {{Name: "_seq"}},
 	} {
-		_, err := planner.Define("", "t", fields)
+		_, err := planner.Define("", "t", fields, nil)
 		require.ErrorContains(t, err, message)
 	}
 }

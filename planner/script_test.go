@@ -67,7 +67,7 @@ type catalog struct {
 }
 
 func newCatalog(t testing.TB) *catalog {
-	system, err := planner.Define("", "tables", []types.Field{{Name: "table_name", Type: types.Text}})
+	system, err := planner.Define("", "tables", []types.Field{{Name: "table_name", Type: types.Text}}, nil)
 	require.NoError(t, err)
 	system.Schema = statement.SystemSchema
 	c := &catalog{tables: []*catalogpb.Table{system}}

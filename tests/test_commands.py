@@ -88,7 +88,7 @@ def test_import_creates_and_then_appends(server, tmp_path):
     ("name", "content", "message"),
     [
         ("bad.csv", "n\n1\nx\n", 'bad.csv: line 3, column "n"'),
-        ("bad.csv", "n\n-1\n", "-1"),
+        ("bad.csv", "n\n1\n\n-1\n", 'bad.csv: line 4, column "n" = -1'),
         ("bad.parquet", "n\n1\n", "cannot be read as Parquet"),
         ("bad.xlsx", "PK\x03\x04", "importing Excel or ZIP is not supported"),
     ],

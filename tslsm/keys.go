@@ -110,6 +110,16 @@ func (c *change) preview(stored *contents, id uint32) read.Tree {
 	return rows
 }
 
+// RepeatedKey is the error of a row whose key an earlier one has.
+type RepeatedKey struct {
+	// Row counts from 1 among the rows that were checked: at a commit, those appended to the table.
+	Row       uint64
+	violation *sqlerr.Error
+}
+
+func (e *RepeatedKey) Error() string { return e.violation.Error() }
+func (e *RepeatedKey) Unwrap() error { return e.violation }
+
 // checkUnique fails if a row after known shares its key with any other.
 func checkUnique(ctx context.Context, rows read.Tree, index *catalogpb.Index, known uint64) error {
 	return rivals{rows: rows, index: index, known: known}.each(ctx, func(b bout) error {
@@ -124,7 +134,8 @@ func checkUnique(ctx context.Context, rows read.Tree, index *catalogpb.Index, kn
 			names = append(names, rows.Shape.Table.Column(id).Name)
 			values = append(values, string(convert.AppendText(nil, key[i], 0, time.UTC)))
 		}
-		return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q of table %q: (%s)=(%s)",
+		violation := sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q of table %q: (%s)=(%s)",
 			index.Name, rows.Shape.Table.Name, strings.Join(names, ", "), strings.Join(values, ", "))
+		return &RepeatedKey{Row: b.challenger - known, violation: violation}
 	})
 }

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"freshet/internal/access"
@@ -41,6 +42,8 @@ type LoadOptions struct {
 	Schema, Table string
 	IfMissing     IfMissing
 	IfPresent     IfPresent
+	// StreamOptions, if there are any, make a new table a stream, and are those of its WITH.
+	StreamOptions map[string]string
 }
 
 // Load is a bulk write of any size that commits as a whole, with the creation or replacement of
@@ -101,7 +104,7 @@ func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, 
 		}
 		replaced = existing
 	}
-	def, err := planner.Define(cmp.Or(options.Schema, l.session.Schema()), name, fields)
+	def, err := planner.Define(cmp.Or(options.Schema, l.session.Schema()), name, fields, options.StreamOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +174,9 @@ func (l *Load) Commit(ctx context.Context) (int64, error) {
 		l.session.noteWrite()
 		return receipt.Wait()
 	})
-	if err != nil {
+	if repeated, ok := errors.AsType[*tslsm.RepeatedKey](err); ok {
+		return 0, within(err, "row %d", repeated.Row)
+	} else if err != nil {
 		return 0, err
 	}
 	return l.in.seen, nil

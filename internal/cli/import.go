@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -15,6 +16,7 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
@@ -22,12 +24,12 @@ import (
 	"freshet/internal/cli/datafile"
 	"freshet/internal/types"
 	"freshet/planner/lookup"
-	"freshet/warehouse"
 )
 
 // importJob is one run of freshet import.
 type importJob struct {
 	client
+	// schema is empty to follow search_path.
 	schema, table string
 	series        []string
 	options       datafile.Options
@@ -65,7 +67,7 @@ func importCommand() *cobra.Command {
 			return err
 		}
 		defer job.Close()
-		if job.schema, job.table = warehouse.DefaultSchema, args[0]; strings.Contains(args[0], ".") {
+		if job.schema, job.table = "", args[0]; strings.Contains(args[0], ".") {
 			job.schema, job.table, _ = strings.Cut(args[0], ".")
 		}
 		options.Stdin = command.InOrStdin()
@@ -88,7 +90,7 @@ func (j importJob) report(ctx context.Context, paths []string, out, stderr io.Wr
 		return err
 	}
 	if created != nil {
-		fmt.Fprintln(out, printable("Created "+j.table+" ("+describe(created, func(name string) string { return name })+")"))
+		fmt.Fprintln(out, printable("Created "+j.table+" ("+describe(created)+")"))
 	}
 	_, err = fmt.Fprintf(out, "Imported %s into %s\n", countOf(stored, "row"), printable(j.table))
 	return err
@@ -105,63 +107,59 @@ func (j importJob) run(ctx context.Context, paths []string) (created []types.Fie
 		return nil, 0, err
 	}
 	defer files.Close()
-	isStream := j.options.Time != "" || j.series != nil
-	if existing != nil {
-		if isStream {
-			j.options.Note(j.table + " exists, and keeps its own time and series")
-		}
-		stored, err = j.load(ctx, files)
-		return nil, stored, err
-	}
-	if isStream {
-		if err := j.createStream(ctx, files.Fields); err != nil {
+	var streamOptions map[string]string
+	if existing == nil {
+		created = files.Fields
+		if streamOptions, err = j.streamOptions(files.Fields); err != nil {
 			return nil, 0, err
 		}
+	} else if j.options.Time != "" || j.series != nil {
+		j.options.Note(j.table + " exists, and keeps its own time and series")
 	}
-	if stored, err = j.load(ctx, files); err != nil && isStream && j.dropIfEmpty(ctx) != nil {
-		j.options.Note("the new stream " + j.table + " could not be removed")
-	}
-	return files.Fields, stored, err
+	stored, err = j.load(ctx, files, streamOptions)
+	return created, stored, placedInFiles(ctx, err, files)
 }
 
-func (j importJob) qualified() string { return lookup.Quote(j.schema) + "." + lookup.Quote(j.table) }
-
-func (j importJob) createStream(ctx context.Context, fields []types.Field) error {
-	var settings []string
+// streamOptions spells --time and --series as the files spell those columns.
+func (j importJob) streamOptions(fields []types.Field) (map[string]string, error) {
+	options := map[string]string{}
 	for option, names := range map[string][]string{"time": {j.options.Time}, "series": j.series} {
 		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
 		for i, name := range names {
 			at := datafile.FindField(fields, strings.TrimSpace(name))
 			if at < 0 {
-				return fmt.Errorf("--%s: the files have no column %q", option, name)
+				return nil, fmt.Errorf("--%s: the files have no column %q", option, name)
 			}
 			names[i] = fields[at].Name
 		}
 		if len(names) > 0 {
-			settings = append(settings, option+" = '"+strings.ReplaceAll(strings.Join(names, ","), "'", "''")+"'")
+			options[option] = strings.Join(names, ",")
 		}
 	}
-	_, err := j.cells(ctx, fmt.Sprintf("CREATE STREAM %s (%s) WITH (%s)", j.qualified(), describe(fields, lookup.Quote), strings.Join(settings, ", ")))
-	return err
+	return options, nil
 }
 
-// dropIfEmpty undoes createStream, even after Ctrl-C, unless another client has written to the stream.
-func (j importJob) dropIfEmpty(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	rows, err := j.cells(ctx, "SELECT 1 FROM "+j.qualified()+" LIMIT 1")
-	if err == nil && len(rows) > 0 {
-		return errors.New("it has rows")
-	} else if err == nil {
-		_, err = j.cells(ctx, "DROP STREAM "+j.qualified())
+var refusedRow = regexp.MustCompile(`^row (\d+)[,:]`)
+
+// placedInFiles puts a file and a line in place of the row that the server names, which counts through all the files.
+func placedInFiles(ctx context.Context, err error, files *datafile.Files) error {
+	refusal, fromServer := status.FromError(err)
+	found := refusedRow.FindStringSubmatch(refusal.Message())
+	if !fromServer || found == nil {
+		return err
 	}
-	return err
+	row, _ := strconv.Atoi(found[1])
+	place, ok := files.Place(ctx, row-1)
+	if !ok {
+		return err
+	}
+	return errors.New(place + strings.TrimPrefix(refusal.Message(), "row "+found[1]))
 }
 
-func (j importJob) load(ctx context.Context, files *datafile.Files) (int64, error) {
+func (j importJob) load(ctx context.Context, files *datafile.Files, streamOptions map[string]string) (int64, error) {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	descriptor, err := ingestDescriptor(j.schema, j.table)
+	descriptor, err := ingestDescriptor(j.schema, j.table, streamOptions)
 	if err != nil {
 		return 0, err
 	}
@@ -181,10 +179,17 @@ func (j importJob) load(ctx context.Context, files *datafile.Files) (int64, erro
 	return stored.RecordCount, err
 }
 
-// tableFields returns nil if there is no such table. Like a load, it takes the exact name, or else
-// one that differs only in case.
-func (j importJob) tableFields(ctx context.Context) (fields []types.Field, err error) {
-	info, err := j.GetTables(ctx, &flightsqlspec.GetTablesOpts{DbSchemaFilterPattern: &j.schema, IncludeSchema: true})
+// tableFields returns nil if there is no such table.
+func (j importJob) tableFields(ctx context.Context) ([]types.Field, error) {
+	schemas := []string{j.schema}
+	if j.schema == "" {
+		path, err := j.cells(ctx, "SHOW search_path")
+		if err != nil {
+			return nil, err
+		}
+		schemas = lookup.SplitNames(path[0][0].text)
+	}
+	info, err := j.GetTables(ctx, &flightsqlspec.GetTablesOpts{IncludeSchema: true})
 	if err != nil {
 		return nil, err
 	}
@@ -192,13 +197,22 @@ func (j importJob) tableFields(ctx context.Context) (fields []types.Field, err e
 	if err != nil {
 		return nil, err
 	}
+	// Like a load, this takes the first with the exact name, or else one that differs only in case.
 	var serialized []byte
+	best := 2 * len(schemas)
 	for listing.Next() {
 		tables := listing.RecordBatch()
-		homes, names, schemas := tables.Column(1).(*array.String), tables.Column(2).(*array.String), tables.Column(4).(*array.Binary)
+		homes, names, layouts := tables.Column(1).(*array.String), tables.Column(2).(*array.String), tables.Column(4).(*array.Binary)
 		for row := range names.Len() {
-			if name := names.Value(row); homes.Value(row) == j.schema && (name == j.table || serialized == nil && strings.EqualFold(name, j.table)) {
-				serialized = schemas.Value(row)
+			rank := slices.Index(schemas, homes.Value(row))
+			if rank < 0 || !strings.EqualFold(names.Value(row), j.table) {
+				continue
+			}
+			if names.Value(row) != j.table {
+				rank += len(schemas)
+			}
+			if rank < best {
+				best, serialized = rank, layouts.Value(row)
 			}
 		}
 	}
@@ -212,9 +226,9 @@ func (j importJob) tableFields(ctx context.Context) (fields []types.Field, err e
 	return arrowconv.Fields(schema)
 }
 
-func ingestDescriptor(schema, table string) (*flight.FlightDescriptor, error) {
+func ingestDescriptor(schema, table string, options map[string]string) (*flight.FlightDescriptor, error) {
 	command, err := anypb.New(&pb.CommandStatementIngest{
-		Schema: &schema, Table: table,
+		Schema: &schema, Table: table, Options: options,
 		TableDefinitionOptions: &pb.CommandStatementIngest_TableDefinitionOptions{
 			IfNotExist: pb.CommandStatementIngest_TableDefinitionOptions_TABLE_NOT_EXIST_OPTION_CREATE,
 			IfExists:   pb.CommandStatementIngest_TableDefinitionOptions_TABLE_EXISTS_OPTION_APPEND,
@@ -227,10 +241,10 @@ func ingestDescriptor(schema, table string) (*flight.FlightDescriptor, error) {
 	return &flight.FlightDescriptor{Type: flight.DescriptorCMD, Cmd: packed}, err
 }
 
-func describe(fields []types.Field, spell func(name string) string) string {
+func describe(fields []types.Field) string {
 	columns := make([]string, len(fields))
 	for i, field := range fields {
-		columns[i] = spell(field.Name) + " " + field.Type.String()
+		columns[i] = field.Name + " " + field.Type.String()
 	}
 	return strings.Join(columns, ", ")
 }

@@ -2,6 +2,7 @@ package define
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +12,7 @@ import (
 	"freshet/internal/compare"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/planner/bind"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -55,13 +57,14 @@ func checkName(noun, name string) error {
 	return nil
 }
 
-// FromFields returns the table that CREATE TABLE would make for some fields. One with no type is text.
-func FromFields(schema, name string, fields []types.Field) (*catalogpb.Table, error) {
+// FromFields returns the table that CREATE TABLE would make for some fields, or with any of WITH's
+// options the one that CREATE STREAM would. A field with no type is text.
+func FromFields(schema, name string, fields []types.Field, streamOptions map[string]string) (*catalogpb.Table, error) {
 	if err := checkName("table", name); err != nil {
 		return nil, err
 	}
-	def := &catalogpb.Table{Schema: cmp.Or(schema, statement.DefaultSchema), Name: name}
-	d := &draft{def: def}
+	def := &catalogpb.Table{Schema: cmp.Or(schema, statement.DefaultSchema), Name: name, Stream: len(streamOptions) > 0}
+	d := &draft{definer: definer{Binder: new(bind.Binder)}, def: def}
 	for _, field := range fields {
 		switch field.Type {
 		case types.Null:
@@ -73,7 +76,12 @@ func FromFields(schema, name string, fields []types.Field) (*catalogpb.Table, er
 			return nil, err
 		}
 	}
-	return def, d.lay()
+	var with []*pg.Node
+	for _, option := range slices.Sorted(maps.Keys(streamOptions)) {
+		with = append(with, pg.MakeSimpleDefElemNode(option, pg.MakeStrNode(streamOptions[option]), parse.NoLocation))
+	}
+	_, err := d.created(with)
+	return def, err
 }
 
 func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {

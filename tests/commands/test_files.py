@@ -12,8 +12,9 @@ import pytest
 from pyarrow import feather, ipc, parquet
 
 from tests.commands.terminal import Terminal
+from tests.login import log_in
 from tests.real_data import folder_of
-from tests.server import BINARY
+from tests.server import BINARY, Server
 
 ROWS = pa.table({"n": [1, 2, None], "word": ["a", 'b,"c', "ü"]})
 
@@ -59,17 +60,51 @@ def test_a_file_cut_short_stores_nothing(server, tmp_path):
     assert server.rows("SELECT count(*) FROM system.tables WHERE table_name = 't'") == [(0,)]
 
 
-def test_a_stream_made_for_a_failed_import_is_removed(server):
+def test_a_failed_import_makes_no_stream(server):
     flags = ["it's", "--time", "AT", "--series", "o'k", "-"]
     failed = server.command("import", *flags, stdin="at,o'k\n2024-01-13,a\n,b\n")
-    assert "null" in failed.stderr.lower()
+    assert 'standard input: line 3, column "at": NULL is not allowed' in failed.stderr
     assert server.rows("SELECT count(*) FROM system.tables WHERE table_name = 'it''s'") == [(0,)]
     assert "Created" in server.command("import", *flags, stdin="at,o'k\n2024-01-13,a\n").stdout
+    assert server.rows("SELECT kind FROM system.tables WHERE table_name = 'it''s'") == [("stream",)]
     assert "keeps its own" in server.command("import", *flags, stdin="at,o'k\n1700000000,b\n").stderr
     assert server.rows("""SELECT at::text FROM "it's" ORDER BY 1""") == [
         ("2023-11-14 22:13:20",),
         ("2024-01-13 00:00:00",),
     ]
+
+
+@pytest.mark.parametrize("rows", [3, 600_000])
+def test_a_repeated_key_is_placed(tmp_path, rows):
+    server = Server(tmp_path / "data", "--memory", "32MiB")
+    try:
+        server.table("CREATE TABLE t (n INT PRIMARY KEY, pad TEXT)")
+        (tmp_path / "a.csv").write_text("n,pad\n" + "".join(f"{-n},row {n}\n" for n in range(rows)))
+        (tmp_path / "b.jsonl").write_text('{"n": 1, "pad": ""}\n\n{"n": -2, "pad": ""}\n{"n": 2, "pad": ""}\n')
+        refused = server.command("import", "t", tmp_path / "a.csv", tmp_path / "b.jsonl")
+        assert "b.jsonl: line 3: duplicate key" in refused.stderr
+    finally:
+        server.stop()
+
+
+def test_parquet_fractions_are_not_rounded_to_fit(server, tmp_path):
+    server.table("CREATE TABLE t (n INT)")
+    parquet.write_table(pa.table({"n": [3.0, None, -0.0]}), tmp_path / "whole.parquet")
+    parquet.write_table(pa.table({"n": [1.0, 1.5]}), tmp_path / "half.parquet")
+    assert 'row 2, column "n": 1.5 would become 2' in server.command("import", "t", tmp_path / "half.parquet").stderr
+    assert server.command("import", "t", tmp_path / "whole.parquet").returncode == 0
+    assert server.rows("SELECT n FROM t ORDER BY n") == [(0,), (3,), (None,)]
+
+
+def test_import_follows_the_search_path(server, monkeypatch):
+    server.table("""CREATE SCHEMA own; CREATE TABLE old (v TEXT);
+        CREATE USER ann SUPERUSER PASSWORD 'nna'""")
+    ann = log_in(server, "ann")
+    ann.rows("ALTER USER ann SET search_path = own, public")
+    monkeypatch.setenv("FRESHET_PASSWORD", "nna")
+    for table in ("old", "new"):
+        assert server.command("import", "--user", "ann", table, "-", stdin="v\n1.50\n").returncode == 0
+    assert ann.rows("SELECT a.v, b.v FROM public.old a, own.new b") == [("1.50", 1.5)]
 
 
 def test_real_series_named_by_their_files(server):

@@ -165,10 +165,17 @@ func (c *textColumn) settle() error {
 	case mixed && 2*best.fits > c.values:
 		return fmt.Errorf("line %d, column %q: %.60q is not a %s like most of the column; mend it, name it with --null, or pass --text %q",
 			best.firstMisfit.line, c.Name, best.firstMisfit.text, best.noun, c.Name)
-	case mixed, !c.declared && best.needs.leadingZero:
+	case mixed, !c.declared && best.needs.code:
 		c.Type = types.Text
+	case best.misfits > 0 && best.suits(types.Float64) && !best.pointed:
+		// SQL would read the misfits with the other decimal mark.
+		return fmt.Errorf("line %d, column %q: %.60q is not a number with a decimal comma; mend it, or name it with --null",
+			best.firstMisfit.line, c.Name, best.firstMisfit.text)
+	case !c.declared && best.needs.float && best.needs.long:
+		return fmt.Errorf("column %q has NaN, an infinity or an exponent beside whole numbers that a double would round; pass --null NaN, or create the table first", c.Name)
 	default:
-		if c.spelling = best.spelling; !c.declared || best.fits > 0 && !best.suits(c.Type) {
+		// Epoch times, and the times of day that a DATE would drop, keep a type of their own until Read.
+		if c.spelling = best.spelling; !c.declared || best.fits > 0 && !best.suits(c.Type) || c.Type == types.Date && best.needs.clock {
 			c.Type = best.typeFor(best.needs)
 		}
 	}

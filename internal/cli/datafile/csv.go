@@ -59,9 +59,13 @@ func surveyCSV(ctx context.Context, in *input, table []types.Field, options Opti
 	return s, nil
 }
 
-// headerIsData reports whether the name of every column of numbers or dates could be one of its values.
+// headerIsData reports whether the name of every column of numbers or dates could be one of its
+// values. A name that could be a missing value counts for neither side.
 func (s *csvSource) headerIsData() bool {
-	typed := slices.DeleteFunc(slices.Clone(s.columns), func(c *textColumn) bool { return c.spelling == nil })
+	typed := slices.DeleteFunc(slices.Clone(s.columns), func(c *textColumn) bool {
+		_, missing := c.respell(s.layout.header[c.position])
+		return c.spelling == nil || missing
+	})
 	return len(typed) > 0 && !slices.ContainsFunc(typed, func(c *textColumn) bool {
 		_, fits := c.spelling.read(c.Name)
 		return !fits

@@ -49,6 +49,9 @@ const maxColumns = bind.MaxColumns
 // emitter takes a batch, and what names the place of one of its rows.
 type emitter func(rows *vector.Batch, where func(row int) string) error
 
+// errFound is how an emitter ends a search.
+var errFound = errors.New("found")
+
 // source is one surveyed file.
 type source interface {
 	// fields has the type that each column's values call for: types.Null if there are none.
@@ -62,6 +65,8 @@ type Files struct {
 	// Fields describes the rows that Read returns.
 	Fields []types.Field
 	files  []*file
+	// inferred is set if the types come from the values, and not from a table.
+	inferred bool
 }
 
 type file struct {
@@ -75,7 +80,7 @@ type file struct {
 // Survey looks at files that are to be added to a table with the given fields, or to make a new
 // one if those are nil. The result must be closed.
 func Survey(ctx context.Context, paths []string, table []types.Field, options Options) (*Files, error) {
-	all := new(Files)
+	all := &Files{inferred: table == nil}
 	for _, path := range paths {
 		in, err := openInput(ctx, path, options)
 		f := &file{in: in}
@@ -250,9 +255,12 @@ func (all *Files) Read(ctx context.Context, emit func(*vector.Batch) error) erro
 				}
 				converted[i].Reset(field.Type)
 				var err error
-				if f.epochs[i] != nil {
-					err = f.epochs[i].convert(&converted[i], out.Cols[i], own[f.positions[i]].Type)
-				} else {
+				switch from := own[f.positions[i]].Type; {
+				case f.epochs[i] != nil:
+					err = f.epochs[i].convert(&converted[i], out.Cols[i], from)
+				case all.mayChangeValues(from, field.Type):
+					err = assignExactly(&converted[i], out.Cols[i], from)
+				default:
 					err = convert.Assign(&converted[i], out.Cols[i], nil)
 				}
 				if failed, ok := errors.AsType[*convert.RowError](err); ok {
@@ -273,4 +281,24 @@ func (all *Files) Read(ctx context.Context, emit func(*vector.Batch) error) erro
 		}
 	}
 	return nil
+}
+
+// Place names the file and the line of one of the rows of Read, which count from 0. It reads the
+// files again, so that a load need remember nothing.
+func (all *Files) Place(ctx context.Context, row int) (place string, ok bool) {
+	for _, f := range all.files {
+		f.in.step = "Searching " + f.in.name
+		err := f.read(ctx, func(rows *vector.Batch, where func(int) string) error {
+			if row < rows.Len {
+				place = f.in.name + ": " + where(row)
+				return errFound
+			}
+			row -= rows.Len
+			return nil
+		})
+		if err != nil {
+			break
+		}
+	}
+	return place, place != ""
 }

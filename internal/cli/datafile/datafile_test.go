@@ -97,6 +97,8 @@ func TestColumnTypesLoseNothing(t *testing.T) {
 		"1\nx\ny":                          "text\n1\nx\ny",
 		"1\n\"\"\n\n2":                     "bigint\n1\nNULL\n2",
 		"NA":                               "text\nNA",
+		"+15550100123":                     "text\n+15550100123",
+		"+5\n-3":                           "bigint\n5\n-3",
 	} {
 		got, err := load(t, nil, Options{}, "v\n"+values)
 		require.NoError(t, err, values)
@@ -116,6 +118,8 @@ func TestDoubtNamesTheLineAndTheFlag(t *testing.T) {
 		{"v\n1\n2\n-\n", `line 4, column "v": "-" is not a number`, Options{Nulls: []string{"-"}}, "v bigint\n1\n2\nNULL"},
 		{"v\n1\n2\n3b\n", `pass --text "v"`, Options{Text: []string{"v"}}, "v text\n1\n2\n3b"},
 		{"x,1\ny,2\n", "line 1 looks like data", Options{Columns: []string{"a", "b"}}, "a text|b bigint\nx|1\ny|2"},
+		{"1,,NA\n2,3,4\n", "line 1 looks like data", Options{Columns: []string{"a", "b", "c"}}, "a bigint|b bigint|c bigint\n1|NULL|NULL\n2|3|4"},
+		{"v\n9007199254740993\nNaN\n", "pass --null NaN", Options{Nulls: []string{"NaN"}}, "v bigint\n9007199254740993\nNULL"},
 		{"site,2024\ny,2\n", "--header-line 1", Options{HeaderLine: 1}, "site text|2024 bigint\ny|2"},
 		{"v\nK\xf6ln\n", `line 2: "K\xf6ln" is not UTF-8`, Options{Encoding: "windows-1252"}, "v text\nKöln"},
 	} {
@@ -155,6 +159,25 @@ func TestTheTableDecidesTypes(t *testing.T) {
 
 	_, err = load(t, []types.Field{{Name: "day", Type: types.Date}}, Options{}, "day\n01/02/2024\nepoch\n")
 	require.ErrorContains(t, err, "ambiguous")
+}
+
+func TestNoValueIsChangedToFit(t *testing.T) {
+	day := []types.Field{{Name: "v", Type: types.Date}}
+	got, err := load(t, day, Options{}, "v\n13.01.2024 00:00\nNA\n2024-01-14\n")
+	require.NoError(t, err)
+	require.Equal(t, "v date\n2024-01-13\nNULL\n2024-01-14", got)
+
+	_, err = load(t, day, Options{}, "v\n2024-01-12\n2024-01-13 09:05\n")
+	require.ErrorContains(t, err, `line 3, column "v": 2024-01-13 09:05:00 would become 2024-01-13 as date`)
+
+	_, err = load(t, nil, Options{}, `{"v": "\ud83d\ude00 \uFFFD"}`+"\n"+`{"v": "cut \ud83d"}`)
+	require.ErrorContains(t, err, `line 2, column "v": "cut \ud83d" has half of a surrogate pair`)
+
+	_, err = load(t, nil, Options{}, "v\n9007199254740993\n", "v\n1.5\n")
+	require.ErrorContains(t, err, `0.txt: line 2, column "v": 9007199254740993 would become`)
+
+	_, err = load(t, []types.Field{{Name: "v", Type: types.Float64}}, Options{Separator: ";"}, "v\n1,5\n2,5\n1.234\n1.5\n")
+	require.ErrorContains(t, err, `line 5, column "v": "1.5" is not a number with a decimal comma`)
 }
 
 func TestSeveralFiles(t *testing.T) {

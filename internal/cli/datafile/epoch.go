@@ -35,8 +35,6 @@ type epochColumn struct {
 	found bool
 }
 
-var errFound = errors.New("found")
-
 // findEpoch settles the unit of a column of numbers.
 func (f *file) findEpoch(ctx context.Context, position int, options Options) (*epochColumn, error) {
 	field := f.fields()[position]

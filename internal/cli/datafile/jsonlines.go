@@ -61,6 +61,12 @@ func (m member) text() (text string) {
 	return text
 }
 
+// hasLoneSurrogate tells by the replacement characters that decoding, which gave text, has added.
+func (m member) hasLoneSurrogate(text string) bool {
+	decoded := strings.Count(text, "\uFFFD")
+	return decoded > 0 && decoded > bytes.Count(m.value, []byte("\uFFFD"))+bytes.Count(bytes.ToLower(m.value), []byte(`\ufffd`))
+}
+
 func surveyJSON(ctx context.Context, in *input, table []types.Field, options Options) (source, error) {
 	options.Decimal = "point"
 	spellings, err := spellingsFor(options, ',')
@@ -102,10 +108,12 @@ func surveyJSON(ctx context.Context, in *input, table []types.Field, options Opt
 
 func (s *jsonSource) observe(m member, line int) error {
 	at, kind := s.byKey[m.key], m.kind()
-	column := s.columns[at]
+	column, text := s.columns[at], m.text()
 	switch {
 	case kind == "":
 		return nil
+	case m.hasLoneSurrogate(text):
+		return fmt.Errorf("line %d, column %q: %.60s has half of a surrogate pair, which is no character", line, m.key, m.value)
 	case column.declared, kind == s.kinds[at]:
 	case s.kinds[at] != "":
 		return fmt.Errorf("line %d, column %q: %.60s is %s, but an earlier value is %s; mend it, or pass --text %q",
@@ -117,7 +125,7 @@ func (s *jsonSource) observe(m member, line int) error {
 		column.candidates = slices.DeleteFunc(column.candidates, func(k *candidate) bool { return !k.suits(types.Date) })
 	}
 	s.kinds[at] = kind
-	column.observe(m.text(), line)
+	column.observe(text, line)
 	return nil
 }
 

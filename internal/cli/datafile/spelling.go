@@ -32,15 +32,16 @@ type needs struct {
 	// wholeDigits and fractionDigits count on each side of the decimal mark, or of a time's seconds.
 	wholeDigits, fractionDigits int
 	// float is set by an exponent, an infinity or NaN; wide by a value beyond both BIGINT and a
-	// double's digits; leadingZero by a code such as 007, which is not a number at all.
-	float, wide, leadingZero bool
-	clock, zone              bool
+	// double's digits; long by a whole number past exactDigits; code by 007 or a telephone number,
+	// which are not numbers at all.
+	float, wide, long, code bool
+	clock, zone             bool
 }
 
 func (n *needs) include(other needs) {
 	*n = needs{
 		wholeDigits: max(n.wholeDigits, other.wholeDigits), fractionDigits: max(n.fractionDigits, other.fractionDigits),
-		float: n.float || other.float, wide: n.wide || other.wide, leadingZero: n.leadingZero || other.leadingZero,
+		float: n.float || other.float, wide: n.wide || other.wide, long: n.long || other.long, code: n.code || other.code,
 		clock: n.clock || other.clock, zone: n.zone || other.zone,
 	}
 }

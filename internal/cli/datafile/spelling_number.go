@@ -10,6 +10,9 @@ import (
 // doubleDigits is the most digits that printing a double gives.
 const doubleDigits = 17
 
+// telephoneDigits is the fewest digits after a plus sign that are taken for a telephone number.
+const telephoneDigits = 8
+
 // groupMarks stand between thousands whichever the decimal mark is.
 var groupMarks = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "'", " ", "\u2019", " ")
 
@@ -28,7 +31,7 @@ func numberType(n needs) types.Type {
 		return types.Float64
 	case !n.wide && n.fractionDigits == 0:
 		return types.Int64
-	case !n.wide && (n.wholeDigits < 16 || digits > types.MaxDecimalDigits):
+	case !n.wide && (n.wholeDigits <= exactDigits || digits > types.MaxDecimalDigits):
 		return types.Float64
 	case digits > types.MaxDecimalDigits:
 		return types.Text
@@ -73,11 +76,12 @@ func readNumber(cell string, mark, group byte) (v value, ok bool) {
 	if whole+fraction == "" || !isDigits(whole) || !isDigits(fraction) {
 		return v, false
 	}
-	v.needs = needs{wholeDigits: len(whole), fractionDigits: len(fraction), float: exponent != "", leadingZero: len(whole) > 1 && whole[0] == '0'}
+	v.needs = needs{wholeDigits: len(whole), fractionDigits: len(fraction), float: exponent != "", code: len(whole) > 1 && whole[0] == '0'}
 	if fraction == "" {
 		v.text = sign + whole + exponent
 		_, err := strconv.ParseInt(sign+whole, 10, 64)
-		v.needs.wide = err != nil
+		v.needs.wide, v.needs.long = err != nil, len(whole) > exactDigits
+		v.needs.code = v.needs.code || cell[0] == '+' && len(whole) >= telephoneDigits
 	} else {
 		v.text = sign + whole + "." + fraction + exponent
 		v.needs.wide = len(strings.Trim(whole+fraction, "0")) > doubleDigits
