@@ -157,11 +157,16 @@ func (in *intake) column(i int, rows *vector.Batch) (values *vector.Vector, err 
 	return values, nil
 }
 
+// checkError is the failure to evaluate a CHECK, whose message may quote the row's values.
+type checkError struct{ error }
+
+func (e checkError) Unwrap() error { return e.error }
+
 func (in *intake) check(i int) error {
 	check := in.def.Checks[i]
 	passes, err := in.checks[i].Eval(&in.out, nil)
 	if err != nil {
-		return within(err, "check constraint %q", check.Name)
+		return checkError{within(err, "check constraint %q", check.Name)}
 	}
 	for row := range passes.Len {
 		if stored, at := passes.Locate(row); vector.Values[bool](stored)[at] || passes.IsNull(row) {

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"freshet/internal/access"
@@ -92,8 +93,12 @@ func (x *execution) withoutUnreadValues(err error) error {
 	if err == nil || !writes {
 		return err
 	}
+	code := sqlerr.CodeOf(err)
+	if _, inCheck := errors.AsType[checkError](err); !inCheck && code != sqlerr.CheckViolation && code != sqlerr.UniqueViolation {
+		return err
+	}
 	for _, step := range write.Steps {
-		if code := sqlerr.CodeOf(err); (code == sqlerr.CheckViolation || code == sqlerr.UniqueViolation) && step.Action == statement.Update && !x.session.mayRead(step.Table.Id) {
+		if step.Action == statement.Update && !x.session.mayRead(step.Table.Id) {
 			return sqlerr.New(code, "the update violates a constraint of %s", step.Table.Label()).WithHint("with SELECT on it, the error shows the row")
 		}
 	}

@@ -113,7 +113,11 @@ func SetPassword(user *catalogpb.User, password string) (err error) {
 		verifier, err = derive(password, salt, iterations)
 	}
 	if err == nil {
-		user.Verifier, user.SessionKey = verifier.String(), rand.Text()
+		user.Verifier = verifier.String()
+		EndSessions(user)
 	}
 	return err
 }
+
+// EndSessions gives a record that is not yet in the catalog a new key to sign its sessions.
+func EndSessions(user *catalogpb.User) { user.SessionKey = rand.Text() }

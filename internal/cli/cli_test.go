@@ -59,9 +59,11 @@ func TestALoginLeavesTheMachineOnlyOverTLS(t *testing.T) {
 }
 
 func TestAnErrorDoesNotRepeatAPassword(t *testing.T) {
-	var shown strings.Builder
-	report(&shown, placed(errors.New("no (at character 13)"), "CREATE USER 1 PASSWORD 'hush'", 0))
-	require.Equal(t, "error: no\nline 1, column 13\n", shown.String())
+	for _, script := range []string{"CREATE USER 1 PASSWORD 'hush'", "CREATE USER u PASWORD 'hush'", "SELECT 1, 2 'https://u:hush@host'"} {
+		var shown strings.Builder
+		report(&shown, placed(errors.New("no (at character 13)"), script, 0))
+		require.Equal(t, "error: no\nline 1, column 13\n", shown.String())
+	}
 }
 
 func TestCompletion(t *testing.T) {

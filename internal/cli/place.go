@@ -8,6 +8,8 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"google.golang.org/grpc/status"
+
+	"freshet/planner/parse"
 )
 
 // scriptError is a failure, and the lines that show where in the script it is.
@@ -40,7 +42,7 @@ func placed(err error, script string, start int) error {
 	spelt := func(text string) string { return printable(strings.ReplaceAll(text, "\t", " ")) }
 	number := 1 + strings.Count(script[:at], "\n")
 	// A script's errors often end up in a log.
-	if secrets.MatchString(script[start:at]+rest) || secrets.MatchString(string(before)) {
+	if parse.MayHoldSecret(script[start:at]+rest) || parse.MayHoldSecret(string(before)) {
 		failure.place = []string{fmt.Sprintf("line %d, column %d", number, len(before)+1)}
 		return failure
 	}

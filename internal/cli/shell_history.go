@@ -5,16 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/peterh/liner"
 	pg "github.com/pganalyze/pg_query_go/v6"
-)
 
-// secrets matches what may hold a password or a key, which is never written down.
-var secrets = regexp.MustCompile(`(?i)password|secret|credential|token`)
+	"freshet/planner/parse"
+)
 
 // openHistory gives the editor the earlier statements, and returns the file to which more are added.
 // Each is added at once, so shells that run side by side lose none.
@@ -43,7 +41,7 @@ func openHistory(editor *liner.State) (*os.File, error) {
 
 // remember takes a nil file if history cannot be kept.
 func remember(editor *liner.State, file *os.File, script string) {
-	if line, ok := oneLine(script); ok && !secrets.MatchString(script) {
+	if line, ok := oneLine(script); ok && !parse.MayHoldSecret(script) {
 		if editor.AppendHistory(line); file != nil {
 			fmt.Fprintln(file, line)
 		}

@@ -44,3 +44,11 @@ func (p *planning) dropTokens(node *pg.DropRoleStmt) error {
 	}
 	return nil
 }
+
+func (p *planning) dropTokensOf(user string) {
+	for _, object := range p.Catalog.Objects() {
+		if token := object.GetToken(); token != nil && token.User == user {
+			p.out.DropObjects = append(p.out.DropObjects, object)
+		}
+	}
+}

@@ -52,6 +52,11 @@ func (p *planning) alterUser(node *pg.AlterRoleStmt) error {
 	if old.Name == p.Actor.Name() && (!user.MayLogIn || old.GetUser().Admin && !user.Admin) {
 		return sqlerr.New(sqlerr.InUse, "users cannot take LOGIN or SUPERUSER from themselves").WithHint("another admin can")
 	}
+	if old.GetUser().MayLogIn && !user.MayLogIn {
+		// A later LOGIN must not bring back what may have been stolen.
+		access.EndSessions(user)
+		p.dropTokensOf(old.Name)
+	}
 	return nil
 }
 
@@ -128,16 +133,12 @@ func (p *planning) dropUsers(node *pg.DropRoleStmt) error {
 		switch user, err := p.User(spec.GetRoleSpec()); {
 		case err != nil && !node.MissingOk:
 			return err
-		case err != nil:
+		case err != nil, dropped[user.Name]:
 		case user.Name == p.Actor.Name():
 			return sqlerr.New(sqlerr.InUse, "users cannot drop themselves")
 		default:
-			dropped[user.Name] = true
-		}
-	}
-	for _, object := range p.Catalog.Objects() {
-		if object.GetUser() != nil && dropped[object.Name] || dropped[object.GetToken().GetUser()] {
-			p.out.DropObjects = append(p.out.DropObjects, object)
+			dropped[user.Name], p.out.DropObjects = true, append(p.out.DropObjects, user)
+			p.dropTokensOf(user.Name)
 		}
 	}
 	for _, on := range p.securables() {

@@ -9,12 +9,15 @@ import (
 	"freshet/internal/sqlerr"
 )
 
-// secretsFollow matches the words after which a text may hold a password or a key.
-var secretsFollow = regexp.MustCompile(`(?i)passw|secret|\b(create|alter)\s+(user|role)\b`)
+// signsOfSecrets has the statements about users whole, since PASSWORD may be misspelt in them, and URLs with a login.
+var signsOfSecrets = regexp.MustCompile(`(?i)passw|secret|credential|token|\b(create|alter)\s+(user|role)\b|://[^/\s]*:[^/\s]*@`)
+
+// MayHoldSecret reports whether SQL, valid or not, may hold a password or a key, and so must not be repeated.
+func MayHoldSecret(sql string) bool { return signsOfSecrets.MatchString(sql) }
 
 // syntaxError leaves out the text that a message quotes if that may be a secret. The position still points at it.
 func (t tokens) syntaxError(message string) *sqlerr.Error {
-	if secretsFollow.MatchString(t.sql) {
+	if MayHoldSecret(t.sql) {
 		message, _, _ = strings.Cut(message, " at or near ")
 		// The grammar takes a stray word among a user's options for the name of one.
 		if strings.HasPrefix(message, "unrecognized role option") {

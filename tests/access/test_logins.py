@@ -125,6 +125,8 @@ def test_the_admin_password_is_applied_when_it_changes(server, admin):
         ("DROP TOKEN feed", {"token"}),
         ("DROP TOKEN feed; CREATE TOKEN feed FOR alice", {"token"}),
         ("ALTER USER alice NOLOGIN", {"password", "token"}),
+        ("ALTER USER alice NOLOGIN; ALTER USER alice LOGIN", {"password", "token"}),
+        ("DROP USER alice, alice", {"password", "token"}),
         ("DROP USER alice; CREATE USER alice PASSWORD 'ecila'", {"password", "token"}),
     ],
 )

@@ -58,6 +58,16 @@ def test_a_broken_constraint_shows_no_unread_value(admin, alice):
             assert ("777" in str(failure.value).split("gRPC")[0]) == (client is admin)
 
 
+def test_a_check_that_cannot_be_evaluated_shows_no_unread_value(admin, alice):
+    admin.rows("""CREATE TABLE notes (n INT, note TEXT, CHECK (CASE WHEN n = 0 THEN true ELSE note::int > 0 END));
+        INSERT INTO notes VALUES (0, 'hush'); GRANT UPDATE ON notes TO alice""")
+    with pytest.raises(pa.ArrowInvalid, match="hush"):
+        admin.rows("UPDATE notes SET n = 1")
+    with pytest.raises(pa.ArrowInvalid, match="violates a constraint") as refusal:
+        alice.rows("UPDATE notes SET n = 1")
+    assert "hush" not in str(refusal.value)
+
+
 def test_only_owners_and_admins_change_things(admin, alice):
     admin.rows("""
         CREATE INDEX by_val ON readings (val); CREATE VIEW v AS SELECT 1 AS n; CREATE SEQUENCE ids; CREATE SCHEMA hr;
