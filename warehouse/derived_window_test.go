@@ -54,3 +54,20 @@ func TestARankingKeepsAnExpiredRowBesideOneWithItsKey(t *testing.T) {
 	h.expect("TABLE best", "2 8", "3 9")
 	h.expect("TABLE ranks", "1 5 4", "1 6 3", "2 8 2", "3 9 1")
 }
+
+func TestAnAsofJoinRemembersTheLastExpiredRow(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE STREAM trades (ts TIMESTAMP, k INT, v INT);
+		CREATE STREAM quotes (ts TIMESTAMP, k INT, p INT) WITH (retention = '1 hour');
+		CREATE MATERIALIZED VIEW priced AS SELECT v, p FROM trades t ASOF LEFT JOIN quotes q ON t.k = q.k AND t.ts >= q.ts;
+		INSERT INTO trades VALUES (now(), 1, 1);
+		INSERT INTO quotes VALUES ('2020-01-02', 1, 11), ('2020-01-02', 1, 10), ('2020-01-01', 1, 9); CHECKPOINT quotes;
+		INSERT INTO quotes VALUES ('2019-01-01', 1, 8); CHECKPOINT quotes`)
+	h.restart()
+	h.exec("INSERT INTO trades VALUES (now(), 1, 2)")
+	h.expect("TABLE priced", "1 10", "2 10")
+	h.exec("INSERT INTO quotes VALUES (now() - INTERVAL '1 minute', 1, 20)")
+	h.expect("TABLE priced", "1 20", "2 20")
+	h.exec("DELETE FROM trades")
+	h.expect("TABLE priced")
+}

@@ -23,7 +23,7 @@ type expiry struct {
 // Freeze takes in an expiry, at the moment just before it. It is a step that removes the expiring
 // rows, but each GROUP BY and top-N that they reach puts them on its frozen shelf, and so stays as
 // it is. What it holds is from then on that shelf plus the stored rows. Other window functions
-// shelve the rows that they still need (window_past.go).
+// and ASOF joins shelve the rows that they still need (past.go).
 func (f *Flow) Freeze(ctx *op.Context, at Moment, table uint64, before int64) error {
 	defer f.endStep()
 	f.freezing = &expiry{table, before}
@@ -108,10 +108,11 @@ func among(input op.Operator, columns []int, keys *keymap.Map) op.Operator {
 	return having(narrowed(input, wishesFor(keys.Keys(), vector.Iota(nil, 0, keys.Len()), columns)), columns, keys, true)
 }
 
-// frozenRows is the expired rows that a top-N or a window has kept. Its shelf has a partition's key, a row's
+// frozenRows is the expired rows that a node has kept. Its shelf has a partition's key, a row's
 // number in it, and then the other columns.
 type frozenRows struct {
 	shelf *shelf
+	// owner is the leaf whose erasure takes the rows, or nil.
 	owner *leaf
 	keys  []int
 	// stored lists, for each of the shelf's columns, that of a numbered row. places is the reverse,

@@ -6,32 +6,24 @@ import (
 	"freshet/exec/op"
 	"freshet/exec/window"
 	"freshet/internal/compare"
-	"freshet/internal/keymap"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
-// past is the expired rows that a stored result's window functions still depend on, each followed
-// by its number on the shelf. Without them a later step would take back values that were never sent.
-//
-// Functions that look a bounded way along time need only each partition's newest, and a ranking
-// only those within its limit. Any other needs them all.
-type past struct {
-	*frozenRows
+// windowPast chooses the expired rows that some window functions still depend on. Those that look
+// a bounded way along time need only each partition's newest, and a ranking only those within its
+// limit. Any other needs them all.
+type windowPast struct {
 	window *Window
 	// byTime says that the rows are numbered from the newest, and kept if they are within near.
 	byTime bool
 	near   window.Vicinity
-
-	// During a freeze, the shelf's rows with the touched keys are replaced by staying.
-	touched *keymap.Map
-	staying rows
 }
 
 // keepPast makes the window read its expired rows beside the stored ones.
 func (w *Window) keepPast() {
 	f, width := w.flow, len(w.input.Types())
-	p := &past{frozenRows: f.newFrozenRows(w.leaf, w.input.Types(), w.spec.Partition), window: w}
+	p := &windowPast{window: w}
 	if near, bounded := w.spec.Vicinity(); bounded && w.ordersByTime() {
 		if p.byTime, p.near = true, near; w.spec.Order[0].Descending {
 			p.near.Back, p.near.Ahead = near.Ahead, near.Back
@@ -49,7 +41,7 @@ func (w *Window) keepPast() {
 		}
 		return pick(all, slices.Delete(span(0, len(all.Types())), width, width+1))
 	}
-	w.node = f.newRecomputed(build, []Side{w.side(op.NewUnion(stored, f.newLeafBefore(w.leaf, numbered, p)))})
+	w.node = f.newRecomputed(build, []Side{w.side(op.NewUnion(stored, f.newLeafBefore(w.leaf, numbered, f.newPast(w.input, w.spec.Partition, p.needed))))})
 }
 
 func (w *Window) ordersByTime() bool {
@@ -57,39 +49,8 @@ func (w *Window) ordersByTime() bool {
 	return stored != nil && len(w.spec.Order) > w.spec.Ties && stored.Columns[w.spec.Order[0].Column].Role == op.Time
 }
 
-func (p *past) advance(ctx *op.Context) (gone, fresh rows, err error) {
-	f, input := p.window.flow, p.window.input
-	if p.touched, p.staying = nil, (rows{}); f.freezing == nil {
-		return gone, fresh, nil
-	}
-	touched := newRegion(ctx, op.Pick(nil, input.Types(), p.keys))
-	defer touched.release()
-	expiring, err := touched.add(ctx, uncounted(inView(input, removed)), keying{keys: p.keys, time: NoTime})
-	if err != nil || expiring.none() {
-		return gone, fresh, err
-	}
-	shelved, err := p.numbered()
-	if err != nil {
-		return gone, fresh, err
-	}
-	if p.touched = touched.keys; !touched.whole() {
-		shelved = among(shelved, p.keys, touched.keys)
-	}
-	candidates := op.NewUnion(pick(shelved, span(0, len(input.Types()))), expiring.Operator)
-	if p.staying, err = f.gather(ctx, uncounted(p.needed(candidates))); err == nil {
-		gone, fresh, err = f.difference(ctx, uncounted(shelved), p.staying)
-	}
-	if err == nil && !gone.none() {
-		err = p.write(ctx, gone.Operator, Delete)
-	}
-	if err == nil && !fresh.none() {
-		err = p.write(ctx, fresh.Operator, Upsert)
-	}
-	return gone, fresh, err
-}
-
 // needed numbers those of some expired rows that are to stay on the shelf.
-func (p *past) needed(expired op.Operator) op.Operator {
+func (p *windowPast) needed(expired op.Operator) op.Operator {
 	w, width := p.window, len(expired.Types())
 	spec := w.spec
 	spec.Calls = []window.Call{window.RowNumber()}
@@ -103,7 +64,7 @@ func (p *past) needed(expired op.Operator) op.Operator {
 }
 
 // newest returns the rows that a later row can have in its vicinity or give a new value, and theirs.
-func (p *past) newest(expired op.Operator, spec window.Spec) op.Operator {
+func (p *windowPast) newest(expired op.Operator, spec window.Spec) op.Operator {
 	width, time := len(expired.Types()), spec.Order[0].Column
 	if !spec.Order[0].Descending {
 		spec.Order = slices.Clone(spec.Order)
@@ -125,17 +86,4 @@ func (p *past) newest(expired op.Operator, spec window.Spec) op.Operator {
 			return out, nil
 		}
 	})
-}
-
-func (p *past) present(_ *op.Context, wanted []op.Wanted) (op.Operator, error) {
-	shelved, err := p.numbered()
-	switch {
-	case err != nil:
-		return nil, err
-	case p.window.flow.freezing == nil || p.staying.Operator == nil:
-		return narrowed(shelved, wanted), nil
-	case p.touched == nil:
-		return p.staying.Operator, nil
-	}
-	return op.NewUnion(having(narrowed(shelved, wanted), p.keys, p.touched, false), p.staying.Operator), nil
 }

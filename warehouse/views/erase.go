@@ -64,7 +64,7 @@ func (r *runner) delete(at *tslsm.Snapshot, seqs []int64) (affected int64, err e
 	case !slices.ContainsFunc(r.feed.Shelves(), isFrozen):
 		affected, err = r.deleteOrphans(at, named)
 	case !r.feed.Keyed():
-		err = sqlerr.Unsupported("DELETE FROM a view that has no key, and aggregates or ranks rows that have expired,")
+		err = sqlerr.Unsupported("DELETE FROM a view with no key whose aggregate, window function or ASOF join keeps expired rows")
 	default:
 		affected, err = r.erase(at, named)
 	}
