@@ -3,6 +3,8 @@ package warehouse
 import (
 	"fmt"
 	"testing"
+
+	"freshet/internal/sqlerr"
 )
 
 // Each round's rows expire before the next, and the stream whole keeps them for the oracle.
@@ -53,6 +55,16 @@ func TestARankingKeepsAnExpiredRowBesideOneWithItsKey(t *testing.T) {
 	h.exec("INSERT INTO scores VALUES (2, now(), 8), (3, now(), 9)")
 	h.expect("TABLE best", "2 8", "3 9")
 	h.expect("TABLE ranks", "1 5 4", "1 6 3", "2 8 2", "3 9 1")
+}
+
+func TestRetentionCannotComeUnderARankingThatCountsOnKeys(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE TABLE scores (k INT PRIMARY KEY, ts TIMESTAMP, v INT);
+		CREATE MATERIALIZED VIEW total AS SELECT v, count(*) FROM scores GROUP BY v;
+		CREATE MATERIALIZED VIEW best AS SELECT k, v FROM scores ORDER BY v DESC LIMIT 2`)
+	_, err := h.try("ALTER TABLE scores SET (retention = '1 hour')")
+	requireError(t, err, sqlerr.DependentObjects)
+	h.exec("DROP MATERIALIZED VIEW best; ALTER TABLE scores SET (retention = '1 hour')")
 }
 
 func TestAnAsofJoinRemembersTheLastExpiredRow(t *testing.T) {

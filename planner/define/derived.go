@@ -4,7 +4,11 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"freshet/internal/access"
 	"freshet/internal/sqlerr"
@@ -245,8 +249,29 @@ func (d *draft) checkDerivations() error {
 		if lostKey || lostRule {
 			return sqlerr.New(sqlerr.DependentObjects, "cannot drop a key or a NOT NULL of %s, because %s depends on it", d.old.Label(), reader.Label())
 		}
+		// A ranking keeps expired rows, whose keys new rows may take.
+		if planned.RetentionMicros == nil && d.def.RetentionMicros != nil && planned.Key() != nil && reader.Key() != nil && ranks(reader.Derivation) {
+			return sqlerr.New(sqlerr.DependentObjects, "cannot give %s a retention, because %s ranks its rows and counts on their keys", d.old.Label(), reader.Label()).
+				WithHint("drop that, set the retention, and create it again")
+		}
 	}
 	return nil
+}
+
+// ranks reports whether a stored plan has a window function or a LIMIT.
+func ranks(derivation *catalogpb.Derivation) (found bool) {
+	plan := new(pb.Plan)
+	if proto.Unmarshal(derivation.Plan, plan) != nil {
+		return true
+	}
+	_ = protorange.Range(plan.ProtoReflect(), func(at protopath.Values) error {
+		if message, ok := at.Index(-1).Value.Interface().(protoreflect.Message); ok {
+			rel, _ := message.Interface().(*pb.Rel)
+			found = found || rel.GetWindow() != nil || rel.GetFetch() != nil
+		}
+		return nil
+	})
+	return found
 }
 
 // readsColumn reports whether a stored result's query names a table's column, or may through a view or a function.
