@@ -58,7 +58,7 @@ test-go: build
 	GOGC=400 go test -timeout 60m ./...
 
 test-race:
-	go test -race -short $(CONCURRENT)
+	go test -race -short -timeout 30m $(CONCURRENT)
 
 test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL) $(S3JAR) $(WEED)
 	$(PYTHON) -m pytest -q tests --ignore=tests/sql
