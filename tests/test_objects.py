@@ -18,7 +18,7 @@ def test_a_view_is_listed_and_can_be_followed(server):
         [catalog] = connection.adbc_get_objects(db_schema_filter="shop").read_all().to_pylist()
     [schema] = catalog["catalog_db_schemas"]
     [view] = schema["db_schema_tables"]
-    assert (view["table_name"], view["table_type"], len(view["table_columns"])) == ("big", "VIEW", 1)
+    assert (view["table_name"], view["table_type"], len(view["table_columns"])) == ("big", "view", 1)
 
     server.rows("INSERT INTO s VALUES (1), (9)")
     changes = server.client.do_get(ticket("SELECT * FROM shop.big EMIT CHANGES FROM START LIMIT 1")).read_all()
