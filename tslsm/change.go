@@ -84,15 +84,16 @@ func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logB
 		t.erasedAt = last
 	}
 	t.ages = t.ages.with(last, wallMicros)
+	if c.def != nil && !c.creates && !c.drop {
+		t.redefine(c.def, last)
+	}
+	// A dropped table is still read by older snapshots, which must find nothing to settle.
+	if wasSettled && (rows == 0 || !replaces(t.layout.def)) {
+		t.settled = last
+	}
 	if c.drop {
 		t.applyDrop(last)
 		return last
-	}
-	if c.def != nil && !c.creates {
-		t.redefine(c.def, last)
-	}
-	if wasSettled && (rows == 0 || !replaces(t.layout.def)) {
-		t.settled = last
 	}
 	tombstones := make([]tombstone.Tombstone, len(c.deleted))
 	for i, row := range c.deleted {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
 	"freshet/exec/exectest"
 	"freshet/internal/compare"
@@ -377,4 +378,25 @@ func TestIndexesAndSummariesSaveReading(t *testing.T) {
 	found, counters := work(t, s, def.Id, scan.Request{Columns: all, Summaries: &scan.SummaryRequest{}})
 	require.EqualValues(t, rows-1, found)
 	require.Less(t, counters.Read, int64(40))
+}
+
+func TestASnapshotReadsATableThatIsDroppedAfterOtherCommits(t *testing.T) {
+	s, def, _ := newStore(t, keyed(false))
+	require.NoError(t, write(s, func(tx *Tx) error {
+		keyless := proto.CloneOf(def)
+		keyless.Name, keyless.Indexes, keyless.Layout = "keyless", nil, catalogpb.Layout_LAYOUT_TIME
+		def = tx.Create(keyless)
+		return nil
+	}))
+	require.NoError(t, insert(s, def, row(1, "a", 1, 1)))
+	require.NoError(t, s.PurgeLog(t.Context()))
+	snapshot := s.Snapshot()
+	defer snapshot.Release()
+	require.NoError(t, write(s, func(tx *Tx) error {
+		tx.Drop(def)
+		return nil
+	}))
+	rows, err := scanRows(snapshot.Source(def.Id), scan.Request{Columns: columnIDs(def)})
+	require.NoError(t, err)
+	require.Len(t, rows, 1)
 }
