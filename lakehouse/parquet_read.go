@@ -28,14 +28,22 @@ func (r rowReader) Column(ctx context.Context, named scan.LakeFile, column *cata
 	if hasNanos(t) {
 		field.Type = types.Timestamp
 	}
-	values, err := file.Column(ctx, field)
+	open := func(field parquetscan.Field) (*parquetscan.Column, error) {
+		values, err := file.Column(ctx, field)
+		// The file was written with this type, so only damage to its footer can give it another.
+		if err != nil && sqlerr.CodeOf(err) == sqlerr.DatatypeMismatch {
+			err = sqlerr.New(sqlerr.Corrupt, "a footer is damaged: %v", err)
+		}
+		return values, err
+	}
+	values, err := open(field)
 	if values == nil {
 		return nil, err
 	}
 	if !hasNanos(t) {
 		return values, nil
 	}
-	remainders, err := file.Column(ctx, parquetscan.Field{ID: remainderID(column.Id), Type: types.Int32})
+	remainders, err := open(parquetscan.Field{ID: remainderID(column.Id), Type: types.Int32})
 	if remainders == nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ class Flink:
         jars = importlib.metadata.distribution("apache-flink-libraries").locate_file("pyflink/lib")
         runner = Path(__file__).with_name("FlinkRunner.java")
         subprocess.run(["javac", "-proc:none", "-cp", f"{jars}/*", "-d", folder, runner], check=True)
-        java = ["java", "-Xms6g", "-Xmx6g", "-XX:+UseParallelGC", f"-Djava.io.tmpdir={folder}"]
+        java = ["java", "-Xms12g", "-Xmx12g", "-XX:+UseParallelGC", f"-Djava.io.tmpdir={folder}"]
         self._process = subprocess.Popen(
             [*java, "-cp", f"{jars}/*:{folder}", runner.stem, str(CORES)],
             stdin=subprocess.PIPE,
