@@ -1,4 +1,4 @@
-"""Runs bin/freshet on free loopback ports, and connects the stock clients to it."""
+"""Runs bin/freshet, or FRESHET_TEST_BINARY, on free loopback ports, and connects the stock clients to it."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from adbc_driver_flightsql import dbapi
 from pyarrow import flight
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-BINARY = CHECKOUT / "bin" / "freshet"
+BINARY = Path(os.environ.get("FRESHET_TEST_BINARY", CHECKOUT / "bin" / "freshet"))
 JARS = CHECKOUT / ".tools" / "jars"
 
 

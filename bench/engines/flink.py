@@ -17,6 +17,8 @@ SETTINGS = {
     "jobmanager.bind-host": "127.0.0.1",
     "taskmanager.bind-host": "127.0.0.1",
     "taskmanager.host": "127.0.0.1",
+    # A full collection of the large heap can outlast the default, and the job would be taken for dead.
+    "heartbeat.timeout": "10 min",
     "pipeline.object-reuse": "true",
     "table.local-time-zone": "UTC",
 }
