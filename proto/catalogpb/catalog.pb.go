@@ -441,8 +441,10 @@ type Column struct {
 	OwnedSequence string `protobuf:"bytes,10,opt,name=owned_sequence,json=ownedSequence,proto3" json:"owned_sequence,omitempty"`
 	// GENERATED ALWAYS AS IDENTITY: a statement may not give it a value.
 	AlwaysGenerated bool `protobuf:"varint,11,opt,name=always_generated,json=alwaysGenerated,proto3" json:"always_generated,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// A types.Alias. Only pg_catalog's columns have one, so it is never stored.
+	Alias         uint32 `protobuf:"varint,20,opt,name=alias,proto3" json:"alias,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Column) Reset() {
@@ -550,6 +552,13 @@ func (x *Column) GetAlwaysGenerated() bool {
 		return x.AlwaysGenerated
 	}
 	return false
+}
+
+func (x *Column) GetAlias() uint32 {
+	if x != nil {
+		return x.Alias
+	}
+	return 0
 }
 
 // Type mirrors types.Type.
@@ -1386,7 +1395,7 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	" \x01(\x03H\x00R\x06cursor\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"cursor_key\x18\v \x03(\rR\tcursorKeyB\t\n" +
-	"\a_cursor\"\xd1\x02\n" +
+	"\a_cursor\"\xe7\x02\n" +
 	"\x06Column\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12)\n" +
@@ -1400,7 +1409,8 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x05needs\x18\t \x03(\tR\x05needs\x12%\n" +
 	"\x0eowned_sequence\x18\n" +
 	" \x01(\tR\rownedSequence\x12)\n" +
-	"\x10always_generated\x18\v \x01(\bR\x0falwaysGeneratedB\a\n" +
+	"\x10always_generated\x18\v \x01(\bR\x0falwaysGenerated\x12\x14\n" +
+	"\x05alias\x18\x14 \x01(\rR\x05aliasB\a\n" +
 	"\x05_fill\"z\n" +
 	"\x04Type\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x1c\n" +
