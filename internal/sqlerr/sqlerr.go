@@ -36,6 +36,7 @@ const (
 	InvalidEscape         Code = "22025"
 	ArraySubscript        Code = "2202E"
 	InvalidText           Code = "22P02"
+	InvalidBinary         Code = "22P03"
 	BadFileFormat         Code = "22P04"
 	Untranslatable        Code = "22P05"
 	NotNullViolation      Code = "23502"
