@@ -9,6 +9,7 @@ import (
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
+	"freshet/warehouse/pgcatalog"
 )
 
 // catalog is the store's catalog and the system tables, as the planner sees them.
@@ -25,6 +26,9 @@ func (c catalog) Tables() []*catalogpb.Table {
 func (c catalog) Find(schema, name string) *catalogpb.Table {
 	if !statement.IsUnstored(schema) {
 		return c.stored.Find(schema, name)
+	}
+	if schema == statement.CatalogSchema {
+		return pgcatalog.Table(name)
 	}
 	if system := findSystemTable(schema, name); system != nil {
 		return system.def
@@ -55,6 +59,9 @@ func (x *execution) sources(snapshot *tslsm.Snapshot) func(schema, name string) 
 	return func(schema, name string) (scan.Source, error) {
 		if def := snapshot.Catalog().Find(schema, name); def != nil {
 			return snapshot.Source(def.Id), nil
+		}
+		if schema == statement.CatalogSchema && pgcatalog.Table(name) != nil {
+			return x.w.pgCatalog(snapshot.Catalog(), x.settings, x.session).Source(name), nil
 		}
 		if system := findSystemTable(schema, name); system != nil {
 			return x.systemSource(system, catalog{snapshot.Catalog()}), nil

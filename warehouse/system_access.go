@@ -10,7 +10,6 @@ import (
 	"freshet/internal/access"
 	"freshet/internal/types"
 	"freshet/planner/statement"
-	"freshet/proto/catalogpb"
 )
 
 // accessTables describe users and rights. They hold no verifier, digest or key.
@@ -48,16 +47,9 @@ func describePrivileges(d *describer) {
 		if statement.IsUnstored(def.Schema) {
 			continue
 		}
-		owner, grants := def.Acl.GetOwner(), def.Acl.GetGrants()
-		if all := uint32(access.All(def)); owner != "" {
-			grants = append([]*catalogpb.Grant{{Grantee: owner, Privileges: all, Grantable: all}}, grants...)
-		}
-		for _, grant := range grants {
-			if !d.actor.Owns(def) && grant.Grantee != "" && !slices.Contains([]string{grant.Grantee, grant.Grantor}, d.actor.Name()) {
-				continue
-			}
+		for _, grant := range d.actor.KnownGrants(def) {
 			for _, name := range access.Privilege(grant.Privileges).Names() {
-				d.add(orNull(cmp.Or(grant.Grantor, owner)), cmp.Or(grant.Grantee, "PUBLIC"), CatalogName, def.Schema, def.Name,
+				d.add(orNull(cmp.Or(grant.Grantor, def.Acl.GetOwner())), cmp.Or(grant.Grantee, "PUBLIC"), CatalogName, def.Schema, def.Name,
 					name, yesOrNo(access.Privilege(grant.Grantable)&access.PrivilegeNamed(name) != 0))
 			}
 		}

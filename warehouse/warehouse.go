@@ -27,6 +27,7 @@ import (
 	"freshet/planner/statement"
 	"freshet/tslsm"
 	"freshet/warehouse/follow"
+	"freshet/warehouse/pgcatalog"
 	"freshet/warehouse/views"
 )
 
@@ -85,6 +86,7 @@ type Warehouse struct {
 	plans         planCache
 	rules         ruleCache
 	samples       sampleCache
+	pgCatalogs    pgcatalog.Cache
 	tiers         *tiering
 	subscriptions *follow.Site
 	views         *views.Keeper

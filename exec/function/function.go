@@ -28,7 +28,7 @@ type Volatility uint8
 // The volatilities.
 const (
 	Immutable Volatility = iota // nothing
-	Stable                      // the statement's time zone or clock
+	Stable                      // the statement's time zone, clock or catalog
 	Volatile                    // each call may differ
 )
 
@@ -49,8 +49,11 @@ type Function struct {
 	readsZone  bool // when an argument is a timestamptz
 	volatile   bool
 	hasEffects bool
-	comparison *compare.Op
-	overloads  []overload
+	// readsCatalog and alias are as in Resolved.
+	readsCatalog bool
+	alias        types.Alias
+	comparison   *compare.Op
+	overloads    []overload
 }
 
 // Group is the functions on one topic.
@@ -129,6 +132,10 @@ type Resolved struct {
 	Volatility Volatility
 	// ReadsClock marks now() and its kin, as against the Stable functions of the time zone alone.
 	ReadsClock bool
+	// ReadsCatalog marks the functions that ask a Catalog, and so take OIDs.
+	ReadsCatalog bool
+	// Alias is that of the result.
+	Alias types.Alias
 
 	function *Function
 	overload *overload

@@ -51,6 +51,9 @@ var keywords = func() map[string]bool {
 	return set
 }()
 
+// QuoteName is quote_ident.
+func QuoteName(name string) string { return string(appendIdentifier(nil, name)) }
+
 func appendIdentifier(dst []byte, name string) []byte {
 	plain := name != "" && name[0] > '9'
 	for _, c := range bytesOf(name) {

@@ -28,6 +28,7 @@ func Resolve(name string, args []types.Type) (*Resolved, error) {
 	}
 	f := r.function
 	r.Name, r.URN, r.ReadsClock = f.Name, f.urnOf(r.overload), r.overload.readsClock
+	r.ReadsCatalog, r.Alias = f.readsCatalog, f.alias
 	var err error
 	if r.Args, r.Result, err = r.overload.bind(args); err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func Resolve(name string, args []types.Type) (*Resolved, error) {
 	switch {
 	case f.volatile:
 		r.Volatility = Volatile
-	case r.ReadsClock, r.overload.readsZone, f.readsZone && slices.ContainsFunc(r.Args, isInstant):
+	case r.ReadsClock, r.ReadsCatalog, r.overload.readsZone, f.readsZone && slices.ContainsFunc(r.Args, isInstant):
 		r.Volatility = Stable
 	}
 	return &r, nil

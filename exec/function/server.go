@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"freshet/internal/kernel"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
@@ -18,11 +20,14 @@ type Server interface {
 	LastValue() (int64, error)
 	// CancelQuery reports whether there was a statement to end.
 	CancelQuery(id int64) bool
+	Catalog() Catalog
 }
 
 // ServerFunctions are the functions that need a Server. No example of them stands alone, so they
 // are in no Group.
-var ServerFunctions = []*Function{
+var ServerFunctions = slices.Concat(sequenceAndQueryFunctions, catalogFunctions)
+
+var sequenceAndQueryFunctions = []*Function{
 	onServer("nextval", "The next number of a sequence.", takes(text).gives(bigint, withServer(nextValues))),
 	onServer("currval", "The number that this session last drew from a sequence.", takes(text).gives(bigint, withServer(func(s Server) kernel.Func {
 		return kernel.EachRow(func(r kernel.Row) (int64, error) { return s.CurrentValue(r.Text(0)) })

@@ -136,6 +136,9 @@ func (b *Binder) resolveAggregate(node *pg.FuncCall, name string, in context) (*
 		name, nodes = "count_rows", nodes[0].GetRowExpr().Args
 	}
 	args := b.arguments(name, nodes, in)
+	if name != "min" && name != "max" {
+		args = b.eachSpelt(args)
+	}
 	if name == "count" && len(args) == 1 && args[0].Op == logical.OpConstant && !args[0].IsNull() && !node.AggDistinct {
 		args = nil
 	}

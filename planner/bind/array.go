@@ -43,7 +43,7 @@ func (b *Binder) subscripted(node *pg.A_Indirection, in context) *logical.Expr {
 		case b.err != nil:
 			return failed()
 		case indices == nil:
-			return b.refuse(e.Location, "selecting a field of a value")
+			e = b.field(e, item.GetString_().GetSval())
 		case e.Type == types.JSONB && !indices.IsSlice:
 			step := b.coerce(b.expr(indices.Uidx, in), types.Text)
 			e = b.apply("jsonb_extract_path", e.Location, e, step)
@@ -52,15 +52,15 @@ func (b *Binder) subscripted(node *pg.A_Indirection, in context) *logical.Expr {
 		case !e.Type.IsArray():
 			return b.failf(e.Location, sqlerr.DatatypeMismatch, "a value of type %s takes no such subscript", e.Type)
 		case indices.IsSlice:
-			e = b.apply("array_slice", e.Location, e, b.position(indices.Lidx, 1, in), b.position(indices.Uidx, math.MaxInt32, in))
+			e = b.apply("array_slice", e.Location, e, b.position(e, indices.Lidx, 1, in), b.position(e, indices.Uidx, math.MaxInt32, in))
 		default:
-			e = b.apply("array_element", e.Location, e, b.position(indices.Uidx, 0, in))
+			e = b.apply("array_element", e.Location, e, b.position(e, indices.Uidx, 0, in))
 		}
 	}
 	return e
 }
 
-func (b *Binder) position(node *pg.Node, otherwise int64, in context) *logical.Expr {
+func (b *Binder) position(array *logical.Expr, node *pg.Node, otherwise int64, in context) *logical.Expr {
 	if node == nil {
 		return logical.Int64(otherwise)
 	}
@@ -68,7 +68,7 @@ func (b *Binder) position(node *pg.Node, otherwise int64, in context) *logical.E
 	if !isOpen(e) && !e.Type.IsNumber() {
 		return b.failf(e.Location, sqlerr.DatatypeMismatch, "a subscript must be a number, not %s", e.Type)
 	}
-	return b.coerce(e, types.Int64)
+	return b.positionOf(array, b.coerce(e, types.Int64))
 }
 
 // The functions behind ANY and ALL. A comparison holds for all elements if its opposite holds for none.

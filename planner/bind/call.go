@@ -15,14 +15,17 @@ import (
 	"freshet/planner/logical"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
+	"freshet/planner/statement"
 )
 
 func (b *Binder) call(node *pg.FuncCall, in context) *logical.Expr {
 	if node = unwrapSummary(node); !b.only(node, "funcname", "args", "agg_filter", "agg_order", "agg_within_group", "over", "agg_star", "agg_distinct", "funcformat") {
 		return failed()
 	}
-	names, at := parse.Names(node.Funcname), node.Location
-	name := strings.TrimPrefix(strings.Join(names, "."), "pg_catalog.")
+	name, at := builtInName(node.Funcname), node.Location
+	if name == statement.InformationSchema+"."+expandArray {
+		name = expandArray
+	}
 	if own := b.overloads(node); len(own) > 0 {
 		if e := b.ownCall(node, own, in); e != nil {
 			return e
@@ -101,7 +104,11 @@ func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logi
 	if !b.ok(location, err) {
 		return failed()
 	}
-	retyped := false
+	if resolved.ReadsCatalog && b.instants != nil {
+		return b.refuse(location, "%s in a default or a check", name)
+	}
+	aliased := slices.ContainsFunc(args, hasAlias)
+	retyped := aliased && b.spellsOIDs(resolved, args)
 	for i, arg := range args {
 		switch t := resolved.Args[i]; {
 		case isQuoted(arg) && t.Kind == types.KindDecimal:
@@ -120,6 +127,10 @@ func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logi
 	if resolved.Volatility == function.Volatile {
 		b.volatileCalls++
 	}
+	var written []*logical.Expr
+	if aliased {
+		written = slices.Clone(args)
+	}
 	args = b.coerceEach(args, resolved.Args)
 	if b.err != nil {
 		return failed()
@@ -130,6 +141,9 @@ func (b *Binder) apply(name string, location int32, args ...*logical.Expr) *logi
 	}
 	call := located(logical.Call(resolved, args...), location)
 	call.ForNumeric = name == "extract" || givesNumeric(resolved.Name, resolved.Result, args)
+	if call.Alias = resolved.Alias; aliased {
+		return b.followAliases(call, written)
+	}
 	return logical.Cast(call, resolved.TightResult(constants))
 }
 
@@ -147,6 +161,10 @@ func (b *Binder) valueFunction(node *pg.SQLValueFunction) *logical.Expr {
 		return b.apply("round_seconds", node.Location, b.apply(name, node.Location), logical.Int64(int64(node.Typmod)))
 	case pg.SQLValueFunctionOp_SVFOP_CURRENT_USER, pg.SQLValueFunctionOp_SVFOP_SESSION_USER, pg.SQLValueFunctionOp_SVFOP_CURRENT_ROLE, pg.SQLValueFunctionOp_SVFOP_USER:
 		return b.currentUser(node.Location)
+	case pg.SQLValueFunctionOp_SVFOP_CURRENT_SCHEMA:
+		return b.apply(name, node.Location)
+	case pg.SQLValueFunctionOp_SVFOP_CURRENT_CATALOG:
+		return b.apply("current_database", node.Location)
 	}
 	return b.refuse(node.Location, "%s", strings.ToUpper(name))
 }

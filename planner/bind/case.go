@@ -38,7 +38,7 @@ func (b *Binder) caseExpr(node *pg.CaseExpr, in context) *logical.Expr {
 		args = append(args, b.boolean(test, "WHEN"), results[i])
 	}
 	chosen := located(logical.Case(append(args, results[len(tests)])...), node.Location)
-	return marked(chosen, !slices.ContainsFunc(results, isTrueFloat))
+	return logical.Aliased(marked(chosen, !slices.ContainsFunc(results, isTrueFloat)), sharedAlias(results))
 }
 
 // isLookup reports whether a CASE only maps constants to values that need no guard.

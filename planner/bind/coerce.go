@@ -34,6 +34,8 @@ func (b *Binder) converted(e *logical.Expr, t types.Type) *logical.Expr {
 		return located(logical.Null(t), e.Location)
 	case isQuoted(e):
 		return b.read(e, t, false)
+	case hasAlias(e) && t.Kind == types.KindText:
+		e = b.spelt(e)
 	case e.Op == logical.OpConstant:
 		return b.folded(logical.Cast(e, t))
 	case e.Op == logical.OpParam && isOpen(e):

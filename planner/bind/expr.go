@@ -131,10 +131,17 @@ func (b *Binder) cast(node *pg.TypeCast, in context) *logical.Expr {
 		whole := b.castTo(b.expr(node.Arg, in), typeNames[lastName(node.TypeName.Names)], node.Location)
 		return b.apply("round_seconds", node.Location, whole, logical.Int64(digits))
 	}
+	if e := b.catalogCast(node, in); e != nil {
+		return e
+	}
 	t, err := Type(node.TypeName)
 	if !b.ok(node.Location, err) {
 		return failed()
 	}
+	return b.castNode(node, t, in)
+}
+
+func (b *Binder) castNode(node *pg.TypeCast, t types.Type, in context) *logical.Expr {
 	if list := node.Arg.GetAArrayExpr(); list != nil {
 		return b.castTo(b.arrayConstructor(list, t, in), t, node.Location)
 	}
@@ -152,7 +159,7 @@ func (b *Binder) castTo(e *logical.Expr, t types.Type, location int32) *logical.
 	case !isOpen(e):
 		b.ok(location, convert.Check(e.Type, t))
 	}
-	return marked(b.coerce(e, t), false)
+	return logical.Aliased(marked(b.coerce(e, t), false), aliasAfterCast(e, t))
 }
 
 // byteOrders has the collations that order text as it always is here.

@@ -119,7 +119,7 @@ type regrouper struct {
 
 func (r *regrouper) addKey(column *logical.Column) {
 	if r.columns = append(r.columns, column); len(r.sets) > 1 {
-		column = &logical.Column{Name: column.Name, Type: column.Type, ForNumeric: column.ForNumeric}
+		column = &logical.Column{Name: column.Name, Type: column.Type, ForNumeric: column.ForNumeric, Alias: column.Alias}
 	}
 	r.grouped = append(r.grouped, column)
 }

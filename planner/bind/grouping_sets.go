@@ -28,7 +28,7 @@ func (q *block) separateAliases(items []*pg.Node) {
 			continue
 		}
 		if named[e.column] {
-			q.scope[i].column = &logical.Column{Name: e.name, Type: e.column.Type, ForNumeric: e.column.ForNumeric}
+			q.scope[i].column = &logical.Column{Name: e.name, Type: e.column.Type, ForNumeric: e.column.ForNumeric, Alias: e.column.Alias}
 			copies.Added, copies.Values = append(copies.Added, q.scope[i].column), append(copies.Values, logical.Ref(e.column))
 		}
 		named[e.column] = true

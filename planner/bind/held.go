@@ -75,7 +75,7 @@ func (b *Binder) holdWith(node *pg.Node) {
 			*rows = b.aliased(*rows, &pg.Alias{Aliasname: definition.Ctename, Colnames: definition.Aliascolnames})
 		}
 		if rows != nil && b.err == nil {
-			*rows = b.holdRows(definition.Ctename, *rows)
+			*rows = b.holdRows(definition.Ctename, b.speltRows(*rows))
 		}
 		b.held = append(b.held, heldQuery{definition.Ctename, rows})
 	}

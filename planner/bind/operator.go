@@ -11,8 +11,8 @@ import (
 func (b *Binder) operator(node *pg.A_Expr, in context) *logical.Expr {
 	name, at := lastName(node.Name), node.Location
 	switch {
-	case len(node.Name) > 1:
-		return b.refuse(at, "OPERATOR() with a schema")
+	case builtInName(node.Name) != name:
+		return b.refuse(at, "OPERATOR() with a schema other than pg_catalog")
 	case node.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY || node.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL:
 		return b.overArray(node, in)
 	case node.Lexpr == nil:

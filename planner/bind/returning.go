@@ -56,7 +56,7 @@ func (b *Binder) returning(list []*pg.Node, offered *returnable, order int) (*st
 		if star := item.Val.GetColumnRef(); isStar(star) {
 			b.star(q, star)
 		} else {
-			value := b.settle(b.expr(item.Val, context{scope: q.scope, clause: "RETURNING"}))
+			value := b.spelt(b.settle(b.expr(item.Val, context{scope: q.scope, clause: "RETURNING"})))
 			q.targets = append(q.targets, target{name: b.targetName(item, q.scope), value: value})
 		}
 		if !b.fits(len(q.targets), "columns") {

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -38,17 +39,14 @@ func (b *Binder) actorWithin(object *catalogpb.Object) *access.Actor {
 	return b.Actor.AsOwnerOf(object)
 }
 
-// currentUser is a constant, since a plan is made for one user. It is NULL on a server with none.
+// currentUser is a constant, since a plan is made for one user. On a server with none it is
+// the name under which pg_catalog shows the admins, so that tools can ask about its rights.
 func (b *Binder) currentUser(location int32) *logical.Expr {
 	b.Effects.NamesUser = true
-	switch name := b.Actor.Invoker().Name(); {
-	case b.Actor == nil || b.instants != nil:
+	if b.Actor == nil || b.instants != nil {
 		return b.refuse(location, "CURRENT_USER in a default or a check")
-	case name == "":
-		return logical.Null(types.Text)
-	default:
-		return logical.Constant(vector.OfStrings(types.Text, name))
 	}
+	return logical.Constant(vector.OfStrings(types.Text, cmp.Or(b.Actor.Invoker().Name(), statement.Catalog)))
 }
 
 var sequencePrivileges = map[string]access.Privilege{"nextval": access.Usage | access.Update, "currval": access.Usage | access.Select, "setval": access.Update}

@@ -14,7 +14,7 @@ import (
 
 // Query binds a SELECT or a VALUES.
 func (b *Binder) Query(node *pg.SelectStmt) (*logical.Plan, error) {
-	plan := b.query(node, nil).plan()
+	plan := b.speltRows(b.query(node, nil)).plan()
 	if len(plan.Output) == 0 {
 		b.refuse(parse.NoLocation, "a query with no columns")
 	}
@@ -198,6 +198,9 @@ func (b *Binder) impliedName(node *pg.Node, s scope) string {
 	case *pg.Node_AArrayExpr:
 		return "array"
 	case *pg.Node_AIndirection:
+		if field := lastName(node.AIndirection.Indirection); field != "" {
+			return field
+		}
 		return b.impliedName(node.AIndirection.Arg, s)
 	case *pg.Node_GroupingFunc:
 		return "grouping"

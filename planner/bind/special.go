@@ -51,6 +51,9 @@ func typeOf(e *logical.Expr) string {
 	if isOpen(e) {
 		return "unknown"
 	}
+	if e.Alias.IsOID() && !e.Type.IsArray() {
+		return e.Alias.String()
+	}
 	return e.Type.String()
 }
 

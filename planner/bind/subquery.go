@@ -119,10 +119,11 @@ func (b *Binder) subLink(link *pg.SubLink, in context) *logical.Expr {
 		return b.failf(link.Location, sqlerr.Syntax, "the subquery has %d columns, but must have %d", len(rows.scope), columns)
 	case link.SubLinkType == pg.SubLinkType_EXPR_SUBLINK:
 		b.subqueryNames[link] = rows.scope[0].name
-		return marked(located(logical.Scalar(rows.plan(), args), link.Location), rows.scope[0].column.ForNumeric)
+		column := rows.scope[0].column
+		return logical.Aliased(marked(located(logical.Scalar(rows.plan(), args), link.Location), column.ForNumeric), column.Alias)
 	case link.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK:
 		b.subqueryNames[link] = "array"
-		return b.arrayOf(rows.plan(), args, link.Location)
+		return b.arrayOf(b.speltRows(rows).plan(), args, link.Location)
 	}
 	return b.compareWithRows(link, operands, rows.plan(), args)
 }

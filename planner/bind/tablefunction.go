@@ -24,14 +24,19 @@ var unnestings = map[string][]unnesting{
 	"json_array_elements_text": {{"value", "json_elements_text"}},
 	"json_each":                {{"key", "json_keys"}, {"value", "json_values"}},
 	"json_each_text":           {{"key", "json_keys"}, {"value", "json_values_text"}},
+	"pg_get_keywords":          {{"word", "pg_keywords"}},
+	"pg_partition_ancestors":   {{"relid", "pg_ancestors"}},
 }
 
 func unnestingsOf(name string) []unnesting {
 	return unnestings[strings.Replace(name, "jsonb_", "json_", 1)]
 }
 
+// expandArray is a function of information_schema that gives each element with its position.
+const expandArray = "_pg_expandarray"
+
 var tableFunctions = func() []string {
-	names := []string{"unnest", "generate_series", "generate_subscripts", "regexp_matches"}
+	names := []string{"unnest", "generate_series", "generate_subscripts", "regexp_matches", expandArray, "pg_options_to_table"}
 	for name := range unnestings {
 		names = append(names, name, strings.Replace(name, "json_", "jsonb_", 1))
 	}
@@ -53,8 +58,15 @@ func (b *Binder) tableCall(node *pg.FuncCall, name string, in context) (columns 
 	case name == "generate_series":
 		columns = []target{{value: b.series(args, at)}}
 	case name == "generate_subscripts" && len(args) == 2:
-		last := b.apply("array_length", at, args...)
-		columns = []target{{value: b.series([]*logical.Expr{b.coerce(logical.Int64(1), types.Int32), last}, at)}}
+		columns = []target{{value: b.subscriptOf(args[0], b.positions(args[0], args[1], at))}}
+	case name == expandArray && len(args) == 1:
+		columns = []target{{name: "x", value: b.unnest(args[0], at)}, {name: "n", value: b.positions(args[0], logical.Int64(1), at)}}
+	case name == "pg_options_to_table" && len(args) == 1:
+		option := b.unnest(b.castTo(args[0], types.ArrayOf(types.Text), at), at)
+		columns = []target{
+			{name: "option_name", value: b.apply("split_part", at, option, quoted("=", at), logical.Int64(1))},
+			{name: "option_value", value: b.apply("substring", at, option, quoted("=(.*)", at))},
+		}
 	case name == "regexp_matches":
 		columns = []target{{value: logical.Cast(b.unnest(b.apply("regexp_match_texts", at, args...), at), types.ArrayOf(types.Text))}}
 	case name == "unnest":
@@ -82,6 +94,11 @@ func (b *Binder) unnest(array *logical.Expr, location int32) *logical.Expr {
 		return b.failf(location, sqlerr.UndefinedFunction, "unnest needs an array, not %s", b.settle(array).Type)
 	}
 	return located(logical.Unnest(array), location)
+}
+
+// positions counts from 1 to the length of an array.
+func (b *Binder) positions(array, dimension *logical.Expr, location int32) *logical.Expr {
+	return b.series([]*logical.Expr{b.coerce(logical.Int64(1), types.Int32), b.apply("array_length", location, array, dimension)}, location)
 }
 
 func (b *Binder) series(args []*logical.Expr, location int32) *logical.Expr {
@@ -192,11 +209,13 @@ func (b *Binder) setInList(node *pg.FuncCall, name string, in context) *logical.
 		return b.refuse(node.Location, "the table function %s in %s", name, in.clause)
 	}
 	columns := b.tableCall(node, name, in)
-	if len(columns) > 1 {
-		return b.fail(node.Location, sqlerr.Unsupported("a table function of several columns in %s", in.clause).WithHint("move it to FROM"))
+	switch *in.sets = true; {
+	case len(columns) == 1:
+		return columns[0].value
+	case name == expandArray:
+		return b.numbered(columns, node.Location)
 	}
-	*in.sets = true
-	return columns[0].value
+	return b.fail(node.Location, sqlerr.Unsupported("a table function of several columns in %s", in.clause).WithHint("move it to FROM"))
 }
 
 // expandSets evaluates the table functions in some expressions of a block, innermost first, and

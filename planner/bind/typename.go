@@ -3,7 +3,6 @@ package bind
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -25,7 +24,7 @@ var typeNames = map[string]types.Type{
 
 // unbuiltTypes has PostgreSQL's types that are refused as such, and not as unknown names.
 var unbuiltTypes = []string{
-	"bigserial", "bit", "char", "inet", "jsonpath", "money", "oid", "serial", "serial2", "serial4", "serial8",
+	"bigserial", "bit", "inet", "jsonpath", "money", "serial", "serial2", "serial4", "serial8",
 	"smallserial", "timetz", "varbit", "xml",
 }
 
@@ -53,11 +52,13 @@ func resolveType(node *pg.TypeName) (types.Type, error) {
 	if err := parse.Only(node, "names", "typmods", "typemod", "array_bounds"); err != nil {
 		return types.Null, err
 	}
-	name := strings.TrimPrefix(strings.Join(parse.Names(node.Names), "."), "pg_catalog.")
+	name := builtInName(node.Names)
 	t, ok := typeNames[name]
 	switch {
 	case name == "bpchar":
 		return t, sqlerr.Unsupported("the type char(n)").WithHint("use text or varchar(n)")
+	case catalogTypes[name] != catalogType{}:
+		return t, sqlerr.Unsupported("the type %s outside a cast", name)
 	case slices.Contains(unbuiltTypes, name):
 		return t, sqlerr.Unsupported("the type %s", name)
 	case !ok:

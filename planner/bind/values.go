@@ -43,7 +43,7 @@ func (b *Binder) valuesOf(
 		for row := range cells {
 			cells[row] = node.Cells[row*width+i]
 		}
-		column := &logical.Column{Name: "column" + strconv.Itoa(i+1), Type: columnType(cells, i)}
+		column := &logical.Column{Name: "column" + strconv.Itoa(i+1), Type: columnType(cells, i), Alias: sharedAlias(cells)}
 		for row, e := range cells {
 			node.Cells[row*width+i] = b.coerce(e, column.Type)
 		}

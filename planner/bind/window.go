@@ -137,7 +137,7 @@ func (b *Binder) builtinWindowCall(call *windowCall, node *pg.FuncCall, name str
 		b.failf(node.Location, sqlerr.UndefinedFunction, "the window function %s does not take %d arguments", name, len(node.Args))
 		return
 	}
-	call.Name, call.URN, call.Args = name, windowURN, b.exprs(node.Args, in)
+	call.Name, call.URN, call.Args = name, windowURN, b.eachSpelt(b.exprs(node.Args, in))
 	var values []*logical.Expr
 	for i, arg := range call.Args {
 		switch {

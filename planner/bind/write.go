@@ -9,6 +9,7 @@ import (
 
 	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/logical"
 	"freshet/planner/parse"
@@ -132,6 +133,8 @@ func (b *Binder) assign(e *logical.Expr, column *catalogpb.Column, row int) *log
 	switch {
 	case e.Type == t || b.err != nil:
 		return e
+	case hasAlias(e) && t.Kind == types.KindText:
+		return b.coerce(e, types.Text)
 	case !convert.Allowed(e.Type, t, convert.Assignment):
 		return b.fail(e.Location, sqlerr.New(sqlerr.DatatypeMismatch, "column %q is of type %s, but the value is of type %s", column.Name, t, e.Type).WithHint("cast the value"))
 	case e.IsNull():

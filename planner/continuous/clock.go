@@ -35,7 +35,7 @@ func CheckVolatility(plan *logical.Plan, zone *time.Location) (err error) {
 				return e
 			}
 		}
-		if isClock(e) || e.Op == logical.OpCall && e.Function.Volatility == function.Volatile {
+		if isClock(e) || e.Op == logical.OpCall && (e.Function.Volatility == function.Volatile || e.Function.ReadsCatalog) {
 			err = cmp.Or(err, refuseCall(e))
 		}
 		return e.MapArgs(check)

@@ -2,7 +2,6 @@ package define
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -44,7 +43,7 @@ func (d definer) findSchema(name string) (*catalogpb.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(statement.BuiltInSchemas, found[0]) {
+	if found[0] != statement.DefaultSchema && !statement.IsUnstored(found[0]) {
 		return access.Schema(d.Catalog, found[0]), nil
 	}
 	return nil, sqlerr.New(sqlerr.ReservedName, "the schema %s is built in, and cannot be dropped", name)

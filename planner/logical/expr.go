@@ -35,6 +35,8 @@ type Expr struct {
 	// ForNumeric marks a double that PostgreSQL would hold as a numeric, such as an average of
 	// integers. Only the binder reads it, to round halves as PostgreSQL then does.
 	ForNumeric bool
+	// Alias is as the binder follows it, and means nothing once that is done.
+	Alias types.Alias
 	// Location is where the statement has it, for errors. The binder sets it.
 	Location int32
 	// Param counts from 0.
@@ -51,7 +53,7 @@ type Expr struct {
 
 // Ref reads a column.
 func Ref(column *Column) *Expr {
-	return &Expr{Op: OpColumn, Type: column.Type, ForNumeric: column.ForNumeric, Column: column, Size: 1}
+	return &Expr{Op: OpColumn, Type: column.Type, ForNumeric: column.ForNumeric, Alias: column.Alias, Column: column, Size: 1}
 }
 
 // Constant is a value.
@@ -195,7 +197,7 @@ func (e *Expr) Equal(other *Expr) bool {
 	switch {
 	case e == other:
 		return true
-	case e.Op != other.Op || e.Size != other.Size || e.Type != other.Type || e.Column != other.Column || e.Param != other.Param || e.Subquery != other.Subquery:
+	case e.Op != other.Op || e.Size != other.Size || e.Type != other.Type || e.Alias != other.Alias || e.Column != other.Column || e.Param != other.Param || e.Subquery != other.Subquery:
 		return false
 	case e.Op == OpConstant:
 		return e.IsNull() == other.IsNull() && (e.IsNull() || bytes.Equal(e.Value.Data, other.Value.Data))

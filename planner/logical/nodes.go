@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"freshet/exec/aggregate"
+	"freshet/internal/types"
 	"freshet/proto/catalogpb"
 )
 
@@ -59,7 +60,7 @@ func NewScan(table *catalogpb.Table, alias string) *Scan {
 		if i < len(table.Columns) {
 			def = table.Columns[i]
 		}
-		columns[i] = Column{Name: def.Name, Type: def.ValueType(), Scan: scan, Def: def}
+		columns[i] = Column{Name: def.Name, Type: def.ValueType(), Alias: types.Alias(def.Alias), Scan: scan, Def: def}
 		scan.All[i] = &columns[i]
 	}
 	scan.Output = scan.All
@@ -138,7 +139,7 @@ func (c *Compute) Column(e *Expr) *Column {
 	if column := c.Holding(e); column != nil {
 		return column
 	}
-	column := &Column{Type: e.Type, ForNumeric: e.ForNumeric}
+	column := &Column{Type: e.Type, ForNumeric: e.ForNumeric, Alias: e.Alias}
 	c.Added, c.Values = append(c.Added, column), append(c.Values, e)
 	return column
 }

@@ -30,8 +30,9 @@ type Column struct {
 	// Name is for people to read. It may be empty, and need not be unique.
 	Name string
 	Type types.Type
-	// ForNumeric is as in Expr.
+	// ForNumeric and Alias are as in Expr.
 	ForNumeric bool
+	Alias      types.Alias
 	// Scan and Def say where a stored column comes from. They are nil for a computed one.
 	Scan *Scan
 	Def  *catalogpb.Column

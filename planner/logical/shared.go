@@ -25,7 +25,7 @@ func (*Reference) Exprs() []**Expr { return nil }
 func Like(columns []*Column) []*Column {
 	made := make([]*Column, len(columns))
 	for i, column := range columns {
-		made[i] = &Column{Name: column.Name, Type: column.Type}
+		made[i] = &Column{Name: column.Name, Type: column.Type, Alias: column.Alias}
 	}
 	return made
 }

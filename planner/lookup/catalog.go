@@ -45,7 +45,7 @@ func Schemas(catalog Catalog) []string {
 
 // HasSchema reports whether a schema of exactly this name exists.
 func HasSchema(catalog Catalog, schema string) bool {
-	return slices.Contains(statement.BuiltInSchemas, schema) || catalog.Object(catalogpb.SchemaKind.Key(schema, "")) != nil
+	return slices.Contains(statement.BuiltInSchemas, schema) || schema == statement.CatalogSchema || catalog.Object(catalogpb.SchemaKind.Key(schema, "")) != nil
 }
 
 // Searched returns the schemas in which a name may lie: its own, which exists, or those of the path.
@@ -58,8 +58,6 @@ func (r Resolver) Searched(name *pg.RangeVar) ([]string, error) {
 		return r.Path, nil
 	case schema == "":
 		return []string{statement.DefaultSchema}, nil
-	case schema == "pg_catalog":
-		err = sqlerr.Unsupported("the schema pg_catalog").WithHint("information_schema describes the tables")
 	case HasSchema(r.Catalog, schema):
 		return []string{schema}, nil
 	default:
@@ -141,6 +139,11 @@ func (r Resolver) anyRelation(name *pg.RangeVar, noun string) (Relation, error) 
 	schemas, err := r.Searched(name)
 	if err != nil {
 		return Relation{}, err
+	}
+	if name.Schemaname == "" && !slices.Contains(schemas, statement.CatalogSchema) {
+		if table := r.Catalog.Find(statement.CatalogSchema, name.Relname); table != nil {
+			return Relation{Table: table}, nil
+		}
 	}
 	for _, schema := range schemas {
 		if found, ok := Exactly(r.Catalog, schema, name.Relname); ok {

@@ -19,6 +19,8 @@ const (
 	// SystemSchema and InformationSchema hold read-only tables that describe the server.
 	SystemSchema      = "system"
 	InformationSchema = "information_schema"
+	// CatalogSchema describes it to PostgreSQL's tools. It is searched first, and left out of listings.
+	CatalogSchema = "pg_catalog"
 	// HeldSchema has a Write's held tables. No statement can name it.
 	HeldSchema = "pg_held"
 )
@@ -28,7 +30,7 @@ var BuiltInSchemas = []string{DefaultSchema, SystemSchema, InformationSchema}
 
 // IsUnstored reports whether a schema's tables are made by catalogpb.Unstored.
 func IsUnstored(schema string) bool {
-	return schema == SystemSchema || schema == InformationSchema || schema == HeldSchema
+	return schema == SystemSchema || schema == InformationSchema || schema == CatalogSchema || schema == HeldSchema
 }
 
 // Statement is a pointer to one of the records of this package.

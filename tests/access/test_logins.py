@@ -148,7 +148,7 @@ def test_an_ended_login_ends_its_subscriptions(server, admin, alice, change, end
 def test_the_first_user_closes_an_open_server(tmp_path):
     server = Server(tmp_path)
     try:
-        assert server.rows("CREATE STREAM s (n INT); SELECT current_user") == [(None,)]
+        assert server.rows("CREATE STREAM s (n INT); SELECT current_user") == [("freshet",)]
         anyone = log_in(server, "anyone")
         feed = anyone.open("TABLE s EMIT CHANGES")
         server.rows("CREATE USER root SUPERUSER PASSWORD 'toor'")
