@@ -61,7 +61,11 @@ func (l *limit) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &limitStream{input: input, rows: op.NewSequence(ctx, input, l.Types(), need.Columns), skip: l.offset, left: l.count}, nil
+	newSequence := op.NewSequence
+	if l.count <= int64(ctx.BatchRows)-l.offset {
+		newSequence = op.NewHesitantSequence
+	}
+	return &limitStream{input: input, rows: newSequence(ctx, input, l.Types(), need.Columns), skip: l.offset, left: l.count}, nil
 }
 
 type limitStream struct {

@@ -20,12 +20,13 @@ type Sequence struct {
 	types  []types.Type
 	keep   []bool
 
-	// A stream that needs one worker is read in place, through cursor.
+	// The first inPlace morsels are read by the consumer, through cursor.
+	inPlace int
 	cursor  Cursor
 	morsel  int
 	reading bool
 
-	// Otherwise claims carries, in the order of the morsels, the lane in which each will arrive.
+	// For the rest, claims carries, in the order of the morsels, the lane in which each will arrive.
 	claims  chan *lane
 	claimed int
 	claim   sync.Mutex
@@ -63,11 +64,27 @@ type parcel struct {
 // NewSequence starts to read the flagged columns of a stream. It keeps no runs or nodes.
 // It must be closed before the stream is.
 func NewSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Sequence {
-	s := &Sequence{ctx: ctx, stream: stream, types: columnTypes, keep: keep}
-	workers := ctx.Workers(stream.Morsels())
-	if workers == 1 {
-		return s
+	s := NewHesitantSequence(ctx, stream, columnTypes, keep)
+	if s.inPlace < stream.Morsels() {
+		s.inPlace = 0
+		s.startWorkers()
 	}
+	return s
+}
+
+// NewHesitantSequence is NewSequence for a consumer that may well stop within the first morsel. No
+// other is worked on until that has been read.
+func NewHesitantSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Sequence {
+	s := &Sequence{ctx: ctx, stream: stream, types: columnTypes, keep: keep, inPlace: 1}
+	if ctx.Workers(stream.Morsels()) == 1 {
+		s.inPlace = stream.Morsels()
+	}
+	return s
+}
+
+func (s *Sequence) startWorkers() {
+	workers := s.ctx.Workers(s.stream.Morsels())
+	s.claimed = s.inPlace
 	s.stop = make(chan struct{})
 	// A claim that waits here stands for a buffer, so a send never blocks.
 	s.claims = make(chan *lane, workers*buffersAhead)
@@ -76,7 +93,6 @@ func NewSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []b
 		s.lanes = append(s.lanes, l)
 		s.workers.Go(func() { s.work(l) })
 	}
-	return s
 }
 
 func (s *Sequence) work(l *lane) {
@@ -172,7 +188,10 @@ func (s *Sequence) Next() (*Batch, error) {
 		return nil, err
 	}
 	if s.lanes == nil {
-		return s.nextInPlace()
+		if b, err := s.nextInPlace(); b != nil || err != nil || s.morsel == s.stream.Morsels() {
+			return b, err
+		}
+		s.startWorkers()
 	}
 	for {
 		if s.lent.err != nil {
@@ -208,7 +227,7 @@ func (s *Sequence) nextInPlace() (*Batch, error) {
 			}
 			s.reading = false
 		}
-		if s.morsel == s.stream.Morsels() {
+		if s.morsel == s.inPlace {
 			return nil, nil
 		}
 		if s.cursor == nil {
