@@ -33,7 +33,7 @@ func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement
 		emit.FromStart = !continuous.StartsNow(plan)
 	}
 	query := &statement.Query{Fields: plan.Fields(), Emit: emit}
-	emit.KeyColumns = continuous.VisibleKey(plan)
+	emit.KeyColumns, emit.Bodies = continuous.VisibleKey(plan), p.binder.Effects.Bodies
 	for _, key := range emit.KeyColumns {
 		if query.Fields[key].Key = true; emit.Cursor != nil {
 			emit.Cursor.KeyIDs = append(emit.Cursor.KeyIDs, plan.Output[key].Def.Id)
@@ -43,7 +43,7 @@ func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement
 		return nil, err
 	}
 	p.writeOut(plan)
-	query.Rows = p.rows
+	query.Rows, p.lines = p.rows, p.explained(plan)
 	return query, nil
 }
 

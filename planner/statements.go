@@ -75,7 +75,9 @@ func (p *planning) rowsOrWrite(node *pg.Node) (statement.Statement, error) {
 	if writes {
 		return p.write(query)
 	}
-	if p.lines = p.explained(plan); query.Emit != nil && p.explaining {
+	if query.Emit == nil {
+		p.lines = p.explained(plan)
+	} else if p.explaining {
 		p.lines = append([]string{explain.Emit(query)}, p.lines...)
 	}
 	return query, nil

@@ -1,15 +1,19 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
+
+	"google.golang.org/protobuf/proto"
 
 	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
 
@@ -31,11 +35,16 @@ func (p *passedAt) check(tables *tslsm.Catalog, check func() error) error {
 type permit struct {
 	session *Session
 	needs   []access.Need
-	passed  passedAt
+	// bodies is the views and functions that a subscription uses.
+	bodies []*catalogpb.Object
+	passed passedAt
 }
 
 func (x *execution) permit() *permit {
 	p := &permit{session: x.session, needs: x.planned.needs}
+	if query, ok := x.planned.Statement.(*statement.Query); ok && query.Emit != nil {
+		p.bodies = query.Emit.Bodies
+	}
 	if x.planned.key.user == x.settings.login.User {
 		p.passed.Store(x.planned.catalogVersion + 1)
 	}
@@ -48,7 +57,19 @@ func (p *permit) check() error {
 	if err := p.session.verify(tables); err != nil {
 		return err
 	}
-	return p.passed.check(tables, func() error { return access.Recheck(tables, p.needs) })
+	return p.passed.check(tables, func() error { return cmp.Or(access.Recheck(tables, p.needs), p.checkBodies(tables)) })
+}
+
+func (p *permit) checkBodies(tables *tslsm.Catalog) error {
+	for _, old := range p.bodies {
+		switch now := tables.Object(old.Key()); {
+		case now == nil:
+			return sqlerr.New(sqlerr.UndefinedTable, "the subscription has ended because %s was dropped or renamed", old.Label())
+		case now.GetView().GetSql() != old.GetView().GetSql() || !proto.Equal(now.GetFunction(), old.GetFunction()):
+			return sqlerr.New(sqlerr.ConcurrentChange, "the subscription has ended because %s was replaced", old.Label()).WithHint("subscribe again")
+		}
+	}
+	return nil
 }
 
 // guard lets no batch of a result leave once the permit has ended.

@@ -197,6 +197,24 @@ func TestDDLEndsTheSubscriptionsItBreaks(t *testing.T) {
 	}
 }
 
+func TestDDLEndsTheSubscriptionsOfAViewOrFunction(t *testing.T) {
+	for ddl, cause := range map[string]string{
+		"DROP VIEW inner_view CASCADE":                                              `view "outer_view" was dropped`,
+		"CREATE OR REPLACE VIEW inner_view AS SELECT 1 v FROM t":                    `view "inner_view" was replaced`,
+		"CREATE OR REPLACE FUNCTION twice(x INT) RETURNS INT LANGUAGE SQL RETURN x": "was replaced",
+	} {
+		h := newHarness(t, Tuning{}, `
+			CREATE STREAM t (v INT); CREATE VIEW inner_view AS TABLE t; CREATE VIEW outer_view AS TABLE inner_view;
+			CREATE FUNCTION twice(x INT) RETURNS INT LANGUAGE SQL RETURN 2 * x`)
+		feed := h.subscribe("SELECT twice(v) FROM outer_view EMIT CHANGES")
+		h.exec("CREATE VIEW other AS TABLE t; INSERT INTO t VALUES (1)")
+		require.Equal(t, []string{"2 insert"}, feed.step())
+		h.exec(ddl)
+		require.Empty(t, feed.rest())
+		require.ErrorContains(t, feed.err, cause)
+	}
+}
+
 func TestAbandonedSubscriptionsLeaveNothing(t *testing.T) {
 	h := newHarness(t, Tuning{}, "CREATE STREAM t (v INT); INSERT INTO t VALUES (1); CHECKPOINT")
 	before := h.w.budget.Used()

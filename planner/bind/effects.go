@@ -22,6 +22,8 @@ type Effects struct {
 	Counts bool
 	// NamesUser says that the result depends on who asks.
 	NamesUser bool
+	// Bodies lists the views and functions whose texts were bound.
+	Bodies []*catalogpb.Object
 
 	heldTables int
 }

@@ -54,6 +54,9 @@ func (b *Binder) within(object *catalogpb.Object, sql string, location int32, bi
 	if object.GetFunction() != nil {
 		b.require(access.Usage, object, location)
 	}
+	if !slices.Contains(b.Effects.Bodies, object) {
+		b.Effects.Bodies = append(b.Effects.Bodies, object)
+	}
 	// The text is parsed at each use, so its bytes count as parts of the statement.
 	if !b.spend(len(sql)) {
 		return

@@ -61,6 +61,9 @@ func (s *Statement) rewriteCommand() error {
 	case onObject && t.is(1, "stream"):
 		s.Stream = true
 		s.replace(1, 1, "TABLE")
+	case t.is(0, "explain") && t.is(1, "create") && t.is(2, "stream"):
+		s.Stream = true
+		s.replace(2, 2, "TABLE")
 	case t.is(0, "create", "drop") && t.is(1, "token"):
 		return s.rewriteTokenCommand()
 	case t.is(0, "checkpoint"):

@@ -1,6 +1,10 @@
 package statement
 
-import "time"
+import (
+	"time"
+
+	"freshet/proto/catalogpb"
+)
 
 // The columns that follow a push query's own.
 const (
@@ -24,6 +28,8 @@ type Emit struct {
 	// KeyColumns lists the fields that have Key set. It is empty for a result with no visible
 	// key, and for an aggregate with no GROUP BY.
 	KeyColumns []int
+	// Bodies lists the views and functions that the query uses, as they were defined.
+	Bodies []*catalogpb.Object
 }
 
 // Cursor names the commit after which a feed resumes.
