@@ -13,13 +13,18 @@ import (
 	"freshet/proto/planpb"
 )
 
-// sides builds the inputs of a join, and says whether a push query looks up the right.
-func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup bool, err error) {
+// sides builds the inputs of a join. lookup is nil unless a push query looks up the right.
+func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup *planpb.Lookup, err error) {
 	if left, err = b.rel(leftRel, allRows); err != nil {
-		return left, right, false, err
+		return left, right, nil, err
 	}
-	if inner, ok := unwrap(rightRel, new(planpb.Lookup)); ok {
-		if rightRel, lookup = inner, b.flow != nil; lookup {
+	marked := new(planpb.Lookup)
+	if inner, ok := unwrap(rightRel, marked); ok {
+		if at := int(marked.Arrival); at >= len(left.Types()) || left.Types()[at] != types.Int64 {
+			return left, right, nil, plan.Malformed("the arrival of a lookup's events is not one of their BIGINT columns")
+		}
+		if rightRel = inner; b.flow != nil {
+			lookup = marked
 			defer b.flow.LookUp()()
 		}
 	}
@@ -27,7 +32,7 @@ func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup
 	return left, right, lookup, err
 }
 
-func (b *builder) hashJoin(left, right relation, spec join.Hash, lookup bool) op.Operator {
+func (b *builder) hashJoin(left, right relation, spec join.Hash, lookup *planpb.Lookup) op.Operator {
 	if b.flow != nil {
 		return b.flow.Join(left.Operator, right.Operator, spec, lookup)
 	}

@@ -83,3 +83,14 @@ func TestAnAsofJoinRemembersTheLastExpiredRow(t *testing.T) {
 	h.exec("DELETE FROM trades")
 	h.expect("TABLE priced")
 }
+
+func TestAForwardAsofJoinKeepsAPairWithAnExpiredRow(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE STREAM orders (ts TIMESTAMP, k INT, v INT);
+		CREATE STREAM fills (ts TIMESTAMP, k INT, p INT) WITH (retention = '1 hour');
+		CREATE MATERIALIZED VIEW filled AS SELECT v, p FROM orders o ASOF LEFT JOIN fills f ON o.k = f.k AND o.ts <= f.ts;
+		INSERT INTO orders VALUES ('2020-01-01', 1, 1), ('2020-01-03', 1, 2), ('2020-01-05', 1, 3);
+		INSERT INTO fills VALUES ('2020-01-02', 1, 10), ('2020-01-04', 1, 20); CHECKPOINT fills;
+		INSERT INTO fills VALUES (now(), 1, 30)`)
+	h.expect("TABLE filled", "1 10", "2 20", "3 30")
+}

@@ -69,3 +69,8 @@ func constant(value *vector.Vector) func(*op.Context) ([]int, func() extension) 
 		}
 	}
 }
+
+// withConstant returns an input with one more column, a BIGINT that has one value throughout.
+func withConstant(input op.Operator, value int64) op.Operator {
+	return &extended{input: input, types: append(slices.Clip(input.Types()), types.Int64), plan: constant(vector.Of(types.Int64, value))}
+}

@@ -66,9 +66,10 @@ type Flow struct {
 	root    op.Operator
 	keyed   bool
 	// reorders says that some node gives its rows in an order of its own.
-	reorders bool
-	lookups  []uint64
-	misses   int64
+	reorders  bool
+	lookups   []uint64
+	histories []*history
+	misses    int64
 	// timed says that some node goes by the server's clock.
 	timed                bool
 	schedules            []*schedule
@@ -152,6 +153,11 @@ func (f *Flow) Resume(ctx *op.Context, at Moment) error {
 
 func (f *Flow) begin(ctx *op.Context, at Moment, prepare func(starter, *op.Context) error) error {
 	f.enter(at)
+	for _, h := range f.histories {
+		if err := h.open(ctx); err != nil {
+			return err
+		}
+	}
 	for _, l := range f.leaves {
 		if node, ok := l.node.(starter); ok {
 			if err := prepare(node, ctx); err != nil {
@@ -171,6 +177,9 @@ func (f *Flow) Step(ctx *op.Context, to Moment, emit func(Changes) error) error 
 	if err := f.sendChanges(ctx, emit); err != nil {
 		return err
 	}
+	if err := f.remember(ctx); err != nil {
+		return err
+	}
 	for _, g := range f.groupings() {
 		g.live.age(ctx)
 	}
@@ -184,6 +193,16 @@ func (f *Flow) advance(ctx *op.Context, to Moment) (err error) {
 	f.enter(to)
 	for _, l := range f.leaves {
 		if l.removed, l.added, err = l.node.advance(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// remember ends a step's reading of what is looked up.
+func (f *Flow) remember(ctx *op.Context) error {
+	for _, h := range f.histories {
+		if err := h.finish(ctx); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,10 @@ type expiry struct {
 func (f *Flow) Freeze(ctx *op.Context, at Moment, table uint64, before int64) error {
 	defer f.endStep()
 	f.freezing = &expiry{table, before}
-	return f.advance(ctx, at.unchanged())
+	if err := f.advance(ctx, at.unchanged()); err != nil {
+		return err
+	}
+	return f.remember(ctx)
 }
 
 func (m Moment) unchanged() Moment {

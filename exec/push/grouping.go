@@ -146,7 +146,7 @@ func (g *grouping) add(t *tally, d *feed, b *op.Batch, groups []uint32) {
 func (g *grouping) newLive(ctx *op.Context) {
 	g.release()
 	g.live = newTally(ctx, &g.shape)
-	// An event that has met a table must not meet it again.
+	// A subscription may have forgotten what old events met in a lookup.
 	g.live.shelf, g.live.recomputable = g.checkpoint, len(g.flow.lookups) == 0
 }
 

@@ -7,26 +7,11 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/keymap"
 	"freshet/internal/types"
+	"freshet/proto/planpb"
 )
 
-// LookUp records that the tables which are read from now on, until done is called, are looked up.
-func (f *Flow) LookUp() (done func()) {
-	first := len(f.tables)
-	return func() {
-		for _, t := range f.tables[first:] {
-			if !slices.Contains(f.lookups, t.def.Id) {
-				f.lookups = append(f.lookups, t.def.Id)
-			}
-		}
-	}
-}
-
-// LookupMisses counts the events that found no row in a lookup by key.
-func (f *Flow) LookupMisses() int64 { return f.misses }
-
-// Join returns the leaf for a join. In a lookup, new left rows meet the right side as it is, and
-// its changes revise nothing.
-func (f *Flow) Join(left, right op.Operator, spec join.Hash, lookup bool) op.Operator {
+// Join returns the leaf for a join, which is a lookup unless that is nil.
+func (f *Flow) Join(left, right op.Operator, spec join.Hash, lookup *planpb.Lookup) op.Operator {
 	by := [2]keying{{time: NoTime}, {time: NoTime}}
 	for _, key := range spec.Keys {
 		for i, column := range [2]int{key.Left, key.Right} {
@@ -42,9 +27,11 @@ func (f *Flow) Join(left, right op.Operator, spec join.Hash, lookup bool) op.Ope
 	if spec.AtLeast != nil {
 		by[1].time, j.left.bound = spec.AtLeast.Right, spec.AtLeast.Left
 	}
-	j.left.input, j.right.input = f.newInput(left, by[0], kept), f.newInput(right, by[1], shownBy(lookup))
-	f.reorders = f.reorders || !lookup
-	j.types = join.NewHash(left, right, spec).Types()
+	j.left.input, j.right.input = f.newInput(left, by[0], kept), f.newInput(right, by[1], shownBy(lookup != nil))
+	if j.types = join.NewHash(left, right, spec).Types(); lookup != nil {
+		return f.newLookup(left, right, int(lookup.Arrival), hashPairing{spec}, j)
+	}
+	f.reorders = true
 	return f.newLeaf(j.types, j)
 }
 
@@ -274,8 +261,8 @@ func (j *joined) present(_ *op.Context, wanted []op.Wanted) (op.Operator, error)
 }
 
 func (j *joined) kept(ctx *op.Context, wanted []op.Wanted, fresh rows) (op.Operator, error) {
-	if j.spec.Kind == join.Inner || j.right.shows == present {
-		return narrowed(join.NewHash(inView(j.left.Operator, kept), inView(j.right.Operator, j.right.shows), j.spec), wanted), nil
+	if j.spec.Kind == join.Inner {
+		return narrowed(join.NewHash(inView(j.left.Operator, kept), inView(j.right.Operator, kept), j.spec), wanted), nil
 	}
 	return j.flow.presentWithout(ctx, j, wanted, fresh)
 }

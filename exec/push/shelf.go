@@ -19,8 +19,8 @@ type Shelf struct {
 	Types   []types.Type
 	// Keys is the number of leading columns that identify a row, NULL being a value like any other.
 	Keys int
-	// Frozen says that the shelf holds what expired rows added, which cannot be had again. Any
-	// other is a checkpoint, and must be empty at a Start.
+	// Frozen says that the shelf holds what cannot be had again, such as what expired rows added.
+	// It changes only with the commit of a step. Any other is a checkpoint, and must be empty at a Start.
 	Frozen bool
 }
 
@@ -94,6 +94,12 @@ func (f *Flow) Checkpoint(ctx *op.Context) error {
 			return err
 		}
 	}
+	for _, h := range f.histories {
+		if err := h.shelve(ctx); err != nil {
+			return err
+		}
+		h.overflowed = false
+	}
 	for _, g := range f.groupings() {
 		if err := g.live.shelve(ctx); err != nil {
 			return err
@@ -111,7 +117,8 @@ func (f *Flow) WantsCheckpoint(ctx *op.Context) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(f.schedules, func(s *schedule) bool { return s.skipped })
+	return slices.ContainsFunc(f.schedules, func(s *schedule) bool { return s.skipped }) ||
+		slices.ContainsFunc(f.histories, func(h *history) bool { return h.overflowed })
 }
 
 // Trim lets go of the groups that are not in use. With shelves it follows a committed Checkpoint.

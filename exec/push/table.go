@@ -23,6 +23,8 @@ func (f *Flow) Table(def *catalogpb.Table) scan.Source {
 type table struct {
 	flow *Flow
 	def  *catalogpb.Table
+	// lookedUp says that this reading is below the right side of a lookup.
+	lookedUp bool
 }
 
 func (t *table) Table() *catalogpb.Table { return t.def }
@@ -55,7 +57,7 @@ func (t *table) Scan(ctx context.Context, request scan.Request) (scan.Scan, erro
 	if v == present || v == kept {
 		request.Index = indexFor(input.Source.Table(), request.Filters)
 	}
-	if t.flow.spec.InWriteOrder && !t.flow.reorders && (v == present || v == added) && !slices.Contains(t.flow.lookups, t.def.Id) {
+	if t.flow.spec.InWriteOrder && !t.flow.reorders && (v == present || v == added) && !t.lookedUp {
 		request.Order = scan.WriteOrder
 	}
 	s, err := input.Source.Scan(ctx, request)

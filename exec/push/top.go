@@ -71,8 +71,8 @@ func (t *top) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	case touched.whole():
 		t.winners.drop()
 	}
-	before, after, err := t.rankAgainstWinners(ctx, touched)
-	if err == nil && before.Operator == nil && after.Operator == nil {
+	before, after, enough, err := t.rankAgainstWinners(ctx, touched)
+	if err == nil && !enough {
 		before, after, err = t.rankAgainstAll(ctx, touched)
 	}
 	if err == nil && t.winners.index != nil {
@@ -113,19 +113,17 @@ func (t *top) rank(ctx *op.Context, same rows) (before, after rows, err error) {
 	return before, after, err
 }
 
-// rankAgainstWinners returns nothing if the cache is not enough.
-func (t *top) rankAgainstWinners(ctx *op.Context, touched *region) (before, after rows, err error) {
+// rankAgainstWinners ranks by the cache alone, and says whether that was enough.
+func (t *top) rankAgainstWinners(ctx *op.Context, touched *region) (before, after rows, enough bool, err error) {
 	if err := t.winners.remove(ctx, t.input.removed); err != nil || t.winners.index == nil {
-		return before, after, err
+		return before, after, false, err
 	}
 	found, _ := t.winners.index.find(touched, touched.all(), Reach{})
 	if before, after, err = t.rank(ctx, t.winners.index.listed(found)); err != nil || t.input.removed.none() {
-		return before, after, err
+		return before, after, true, err
 	}
-	if enough, err := t.holdsItsGround(ctx, touched, before, after); err != nil || !enough {
-		return rows{}, rows{}, err
-	}
-	return before, after, nil
+	enough, err = t.holdsItsGround(ctx, touched, before, after)
+	return before, after, enough, err
 }
 
 // holdsItsGround reports whether each partition that was full still is, with a last row no worse
@@ -168,7 +166,7 @@ func (t *top) rankAgainstAll(ctx *op.Context, touched *region) (before, after ro
 	in, work := t.input, t.flow.work.Load()
 	same := inView(in.Operator, kept)
 	if !touched.whole() {
-		same = having(narrowed(same, wishesFor(touched.keys.Keys(), touched.all(), in.keys)), in.keys, touched.keys, true)
+		same = among(same, in.keys, touched.keys)
 	}
 	numbered, err := t.flow.gather(ctx, t.ranked(uncounted(same)))
 	best := t.unnumbered(numbered)

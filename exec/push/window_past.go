@@ -6,8 +6,6 @@ import (
 	"freshet/exec/op"
 	"freshet/exec/window"
 	"freshet/internal/compare"
-	"freshet/internal/types"
-	"freshet/internal/vector"
 )
 
 // windowPast chooses the expired rows that some window functions still depend on. Those that look
@@ -29,8 +27,7 @@ func (w *Window) keepPast() {
 			p.near.Back, p.near.Ahead = near.Ahead, near.Back
 		}
 	}
-	numbered := append(slices.Clip(w.input.Types()), types.Int64)
-	stored := &extended{input: w.input, types: numbered, plan: constant(vector.Of(types.Int64, int64(0)))}
+	stored := withConstant(w.input, 0)
 	spec := w.spec
 	spec.Order, spec.Ties = append(slices.Clip(spec.Order), op.SortKey{Column: width, Descending: true}), spec.Ties+1
 	build := func(sides ...op.Operator) op.Operator {
@@ -41,7 +38,7 @@ func (w *Window) keepPast() {
 		}
 		return pick(all, slices.Delete(span(0, len(all.Types())), width, width+1))
 	}
-	w.node = f.newRecomputed(build, []Side{w.side(op.NewUnion(stored, f.newLeafBefore(w.leaf, numbered, f.newPast(w.input, w.spec.Partition, p.needed))))})
+	w.node = f.newRecomputed(build, []Side{w.side(op.NewUnion(stored, f.newLeafBefore(w.leaf, stored.Types(), f.newPast(w.input, w.spec.Partition, p.needed))))})
 }
 
 func (w *Window) ordersByTime() bool {

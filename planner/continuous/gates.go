@@ -185,12 +185,17 @@ func (t *tracer) union(node *logical.Union, at int) *logical.Column {
 	for i := range node.Branches {
 		cutoffs[i] = t.trace(&node.Branches[i].Input, node.Branches[i].Source[at])
 	}
-	if slices.Contains(cutoffs, nil) {
+	return unite(node, cutoffs)
+}
+
+// unite adds to a union the column that is made of one from each branch, unless some branch has none.
+func unite(node *logical.Union, sources []*logical.Column) *logical.Column {
+	if slices.Contains(sources, nil) {
 		return nil
 	}
 	for i := range node.Branches {
-		node.Branches[i].Source = append(slices.Clip(node.Branches[i].Source), cutoffs[i])
+		node.Branches[i].Source = append(slices.Clip(node.Branches[i].Source), sources[i])
 	}
-	node.Output = append(slices.Clip(node.Output), logical.Like(cutoffs[:1])...)
+	node.Output = append(slices.Clip(node.Output), logical.Like(sources[:1])...)
 	return node.Output[len(node.Output)-1]
 }

@@ -84,4 +84,8 @@ func (g *Gate) Reads() []*Column { return []*Column{g.Time} }
 type Clocked struct{ Unary }
 
 // Lookup marks a join's right input as looked up. It is placed after the optimizer has run.
-type Lookup struct{ Unary }
+type Lookup struct {
+	Unary
+	// Arrival is a column of the join's left input; see planpb.Lookup.
+	Arrival *Column
+}

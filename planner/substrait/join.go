@@ -28,8 +28,15 @@ func JoinKind(t pb.JoinRel_JoinType) (logical.JoinKind, bool) {
 	return logical.JoinKind(at), at >= 0
 }
 
+func (w *Writer) sides(join logical.Binary) (left, right *pb.Rel) {
+	if lookup, ok := join.Right.(*logical.Lookup); ok {
+		return w.rel(join.Left), w.extended(lookup.Input, &planpb.Lookup{Arrival: fieldOf(lookup.Arrival, join.Left)})
+	}
+	return w.rel(join.Left), w.rel(join.Right)
+}
+
 func (w *Writer) join(join *logical.Join) *pb.Rel {
-	left, right := w.rel(join.Left), w.rel(join.Right)
+	left, right := w.sides(join.Binary)
 	if join.Kind == logical.InnerJoin && len(join.Conditions) == 0 {
 		return &pb.Rel{RelType: &pb.Rel_Cross{Cross: &pb.CrossRel{Left: left, Right: right}}}
 	}
@@ -66,5 +73,6 @@ func (w *Writer) asofJoin(join *logical.AsofJoin) *pb.ExtensionMultiRel {
 	if join.Furthest != nil {
 		detail.Furthest = new(uint32(position(join.Furthest, left)))
 	}
-	return &pb.ExtensionMultiRel{Inputs: []*pb.Rel{w.rel(join.Left), w.rel(join.Right)}, Detail: pack(detail)}
+	probes, matches := w.sides(join.Binary)
+	return &pb.ExtensionMultiRel{Inputs: []*pb.Rel{probes, matches}, Detail: pack(detail)}
 }

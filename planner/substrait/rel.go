@@ -45,8 +45,6 @@ func (w *Writer) rel(node logical.Node) *pb.Rel {
 		return w.gate(node)
 	case *logical.Clocked:
 		return w.extended(node.Input, new(planpb.Clocked))
-	case *logical.Lookup:
-		return w.extended(node.Input, new(planpb.Lookup))
 	case *logical.Join:
 		return w.join(node)
 	case *logical.AsofJoin:

@@ -411,7 +411,10 @@ func (*Clocked) Descriptor() ([]byte, []int) {
 // Lookup is the detail of an ExtensionSingleRel of a push query. It marks the right input of a
 // join as tables that each new left row meets once, as they then are.
 type Lookup struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The column of the join's left input that tells when a row arrived: its _seq, or the highest
+	// _seq of the rows that it was joined from.
+	Arrival       uint32 `protobuf:"varint,1,opt,name=arrival,proto3" json:"arrival,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -444,6 +447,13 @@ func (x *Lookup) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
 func (*Lookup) Descriptor() ([]byte, []int) {
 	return file_planpb_event_time_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Lookup) GetArrival() uint32 {
+	if x != nil {
+		return x.Arrival
+	}
+	return 0
 }
 
 var File_planpb_event_time_proto protoreflect.FileDescriptor
@@ -482,8 +492,9 @@ const file_planpb_event_time_proto_rawDesc = "" +
 	"\x0flateness_micros\x18\x05 \x01(\x03H\x01R\x0elatenessMicros\x88\x01\x01B\x0e\n" +
 	"\f_idle_microsB\x12\n" +
 	"\x10_lateness_micros\"\t\n" +
-	"\aClocked\"\b\n" +
-	"\x06LookupB\x16Z\x14freshet/proto/planpbb\x06proto3"
+	"\aClocked\"\"\n" +
+	"\x06Lookup\x12\x18\n" +
+	"\aarrival\x18\x01 \x01(\rR\aarrivalB\x16Z\x14freshet/proto/planpbb\x06proto3"
 
 var (
 	file_planpb_event_time_proto_rawDescOnce sync.Once

@@ -12,16 +12,24 @@ var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // The streams a and b keep every row, and the tables t and u one for each key. The stream brief loses
 // its old rows, and whole gets the same writes and keeps them. Rows are only added to stamped, and
-// each notes the event clock before its write, and the value that t then had for its key.
+// each notes the event clock before its write. Each row of met notes what it would find in t and u.
 var definitions = map[string]string{
 	"a":       "CREATE STREAM a (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts', series = 'k')",
 	"b":       "CREATE STREAM b (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts')",
 	"t":       "CREATE TABLE t (ts TIMESTAMP, k INT PRIMARY KEY, g TEXT, v INT) WITH (on_conflict = 'replace')",
 	"u":       "CREATE TABLE u (ts TIMESTAMP, k INT, g TEXT, v INT, PRIMARY KEY (k, ts)) WITH (on_conflict = 'replace')",
 	"brief":   "CREATE STREAM brief (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts', retention = '10 seconds')",
-	"stamped": "CREATE STREAM stamped (ts TIMESTAMP, k INT, g TEXT, v INT, clock TIMESTAMP, found INT) WITH (time = 'ts')",
+	"stamped": "CREATE STREAM stamped (ts TIMESTAMP, k INT, g TEXT, v INT, clock TIMESTAMP) WITH (time = 'ts')",
+	"met":     "CREATE STREAM met (ts TIMESTAMP, k INT, g TEXT, v INT, found INT, above INT, nearest INT) WITH (time = 'ts')",
 	"whole":   "CREATE STREAM whole (ts TIMESTAMP, k INT, g TEXT, v INT) WITH (time = 'ts')",
 }
+
+// The notes of a row e of met.
+const (
+	found   = "(SELECT t.v FROM t WHERE t.k = e.k)"
+	above   = "(SELECT count(*) FROM t WHERE t.v > e.v)"
+	nearest = "(SELECT last(u.v, u.ts) FROM u WHERE u.k = e.k AND u.ts <= e.ts)"
+)
 
 func isStream(name string) bool { return strings.HasPrefix(definitions[name], "CREATE STREAM") }
 
@@ -93,7 +101,7 @@ func (g *generator) history(tables, views []string) []event {
 	}
 	// A result that is made later has not seen rows expire, come late or meet the table of their time.
 	at := 0
-	if !slices.Contains(tables, "brief") && !slices.Contains(tables, "stamped") {
+	if !slices.ContainsFunc(tables, func(name string) bool { return name == "brief" || name == "stamped" || name == "met" }) {
 		at = g.IntN(12)
 	}
 	early := slices.DeleteFunc(slices.Clone(events[:at]), func(e event) bool { return e.ofViews })
@@ -101,9 +109,11 @@ func (g *generator) history(tables, views []string) []event {
 }
 
 func (g *generator) write(name string, now time.Time) string {
+	fresh := func(notes string) string {
+		return "INSERT INTO " + name + " SELECT *, " + notes + " FROM (SELECT ts, k::int, g, v::int FROM (VALUES " + g.rows(name, now) + ") r (ts, k, g, v)) e"
+	}
 	if name == "stamped" {
-		return "INSERT INTO stamped SELECT r.ts, r.k::int, r.g, r.v::int, (SELECT max(ts) FROM stamped), t.v FROM (VALUES " +
-			g.rows(name, now) + ") r (ts, k, g, v) LEFT JOIN t ON t.k = r.k::int"
+		return fresh("(SELECT max(ts) FROM stamped)")
 	}
 	condition := g.vary("{k = 1|k = 2|v = 9|v > 6|v < 2|g = 'x' AND v < 5|k IS NULL|ts > " + literal(now.Add(-2*time.Second)) + "}")
 	if name == "brief" {
@@ -111,6 +121,12 @@ func (g *generator) write(name string, now time.Time) string {
 	}
 	var template string
 	switch n := g.IntN(100); {
+	case name == "met" && n < 55:
+		return fresh(found + ", " + above + ", " + nearest)
+	case name == "met" && n < 75:
+		return "UPDATE met e SET g = 'y', found = " + found + ", above = " + above + ", nearest = " + nearest + " WHERE " + condition
+	case name == "met":
+		return "DELETE FROM met WHERE " + condition
 	// An UPDATE rewrites its rows in no set order, and so may leave brief and whole in different ones.
 	case n < 62 || n < 80 && name == "brief" && g.inOrder:
 		template = "INSERT INTO $ VALUES " + g.rows(name, now)

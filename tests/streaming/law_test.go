@@ -74,7 +74,7 @@ func TestQueriesOfWindowsSeeThoseThatAreDue(t *testing.T) {
 
 func TestRowsPastTheirLatenessChangeNothing(t *testing.T) {
 	forEachSeed(t, 6, func(g *generator, t *trial) {
-		g.tables = []string{"stamped", "t"}
+		g.tables = []string{"stamped"}
 		delay, lateness := g.vary("INTERVAL '{0|2} seconds'"), g.vary("INTERVAL '{0|0|4} seconds'")
 		query := "SELECT k, WindowEnd() AS t1, " + g.vary(g.values(table("rows"))) + " FROM stamped $ GROUP BY k, TUMBLE(ts, INTERVAL '5 seconds')"
 		inTime := "WHERE clock IS NULL OR clock < time_bucket(INTERVAL '5 seconds', ts) + INTERVAL '5 seconds' + " + delay + " + " + lateness
@@ -84,16 +84,31 @@ func TestRowsPastTheirLatenessChangeNothing(t *testing.T) {
 	})
 }
 
+// lookups pairs each with the query that gives its rows from the notes.
+var lookups = [][2]string{
+	{"SELECT s.ts, s.k, s.g, t.v FROM met s LEFT JOIN t ON t.k = s.k", "SELECT ts, k, g, found AS v FROM met"},
+	{"SELECT s.ts, s.k, s.g, t.v FROM met s JOIN t ON t.k IS NOT DISTINCT FROM s.k AND t.v > s.v", "SELECT ts, k, g, found AS v FROM met WHERE found > v"},
+	{"SELECT s.ts, s.k, s.g, s.v FROM met s JOIN t ON t.v > s.v", "SELECT ts, k, g, v FROM met, generate_series(1, above)"},
+	{"SELECT ts, k, g, v FROM met s WHERE NOT EXISTS (SELECT FROM t WHERE t.v > s.v)", "SELECT ts, k, g, v FROM met WHERE above = 0"},
+	{"SELECT s.ts, s.k, s.g, u.v FROM met s ASOF LEFT JOIN u ON u.k = s.k AND s.ts >= u.ts", "SELECT ts, k, g, nearest AS v FROM met"},
+	{
+		"SELECT s.ts, s.k, s.g, t.v + u.v AS v FROM met s LEFT JOIN t ON t.k = s.k ASOF LEFT JOIN u ON u.k = s.k AND s.ts >= u.ts",
+		"SELECT ts, k, g, found + nearest AS v FROM met",
+	},
+	{
+		"SELECT s.ts, s.k, s.g, t.v FROM (SELECT * FROM met WHERE v > 4 UNION ALL SELECT * FROM met WHERE v < 7) s LEFT JOIN t ON t.k = s.k",
+		"SELECT ts, k, g, found AS v FROM met WHERE v > 4 UNION ALL SELECT ts, k, g, found FROM met WHERE v < 7",
+	},
+}
+
 func TestEventsMeetTheTableOfTheirCommit(t *testing.T) {
-	forEachSeed(t, 6, func(g *generator, t *trial) {
-		g.tables = []string{"stamped", "t"}
-		met := relation{sql: "SELECT s.ts, s.k, s.g, t.v FROM stamped s LEFT JOIN t ON t.k = s.k"}
-		query := pick(g, met, g.summary(met), g.layer(pick(g, rankings...), g.layer(rollups[2], met))).sql
-		t.tables = g.tables
-		t.keep("STREAM", "derived", query+" EMIT CHANGES", strings.Replace(query, met.sql, "SELECT ts, k, g, found AS v FROM stamped", 1))
-		// A join whose rows are ranked is no lookup.
-		ranked := g.layer(pick(g, rankings...), met).sql
-		t.keep("STREAM", "ranked", ranked+" EMIT CHANGES", ranked)
+	forEachSeed(t, 12, func(g *generator, t *trial) {
+		g.tables = []string{"met", "met", "t", "u"}
+		lookup := pick(g, lookups...)
+		met := relation{sql: lookup[0]}
+		query := pick(g, met, g.summary(met), g.layer(pick(g, rankings...), met), g.layer(pick(g, rankings...), g.layer(rollups[2], met))).sql
+		t.tables = g.tables[1:]
+		t.keep("STREAM", "derived", query+" EMIT CHANGES", strings.ReplaceAll(query, lookup[0], lookup[1]))
 	})
 }
 

@@ -139,7 +139,7 @@ func (r *runner) commit(checkpoint bool) error {
 	if err != nil {
 		return err
 	}
-	// What a lookup found cannot always be found again, so it is never replayed.
+	// A replay is one step, in which events would not each meet the table of their own commit.
 	neverBehind := len(r.feed.Shelves()) == 0 || r.view.def.Derivation.LooksUp
 	checkpoint = checkpoint || sent && neverBehind || r.feed.WantsCheckpoint() || r.unsaved && !started.Before(r.checkpointAt)
 	if !sent && !checkpoint {

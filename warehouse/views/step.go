@@ -177,5 +177,5 @@ func (w *walker) Step(ctx context.Context, to exec.Moment, emit follow.Emit) err
 		}
 	}
 	w.stepped, w.unsaved = true, w.unsaved || w.stepped
-	return w.feed.Step(ctx, to, emit)
+	return w.shelves.into(ctx, w.tx, true, func(ctx context.Context) error { return w.feed.Step(ctx, to, emit) })
 }

@@ -1,0 +1,217 @@
+package push
+
+import (
+	"math"
+	"slices"
+
+	"freshet/exec/group"
+	"freshet/exec/join"
+	"freshet/exec/op"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/proto/planpb"
+)
+
+// LookUp records that the tables which are read from now on, until done is called, are looked up.
+func (f *Flow) LookUp() (done func()) {
+	first := len(f.tables)
+	return func() {
+		for _, t := range f.tables[first:] {
+			if t.lookedUp = true; !slices.Contains(f.lookups, t.def.Id) {
+				f.lookups = append(f.lookups, t.def.Id)
+			}
+		}
+	}
+}
+
+// LookupMisses counts the events that found no row in a lookup by key.
+func (f *Flow) LookupMisses() int64 { return f.misses }
+
+// lookup joins each event with a table as that was when the event arrived, however much later the
+// event is read again: to be deleted, ranked, or counted in a group that is rebuilt. So changes to
+// the table revise nothing.
+type lookup struct {
+	flow          *Flow
+	events, table op.Operator
+	// arrival is the column of the events that has their _seq.
+	arrival int
+	pairing
+	// current gives the changes where no event is older than a change to the table, as is usual.
+	current node
+	history *history
+	// prompt says that each event is added in the step that it arrives in.
+	prompt bool
+}
+
+func (f *Flow) newLookup(events, table op.Operator, arrival int, how pairing, current node) op.Operator {
+	l := &lookup{flow: f, events: events, table: table, arrival: arrival, pairing: how, current: current, history: f.newHistory(table)}
+	l.prompt = f.Stateless() && len(f.schedules) == 0
+	return f.newLeaf(how.meet(events, table, false).Types(), l)
+}
+
+func (l *lookup) advance(ctx *op.Context) (gone, fresh rows, err error) {
+	if err := l.history.begin(ctx); err != nil {
+		return gone, fresh, err
+	}
+	if gone, fresh, err = l.current.advance(ctx); err != nil || l.history.newest == 0 {
+		return gone, fresh, err
+	}
+	changed := uncounted(inView(l.events, removed))
+	if earliest, _ := l.flow.arrivals(); !l.prompt || earliest < l.history.newest {
+		changed = changed.plus(uncounted(inView(l.events, added)))
+	}
+	if oldest, err := least(ctx, changed, l.arrival); err != nil || oldest > l.history.newest {
+		return gone, fresh, err
+	}
+	if gone, err = l.asMet(ctx, inView(l.events, removed)); err == nil {
+		fresh, err = l.asMet(ctx, inView(l.events, added))
+	}
+	return gone, fresh, err
+}
+
+// least returns the lowest value of a BIGINT column, or the highest there can be if there are no rows.
+func least(ctx *op.Context, some rows, column int) (int64, error) {
+	lowest, by := int64(math.MaxInt64), keying{time: column}
+	var values []int64
+	err := some.each(ctx, by.need(some), func(b *op.Batch) error {
+		values = by.timesOf(b, values)
+		lowest = min(lowest, slices.Min(values))
+		return nil
+	})
+	return lowest, err
+}
+
+func (l *lookup) present(ctx *op.Context, wanted []op.Wanted) (op.Operator, error) {
+	return l.shown(ctx, present, wanted)
+}
+
+func (l *lookup) kept(ctx *op.Context, wanted []op.Wanted, _ rows) (op.Operator, error) {
+	return l.shown(ctx, kept, wanted)
+}
+
+func (l *lookup) shown(ctx *op.Context, v view, wanted []op.Wanted) (op.Operator, error) {
+	events := inView(l.events, v)
+	for _, w := range wanted {
+		if w.Column < len(events.Types()) {
+			events = op.Narrow(events, w)
+		}
+	}
+	if l.history.newest == 0 {
+		return narrowed(l.meet(events, Present(l.table), false), wanted), nil
+	}
+	met, err := l.asMet(ctx, events)
+	return met.or(l.meet(events, l.table, false).Types()), err
+}
+
+// asMet joins some events with what each met.
+func (l *lookup) asMet(ctx *op.Context, some op.Operator) (rows, error) {
+	events, err := l.flow.gather(ctx, uncounted(some))
+	if err != nil || events.none() {
+		return rows{}, err
+	}
+	oldest, err := least(ctx, events, l.arrival)
+	if err != nil {
+		return rows{}, err
+	}
+	changes, err := l.history.since(ctx, oldest)
+	if err != nil || changes.none() {
+		return rows{l.meet(events.Operator, Present(l.table), false), events.count}, err
+	}
+	if changes, err = l.flow.gather(ctx, uncounted(join.NewHash(changes.Operator, events.Operator, l.byKeys(join.Semi, func(_ int, key join.Key) int { return key.Left })))); err != nil {
+		return rows{}, err
+	}
+	versioned, err := l.flow.gather(ctx, uncounted(l.withVersions(events.Operator, changes.or(l.history.types))))
+	if err != nil {
+		return rows{}, err
+	}
+	versions, err := l.versionsFor(ctx, versioned.Operator, changes.or(l.history.types))
+	if err != nil {
+		return rows{}, err
+	}
+	return rows{l.meet(versioned.Operator, versions, true), events.count}, nil
+}
+
+// byKeys describes a join of rows of the table with others, which have each key at some place.
+func (l *lookup) byKeys(kind join.Kind, place func(int, join.Key) int) join.Hash {
+	spec := join.Hash{Kind: kind}
+	for i, key := range l.keys() {
+		spec.Keys = append(spec.Keys, join.Key{Pair: join.Pair{Left: key.Right, Right: place(i, key)}, NullsMatch: key.NullsMatch})
+	}
+	return spec
+}
+
+// unchanged is the version of an event whose key has not changed since it arrived.
+const unchanged = math.MaxInt64
+
+// withVersions follows each event with the version of the first change to its key after it, so
+// that the events which met the same rows share them.
+func (l *lookup) withVersions(events, changes op.Operator) op.Operator {
+	width := len(events.Types())
+	next := &planpb.AsofJoin{LeftTime: uint32(l.arrival), RightTime: uint32(l.history.version), Comparison: planpb.AsofJoin_LESS_EQUAL, KeepUnmatched: true}
+	for _, key := range l.keys() {
+		// An ASOF join matches no NULLs. Without such a key, fewer events share a version.
+		if !key.NullsMatch {
+			next.LeftKeys, next.RightKeys = append(next.LeftKeys, uint32(key.Left)), append(next.RightKeys, uint32(key.Right))
+		}
+	}
+	joined, found := join.NewAsof(events, changes, next), width+l.history.version
+	filled := &extended{input: joined, types: append(joined.Types(), types.Int64), plan: func(*op.Context) ([]int, func() extension) {
+		return []int{found}, func() extension {
+			var versions vector.Vector
+			return func(b *op.Batch) (*vector.Vector, []uint32, error) {
+				versions.Reset(types.Int64)
+				values, by := vector.Extend[int64](&versions, b.Len), keying{time: found}
+				for i, version := range by.timesOf(b, nil) {
+					if values[b.Row(i)] = version; version == dawn {
+						values[b.Row(i)] = unchanged
+					}
+				}
+				return &versions, b.Sel, nil
+			}
+		}
+	}}
+	return pick(filled, append(span(0, width), len(joined.Types())))
+}
+
+// versionsFor returns the table's rows for each key and version that some events have, followed by
+// that version. They are the rows present, with the changes from that version on undone.
+func (l *lookup) versionsFor(ctx *op.Context, events, changes op.Operator) (op.Operator, error) {
+	var columns []int
+	for _, key := range l.keys() {
+		columns = append(columns, key.Left)
+	}
+	asked, err := l.flow.gather(ctx, uncounted(group.New(events, append(columns, len(events.Types())-1), nil)))
+	if err != nil {
+		return nil, err
+	}
+	width, spec := len(l.table.Types()), l.byKeys(join.Inner, func(i int, _ join.Key) int { return i })
+	now := pick(join.NewHash(Present(l.table), asked.Operator, spec), append(span(0, width), width+len(columns)))
+	undone := func(sign int64) rows {
+		pairs := join.NewHash(l.history.having(changes, sign), asked.Operator, spec)
+		version := len(pairs.Types()) - 1
+		return uncounted(pick(notBelow(pairs, l.history.version, version), append(span(0, width), version)))
+	}
+	_, then, err := l.flow.difference(ctx, undone(+1), uncounted(now).plus(undone(-1)))
+	return then.or(now.Types()), err
+}
+
+// notBelow returns the rows in which one BIGINT column is at least another.
+func notBelow(input op.Operator, column, bound int) op.Operator {
+	return where(input, []int{column, bound}, func() selector {
+		var values, bounds []int64
+		return func(b *op.Batch, out []uint32) ([]uint32, error) {
+			values, bounds = keying{time: column}.timesOf(b, values), keying{time: bound}.timesOf(b, bounds)
+			for i, value := range values {
+				if value >= bounds[i] {
+					out = append(out, uint32(b.Row(i)))
+				}
+			}
+			return out, nil
+		}
+	})
+}
+
+func (l *lookup) release() {
+	l.current.release()
+	l.history.release()
+}
