@@ -9,19 +9,22 @@ linters:
     depguard:
       rules:
         doors:
-          files: ["**/flightsql/**", "!$test"]
+          files: ["**/flightsql/**", "**/internal/pgwire/**", "!$test"]
+          list-mode: lax
+          allow: [freshet/planner/statement]
           deny:
             - {pkg: freshet/planner, desc: a door calls the warehouse alone}
             - {pkg: freshet/exec, desc: a door calls the warehouse alone}
             - {pkg: freshet/tslsm, desc: a door calls the warehouse alone}
             - {pkg: freshet/lakehouse, desc: a door calls the warehouse alone}
         below-the-doors:
-          files: ["**/warehouse/**", "**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**"]
+          files: ["**/warehouse/**", "**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**"]
           deny:
             - {pkg: freshet/flightsql, desc: imports point down}
+            - {pkg: freshet/internal/pgwire, desc: imports point down}
             - {pkg: freshet/internal/cli, desc: imports point down}
         below-the-warehouse:
-          files: ["**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**"]
+          files: ["**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**"]
           deny:
             - {pkg: freshet/warehouse, desc: imports point down}
         planner:
@@ -53,7 +56,7 @@ linters:
             - {pkg: freshet/exec, desc: engines do not import each other}
             - {pkg: freshet/tslsm, desc: engines do not import each other}
         leaves:
-          files: ["**/proto/**", "**/internal/**", "!**/internal/cli/**"]
+          files: ["**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**"]
           deny:
             - {pkg: freshet/planner, desc: a leaf imports no engine}
             - {pkg: freshet/exec, desc: a leaf imports no engine}

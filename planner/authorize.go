@@ -15,6 +15,7 @@ import (
 var openCommands = []string{
 	"", "(", "SELECT", "WITH", "VALUES", "TABLE", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "EXPLAIN", "DESCRIBE", "DESC",
 	"SET", "RESET", "SHOW", "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "CHECKPOINT", "VACUUM",
+	"SAVEPOINT", "RELEASE", "COPY", "DECLARE", "FETCH", "MOVE", "CLOSE", "PREPARE", "EXECUTE", "DEALLOCATE", "DISCARD",
 	"CREATE TABLE", "ALTER TABLE", "DROP TABLE", "CREATE STREAM", "ALTER STREAM", "DROP STREAM",
 	"CREATE INDEX", "CREATE UNIQUE", "DROP INDEX", "CREATE VIEW", "DROP VIEW", "DROP SCHEMA",
 	"CREATE SEQUENCE", "ALTER SEQUENCE", "DROP SEQUENCE", "CREATE FUNCTION", "DROP FUNCTION", "DROP ROUTINE",
@@ -31,6 +32,9 @@ func (p *planning) authorized() (statement.Statement, error) {
 		}
 	}
 	if planned, err := grant.Statement(p.source, p.binder.Resolver, p.settingOf); planned != nil || err != nil {
+		return planned, err
+	}
+	if planned, err := p.onConnection(p.source.Node); (planned != nil || err != nil) && p.source.Emit == nil {
 		return planned, err
 	}
 	planned, err := p.statement(p.source.Node)
@@ -55,7 +59,8 @@ func (p *planning) authorize(planned statement.Statement) error {
 		return p.requireMaintenance(s.Tables)
 	case *statement.Vacuum:
 		return p.requireMaintenance(s.Tables)
-	case *statement.Set, *statement.Show, *statement.Begin, *statement.Commit, *statement.Rollback, *statement.Nothing, *statement.Refresh:
+	case *statement.Set, *statement.SetModes, *statement.Show, *statement.Begin, *statement.Commit, *statement.Rollback, *statement.Savepoint,
+		*statement.Nothing, *statement.Refresh:
 		return nil
 	}
 	return p.Actor.RequireAdmin(p.source.Command())

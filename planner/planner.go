@@ -60,6 +60,8 @@ type Options struct {
 // Planned is a statement ready to run.
 type Planned struct {
 	Statement statement.Statement
+	// Command names the statement as PostgreSQL's command tags do. It is empty if the text has none.
+	Command string
 	// Params has the type in which each parameter's value must be given.
 	Params []types.Type
 	// UsedEstimates says that the plan, though always right, may get slow as its tables grow.
@@ -83,7 +85,7 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	if err != nil {
 		return nil, source.Locate(err)
 	}
-	return &Planned{Statement: result, Params: p.binder.Params(), UsedEstimates: p.usedEstimates}, nil
+	return &Planned{Statement: result, Command: p.command(result), Params: p.binder.Params(), UsedEstimates: p.usedEstimates}, nil
 }
 
 // Define returns the table that CREATE TABLE would make for some fields, or with options CREATE STREAM.

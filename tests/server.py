@@ -17,6 +17,7 @@ from pyarrow import flight
 CHECKOUT = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("FRESHET_TEST_BINARY", CHECKOUT / "bin" / "freshet"))
 JARS = CHECKOUT / ".tools" / "jars"
+FREE_PORTS = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--pg", "127.0.0.1:0")
 
 
 def freshet(*args: str | Path, stdin: str = "") -> subprocess.CompletedProcess[str]:
@@ -49,9 +50,8 @@ class Server:
         self.start()
 
     def start(self) -> None:
-        ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         self.process = subprocess.Popen(
-            [BINARY, "serve", "--data", self.data, *ports, *self.flags],
+            [BINARY, "serve", "--data", self.data, *FREE_PORTS, *self.flags],
             stdout=subprocess.PIPE,
             stderr=self.stderr,
             env=os.environ | self.env,
@@ -61,7 +61,8 @@ class Server:
         with self.process.stdout as output:
             urls = re.findall(r"[\w+]+://[\d.]+:\d+", output.readline())
         assert urls, "the server did not start"
-        self.flight_url, self.http_url = urls
+        self.flight_url, self.http_url, self.pg_url = urls
+        self.pg_port = int(self.pg_url.rpartition(":")[2])
         self.client = flight.connect(self.flight_url)
 
     def stop(self) -> None:

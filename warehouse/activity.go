@@ -96,7 +96,7 @@ func describeQueries(d *describer) error {
 
 // text shows literals only where they are data: elsewhere they may be passwords or keys.
 func (a activeStatement) text() string {
-	sql := (&Prepared{a.planned}).SQL()
+	sql := (&Prepared{planned: a.planned}).SQL()
 	switch a.planned.Statement.(type) {
 	case *statement.Query, *statement.Write, *statement.Explain:
 	default:

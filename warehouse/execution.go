@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"freshet/exec"
@@ -30,6 +30,8 @@ type execution struct {
 	planned *plannedStatement
 	// params has a row for each run of the statement, as the client gave it.
 	params *vector.Batch
+	// isSubmitted says that the door will call Settle.
+	isSubmitted bool
 	// subscription is nil unless the statement is a push query.
 	subscription *follow.Subscription
 }
@@ -49,16 +51,15 @@ func (x *execution) bind(params *vector.Batch) error {
 
 // replan brings the plan in line with a catalog, and with the parameters' types.
 func (x *execution) replan(tables *tslsm.Catalog) error {
-	var spelt strings.Builder
-	paramTypes := make([]types.Type, len(x.params.Cols))
-	for i, column := range x.params.Cols {
-		paramTypes[i] = column.Type
-		spelt.WriteString(column.Type.String())
-		spelt.WriteByte(';')
+	paramTypes := x.planned.paramTypes
+	if !slices.EqualFunc(paramTypes, x.params.Cols, func(t types.Type, column *vector.Vector) bool { return t == column.Type }) {
+		paramTypes = make([]types.Type, len(x.params.Cols))
+		for i, column := range x.params.Cols {
+			paramTypes[i] = column.Type
+		}
 	}
 	key := x.planned.key
-	key.paramTypes = spelt.String()
-	if x.settings.inPlace != nil {
+	if key.inPlace = ""; x.settings.inPlace != nil {
 		key.inPlace = fmt.Sprint(x.settings.inPlace)
 	}
 	planned, err := x.w.plan(tables, key, paramTypes, x.settings, x.planned)
@@ -100,12 +101,15 @@ func (x *execution) withTimeout(ctx context.Context) (context.Context, context.C
 // dispatch may go by the prepared plan, since a text always plans to the same one of these kinds.
 // The exception is a query whose view or function comes to move a sequence, or ceases to.
 func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
+	if err := x.seeEarlierWrites(); err != nil {
+		return nil, err
+	}
 	switch s := x.planned.Statement.(type) {
 	case *statement.Query:
 		if s.Emit != nil {
 			return x.subscribe(ctx)
 		}
-		if s.ForUpdate && x.session.inBlock() {
+		if s.ForUpdate && x.session.Status().InBlock {
 			return nil, sqlerr.Unsupported("holding the locks of FOR UPDATE or FOR SHARE until COMMIT").WithHint("lock and write in one statement")
 		}
 		if result, err = x.query(ctx); !errors.Is(err, errNowWrites) {
@@ -118,8 +122,18 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 		return resultOf(fieldsOf(s), vector.OfStrings(types.Text, value)), err
 	case *statement.Set:
 		return &Result{}, x.session.set(s)
-	case *statement.Begin, *statement.Commit, *statement.Rollback:
-		return &Result{}, x.session.moveBlock(s)
+	case *statement.SetModes:
+		return &Result{}, x.session.set(s.Modes...)
+	case *statement.Begin:
+		return &Result{}, x.session.begin(s.Modes)
+	case *statement.Commit:
+		return &Result{}, x.session.endBlock(false)
+	case *statement.Rollback:
+		return &Result{}, x.session.endBlock(true)
+	case *statement.Savepoint:
+		return &Result{}, x.session.savepoint(s)
+	case statement.OnConnection:
+		return nil, sqlerr.Unsupported("%s outside the PostgreSQL protocol", x.planned.Command)
 	case *statement.Refresh:
 		return &Result{}, x.listed(ctx, "maintenance", x.refresh)
 	case *statement.Checkpoint, *statement.Vacuum:

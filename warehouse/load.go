@@ -147,7 +147,7 @@ func (s *Session) findWritable(actor *access.Actor, tables catalog, schema, name
 
 func (s *Session) intakeFor(def *catalogpb.Table, fields []types.Field) (*intake, error) {
 	inputs, err := matchFields(def, fields)
-	if err != nil {
+	if err := cmp.Or(s.current().checkMayWrite(), err); err != nil {
 		return nil, err
 	}
 	return s.newIntake(def, inputs, s.Zone(), time.Now())

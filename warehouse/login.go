@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/xdg-go/scram"
 	"google.golang.org/protobuf/proto"
 
 	"freshet/internal/access"
@@ -32,7 +33,12 @@ func (w *Warehouse) LogIn(ctx context.Context, credentials access.Credentials, a
 		}
 	}
 	start.login = login
-	return &Session{w: w, settings: start, start: start}, nil
+	return w.newSession(start), nil
+}
+
+// Challenge starts a login by SCRAM, whose exchange then gives the credentials for LogIn.
+func (w *Warehouse) Challenge(user, first string, binding scram.ChannelBinding) (*access.Exchange, string, error) {
+	return w.logins.Challenge(w.store.Catalog(), user, first, binding)
 }
 
 // SetAdminPassword makes the user AdminName, or resets it if the password is not the one that was

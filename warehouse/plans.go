@@ -1,6 +1,8 @@
 package warehouse
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 
 	"freshet/internal/access"
@@ -26,7 +28,9 @@ type planKey struct {
 // plannedStatement is a plan and the conditions under which it holds. It never changes.
 type plannedStatement struct {
 	*planner.Planned
-	key            planKey
+	key planKey
+	// paramTypes is what key spells.
+	paramTypes     []types.Type
 	catalogVersion uint64
 	needs          []access.Need
 	// estimates is the rows of each table whose size the planner asked for, by id.
@@ -70,13 +74,18 @@ func (c *planCache) put(p *plannedStatement) {
 // or a cached one, or a new one.
 func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, s settings, known *plannedStatement) (*plannedStatement, error) {
 	key.zone, key.path, key.user = s.zone.String(), s.pathText, s.login.User
+	if known != nil && slices.Equal(known.paramTypes, paramTypes) {
+		key.paramTypes = known.key.paramTypes
+	} else {
+		key.paramTypes = fmt.Sprint(paramTypes)
+	}
 	if w.holds(known, key, tables) {
 		return known, nil
 	}
 	if cached := w.plans.get(key); w.holds(cached, key, tables) {
 		return cached, nil
 	}
-	p := &plannedStatement{key: key, catalogVersion: tables.Version(), estimates: map[uint64]int64{}}
+	p := &plannedStatement{key: key, paramTypes: paramTypes, catalogVersion: tables.Version(), estimates: map[uint64]int64{}}
 	var err error
 	planText, actor := planner.Plan, s.login.Actor(tables)
 	if key.isSubstrait {
@@ -100,13 +109,18 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 		return nil, err
 	}
 	p.needs = actor.Needs()
-	switch p.Statement.(type) {
-	case *statement.Query, *statement.Write:
-		if len(key.sql) <= maxCachedText {
-			w.plans.put(p)
-		}
+	if isReusable(p.Statement) && len(key.sql) <= maxCachedText {
+		w.plans.put(p)
 	}
 	return p, nil
+}
+
+func isReusable(s statement.Statement) bool {
+	switch s.(type) {
+	case *statement.Query, *statement.Write:
+		return true
+	}
+	return false
 }
 
 // holds reports whether a plan may be used again. One that rests on a table's size may until that

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"freshet/internal/types"
 	"freshet/planner/statement"
@@ -9,7 +10,20 @@ import (
 
 // Prepared is a statement as it was understood when it was prepared. It holds no resource, and
 // stays usable when tables change: each execution meets the catalog of its own time.
-type Prepared struct{ planned *plannedStatement }
+type Prepared struct {
+	planned *plannedStatement
+	// latest, unless nil, is the plan of the last execution, which most likely suits the next.
+	latest atomic.Pointer[plannedStatement]
+}
+
+// Command names the statement as PostgreSQL's command tags do. It is empty if the text has none.
+func (p *Prepared) Command() string { return p.planned.Command }
+
+// OnConnection returns nil unless the statement is one that a door must run.
+func (p *Prepared) OnConnection() statement.OnConnection {
+	s, _ := p.planned.Statement.(statement.OnConnection)
+	return s
+}
 
 // SQL is the statement's text.
 func (p *Prepared) SQL() string {
@@ -38,6 +52,12 @@ func (p *Prepared) Writes() bool {
 func (p *Prepared) Endless() bool {
 	query, ok := p.planned.Statement.(*statement.Query)
 	return ok && query.Emit != nil
+}
+
+// NeverEnds reports whether it is a push query with neither FOR nor LIMIT.
+func (p *Prepared) NeverEnds() bool {
+	query, ok := p.planned.Statement.(*statement.Query)
+	return ok && query.Emit != nil && query.Emit.For == 0 && query.Emit.Limit == 0
 }
 
 func fieldsOf(s statement.Statement) []types.Field {

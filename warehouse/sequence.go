@@ -21,6 +21,13 @@ type drawn struct {
 	lastKey string
 }
 
+// ForgetSequences makes currval and lastval as they are in a new session.
+func (s *Session) ForgetSequences() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.drawn = drawn{}
+}
+
 func (s server) sequence(name string) (*catalogpb.Object, error) {
 	resolver := lookup.Resolver{Catalog: catalog{s.w.store.Catalog()}, Path: s.current().path}
 	return resolver.Sequence(name, parse.NoLocation)

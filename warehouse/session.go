@@ -3,32 +3,46 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
+	"freshet/tslsm"
 )
 
 // Session is one client's login and settings. It holds no resource and needs no closing.
 type Session struct {
-	w *Warehouse
-	// start is what RESET goes back to.
-	start    settings
+	w        *Warehouse
+	number   int32
 	verified passedAt
+	// unsynced is the last commit that was submitted, until it is known to be durable.
+	unsynced atomic.Pointer[tslsm.Receipt]
 
-	mu       sync.Mutex
-	settings settings
-	block    transactionBlock
-	drawn    drawn
+	mu sync.Mutex
+	// start is what RESET goes back to.
+	settings, start         settings
+	settingsVersion, writes uint64
+	block                   block
+	drawn                   drawn
 }
 
 // NewSession returns a session of the server's own, which may do anything. A client's comes from LogIn.
-func (w *Warehouse) NewSession() *Session {
-	return &Session{w: w, settings: defaultSettings, start: defaultSettings}
+func (w *Warehouse) NewSession() *Session { return w.newSession(defaultSettings) }
+
+func (w *Warehouse) newSession(start settings) *Session {
+	return &Session{w: w, number: w.sessions.Add(1) & math.MaxInt32, settings: start, start: start}
 }
+
+// Number tells the session from the others.
+func (s *Session) Number() int32 { return s.number }
 
 // Zone is the session's time zone.
 func (s *Session) Zone() *time.Location { return s.current().zone }
@@ -40,25 +54,26 @@ func (s *Session) current() settings {
 }
 
 // Prepare plans one statement and has no effects. Any session may execute the outcome.
-func (s *Session) Prepare(ctx context.Context, sql string) (*Prepared, error) {
-	return s.prepare(ctx, planKey{sql: sql})
+// paramTypes are those that the client states; types.Null and text leave one to be inferred.
+func (s *Session) Prepare(ctx context.Context, sql string, paramTypes ...types.Type) (*Prepared, error) {
+	return s.prepare(ctx, planKey{sql: sql}, paramTypes)
 }
 
 // PrepareSubstrait is Prepare for the query in a serialized Substrait plan.
 func (s *Session) PrepareSubstrait(ctx context.Context, plan []byte) (*Prepared, error) {
-	return s.prepare(ctx, planKey{sql: string(plan), isSubstrait: true})
+	return s.prepare(ctx, planKey{sql: string(plan), isSubstrait: true}, nil)
 }
 
-func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared, err error) {
+func (s *Session) prepare(ctx context.Context, key planKey, paramTypes []types.Type) (prepared *Prepared, err error) {
 	current := s.current()
 	err = s.w.work(ctx, func(context.Context) error {
 		tables := s.w.store.Catalog()
 		if err := s.verify(tables); err != nil {
 			return err
 		}
-		planned, err := s.w.plan(tables, key, nil, current, nil)
+		planned, err := s.w.plan(tables, key, paramTypes, current, nil)
 		if err == nil {
-			prepared = &Prepared{planned}
+			prepared = &Prepared{planned: planned}
 		}
 		return err
 	})
@@ -72,8 +87,13 @@ func (s *Session) prepare(ctx context.Context, key planKey) (prepared *Prepared,
 // params make one commit, unless each run must see what the one before has written, and so is
 // its own commit. A query or a subscription has fixed its
 // snapshot, and does its work in Result.Stream. The result must be closed.
-func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch) (result *Result, err error) {
-	run := &execution{w: s.w, session: s, settings: s.current(), planned: p.planned, now: time.Now()}
+func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch) (*Result, error) {
+	return s.execute(ctx, p, params, false)
+}
+
+func (s *Session) execute(ctx context.Context, p *Prepared, params *vector.Batch, isSubmitted bool) (result *Result, err error) {
+	planned := cmp.Or(p.latest.Load(), p.planned)
+	run := &execution{w: s.w, session: s, settings: s.current(), planned: planned, now: time.Now(), isSubmitted: isSubmitted}
 	if err := cmp.Or(s.Verify(), run.bind(params)); err != nil {
 		return nil, err
 	}
@@ -85,8 +105,14 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch
 		}
 		return run.withoutUnreadValues(err)
 	})
+	if run.planned != planned && isReusable(run.planned.Statement) {
+		p.latest.Store(run.planned)
+	}
 	return result, err
 }
+
+// Statements cuts a script into its statements. One that has none gives an empty one.
+func Statements(script string) ([]statement.Text, error) { return parse.Statements(script) }
 
 // ExecuteScript runs statements separated by semicolons, each its own commit, until one fails.
 // It returns the result of the last, with the rows affected by all of them.

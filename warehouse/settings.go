@@ -1,7 +1,8 @@
 package warehouse
 
 import (
-	"maps"
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -32,6 +33,8 @@ type settings struct {
 	// path is search_path, and pathText how it is spelt.
 	path     []string
 	pathText string
+	// chosen has the values that were given to choices and to custom settings. It is never changed in place.
+	chosen map[string]string
 }
 
 var defaultSettings = settings{zone: time.UTC, path: []string{DefaultSchema}, pathText: DefaultSchema}
@@ -41,11 +44,16 @@ type setting struct {
 	set func(*settings, string) error
 }
 
-var settingsByName = map[string]setting{
+var settingsByName = withChoices(map[string]setting{
 	"timezone": {
 		get: func(s settings) string { return s.zone.String() },
 		set: func(s *settings, value string) (err error) {
-			s.zone, err = calendar.LoadZone(value)
+			// A bare number is hours east, where an offset in a name counts westward.
+			if hours, err := strconv.ParseFloat(value, 64); err == nil {
+				minutes := int(math.Abs(hours) * 60)
+				value = fmt.Sprintf("UTC%s%02d:%02d", map[bool]string{false: "+", true: "-"}[hours > 0], minutes/60, minutes%60)
+			}
+			s.zone, err = calendar.LoadSessionZone(value)
 			return err
 		},
 	},
@@ -79,20 +87,22 @@ var settingsByName = map[string]setting{
 			return nil
 		},
 	},
-	"client_encoding": fixedSetting("client_encoding", "UTF8"),
-}
-
-// fixedSetting is one that clients set out of habit, and that has a single value here.
-func fixedSetting(name, only string) setting {
-	return setting{
-		get: func(settings) string { return only },
-		set: func(_ *settings, value string) error {
-			if !strings.EqualFold(value, only) {
-				return sqlerr.Unsupported("a %s other than %s", name, only)
+	"session_authorization": {
+		get: func(s settings) string { return cmp.Or(s.login.User, CatalogName) },
+		set: func(s *settings, value string) error {
+			if value != cmp.Or(s.login.User, CatalogName) {
+				return sqlerr.Unsupported("acting as another user").WithHint("log in as that user")
 			}
 			return nil
 		},
+	},
+})
+
+func withChoices(all map[string]setting) map[string]setting {
+	for name := range choices {
+		all[name] = choiceSetting(name)
 	}
+	return all
 }
 
 // parseTimeout takes an interval, or a bare number of milliseconds.
@@ -115,19 +125,27 @@ func parseTimeout(value string) (time.Duration, error) {
 
 func findSetting(name string) (setting, error) {
 	found, ok := settingsByName[name]
-	if !ok {
-		return found, sqlerr.New(sqlerr.UndefinedObject, "there is no setting %q", name).
-			WithHint("the settings are %s", strings.Join(slices.Sorted(maps.Keys(settingsByName)), ", "))
+	switch {
+	case strings.Contains(name, "."):
+		return customSetting(name), nil
+	case !ok:
+		return found, errNoSetting(name)
 	}
 	return found, nil
 }
 
+func errNoSetting(name string) error {
+	return sqlerr.New(sqlerr.UndefinedObject, "there is no setting %q", name).WithHint("SHOW ALL lists them")
+}
+
 func (s settings) show(name string) (string, error) {
-	found, err := findSetting(name)
-	if err != nil {
-		return "", err
+	if value, ok := s.chosen[name]; ok {
+		return value, nil
 	}
-	return found.get(s), nil
+	if found, ok := settingsByName[name]; ok {
+		return found.get(s), nil
+	}
+	return "", errNoSetting(name)
 }
 
 // apply changes nothing if it fails. A RESET takes its values from start.
@@ -152,14 +170,66 @@ func (s *settings) apply(change *statement.Set, start settings) error {
 	return nil
 }
 
+// checkSetting says whether a value may be stored for a user.
 func checkSetting(change *statement.Set) error {
+	if change.Local || isBlockMode(change.Name) {
+		return errOutsideBlock
+	}
 	return new(defaultSettings).apply(change, defaultSettings)
 }
 
-func (s *Session) set(change *statement.Set) error {
+var errOutsideBlock = sqlerr.New(sqlerr.NoTransaction, "SET LOCAL and SET TRANSACTION must come between BEGIN and COMMIT")
+
+// set makes all of some changes or none.
+func (s *Session) set(changes ...*statement.Set) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.settings.apply(change, s.start)
+	return s.setLocked(changes...)
+}
+
+func (s *Session) setLocked(changes ...*statement.Set) error {
+	present, lasting, inBlock := s.settings, s.block.lasting, len(s.block.marks) > 0
+	for _, change := range changes {
+		isLocal := change.Local || isBlockMode(change.Name)
+		if isLocal && !inBlock {
+			return errOutsideBlock
+		}
+		err := present.apply(change, s.start)
+		if err == nil && inBlock && !isLocal {
+			err = lasting.apply(change, s.start)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(changes) > 0 {
+		s.adopt(present)
+		s.block.lasting, s.block.hasSet = lasting, inBlock
+	}
+	return nil
+}
+
+// Configure is Set for what a client asks as it connects, to which RESET then goes back.
+func (s *Session) Configure(name, value string) error {
+	err := s.Set(name, &value)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.start = s.settings
+	return err
+}
+
+// Reset forgets all that statements have left in a session that is outside a block.
+func (s *Session) Reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.adopt(s.start)
+	s.drawn = drawn{}
+}
+
+func (s server) Setting(name string) (string, error) { return s.current().show(strings.ToLower(name)) }
+
+func (s server) SetSetting(name, value string, local bool) error {
+	return s.set(&statement.Set{Name: strings.ToLower(name), Value: value, Local: local})
 }
 
 // Set is SET for a door, or RESET if value is nil.
@@ -185,34 +255,3 @@ func (s *Session) Schema() string { return append(slices.Clip(s.current().path),
 
 // WantsSimpleTypes reports whether result_types is simple.
 func (s *Session) WantsSimpleTypes() bool { return s.current().simpleTypes }
-
-// transactionBlock tracks BEGIN only so that ROLLBACK never claims to have undone a write: each
-// statement commits on its own.
-type transactionBlock struct{ open, wrote bool }
-
-func (s *Session) inBlock() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.block.open
-}
-
-func (s *Session) noteWrite() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.block.wrote = s.block.open
-}
-
-func (s *Session) moveBlock(step statement.Statement) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, begins := step.(*statement.Begin); begins {
-		s.block.open = true
-		return nil
-	}
-	wrote := s.block.wrote
-	s.block = transactionBlock{}
-	if _, rollsBack := step.(*statement.Rollback); rollsBack && wrote {
-		return sqlerr.New(sqlerr.InvalidTransaction, "ROLLBACK cannot undo the writes since BEGIN: each statement was committed when it returned")
-	}
-	return nil
-}

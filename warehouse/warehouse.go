@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"freshet/exec"
 	"freshet/exec/aggregate"
@@ -83,6 +84,7 @@ type Warehouse struct {
 	spill         *spill.Folder
 	activity      activity
 	logins        *access.Gate
+	sessions      atomic.Int32
 	plans         planCache
 	rules         ruleCache
 	samples       sampleCache
@@ -129,7 +131,7 @@ func Open(config Config) (*Warehouse, error) {
 		return nil, err
 	}
 	w := &Warehouse{fs: config.FS, dir: config.Dir, parquet: lakeOptions.Cache, reach: reach, tuning: config.Tuning, budget: budget, store: store, lake: lake}
-	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate()
+	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate(store.ID())
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
 	if w.spill, err = spill.OpenFolder(config.FS, filepath.Join(config.Dir, "spill")); err == nil {

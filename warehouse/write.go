@@ -27,6 +27,9 @@ type outcome struct {
 // write runs a statement that changes rows, sequences or the catalog. The rows that it returns
 // are computed before its commit, and are not seen until that is durable.
 func (x *execution) write(ctx context.Context) (_ *Result, err error) {
+	if err := x.settings.checkMayWrite(); err != nil && x.planned.Command != "" {
+		return nil, err
+	}
 	account := x.w.budget.NewAccount()
 	defer func() {
 		if err != nil {
@@ -41,7 +44,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 		err = x.commitInTurn(ctx, &total)
 	}
 	if total.receipt != nil {
-		err = cmp.Or(total.receipt.Wait(), err)
+		err = cmp.Or(x.awaitSync(total.receipt), err)
 	}
 	if err != nil {
 		return nil, err
@@ -123,7 +126,7 @@ func retryOnNewCatalog(ctx context.Context, attempt func() error) error {
 // commit plans the statement and makes its commit.
 func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 	tables := x.w.store.Catalog()
-	if err := x.replan(tables); err != nil {
+	if err := cmp.Or(x.replan(tables), x.seeEarlierWrites()); err != nil {
 		return err
 	}
 	tx := x.w.store.Begin()

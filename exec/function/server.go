@@ -11,6 +11,7 @@ import (
 // Server is what the functions that act on the server, or ask it, need of it. It must be safe for
 // concurrent use, and must not keep a name past the call.
 type Server interface {
+	Settings
 	// NextValues fills numbers from a sequence.
 	NextValues(sequence string, numbers []int64) error
 	// SetValue moves a sequence to a value, which it gives next unless that is used.
@@ -25,7 +26,7 @@ type Server interface {
 
 // ServerFunctions are the functions that need a Server. No example of them stands alone, so they
 // are in no Group.
-var ServerFunctions = slices.Concat(sequenceAndQueryFunctions, catalogFunctions)
+var ServerFunctions = slices.Concat(sequenceAndQueryFunctions, catalogFunctions, settingFunctions)
 
 var sequenceAndQueryFunctions = []*Function{
 	onServer("nextval", "The next number of a sequence.", takes(text).gives(bigint, withServer(nextValues))),

@@ -58,7 +58,7 @@ func (c oneUser) Object(key string) *catalogpb.Object {
 func TestGateSlowsOnlyTheGuesser(t *testing.T) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	synctest.Test(t, func(t *testing.T) {
-		gate, catalog := NewGate(), newOneUser(t)
+		gate, catalog := NewGate("secret"), newOneUser(t)
 		try := func(ctx context.Context, password, address string) (time.Duration, error) {
 			start := time.Now()
 			_, err := gate.LogIn(ctx, catalog, Credentials{User: "alice", Password: password}, address)

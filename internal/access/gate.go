@@ -30,6 +30,9 @@ const (
 // So neither opening many connections nor hanging up early makes guessing faster, and a guesser
 // holds up no other user, no other host and no token.
 type Gate struct {
+	// secret makes the salts of names that have no password.
+	secret []byte
+
 	mu       sync.Mutex
 	guessers *lru.Cache[guesserKey, *guesser]
 }
@@ -44,10 +47,11 @@ type guesser struct {
 	notBefore time.Time
 }
 
-// NewGate returns a gate that has seen no failure.
-func NewGate() *Gate {
+// NewGate returns a gate that has seen no failure. secret must be the same at every start, and
+// unknown to those who cannot log in.
+func NewGate(secret string) *Gate {
 	guessers, _ := lru.New[guesserKey, *guesser](maxGuessers) // It fails only for a size below 1.
-	return &Gate{guessers: guessers}
+	return &Gate{secret: []byte(secret), guessers: guessers}
 }
 
 var (
@@ -73,7 +77,7 @@ func (g *Gate) LogIn(ctx context.Context, catalog Catalog, c Credentials, addres
 		return Login{}, errWrongToken
 	}
 	login, user := loginOf(catalog, c.User, ""), User(catalog, c.User)
-	err := g.guesser(address, c.User).attempt(ctx, func() bool { return Matches(user.GetUser().GetVerifier(), c.Password) && login.key != "" })
+	err := g.guesser(address, c.User).attempt(ctx, func() bool { return c.proves(user.GetUser().GetVerifier()) && login.key != "" })
 	if err != nil {
 		// A name that is no user's may be a password typed in the wrong place.
 		slog.Warn("a login failed", "from", address, "user", user.GetName())

@@ -9,8 +9,11 @@ import (
 	"freshet/proto/catalogpb"
 )
 
-// Credentials is what a client offers: a token, a user and a password, or nothing.
-type Credentials struct{ User, Password, Token string }
+// Credentials is what a client offers: a token, a user and a password or the proof of one, or nothing.
+type Credentials struct {
+	User, Password, Token string
+	exchange              *Exchange
+}
 
 // ParseAuthorization reads an Authorization header. One that it does not understand offers nothing.
 func ParseAuthorization(header string) (c Credentials) {

@@ -43,3 +43,12 @@ func LoadZoneOrOffset(name string) (*time.Location, error) {
 	}
 	return time.FixedZone(strings.Clone(name), int(seconds)), nil
 }
+
+// LoadSessionZone is LoadZone for a session, which may also be at an offset. It takes no
+// abbreviation, since some of those are the names of zones too.
+func LoadSessionZone(name string) (*time.Location, error) {
+	if posixOffset.MatchString(name) {
+		return LoadZoneOrOffset(name)
+	}
+	return LoadZone(name)
+}

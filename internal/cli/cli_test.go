@@ -22,6 +22,7 @@ func TestOnlyLoopbackIsLoopback(t *testing.T) {
 func TestServeRefusesBadFlagsBeforeItCreatesAnything(t *testing.T) {
 	for _, c := range []struct{ flag, value, message string }{
 		{"--listen", "nowhere.invalid:0", "--listen nowhere.invalid:0 is not a loopback address"},
+		{"--pg", "nowhere.invalid:0", "--pg nowhere.invalid:0 is not a loopback address"},
 		{"--http", "nowhere.invalid:0", "--http nowhere.invalid:0 is not a loopback address"},
 		{"--listen", "8815", "write it as 127.0.0.1:PORT"},
 		{"--memory", "4", `--memory "4" is not a size of at least 32 MiB`},
@@ -29,7 +30,7 @@ func TestServeRefusesBadFlagsBeforeItCreatesAnything(t *testing.T) {
 	} {
 		data := filepath.Join(t.TempDir(), "data")
 		var output strings.Builder
-		args := []string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", c.flag, c.value}
+		args := []string{"serve", "--data", data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--pg", "127.0.0.1:0", c.flag, c.value}
 		require.Equal(t, 1, Run(args, nil, &output, &output))
 		require.Contains(t, output.String(), c.message)
 		require.NoDirExists(t, data)

@@ -48,7 +48,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			defer os.RemoveAll(dir)
-			s, err := openServer(serverOptions{warehouse: warehouse.Config{Dir: dir}, flight: "127.0.0.1:0", http: "127.0.0.1:0"})
+			s, err := openServer(serverOptions{warehouse: warehouse.Config{Dir: dir}, flight: "127.0.0.1:0", http: "127.0.0.1:0", pg: "127.0.0.1:0"})
 			if err != nil {
 				return err
 			}

@@ -38,7 +38,7 @@ func (o logOptions) install(out io.Writer) error {
 
 // runProcess is run for a server that has the process to itself, which must end when this returns.
 func (s *server) runProcess(ctx context.Context) error {
-	slog.Info("serving", "version", version(), "flight", s.flightURL(), "http", s.httpURL())
+	slog.Info("serving", "version", version(), "flight", s.flightURL(), "http", s.httpURL(), "pg", s.pgURL())
 	stopped := make(chan error, 1)
 	go func() { stopped <- s.run(ctx) }()
 	select {

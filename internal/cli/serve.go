@@ -17,6 +17,7 @@ import (
 
 	"freshet/flightsql"
 	"freshet/internal/memory"
+	"freshet/internal/pgwire"
 	"freshet/warehouse"
 )
 
@@ -26,9 +27,9 @@ const (
 )
 
 type serverOptions struct {
-	warehouse    warehouse.Config
-	flight, http string
-	tls          tlsOptions
+	warehouse        warehouse.Config
+	flight, http, pg string
+	tls              tlsOptions
 	// adminPassword is empty unless the user admin is to be made.
 	adminPassword string
 }
@@ -58,8 +59,8 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "Freshet is ready: Flight SQL on %s, Iceberg REST catalog on %s, data in %s\n",
-				s.flightURL(), s.httpURL(), options.warehouse.Dir)
+			fmt.Fprintf(command.OutOrStdout(), "Freshet is ready: Flight SQL on %s, Iceberg REST catalog on %s, PostgreSQL protocol on %s, data in %s\n",
+				s.flightURL(), s.httpURL(), s.pgURL(), options.warehouse.Dir)
 			return s.runProcess(ctx)
 		},
 	}
@@ -67,6 +68,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&options.warehouse.Dir, "data", "freshet-data", "the `folder` that holds the data; created if missing")
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
 	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog and /healthz")
+	flags.StringVar(&options.pg, "pg", "127.0.0.1:5433", "the `address` for the PostgreSQL protocol")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
 	options.tls.addFlags(flags)
 	logs.addFlags(command)
@@ -84,8 +86,8 @@ func parseMemory(text string) (int64, error) {
 
 // server is a warehouse and the sockets of its doors.
 type server struct {
-	warehouse    *warehouse.Warehouse
-	flight, http net.Listener
+	warehouse        *warehouse.Warehouse
+	flight, http, pg net.Listener
 	// tls is nil if the ports speak no TLS.
 	tls *tls.Config
 }
@@ -99,8 +101,8 @@ func openServer(options serverOptions) (_ *server, err error) {
 			s.abandon()
 		}
 	}()
-	flight, http := port{"--listen", options.flight}, port{"--http", options.http}
-	exposure, err := options.tls.exposure(flight, http)
+	flight, http, pg := port{"--listen", options.flight}, port{"--http", options.http}, port{"--pg", options.pg}
+	exposure, err := options.tls.exposure(flight, http, pg)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func openServer(options serverOptions) (_ *server, err error) {
 		return nil, err
 	}
 	if exposure == "" {
-		err = s.listen(flight, http)
+		err = s.listen(flight, http, pg)
 	} else if _, missing := os.Stat(options.warehouse.Dir); missing != nil {
 		err = options.tls.checkExposed(exposure, options.adminPassword != "")
 	}
@@ -122,7 +124,7 @@ func openServer(options serverOptions) (_ *server, err error) {
 		if err := options.tls.checkExposed(exposure, options.adminPassword != "" || s.warehouse.HasUsers()); err != nil {
 			return nil, err
 		}
-		if err := s.listen(flight, http); err != nil {
+		if err := s.listen(flight, http, pg); err != nil {
 			return nil, err
 		}
 	}
@@ -134,8 +136,11 @@ func openServer(options serverOptions) (_ *server, err error) {
 	return s, nil
 }
 
-func (s *server) listen(flight, http port) (err error) {
+func (s *server) listen(flight, http, pg port) (err error) {
 	if s.flight, err = flight.listen(); err != nil {
+		return err
+	}
+	if s.pg, err = pg.listen(); err != nil {
 		return err
 	}
 	if s.http, err = http.listen(); err == nil && s.tls != nil {
@@ -146,7 +151,7 @@ func (s *server) listen(flight, http port) (err error) {
 
 // abandon closes what a failed start has opened.
 func (s *server) abandon() {
-	for _, listener := range []net.Listener{s.flight, s.http} {
+	for _, listener := range []net.Listener{s.flight, s.http, s.pg} {
 		if listener != nil {
 			listener.Close()
 		}
@@ -158,6 +163,7 @@ func (s *server) abandon() {
 
 func (s *server) flightURL() string { return s.url("grpc", "grpc+tls", s.flight) }
 func (s *server) httpURL() string   { return s.url("http", "https", s.http) }
+func (s *server) pgURL() string     { return "postgresql://" + s.pg.Addr().String() }
 
 func (s *server) url(plain, secure string, listener net.Listener) string {
 	if s.tls != nil {
@@ -176,6 +182,10 @@ func (s *server) run(ctx context.Context) error {
 		if err := httpDoor.Serve(s.http); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
+		return nil
+	})
+	doors.Go(func() error {
+		pgwire.NewServer(s.warehouse, s.tls).Serve(ctx, s.pg)
 		return nil
 	})
 	<-ctx.Done()

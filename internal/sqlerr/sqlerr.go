@@ -43,10 +43,15 @@ const (
 	UniqueViolation       Code = "23505"
 	CheckViolation        Code = "23514"
 	InvalidTransaction    Code = "25000"
+	ActiveTransaction     Code = "25001"
+	ReadOnlyTransaction   Code = "25006"
+	NoTransaction         Code = "25P01"
 	UndefinedStatement    Code = "26000"
 	InvalidLogin          Code = "28000"
 	InvalidPassword       Code = "28P01"
 	DependentObjects      Code = "2BP01"
+	UndefinedCursor       Code = "34000"
+	UndefinedSavepoint    Code = "3B001"
 	UndefinedSchema       Code = "3F000"
 	ConcurrentChange      Code = "40001"
 	PermissionDenied      Code = "42501"
@@ -67,6 +72,8 @@ const (
 	ReservedName          Code = "42939"
 	UndefinedTable        Code = "42P01"
 	UndefinedParameter    Code = "42P02"
+	DuplicateCursor       Code = "42P03"
+	DuplicateStatement    Code = "42P05"
 	DuplicateSchema       Code = "42P06"
 	DuplicateTable        Code = "42P07"
 	InvalidColumnRef      Code = "42P10"
@@ -111,6 +118,11 @@ func New(code Code, format string, args ...any) *Error {
 // Unsupported refuses, by name, something that is not built.
 func Unsupported(format string, args ...any) *Error {
 	return New(NotSupported, format+" is not supported", args...)
+}
+
+// Within says where an error happened, and keeps its code.
+func Within(err error, format string, args ...any) error {
+	return New(CodeOf(err), "%s: %w", fmt.Sprintf(format, args...), err)
 }
 
 // Damaged reports stored bytes that fail their checks.

@@ -16,6 +16,7 @@ import (
 	"github.com/pganalyze/pg_query_go/v6/parser"
 
 	"freshet/internal/sqlerr"
+	"freshet/planner/statement"
 )
 
 // Limits on one statement.
@@ -49,6 +50,8 @@ type Statement struct {
 	// Asof holds the joins written as ASOF JOIN.
 	Asof  map[*pg.JoinExpr]*Asof
 	asofs []*Asof
+	// Inner is the statement within a COPY TO, a DECLARE or a PREPARE, or a query of the arguments of an EXECUTE.
+	Inner statement.Text
 	// Params is the highest parameter number.
 	Params int
 
@@ -79,6 +82,7 @@ func Parse(sql string) (*Statement, error) {
 		return nil, statements[1].errorAt(0, sqlerr.New(sqlerr.Syntax, "expected one statement, found %d", len(statements)))
 	}
 	s := &Statement{tokens: statements[0]}
+	s.liftInner()
 	if err := s.rewrite(); err != nil {
 		return nil, err
 	}

@@ -76,13 +76,18 @@ type Set struct {
 	Value string
 	// Reset restores the default; with an empty Name, of every setting.
 	Reset bool
+	// Local makes it last until COMMIT.
+	Local bool
 }
+
+// SetModes is SET TRANSACTION or SET SESSION CHARACTERISTICS, which change all of some settings or none.
+type SetModes struct{ Modes []*Set }
 
 // Show returns a setting of the session.
 type Show struct{ Name string }
 
 // Begin is BEGIN or START TRANSACTION.
-type Begin struct{}
+type Begin struct{ Modes []*Set }
 
 // Commit is COMMIT or END.
 type Commit struct{}
@@ -90,10 +95,28 @@ type Commit struct{}
 // Rollback is ROLLBACK or ABORT.
 type Rollback struct{}
 
-func (*Query) isStatement()    {}
-func (*Explain) isStatement()  {}
-func (*Set) isStatement()      {}
-func (*Show) isStatement()     {}
-func (*Begin) isStatement()    {}
-func (*Commit) isStatement()   {}
-func (*Rollback) isStatement() {}
+// Savepoint is SAVEPOINT, RELEASE or ROLLBACK TO.
+type Savepoint struct {
+	Action SavepointAction
+	Name   string
+}
+
+// SavepointAction says which.
+type SavepointAction uint8
+
+// The actions.
+const (
+	MakeSavepoint SavepointAction = iota
+	ReleaseSavepoint
+	ReturnToSavepoint
+)
+
+func (*Query) isStatement()     {}
+func (*Explain) isStatement()   {}
+func (*Set) isStatement()       {}
+func (*Show) isStatement()      {}
+func (*Begin) isStatement()     {}
+func (*Commit) isStatement()    {}
+func (*Rollback) isStatement()  {}
+func (*SetModes) isStatement()  {}
+func (*Savepoint) isStatement() {}

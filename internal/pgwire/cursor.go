@@ -1,0 +1,120 @@
+package pgwire
+
+import (
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
+)
+
+// declare fixes the query's snapshot, or its start. Outside a block a cursor lasts until it is closed.
+func (c *conn) declare(p *portal, s *statement.Declare) error {
+	query := p.statement.inner
+	cursor := &portal{statement: query, params: p.params, fields: query.Fields(), isCursor: true}
+	cursor.isHeld = s.Hold || !c.session.Status().InBlock
+	for range cursor.fields {
+		cursor.inBinary = append(cursor.inBinary, s.Binary)
+	}
+	if err := c.keepPortal(s.Name, cursor); err != nil {
+		return err
+	}
+	result, err := c.start(cursor)
+	if err != nil {
+		c.closePortal(s.Name)
+		return err
+	}
+	cursor.rows = pause(c.life, result)
+	return nil
+}
+
+// fetchesBinary reports whether a statement reads a cursor that was declared BINARY.
+func (c *conn) fetchesBinary(p *prepared) bool {
+	s, ok := p.OnConnection().(*statement.Fetch)
+	if !ok {
+		return false
+	}
+	cursor := c.portals[s.Name]
+	return cursor != nil && len(cursor.inBinary) > 0 && cursor.inBinary[0]
+}
+
+var errBackward = sqlerr.New(sqlerr.NotReady, "a cursor only moves forward")
+
+// fetch runs a FETCH or a MOVE, whose own portal may be asked for fewer rows than the statement is.
+func (c *conn) fetch(p *portal, s *statement.Fetch, limit int64) error {
+	cursor, err := c.findPortal(s.Name)
+	switch {
+	case err != nil:
+		return err
+	case cursor.statement.OnConnection() != nil || cursor.fields == nil:
+		return sqlerr.New(sqlerr.WrongObjectType, "%q is the portal of %s, and no cursor", s.Name, cursor.statement.Command())
+	case !s.Move && !haveSameForms(cursor.fields, p.fields):
+		return errResultChanged
+	case !cursor.hasStarted:
+		result, err := c.start(cursor)
+		if err != nil {
+			return err
+		}
+		cursor.rows = pause(c.life, result)
+	}
+	if err := c.session.Verify(); err != nil || cursor.rows == nil {
+		return c.completeUnless(err, p, 0)
+	}
+	if !p.hasStarted {
+		if p.hasStarted, err = true, c.skipAhead(cursor.rows, s); err != nil {
+			return err
+		}
+	}
+	send, count := c.dataRows(p.inBinary), s.Count
+	if s.Move {
+		send, limit = dropRow, allRows
+	}
+	if count == allRows && cursor.statement.NeverEnds() {
+		// Any limit lets the request end with the rows that have come.
+		count--
+	}
+	taken, err := c.take(cursor.rows, min(count-p.fetched, limit), send)
+	if p.fetched += taken; err == nil && taken == limit {
+		c.send(&pgproto3.PortalSuspended{})
+		return nil
+	}
+	p.fetched = count
+	return c.completeUnless(err, p, taken)
+}
+
+func (c *conn) completeUnless(err error, p *portal, count int64) error {
+	if err == nil {
+		c.complete(p.statement.Command(), count)
+	}
+	return err
+}
+
+func dropRow(*vector.Batch, int) error { return nil }
+
+// skipAhead passes the rows before the first that a FETCH wants.
+func (c *conn) skipAhead(rows *pausedRows, s *statement.Fetch) error {
+	target := s.Skip
+	if !s.FromStart {
+		target = rows.position + min(s.Skip, allRows-rows.position)
+	}
+	// To fetch no rows is to fetch the last one again.
+	if target < rows.position || s.Count == 0 && rows.position > 0 && !s.Move {
+		return errBackward
+	}
+	for rows.position < target && !rows.hasEnded {
+		if _, err := c.take(rows, target-rows.position, dropRow); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *conn) closeCursor(name string) error {
+	if name == "" {
+		c.closePortals(func(*portal) bool { return true })
+		return nil
+	}
+	_, err := c.findPortal(name)
+	c.closePortal(name)
+	return err
+}
