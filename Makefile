@@ -9,6 +9,8 @@ ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
 S3JAR   := $(TOOLS)/jars/iceberg-aws-bundle-1.12.0.jar
 WEED    := $(TOOLS)/seaweedfs/bin/weed
+MARIADB := $(TOOLS)/mariadb/usr/sbin/mariadbd
+MYSQL   := $(TOOLS)/mysql/bin/mysqld
 PGSQL   := $(TOOLS)/postgres/bin/postgres
 # This SQLAlchemy dialect needs an older SQLAlchemy than the other, so the two lie apart.
 DBAPI   := $(TOOLS)/dbapi
@@ -60,7 +62,7 @@ test-go: build
 test-race:
 	go test -race -short -timeout 30m $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL) $(S3JAR) $(WEED)
+test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL) $(S3JAR) $(WEED) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL))
 	$(PYTHON) -m pytest -q tests --ignore=tests/sql
 
 # Generated queries wait for one server at a time, so they run beside the other tests.
@@ -99,6 +101,17 @@ $(DBAPI): | $(VENV)/tests.installed
 
 $(PGSQL):
 	micromamba create -q -y -p $(TOOLS)/postgres -c conda-forge postgresql=18.6
+
+# Debian's build is unpacked here, with any library that the machine lacks, and so needs no root.
+APT := apt-get -qq -o Dir::State::Lists=$(TOOLS)/mariadb/lists -o Dir::Cache=$(TOOLS)/mariadb -o Debug::NoLocking=1 -o APT::Sandbox::User=root
+$(MARIADB):
+	mkdir -p $(TOOLS)/mariadb/lists/partial $(TOOLS)/mariadb/archives/partial
+	$(APT) update
+	$(APT) install --download-only --reinstall --no-install-recommends mariadb-server-core mariadb-client-core
+	for package in $(TOOLS)/mariadb/archives/*.deb; do dpkg -x $$package $(TOOLS)/mariadb; done
+
+$(MYSQL):
+	micromamba create -q -y -p $(TOOLS)/mysql -c conda-forge mysql-server=9.6.0
 
 $(WEED):
 	micromamba create -q -y -p $(TOOLS)/seaweedfs -c conda-forge seaweedfs=4.18

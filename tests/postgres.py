@@ -26,7 +26,7 @@ SETTINGS = {
 class Postgres:
     """A server with a folder of its own. Like Freshet, it orders text by code point and knows Unicode's cases."""
 
-    def __init__(self) -> None:
+    def __init__(self, **settings: str) -> None:
         self.folder = tempfile.mkdtemp(prefix="postgres-")
         if USER:
             shutil.chown(self.folder, USER)
@@ -35,7 +35,7 @@ class Postgres:
         self.numbers = itertools.count()
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         self._run("initdb", "--no-sync", "--auth=trust", "--username=postgres", *locale)
-        options = " ".join(f"-c {name}={value}" for name, value in SETTINGS.items())
+        options = " ".join(f"-c {name}={value}" for name, value in (SETTINGS | settings).items())
         self._run("pg_ctl", "start", "--log=log", f"--options={options} -p {self.port}")
 
     def _run(self, program: str, *args: str) -> None:
@@ -49,6 +49,10 @@ class Postgres:
         with self._connect("postgres") as admin:
             admin.execute(f"CREATE DATABASE {name}")
         return self._connect(name)
+
+    def restart(self, mode: str) -> None:
+        """The mode `immediate` is a crash."""
+        self._run("pg_ctl", "restart", "--log=log", f"--mode={mode}")
 
     def stop(self) -> None:
         self._run("pg_ctl", "stop", "--mode=immediate")

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -53,6 +54,12 @@ func Extend[T types.Fixed](v *Vector, n int) []T {
 
 // Append adds values to a fixed-width vector.
 func Append[T types.Fixed](v *Vector, values ...T) { copy(Extend[T](v, len(values)), values) }
+
+// AppendWord is Append for one value of eight bytes, given as its bits.
+func (v *Vector) AppendWord(bits uint64) {
+	binary.NativeEndian.PutUint64(v.extendData(8), bits)
+	v.addValid(1)
+}
 
 // AppendBytes adds a value to a vector of text or bytes.
 func (v *Vector) AppendBytes(value []byte) {

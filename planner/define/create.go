@@ -178,10 +178,17 @@ func (d *draft) validate() error {
 		return sqlerr.New(sqlerr.InvalidDefinition, "with several timestamp columns, retention needs the option time to say which one counts")
 	}
 	for _, column := range def.Columns {
-		// The lake keeps the nanoseconds of a column under this name.
-		if base, ok := strings.CutSuffix(column.Name, "__ns"); ok && d.isNanoseconds(base) {
-			return sqlerr.New(sqlerr.ReservedName, "the column name %q is reserved for the nanoseconds of %q", column.Name, base)
+		if err := d.checkNotNanoseconds(column.Name); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// checkNotNanoseconds refuses the name under which the lake keeps the nanoseconds of a column.
+func (d *draft) checkNotNanoseconds(name string) error {
+	if base, ok := strings.CutSuffix(name, "__ns"); ok && d.isNanoseconds(base) {
+		return sqlerr.New(sqlerr.ReservedName, "the column name %q is reserved for the nanoseconds of %q", name, base)
 	}
 	return nil
 }
