@@ -27,6 +27,7 @@ type Export struct {
 	// Cuts are the truncations and expiries since Lake.Exported.
 	Cuts      []scan.Cut
 	Producers map[string]int64
+	Positions map[string]string
 	Sequences []Sequence
 	// Vacuum asks for every delete to be applied, and every small file joined, whatever it costs.
 	Vacuum bool
@@ -114,10 +115,12 @@ func (x *exporter) commit(ctx context.Context, base *version, change func(*edit)
 		return err
 	}
 	properties := iceberg.Properties{seqProperty: strconv.FormatUint(x.Seq, 10), definitionProperty: string(definition)}
-	producers := map[string]int64{}
+	producers, positions := map[string]int64{}, map[string]string{}
 	maps.Copy(producers, x.Producers)
+	maps.Copy(positions, x.Positions)
 	for name, value := range map[string]any{
-		producersProperty: producers, sequencesProperty: append([]Sequence{}, x.Sequences...), formerNamesProperty: x.lake.formerNames(x.table, nameOf(def)),
+		producersProperty: producers, positionsProperty: positions,
+		sequencesProperty: append([]Sequence{}, x.Sequences...), formerNamesProperty: x.lake.formerNames(x.table, nameOf(def)),
 	} {
 		text, err := json.Marshal(value)
 		if err != nil {

@@ -55,6 +55,7 @@ func (s *Sequence) UnmarshalJSON(text []byte) error {
 type Copy struct {
 	Def       *catalogpb.Table
 	Producers map[string]int64
+	Positions map[string]string
 	Sequences []Sequence
 	// Fields has a column for each Iceberg field, of which the last is the row's old _seq.
 	Fields scan.Source
@@ -76,6 +77,7 @@ func (l *Lake) OpenCopy(ctx context.Context, reach outside.Reach, location strin
 	if !isOurs(t.CurrentSnapshot()) || errors.Join(
 		protojson.Unmarshal([]byte(properties[definitionProperty]), c.Def),
 		json.Unmarshal([]byte(properties[producersProperty]), &c.Producers),
+		json.Unmarshal([]byte(properties[positionsProperty]), &c.Positions),
 		json.Unmarshal([]byte(properties[sequencesProperty]), &c.Sequences),
 	) != nil {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "the Iceberg table in %s was not last written by Freshet", location).

@@ -23,6 +23,8 @@ const (
 	seqProperty = "freshet.seq"
 	// producersProperty is each producer's committed offset at that point, as a JSON object.
 	producersProperty = "freshet.producers"
+	// positionsProperty is likewise each part of the position of each of its sources.
+	positionsProperty = "freshet.positions"
 	// sequencesProperty is the sequences that its defaults draw on, as a JSON array.
 	sequencesProperty = "freshet.sequences"
 	// definitionProperty is the table's record in Freshet's catalog, as JSON.

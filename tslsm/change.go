@@ -34,6 +34,7 @@ type change struct {
 	files      []*file
 	loadedRows uint64
 	producers  map[string]int64
+	positions  map[string]string
 	// times is nil unless rows are added.
 	times *storepb.EventTimes
 
@@ -108,6 +109,7 @@ func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logB
 		t.noteWrite(last-rows+1, last, wallMicros, c.times)
 	}
 	t.producers.add(c.producers, last)
+	t.positions.add(c.positions, last)
 	return last
 }
 

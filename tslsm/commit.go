@@ -75,7 +75,7 @@ func (tx *Tx) Commit(ctx context.Context) (Receipt, error) {
 }
 
 func (c *change) isEmpty() bool {
-	return !c.drop && !c.readsRows() && c.stagedRows == 0 && c.producers == nil && c.erased == nil
+	return !c.drop && !c.readsRows() && c.stagedRows == 0 && c.producers == nil && len(c.positions) == 0 && c.erased == nil
 }
 
 func (s *Store) emptyReceipt(duplicate bool) Receipt {
@@ -91,7 +91,7 @@ func (c *change) check(ctx context.Context) (duplicate bool, err error) {
 	if t.droppedAt != 0 || t.layout != c.base {
 		err = errChanged(c.base.def)
 	} else if c.claim != nil {
-		duplicate, err = t.producers.judge(c.claim)
+		duplicate, err = c.claim.judge(t.producers)
 	}
 	t.mu.Unlock()
 	if duplicate || err != nil || c.drop {
@@ -101,6 +101,9 @@ func (c *change) check(ctx context.Context) (duplicate bool, err error) {
 		if err := t.settle(ctx, math.MaxInt64); err != nil {
 			return false, err
 		}
+	}
+	if err := c.checkExpiry(ctx); err != nil {
+		return false, err
 	}
 	return false, c.checkKeys(ctx)
 }

@@ -125,7 +125,7 @@ func (t *table) moveHorizon(now time.Time) {
 		t.milestones = append(t.milestones[:n:n], newest)
 	}
 	for len(t.milestones) > 0 && newest.WallMicros-t.milestones[0].WallMicros >= retention {
-		t.horizon, t.milestones = max(t.horizon, t.milestones[0].Seq), t.milestones[1:]
+		t.horizon, t.milestones = max(t.horizon, min(t.milestones[0].Seq, t.oldestKept().seq)), t.milestones[1:]
 	}
 	affordable := t.trees[0].dead.Within(s.options.Budget.Limit() / horizonBudgetParts)
 	t.horizon = max(t.horizon, min(affordable, s.visible))

@@ -85,7 +85,7 @@ func (t *table) sealedRecord(logEnd wal.Position) (record *storepb.SealedTable, 
 	record = &storepb.SealedTable{
 		Definition: sealed.layout.def, Seq: sealed.seq, LastChange: sealed.lastChange, Series: sealed.series,
 		Cuts: cutRecords(cutsBetween(t.cuts, 0, sealed.seq)), Producers: sealed.producers, Tombstones: map[uint32]uint64{},
-		Evicted: t.evicted, Ages: t.ages.record(sealed.lastChange),
+		Positions: sealed.positions, Evicted: t.evicted, Ages: t.ages.record(sealed.lastChange),
 	}
 	pins := t.store.pinsOf(t, sealed.seq)
 	record.PinnedSince, record.Horizon, record.Milestones = pins.From, pins.Horizon, t.milestones

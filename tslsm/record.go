@@ -83,7 +83,8 @@ func (c *change) record(p *packer) *storepb.Change {
 	c.deleted = slices.Compact(c.deleted)
 	record := &storepb.Change{
 		Table: c.table.id, Drop: c.drop, Definition: c.def, Cuts: cutRecords(c.cuts), LoadedRows: c.loadedRows,
-		Deleted: p.packAll(0, len(c.deleted), vector.Of(types.Int64, c.deleted...)), Producers: c.producers, Times: c.times, ErasesSeries: c.erased != nil,
+		Deleted: p.packAll(0, len(c.deleted), vector.Of(types.Int64, c.deleted...)), Producers: c.producers, Positions: c.positions,
+		Times: c.times, ErasesSeries: c.erased != nil,
 	}
 	for _, batch := range c.batches {
 		record.Batches = append(record.Batches, p.pack(0, batch.Len(), batch.Cols[part.SeriesAt:]...))
@@ -111,7 +112,7 @@ func (c *change) newSeries(p *packer) []*storepb.Columns {
 // changeOf is the inverse of record. It registers the new series and opens the files.
 func (t *table) changeOf(record *storepb.Change) (c *change, err error) {
 	c = &change{table: t, base: t.layout, drop: record.Drop, def: record.Definition, cuts: cutsOf(record.Cuts)}
-	c.loadedRows, c.producers, c.times = record.LoadedRows, record.Producers, record.Times
+	c.loadedRows, c.producers, c.positions, c.times = record.LoadedRows, record.Producers, record.Positions, record.Times
 	if record.ErasesSeries {
 		t.series.Clear()
 		c.erased = t.series.Tags().Cols

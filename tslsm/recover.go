@@ -77,7 +77,9 @@ func (t *table) load(record *storepb.SealedTable) error {
 	disk := t.store.disk
 	t.sealed.seq, t.sealed.lastChange, t.sealed.series, t.sealed.producers = record.Seq, record.LastChange, record.Series, record.Producers
 	t.lastChange, t.settled, t.cuts = record.LastChange, record.LastChange, cutsOf(record.Cuts)
+	t.sealed.positions = record.Positions
 	t.producers.add(record.Producers, 0)
+	t.positions.add(record.Positions, 0)
 	t.evicted, t.ages = record.Evicted, agesOf(record.Ages)
 	t.holds[recovered] = hold{record.Pinned, record.PinnedSince}
 	t.eves, t.horizon, t.milestones = record.Eves, record.Horizon, record.Milestones

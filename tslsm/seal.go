@@ -62,7 +62,7 @@ func (t *table) startSeal() *sealJob {
 	job := &sealJob{table: t, logEnd: t.store.log.End(), logBytes: t.logBytes, seriesCount: t.loggedSeries, abandoned: len(t.abandoned)}
 	job.state = sealedState{
 		seq: t.store.applied, lastChange: t.lastChange, lastWrite: t.writes.latest(), layout: t.layout, trees: t.trees,
-		series: t.sealed.series, producers: t.producers.at(math.MaxInt64),
+		series: t.sealed.series, producers: t.producers.at(math.MaxInt64), positions: t.positionsAt(math.MaxInt64),
 	}
 	if t.erasedAt > t.sealed.seq {
 		job.state.series = nil

@@ -30,9 +30,10 @@ type table struct {
 	writer                        chan struct{}
 	compacting, sealing, settling sync.Mutex
 
-	// holds and horizon are guarded by Store.mu.
-	holds   map[*Holder]hold
-	horizon uint64
+	// holds, keptCursors and horizon are guarded by Store.mu.
+	holds       map[*Holder]hold
+	keptCursors map[string]keptCursor
+	horizon     uint64
 
 	// mu guards the rest, the trees' contents included. Slices are replaced or appended to, never
 	// changed, so a reader keeps those it took.
@@ -42,7 +43,8 @@ type table struct {
 	// whose files recovery may still need.
 	trees, abandoned []*tree
 	cuts             []scan.Cut
-	producers        producers
+	producers        bookmarks[int64]
+	positions        bookmarks[string]
 	// writes had prunedWrites entries when it was last pruned.
 	writes       writes
 	prunedWrites int
@@ -83,6 +85,7 @@ type sealedState struct {
 	trees           []*tree
 	series          []*storepb.SeriesFile
 	producers       map[string]int64
+	positions       map[string]string
 }
 
 // tree is one sorted copy of a table's rows. Its table's mu guards it.
@@ -102,7 +105,7 @@ type tree struct {
 
 func (s *Store) newTable(def *catalogpb.Table) *table {
 	t := &table{store: s, id: def.Id, series: series.NewRegistry(def), writer: make(chan struct{}, 1), layout: layoutOf(def)}
-	t.holds = map[*Holder]hold{}
+	t.holds, t.keptCursors = map[*Holder]hold{}, map[string]keptCursor{}
 	for _, l := range t.layout.trees {
 		t.trees = append(t.trees, &tree{id: l.id})
 	}

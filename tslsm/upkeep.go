@@ -94,7 +94,7 @@ func (t *table) freeze() {
 	}
 }
 
-// forget drops the producer marks, the eves and the cuts that no reader and no file needs.
+// forget drops the bookmarks, the eves and the cuts that no reader and no file needs.
 func (t *table) forget() {
 	pins := t.store.pinsOf(t, math.MaxInt64)
 	idle := t.sealing.TryLock()
@@ -104,6 +104,7 @@ func (t *table) forget() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.producers.prune(pins)
+	t.positions.prune(pins)
 	t.eves = between(t.eves, pins.From, noCommit)
 	t.charge()
 	if !idle {

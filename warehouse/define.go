@@ -50,7 +50,7 @@ func stageDrops(tx *tslsm.Tx, s *statement.Define) {
 		tx.Drop(def)
 	}
 	for _, object := range s.DropObjects {
-		tx.Remove(object.Key())
+		stageObjectDrop(tx, object)
 	}
 }
 

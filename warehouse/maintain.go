@@ -94,6 +94,10 @@ func (w *Warehouse) expire(ctx context.Context, id uint64, now time.Time) error 
 	timeType := def.Column(def.TimeColumn).ValueType()
 	ticksPerMicro := timeType.TicksPerSecond() / 1e6
 	before := max(now.UnixMicro()-*def.RetentionMicros, math.MinInt64/ticksPerMicro) * ticksPerMicro
+	before, err := w.store.Expirable(ctx, id, before)
+	if err != nil {
+		return err
+	}
 	found, err := hasRows(ctx, snapshot.Source(id), scan.Where(def.TimeColumn, compare.Less, vector.Of(timeType, before)))
 	if !found {
 		return err

@@ -18,7 +18,7 @@ import (
 	"freshet/tslsm"
 )
 
-// rebuild stages a table with the definition, rows, sequences and producer offsets of a lake's copy.
+// rebuild stages a table with the definition, rows, sequences, producers' offsets and sources' positions of a lake's copy.
 func (x *execution) rebuild(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Catalog, s *statement.Rebuild) error {
 	saved, err := x.w.lake.OpenCopy(ctx, *x.w.reach, s.Location)
 	if err != nil {
@@ -37,6 +37,7 @@ func (x *execution) rebuild(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Ca
 		return checkRoomFor(def, now)
 	})
 	tx.RestoreProducers(def.Id, saved.Producers)
+	tx.SetPositions(def.Id, saved.Positions)
 	return x.inWriteOrder(ctx, saved.Fields, func(fields *vector.Batch) error { return tx.Append(ctx, def, saved.Rows(fields)) })
 }
 

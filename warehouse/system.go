@@ -26,6 +26,8 @@ var serverTables = []*systemTable{
 		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name")),
 	subscriptionsTable,
 	viewsTable,
+	sourcesTable,
+	rejectsTable,
 	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),
 	newSystemTable(SystemSchema, "settings", describeSettings, textFields("name", "setting")),
 }

@@ -212,7 +212,7 @@ func (t *tiering) exportNow(ctx context.Context, id uint64, export lakehouse.Exp
 	}
 	exported, _ := t.w.lake.Exported(id)
 	export.Source, export.Seq, export.Producers = snapshot.Source(id), exported, snapshot.Producers(id)
-	export.Sequences = t.w.sequencesOf(snapshot, id)
+	export.Positions, export.Sequences = snapshot.Positions(id), t.w.sequencesOf(snapshot, id)
 	if t.isBehind(snapshot, id) {
 		export.Seq, export.Cuts = snapshot.Seq(), snapshot.Cuts(id, exported)
 	}

@@ -92,6 +92,7 @@ type Warehouse struct {
 	tiers         *tiering
 	subscriptions *follow.Site
 	views         *views.Keeper
+	connectors    Connectors
 
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context
@@ -144,6 +145,7 @@ func Open(config Config) (*Warehouse, error) {
 	env := exec.Env{BatchRows: w.tuning.BatchRows, Spill: w.spill, SpillBytes: w.tuning.SpillBytes}
 	w.views = views.Open(w.life, views.Options{Store: store, Budget: budget, Env: env})
 	w.subscriptions = &follow.Site{Store: store, Results: w.views, Budget: budget}
+	w.keepSinkCursors()
 	store.StartUpkeep()
 	w.running.Go(w.tiers.run)
 	return w, nil

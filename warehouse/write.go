@@ -55,6 +55,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 		}
 	}
 	if s, ok := x.planned.Statement.(*statement.Define); ok && len(s.DropTables) > 0 {
+		x.w.followLinks()
 		// The DROP has committed whatever happens here, and the background tries again.
 		_ = x.w.tiers.removeDropped(ctx)
 	}
@@ -148,6 +149,8 @@ func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 		defines, err = true, x.attach(ctx, tx, tables, s)
 	case *statement.Rebuild:
 		defines, err = true, x.rebuild(ctx, tx, tables, s)
+	case *statement.Link:
+		return x.changeLink(ctx, tx, tables, s)
 	case *statement.Nothing:
 		return nil
 	default:

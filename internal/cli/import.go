@@ -21,7 +21,8 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"freshet/internal/arrowconv"
-	"freshet/internal/cli/datafile"
+	"freshet/internal/datafile"
+	"freshet/internal/message"
 	"freshet/internal/types"
 	"freshet/planner/lookup"
 )
@@ -126,7 +127,7 @@ func (j importJob) streamOptions(fields []types.Field) (map[string]string, error
 	for option, names := range map[string][]string{"time": {j.options.Time}, "series": j.series} {
 		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
 		for i, name := range names {
-			at := datafile.FindField(fields, strings.TrimSpace(name))
+			at := message.FindField(fields, strings.TrimSpace(name))
 			if at < 0 {
 				return nil, fmt.Errorf("--%s: the files have no column %q", option, name)
 			}

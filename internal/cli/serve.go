@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"freshet/flightsql"
+	"freshet/internal/connect"
 	"freshet/internal/memory"
 	"freshet/internal/pgwire"
 	"freshet/warehouse"
@@ -87,6 +88,7 @@ func parseMemory(text string) (int64, error) {
 // server is a warehouse and the sockets of its doors.
 type server struct {
 	warehouse        *warehouse.Warehouse
+	links            *connect.Runner
 	flight, http, pg net.Listener
 	// tls is nil if the ports speak no TLS.
 	tls *tls.Config
@@ -132,6 +134,9 @@ func openServer(options serverOptions) (_ *server, err error) {
 		if err := s.warehouse.SetAdminPassword(context.Background(), options.adminPassword); err != nil {
 			return nil, fmt.Errorf("%s: %w", adminPasswordVariable, err)
 		}
+	}
+	if s.links, err = connect.Start(s.warehouse, options.warehouse.FilesDir, connectors...); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -192,7 +197,10 @@ func (s *server) run(ctx context.Context) error {
 	// Each waits for the other: the warehouse ends subscriptions with a reason, and the door cuts
 	// off those that are stuck sending to a client that has stopped reading.
 	doors.Go(httpDoor.Close)
-	doors.Go(s.warehouse.Close)
+	doors.Go(func() error {
+		s.links.Close()
+		return s.warehouse.Close()
+	})
 	flightDoor.Close()
 	return doors.Wait()
 }

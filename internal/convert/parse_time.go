@@ -25,6 +25,11 @@ func parseDate(text string) (int32, fault) {
 }
 
 func (c cast) parseTimestamp(text string, zone *calendar.Zone) (int64, fault) {
+	if calendar.IsUTC(c.zone) {
+		if ticks, ok := PlainTimestamp(text, c.to); ok {
+			return ticks, none
+		}
+	}
 	m, failed := parseMoment(text)
 	if failed != none {
 		return 0, failed

@@ -56,23 +56,29 @@ func KindOf(value []byte) Kind {
 // Validate refuses what is not JSON, and an escape that stands for half a character.
 func Validate(text []byte) error {
 	s := scanner{text: text}
-	if !s.valid() {
-		return invalid(text, json.Unmarshal(text, new(json.RawMessage)).Error())
+	if cause := s.fault(s.valid()); cause != "" {
+		return invalid(text, cause)
 	}
-	if !s.escapes {
-		return nil
+	return nil
+}
+
+// fault says what is wrong with text that has been scanned, or returns "".
+func (s *scanner) fault(wellFormed bool) string {
+	if !wellFormed {
+		return json.Unmarshal(s.text, new(json.RawMessage)).Error()
 	}
-	for rest := text; ; {
+	for rest := s.text; s.escapes; {
 		at := bytes.IndexByte(rest, '\\')
 		if at < 0 {
-			return nil
+			break
 		}
 		r, size := unescape(rest[at:])
 		if r < 0 {
-			return invalid(text, string(rest[at:at+size])+" is half of a surrogate pair")
+			return string(rest[at:at+size]) + " is half of a surrogate pair"
 		}
 		rest = rest[at+size:]
 	}
+	return ""
 }
 
 func invalid(text []byte, cause string) error {

@@ -1,6 +1,10 @@
 package jsonb
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
 
 // maxNesting is the depth to which text is JSON, as it is for encoding/json.
 const maxNesting = 10_000
@@ -89,6 +93,7 @@ func (s *scanner) word(i int, word string) int {
 
 func (s *scanner) quoted(i int) int {
 	for i++; ; i++ {
+		i = s.plain(i)
 		switch c := s.at(i); {
 		case c == '"':
 			return i + 1
@@ -101,6 +106,19 @@ func (s *scanner) quoted(i int) int {
 			i++
 		}
 	}
+}
+
+// plain passes, a word at a time, bytes that are no quote, backslash or control character.
+func (s *scanner) plain(i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(s.text); i += 8 {
+		word := binary.LittleEndian.Uint64(s.text[i:])
+		// A borrow can flag a later byte wrongly, but never the first.
+		if stops := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs; stops != 0 {
+			return i + bits.TrailingZeros64(stops)/8
+		}
+	}
+	return i
 }
 
 func (s *scanner) number(i int) int {

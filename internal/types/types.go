@@ -30,6 +30,9 @@ const (
 	KindArray       Kind = 18 // elements of one dimension, packed by package array
 )
 
+// MaxColumns bounds the columns of a table, and of any result.
+const MaxColumns = 4096
+
 // Limits of NUMERIC.
 const (
 	MaxDecimalDigits      = 38

@@ -27,7 +27,7 @@ import (
 // Limits on one statement, counting a WITH query each time it is used.
 const (
 	// MaxColumns bounds a table's columns, and each list of a query: its columns, calls, keys and conditions.
-	MaxColumns   = 4096
+	MaxColumns   = types.MaxColumns
 	maxRelations = 256
 	maxExprNodes = 2_000_000
 )

@@ -57,13 +57,12 @@ func checkName(noun, name string) error {
 	return nil
 }
 
-// FromFields returns the table that CREATE TABLE would make for some fields, or with any of WITH's
-// options the one that CREATE STREAM would. A field with no type is text.
-func FromFields(schema, name string, fields []types.Field, streamOptions map[string]string) (*catalogpb.Table, error) {
+// draftOf starts a table outside any statement. A field with no type is text.
+func draftOf(schema, name string, fields []types.Field) (*draft, error) {
 	if err := checkName("table", name); err != nil {
 		return nil, err
 	}
-	def := &catalogpb.Table{Schema: cmp.Or(schema, statement.DefaultSchema), Name: name, Stream: len(streamOptions) > 0}
+	def := &catalogpb.Table{Schema: cmp.Or(schema, statement.DefaultSchema), Name: name}
 	d := &draft{definer: definer{Binder: new(bind.Binder)}, def: def}
 	for _, field := range fields {
 		switch field.Type {
@@ -76,12 +75,23 @@ func FromFields(schema, name string, fields []types.Field, streamOptions map[str
 			return nil, err
 		}
 	}
+	return d, nil
+}
+
+// FromFields returns the table that CREATE TABLE would make for some fields, or with any of WITH's
+// options the one that CREATE STREAM would.
+func FromFields(schema, name string, fields []types.Field, streamOptions map[string]string) (*catalogpb.Table, error) {
+	d, err := draftOf(schema, name, fields)
+	if err != nil {
+		return nil, err
+	}
+	d.def.Stream = len(streamOptions) > 0
 	var with []*pg.Node
 	for _, option := range slices.Sorted(maps.Keys(streamOptions)) {
 		with = append(with, pg.MakeSimpleDefElemNode(option, pg.MakeStrNode(streamOptions[option]), parse.NoLocation))
 	}
-	_, err := d.created(with)
-	return def, err
+	_, err = d.created(with)
+	return d.def, err
 }
 
 func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {

@@ -40,6 +40,9 @@ func Statement(node *pg.Node, source *parse.Statement, binder *bind.Binder, zone
 	if source.Params > 0 && node.GetCreateFunctionStmt() == nil {
 		return nil, sqlerr.Unsupported("a parameter in %s", source.Command())
 	}
+	if source.Link != nil {
+		return d.link(node, source.Link)
+	}
 	switch n := node.Node.(type) {
 	case *pg.Node_CreateStmt:
 		return d.createTable(n.CreateStmt)

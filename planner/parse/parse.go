@@ -41,6 +41,8 @@ type Statement struct {
 	Checkpoint bool
 	// Activate and Deactivate say likewise that it was written as one of those.
 	Activate, Deactivate bool
+	// Link is nil unless the statement is about a source or a sink.
+	Link *Link
 	// AddedColumn is the text after AS in ALTER MATERIALIZED VIEW ... ADD COLUMN.
 	AddedColumn string
 	// Describe says that the query in Node is to be described, and not run.

@@ -79,8 +79,8 @@ func (s *Statement) rewriteCommand() error {
 		if s.replace(1, 1, "MATERIALIZED"); t.is(0, "alter") {
 			s.rewriteAddedColumn()
 		}
-	case onObject && t.is(1, "source", "sink"):
-		return t.errorAt(0, sqlerr.Unsupported("%s", s.Command()))
+	case t.isAboutLink():
+		return s.rewriteLink()
 	}
 	return nil
 }

@@ -789,6 +789,7 @@ type Object struct {
 	//	*Object_ForeignTable
 	//	*Object_User
 	//	*Object_Token
+	//	*Object_Link
 	Definition isObject_Definition `protobuf_oneof:"definition"`
 	// The keys of the objects that cannot be dropped without this one.
 	Needs         []string `protobuf:"bytes,6,rep,name=needs,proto3" json:"needs,omitempty"`
@@ -902,6 +903,15 @@ func (x *Object) GetToken() *Token {
 	return nil
 }
 
+func (x *Object) GetLink() *Link {
+	if x != nil {
+		if x, ok := x.Definition.(*Object_Link); ok {
+			return x.Link
+		}
+	}
+	return nil
+}
+
 func (x *Object) GetNeeds() []string {
 	if x != nil {
 		return x.Needs
@@ -937,12 +947,16 @@ type Object_ForeignTable struct {
 }
 
 type Object_User struct {
-	// Users and tokens lie in no schema.
+	// Users, tokens and links lie in no schema.
 	User *User `protobuf:"bytes,41,opt,name=user,proto3,oneof"`
 }
 
 type Object_Token struct {
 	Token *Token `protobuf:"bytes,42,opt,name=token,proto3,oneof"`
+}
+
+type Object_Link struct {
+	Link *Link `protobuf:"bytes,60,opt,name=link,proto3,oneof"`
 }
 
 func (*Object_View) isObject_Definition() {}
@@ -956,6 +970,8 @@ func (*Object_ForeignTable) isObject_Definition() {}
 func (*Object_User) isObject_Definition() {}
 
 func (*Object_Token) isObject_Definition() {}
+
+func (*Object_Link) isObject_Definition() {}
 
 // View is a query that is bound anew at each use, and always to the same things.
 type View struct {
@@ -1346,7 +1362,7 @@ var File_catalogpb_catalog_proto protoreflect.FileDescriptor
 
 const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\x1a\x1acatalogpb/attachment.proto\"\xa8\a\n" +
+	"\x17catalogpb/catalog.proto\x12\x0ffreshet.catalog\x1a\x16catalogpb/access.proto\x1a\x1acatalogpb/attachment.proto\x1a\x14catalogpb/link.proto\"\xa8\a\n" +
 	"\x05Table\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12\x12\n" +
@@ -1427,7 +1443,7 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\x05Check\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03sql\x18\x02 \x01(\tR\x03sql\x12\x18\n" +
-	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xc2\x03\n" +
+	"\acolumns\x18\x03 \x03(\rR\acolumns\"\xef\x03\n" +
 	"\x06Object\x12\x16\n" +
 	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12+\n" +
@@ -1436,7 +1452,8 @@ const file_catalogpb_catalog_proto_rawDesc = "" +
 	"\bfunction\x18\x05 \x01(\v2\x19.freshet.catalog.FunctionH\x00R\bfunction\x12D\n" +
 	"\rforeign_table\x182 \x01(\v2\x1d.freshet.catalog.ForeignTableH\x00R\fforeignTable\x12+\n" +
 	"\x04user\x18) \x01(\v2\x15.freshet.catalog.UserH\x00R\x04user\x12.\n" +
-	"\x05token\x18* \x01(\v2\x16.freshet.catalog.TokenH\x00R\x05token\x12\x14\n" +
+	"\x05token\x18* \x01(\v2\x16.freshet.catalog.TokenH\x00R\x05token\x12+\n" +
+	"\x04link\x18< \x01(\v2\x15.freshet.catalog.LinkH\x00R\x04link\x12\x14\n" +
 	"\x05needs\x18\x06 \x03(\tR\x05needs\x12&\n" +
 	"\x03acl\x18( \x01(\v2\x14.freshet.catalog.AclR\x03aclB\f\n" +
 	"\n" +
@@ -1517,6 +1534,7 @@ var file_catalogpb_catalog_proto_goTypes = []any{
 	(*Acl)(nil),          // 15: freshet.catalog.Acl
 	(*User)(nil),         // 16: freshet.catalog.User
 	(*Token)(nil),        // 17: freshet.catalog.Token
+	(*Link)(nil),         // 18: freshet.catalog.Link
 }
 var file_catalogpb_catalog_proto_depIdxs = []int32{
 	0,  // 0: freshet.catalog.Table.layout:type_name -> freshet.catalog.Layout
@@ -1535,20 +1553,21 @@ var file_catalogpb_catalog_proto_depIdxs = []int32{
 	9,  // 13: freshet.catalog.Object.foreign_table:type_name -> freshet.catalog.ForeignTable
 	16, // 14: freshet.catalog.Object.user:type_name -> freshet.catalog.User
 	17, // 15: freshet.catalog.Object.token:type_name -> freshet.catalog.Token
-	15, // 16: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
-	3,  // 17: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
-	10, // 18: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
-	14, // 19: freshet.catalog.ForeignTable.attachment:type_name -> freshet.catalog.Attachment
-	3,  // 20: freshet.catalog.ForeignTable.columns:type_name -> freshet.catalog.Column
-	13, // 21: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
-	4,  // 22: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
-	3,  // 23: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
-	3,  // 24: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	18, // 16: freshet.catalog.Object.link:type_name -> freshet.catalog.Link
+	15, // 17: freshet.catalog.Object.acl:type_name -> freshet.catalog.Acl
+	3,  // 18: freshet.catalog.View.columns:type_name -> freshet.catalog.Column
+	10, // 19: freshet.catalog.View.readings:type_name -> freshet.catalog.Reading
+	14, // 20: freshet.catalog.ForeignTable.attachment:type_name -> freshet.catalog.Attachment
+	3,  // 21: freshet.catalog.ForeignTable.columns:type_name -> freshet.catalog.Column
+	13, // 22: freshet.catalog.Reading.columns:type_name -> freshet.catalog.Reading.ColumnsEntry
+	4,  // 23: freshet.catalog.Sequence.type:type_name -> freshet.catalog.Type
+	3,  // 24: freshet.catalog.Function.parameters:type_name -> freshet.catalog.Column
+	3,  // 25: freshet.catalog.Function.results:type_name -> freshet.catalog.Column
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_catalogpb_catalog_proto_init() }
@@ -1558,6 +1577,7 @@ func file_catalogpb_catalog_proto_init() {
 	}
 	file_catalogpb_access_proto_init()
 	file_catalogpb_attachment_proto_init()
+	file_catalogpb_link_proto_init()
 	file_catalogpb_catalog_proto_msgTypes[0].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[1].OneofWrappers = []any{}
 	file_catalogpb_catalog_proto_msgTypes[2].OneofWrappers = []any{}
@@ -1568,6 +1588,7 @@ func file_catalogpb_catalog_proto_init() {
 		(*Object_ForeignTable)(nil),
 		(*Object_User)(nil),
 		(*Object_Token)(nil),
+		(*Object_Link)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

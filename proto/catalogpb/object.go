@@ -38,6 +38,8 @@ func (o *Object) Kind() ObjectKind {
 		return UserKind
 	case *Object_Token:
 		return TokenKind
+	case *Object_Link:
+		return o.GetLink().kind()
 	}
 	return SchemaKind
 }
@@ -64,8 +66,11 @@ func (o *Object) signature() string {
 	return "(" + strings.Join(spelt, ", ") + ")"
 }
 
-// Reads reports whether the object is a view that names a table.
+// Reads reports whether the object is a view that names a table, or a link of that table.
 func (o *Object) Reads(table uint64) bool {
+	if link := o.GetLink(); link != nil {
+		return link.Table == table
+	}
 	return slices.ContainsFunc(o.GetView().GetReadings(), func(r *Reading) bool { return r.Table == table })
 }
 

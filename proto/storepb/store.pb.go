@@ -231,6 +231,8 @@ type Change struct {
 	// The rows that a load's files add to the table. They count their _seq from 1.
 	LoadedRows uint64           `protobuf:"varint,9,opt,name=loaded_rows,json=loadedRows,proto3" json:"loaded_rows,omitempty"`
 	Producers  map[string]int64 `protobuf:"bytes,10,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The parts of its sources' positions that have changed. An empty value removes one.
+	Positions map[string]string `protobuf:"bytes,40,rep,name=positions,proto3" json:"positions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The change's series are all of the table's, of which those with no rows have new tags.
 	ErasesSeries bool `protobuf:"varint,15,opt,name=erases_series,json=erasesSeries,proto3" json:"erases_series,omitempty"`
 	// Set if it adds rows.
@@ -335,6 +337,13 @@ func (x *Change) GetLoadedRows() uint64 {
 func (x *Change) GetProducers() map[string]int64 {
 	if x != nil {
 		return x.Producers
+	}
+	return nil
+}
+
+func (x *Change) GetPositions() map[string]string {
+	if x != nil {
+		return x.Positions
 	}
 	return nil
 }
@@ -710,6 +719,7 @@ type SealedTable struct {
 	Tombstones map[uint32]uint64 `protobuf:"bytes,6,rep,name=tombstones,proto3" json:"tombstones,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Cuts       []*Cut            `protobuf:"bytes,7,rep,name=cuts,proto3" json:"cuts,omitempty"`
 	Producers  map[string]int64  `protobuf:"bytes,8,rep,name=producers,proto3" json:"producers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Positions  map[string]string `protobuf:"bytes,40,rep,name=positions,proto3" json:"positions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The rows up to this commit are read from the lake, through the outlines among the files.
 	Evicted uint64 `protobuf:"varint,9,opt,name=evicted,proto3" json:"evicted,omitempty"`
 	Ages    *Ages  `protobuf:"bytes,11,opt,name=ages,proto3" json:"ages,omitempty"`
@@ -809,6 +819,13 @@ func (x *SealedTable) GetCuts() []*Cut {
 func (x *SealedTable) GetProducers() map[string]int64 {
 	if x != nil {
 		return x.Producers
+	}
+	return nil
+}
+
+func (x *SealedTable) GetPositions() map[string]string {
+	if x != nil {
+		return x.Positions
 	}
 	return nil
 }
@@ -1553,7 +1570,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x16.freshet.store.CounterR\x05value:\x028\x01\"3\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x12R\x05value\x12\x12\n" +
-	"\x04used\x18\x02 \x01(\bR\x04used\"\xca\x04\n" +
+	"\x04used\x18\x02 \x01(\bR\x04used\"\xcc\x05\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04drop\x18\x02 \x01(\bR\x04drop\x126\n" +
@@ -1568,12 +1585,16 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vloaded_rows\x18\t \x01(\x04R\n" +
 	"loadedRows\x12B\n" +
 	"\tproducers\x18\n" +
-	" \x03(\v2$.freshet.store.Change.ProducersEntryR\tproducers\x12#\n" +
+	" \x03(\v2$.freshet.store.Change.ProducersEntryR\tproducers\x12B\n" +
+	"\tpositions\x18( \x03(\v2$.freshet.store.Change.PositionsEntryR\tpositions\x12#\n" +
 	"\rerases_series\x18\x0f \x01(\bR\ferasesSeries\x12/\n" +
 	"\x05times\x18\x1e \x01(\v2\x19.freshet.store.EventTimesR\x05times\x1a<\n" +
 	"\x0eProducersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"_\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a<\n" +
+	"\x0ePositionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
 	"\n" +
 	"EventTimes\x12\x16\n" +
 	"\x06oldest\x18\x01 \x01(\x12R\x06oldest\x12\x18\n" +
@@ -1600,7 +1621,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"last_table\x18\x04 \x01(\x04R\tlastTable\x12\x1b\n" +
 	"\tlast_file\x18\x05 \x01(\x04R\blastFile\x122\n" +
 	"\x06tables\x18\x06 \x03(\v2\x1a.freshet.store.SealedTableR\x06tables\x125\n" +
-	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xa6\x06\n" +
+	"\aobjects\x18\a \x01(\v2\x1b.freshet.store.ObjectChangeR\aobjects\"\xad\a\n" +
 	"\vSealedTable\x126\n" +
 	"\n" +
 	"definition\x18\x01 \x01(\v2\x16.freshet.catalog.TableR\n" +
@@ -1614,7 +1635,8 @@ const file_storepb_store_proto_rawDesc = "" +
 	"tombstones\x18\x06 \x03(\v2*.freshet.store.SealedTable.TombstonesEntryR\n" +
 	"tombstones\x12&\n" +
 	"\x04cuts\x18\a \x03(\v2\x12.freshet.store.CutR\x04cuts\x12G\n" +
-	"\tproducers\x18\b \x03(\v2).freshet.store.SealedTable.ProducersEntryR\tproducers\x12\x18\n" +
+	"\tproducers\x18\b \x03(\v2).freshet.store.SealedTable.ProducersEntryR\tproducers\x12G\n" +
+	"\tpositions\x18( \x03(\v2).freshet.store.SealedTable.PositionsEntryR\tpositions\x12\x18\n" +
 	"\aevicted\x18\t \x01(\x04R\aevicted\x12'\n" +
 	"\x04ages\x18\v \x01(\v2\x13.freshet.store.AgesR\x04ages\x12\x16\n" +
 	"\x06pinned\x18\n" +
@@ -1631,7 +1653,10 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a<\n" +
 	"\x0eProducersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\">\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a<\n" +
+	"\x0ePositionsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
 	"\tMilestone\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x1f\n" +
 	"\vwall_micros\x18\x02 \x01(\x03R\n" +
@@ -1699,7 +1724,7 @@ func file_storepb_store_proto_rawDescGZIP() []byte {
 	return file_storepb_store_proto_rawDescData
 }
 
-var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_storepb_store_proto_goTypes = []any{
 	(*Commit)(nil),           // 0: freshet.store.Commit
 	(*ObjectChange)(nil),     // 1: freshet.store.ObjectChange
@@ -1723,61 +1748,65 @@ var file_storepb_store_proto_goTypes = []any{
 	nil,                      // 19: freshet.store.Commit.CountersEntry
 	nil,                      // 20: freshet.store.ObjectChange.CountersEntry
 	nil,                      // 21: freshet.store.Change.ProducersEntry
-	nil,                      // 22: freshet.store.SealedTable.TombstonesEntry
-	nil,                      // 23: freshet.store.SealedTable.ProducersEntry
-	(*catalogpb.Object)(nil), // 24: freshet.catalog.Object
-	(*catalogpb.Table)(nil),  // 25: freshet.catalog.Table
-	(*catalogpb.Type)(nil),   // 26: freshet.catalog.Type
+	nil,                      // 22: freshet.store.Change.PositionsEntry
+	nil,                      // 23: freshet.store.SealedTable.TombstonesEntry
+	nil,                      // 24: freshet.store.SealedTable.ProducersEntry
+	nil,                      // 25: freshet.store.SealedTable.PositionsEntry
+	(*catalogpb.Object)(nil), // 26: freshet.catalog.Object
+	(*catalogpb.Table)(nil),  // 27: freshet.catalog.Table
+	(*catalogpb.Type)(nil),   // 28: freshet.catalog.Type
 }
 var file_storepb_store_proto_depIdxs = []int32{
 	3,  // 0: freshet.store.Commit.changes:type_name -> freshet.store.Change
 	19, // 1: freshet.store.Commit.counters:type_name -> freshet.store.Commit.CountersEntry
 	1,  // 2: freshet.store.Commit.objects:type_name -> freshet.store.ObjectChange
-	24, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
+	26, // 3: freshet.store.ObjectChange.put:type_name -> freshet.catalog.Object
 	20, // 4: freshet.store.ObjectChange.counters:type_name -> freshet.store.ObjectChange.CountersEntry
-	25, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
+	27, // 5: freshet.store.Change.definition:type_name -> freshet.catalog.Table
 	5,  // 6: freshet.store.Change.series:type_name -> freshet.store.Columns
 	5,  // 7: freshet.store.Change.deleted:type_name -> freshet.store.Columns
 	6,  // 8: freshet.store.Change.cuts:type_name -> freshet.store.Cut
 	5,  // 9: freshet.store.Change.batches:type_name -> freshet.store.Columns
 	7,  // 10: freshet.store.Change.files:type_name -> freshet.store.File
 	21, // 11: freshet.store.Change.producers:type_name -> freshet.store.Change.ProducersEntry
-	4,  // 12: freshet.store.Change.times:type_name -> freshet.store.EventTimes
-	9,  // 13: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
-	1,  // 14: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
-	25, // 15: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
-	7,  // 16: freshet.store.SealedTable.files:type_name -> freshet.store.File
-	12, // 17: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
-	22, // 18: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
-	6,  // 19: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
-	23, // 20: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
-	11, // 21: freshet.store.SealedTable.ages:type_name -> freshet.store.Ages
-	10, // 22: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
-	5,  // 23: freshet.store.SealedTable.writes:type_name -> freshet.store.Columns
-	5,  // 24: freshet.store.Series.batches:type_name -> freshet.store.Columns
-	5,  // 25: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
-	5,  // 26: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
-	5,  // 27: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
-	18, // 28: freshet.store.Footer.firsts:type_name -> freshet.store.Section
-	18, // 29: freshet.store.Footer.series:type_name -> freshet.store.Section
-	18, // 30: freshet.store.Footer.directory:type_name -> freshet.store.Section
-	18, // 31: freshet.store.Footer.bloom:type_name -> freshet.store.Section
-	17, // 32: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
-	18, // 33: freshet.store.Footer.nodes:type_name -> freshet.store.Section
-	16, // 34: freshet.store.Footer.outline:type_name -> freshet.store.Outline
-	18, // 35: freshet.store.Outline.stretches:type_name -> freshet.store.Section
-	18, // 36: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
-	18, // 37: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
-	18, // 38: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
-	18, // 39: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
-	26, // 40: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	2,  // 41: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
-	2,  // 42: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	22, // 12: freshet.store.Change.positions:type_name -> freshet.store.Change.PositionsEntry
+	4,  // 13: freshet.store.Change.times:type_name -> freshet.store.EventTimes
+	9,  // 14: freshet.store.Manifest.tables:type_name -> freshet.store.SealedTable
+	1,  // 15: freshet.store.Manifest.objects:type_name -> freshet.store.ObjectChange
+	27, // 16: freshet.store.SealedTable.definition:type_name -> freshet.catalog.Table
+	7,  // 17: freshet.store.SealedTable.files:type_name -> freshet.store.File
+	12, // 18: freshet.store.SealedTable.series:type_name -> freshet.store.SeriesFile
+	23, // 19: freshet.store.SealedTable.tombstones:type_name -> freshet.store.SealedTable.TombstonesEntry
+	6,  // 20: freshet.store.SealedTable.cuts:type_name -> freshet.store.Cut
+	24, // 21: freshet.store.SealedTable.producers:type_name -> freshet.store.SealedTable.ProducersEntry
+	25, // 22: freshet.store.SealedTable.positions:type_name -> freshet.store.SealedTable.PositionsEntry
+	11, // 23: freshet.store.SealedTable.ages:type_name -> freshet.store.Ages
+	10, // 24: freshet.store.SealedTable.milestones:type_name -> freshet.store.Milestone
+	5,  // 25: freshet.store.SealedTable.writes:type_name -> freshet.store.Columns
+	5,  // 26: freshet.store.Series.batches:type_name -> freshet.store.Columns
+	5,  // 27: freshet.store.Tombstones.rows:type_name -> freshet.store.Columns
+	5,  // 28: freshet.store.Tombstones.recent:type_name -> freshet.store.Columns
+	5,  // 29: freshet.store.Tombstones.final:type_name -> freshet.store.Columns
+	18, // 30: freshet.store.Footer.firsts:type_name -> freshet.store.Section
+	18, // 31: freshet.store.Footer.series:type_name -> freshet.store.Section
+	18, // 32: freshet.store.Footer.directory:type_name -> freshet.store.Section
+	18, // 33: freshet.store.Footer.bloom:type_name -> freshet.store.Section
+	17, // 34: freshet.store.Footer.columns:type_name -> freshet.store.StoredColumn
+	18, // 35: freshet.store.Footer.nodes:type_name -> freshet.store.Section
+	16, // 36: freshet.store.Footer.outline:type_name -> freshet.store.Outline
+	18, // 37: freshet.store.Outline.stretches:type_name -> freshet.store.Section
+	18, // 38: freshet.store.StoredColumn.blocks:type_name -> freshet.store.Section
+	18, // 39: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
+	18, // 40: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
+	18, // 41: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
+	28, // 42: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 43: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 44: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	45, // [45:45] is the sub-list for method output_type
+	45, // [45:45] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }
@@ -1791,7 +1820,7 @@ func file_storepb_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_store_proto_rawDesc), len(file_storepb_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -8,8 +8,8 @@ import (
 	"freshet/internal/vector"
 )
 
-// progressOp is the _op of a row that carries only a cursor.
-const progressOp = "progress"
+// ProgressOp is the _op of a row that carries only a cursor.
+const ProgressOp = "progress"
 
 // sender adds _op and _cursor to a feed's changes. It holds the newest rows back until their step
 // ends, since only then is it known which row is the last and gets the cursor.
@@ -56,7 +56,7 @@ func (s *sender) endStep(cursor int64, progress bool) error {
 			column.AppendNulls(1)
 		}
 		s.held.Len++
-		s.label(progressOp)
+		s.label(ProgressOp)
 		vector.Append(s.cursor, cursor)
 	}
 	return s.flush()

@@ -1,0 +1,74 @@
+package inflow
+
+import (
+	"slices"
+
+	"freshet/internal/message"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+)
+
+// changes is the rows that a commit holds for a table with a key, in order and with no faults.
+type changes struct {
+	screened
+	// given has each row's number in the Write that brought it, and writes has those by their first row.
+	given  []uint32
+	writes []write
+}
+
+type write struct {
+	first  int
+	origin Origin
+}
+
+func newChanges(fields []types.Field) *changes {
+	c := new(changes)
+	c.kept = make(message.Flags, len(fields))
+	for _, field := range fields {
+		c.Cols = append(c.Cols, vector.New(field.Type))
+	}
+	return c
+}
+
+func (c *changes) add(rows *screened, origin Origin) {
+	sound := rows.sound()
+	c.writes, c.given = append(c.writes, write{c.Len, origin}), append(c.given, sound...)
+	for _, row := range sound {
+		c.ops = append(c.ops, rows.op(int(row)))
+	}
+	for i, column := range c.Cols {
+		column.AppendRows(rows.Cols[i], sound)
+		flags := rows.kept.Of(i)
+		if flags == nil && c.kept[i] == nil {
+			continue
+		}
+		c.kept[i] = append(c.kept[i], make([]bool, c.Len-len(c.kept[i]))...)
+		for _, row := range sound {
+			c.kept[i] = append(c.kept[i], isSet(flags, int(row)))
+		}
+	}
+	c.Len += len(sound)
+}
+
+func (c *changes) originOf(row int) Origin {
+	after, _ := slices.BinarySearchFunc(c.writes, row+1, func(w write, first int) int { return w.first - first })
+	return c.writes[after-1].origin
+}
+
+// bytesPerChange is what a row takes besides its values, at the height of its commit.
+const bytesPerChange = 64
+
+func (c *changes) footprint() int64 {
+	bytes := bytesPerChange * int64(c.Len)
+	for _, column := range c.Cols {
+		bytes += column.Footprint()
+	}
+	return bytes
+}
+
+// onlyAdds reports whether the rows can be appended with no look at the stored ones, but for a
+// check of their keys. replaces says that the table keeps the last write of a key.
+func (r *screened) onlyAdds(replaces bool) bool {
+	return !slices.ContainsFunc(r.kept, func(flags []bool) bool { return flags != nil }) &&
+		!slices.ContainsFunc(r.ops, func(op message.Op) bool { return op != message.Insert && (op != message.Upsert || !replaces) })
+}
