@@ -24,6 +24,7 @@ var unnestings = map[string][]unnesting{
 	"json_array_elements_text": {{"value", "json_elements_text"}},
 	"json_each":                {{"key", "json_keys"}, {"value", "json_values"}},
 	"json_each_text":           {{"key", "json_keys"}, {"value", "json_values_text"}},
+	"pg_available_extensions":  {{"name", "pg_extension_names"}, {"default_version", "pg_extension_names"}, {"comment", "pg_extension_names"}},
 	"pg_get_keywords":          {{"word", "pg_keywords"}},
 	"pg_partition_ancestors":   {{"relid", "pg_ancestors"}},
 }

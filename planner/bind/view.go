@@ -175,7 +175,7 @@ func (b *Binder) view(object *catalogpb.Object, location int32) relation {
 			if view.AddedColumns > 0 {
 				dropIdleOrder(nested.viewQuery)
 			}
-			rows = nested.query(nested.viewQuery, nil)
+			rows = nested.speltRows(nested.query(nested.viewQuery, nil))
 		}
 	})
 	if b.err == nil {

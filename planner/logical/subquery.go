@@ -96,7 +96,9 @@ func (a *Arguments) Pass(e *Expr) *Expr {
 	if at < 0 {
 		at, *a = len(*a), append(*a, e)
 	}
-	return Outer(at, e.Type)
+	outer := Outer(at, e.Type)
+	outer.Alias = e.Alias
+	return outer
 }
 
 // Lateral joins each row of its input with the rows that Right gives for it. Right is closed as a

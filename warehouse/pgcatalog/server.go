@@ -26,8 +26,11 @@ var serverTables = []*table{
 
 	oneRow("pg_tablespace", 1213, always(tablespaceOID, "oid"), always("pg_default", "spcname"), always[int64](serverOID, "spcowner"), null[[]string]("spcacl", "spcoptions")),
 
-	oneRow("pg_foreign_server", 1417, always(icebergOID, "oid"), always("iceberg", "srvname"), always[int64](serverOID, "srvowner"), always(noOID, "srvfdw"),
+	oneRow("pg_foreign_server", 1417, always(icebergOID, "oid"), always("iceberg", "srvname"), always[int64](serverOID, "srvowner"), always(icebergOID, "srvfdw"),
 		null[string]("srvtype", "srvversion"), null[[]string]("srvacl", "srvoptions")),
+
+	oneRow("pg_foreign_data_wrapper", 2328, always(icebergOID, "oid"), always("iceberg", "fdwname"), always[int64](serverOID, "fdwowner"),
+		always(noOID, "fdwhandler", "fdwvalidator"), null[[]string]("fdwacl", "fdwoptions")),
 
 	newTable("pg_roles", noOID, func(v *View) []*role { return v.roles },
 		field("rolname", (*role).spelling), field("rolsuper", (*role).isAdmin), always(true, "rolinherit"), field("rolcreaterole", (*role).isAdmin),
