@@ -7,6 +7,7 @@ PYTHON  := $(VENV)/bin/python
 LINTER  := $(TOOLS)/bin/golangci-lint
 ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
+PGJDBC  := $(TOOLS)/jars/postgresql-42.7.8.jar
 S3JAR   := $(TOOLS)/jars/iceberg-aws-bundle-1.12.0.jar
 WEED    := $(TOOLS)/seaweedfs/bin/weed
 MARIADB := $(TOOLS)/mariadb/usr/sbin/mariadbd
@@ -18,7 +19,7 @@ DBAPI   := $(TOOLS)/dbapi
 BENCH   := $(TOOLS)/bench-venv
 
 # The packages in which goroutines share memory.
-CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/...
+CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/... ./internal/pgwire
 
 PREFIX ?= /usr/local
 DIST   ?= dist
@@ -62,7 +63,7 @@ test-go: build
 test-race:
 	go test -race -short -timeout 30m $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGSQL) $(S3JAR) $(WEED) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL))
+test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL))
 	$(PYTHON) -m pytest -q tests --ignore=tests/sql
 
 # Generated queries wait for one server at a time, so they run beside the other tests.
@@ -76,7 +77,7 @@ lint: build $(LINTER) $(VENV)/tests.installed
 	$(VENV)/bin/mypy
 
 # For example: make bench ARGS="queries --hosts 100"
-bench: build $(BENCH)/installed $(WEED)
+bench: build $(BENCH)/installed $(PGSQL) $(WEED)
 	$(BENCH)/bin/python -m bench $(ARGS)
 
 generate: $(VENV)/tests.installed
@@ -123,7 +124,10 @@ $(ICEBERG):
 $(JDBC): | $(ICEBERG)
 	mvn -q -B dependency:copy -Dartifact=org.apache.arrow:flight-sql-jdbc-driver:18.3.0 -DoutputDirectory=$(@D)
 
+$(PGJDBC): | $(JDBC)
+	mvn -q -B dependency:copy -Dartifact=org.postgresql:postgresql:42.7.8 -DoutputDirectory=$(@D)
+
 # The reference catalog's jars include the one with which Spark reaches S3.
-$(S3JAR): tests/catalog/pom.xml | $(JDBC)
+$(S3JAR): tests/catalog/pom.xml | $(PGJDBC)
 	mvn -q -B -f $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(TOOLS)/catalog
 	cp $(TOOLS)/catalog/$(@F) $@

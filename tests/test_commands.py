@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from tests.server import BINARY, freshet
+from tests.server import BINARY, FREE_PORTS, freshet
 
 
 def test_sql_formats(server):
@@ -115,7 +115,7 @@ def test_http_refuses_web_pages(server):
 
 
 def test_a_second_server_cannot_open_the_folder(server):
-    outcome = freshet("serve", "--data", server.data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+    outcome = freshet("serve", "--data", server.data, *FREE_PORTS)
     assert outcome.returncode == 1
     assert str(server.data) in outcome.stderr
 

@@ -12,7 +12,7 @@ import requests
 from pyarrow import flight
 
 from tests.lake_readers import pyiceberg_on
-from tests.server import BINARY
+from tests.server import BINARY, FREE_PORTS
 from tests.stores import AWS, KEY_ID, SECRET, Proxy
 
 READINGS = "CREATE STREAM readings (ts TIMESTAMP, sid INT, val INT) WITH (series = 'sid', hot = '0', lake_lag = '0')"
@@ -111,9 +111,8 @@ def test_while_the_store_is_down(start_server, s3, proxy_to, tmp_path):
     ],
 )
 def test_a_store_that_cannot_be_used_stops_the_start(s3, tmp_path, lake, env, message):
-    ports = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
     ended = subprocess.run(
-        [BINARY, "serve", "--data", tmp_path, *ports, "--lake", lake],
+        [BINARY, "serve", "--data", tmp_path, *FREE_PORTS, "--lake", lake],
         env=os.environ | AWS | {"AWS_ENDPOINT_URL": s3.url} | env,
         capture_output=True,
         text=True,

@@ -13,7 +13,7 @@ import pytest
 from pyarrow import flight
 
 from tests.oracle import new_duckdb
-from tests.server import Server, freshet, ticket, tuples
+from tests.server import FREE_PORTS, Server, freshet, ticket, tuples
 
 LONG = bool(os.environ.get("FRESHET_TEST_LONG"))
 BUDGET_MIB = 512 if LONG else 128
@@ -208,7 +208,7 @@ def test_damage_is_an_error_that_names_the_place(server):
         path.write_bytes(content)
 
     flip(manifest)
-    refused = freshet("serve", "--data", server.data, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+    refused = freshet("serve", "--data", server.data, *FREE_PORTS)
     assert re.search(r"MANIFEST is damaged at offset \d+", refused.stderr)
     flip(manifest)
     flip(sstable)

@@ -8,7 +8,7 @@ from pyarrow import flight
 
 from tests.jdbc import run_java
 from tests.login import ADMIN_PASSWORD, guarded_server, log_in
-from tests.server import freshet
+from tests.server import FREE_PORTS, freshet
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_the_server_says_what_is_missing(tmp_path, authority, monkeypatch, flags
     monkeypatch.setenv("FRESHET_ADMIN_PASSWORD", password)
     if folder_exists:
         os.mkdir("data")
-    done = freshet("serve", "--data", "data", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", *flags.split())
+    done = freshet("serve", "--data", "data", *FREE_PORTS, *flags.split())
     assert done.returncode == 1
     assert message in done.stderr
     assert os.path.exists("data") == folder_exists
