@@ -10,6 +10,10 @@ JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
 PGJDBC  := $(TOOLS)/jars/postgresql-42.7.8.jar
 S3JAR   := $(TOOLS)/jars/iceberg-aws-bundle-1.12.0.jar
 WEED    := $(TOOLS)/seaweedfs/bin/weed
+KAFKA   := $(TOOLS)/kafka/kafka_2.13-4.4.0.jar
+CONNECT := $(TOOLS)/debezium/connect-runtime-4.4.0.jar
+FLINKIO := $(TOOLS)/jars/flink-sql-connector-kafka-5.0.0-2.2.jar
+QUESTDB := $(TOOLS)/questdb/questdb-9.3.4.jar
 MARIADB := $(TOOLS)/mariadb/usr/sbin/mariadbd
 MYSQL   := $(TOOLS)/mysql/bin/mysqld
 PGSQL   := $(TOOLS)/postgres/bin/postgres
@@ -63,7 +67,7 @@ test-go: build
 test-race:
 	go test -race -short -timeout 30m $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL))
+test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT))
 	$(PYTHON) -m pytest -q tests --ignore=tests/sql
 
 # Generated queries wait for one server at a time, so they run beside the other tests.
@@ -77,7 +81,7 @@ lint: build $(LINTER) $(VENV)/tests.installed
 	$(VENV)/bin/mypy
 
 # For example: make bench ARGS="queries --hosts 100"
-bench: build $(BENCH)/installed $(PGSQL) $(WEED)
+bench: build $(BENCH)/installed $(KAFKA) $(FLINKIO) $(PGSQL) $(WEED) $(QUESTDB)
 	$(BENCH)/bin/python -m bench $(ARGS)
 
 generate: $(VENV)/tests.installed
@@ -117,6 +121,9 @@ $(MYSQL):
 $(WEED):
 	micromamba create -q -y -p $(TOOLS)/seaweedfs -c conda-forge seaweedfs=4.18
 
+$(QUESTDB):
+	mvn -q -B dependency:copy -Dartifact=org.questdb:questdb:9.3.4 -DoutputDirectory=$(@D)
+
 $(ICEBERG):
 	mvn -q -B dependency:copy -Dartifact=org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 -DoutputDirectory=$(@D)
 
@@ -131,3 +138,12 @@ $(PGJDBC): | $(JDBC)
 $(S3JAR): tests/catalog/pom.xml | $(PGJDBC)
 	mvn -q -B -f $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(TOOLS)/catalog
 	cp $(TOOLS)/catalog/$(@F) $@
+
+$(KAFKA): tests/kafka/pom.xml | $(S3JAR)
+$(CONNECT): tests/kafka/debezium.pom.xml | $(KAFKA)
+$(KAFKA) $(CONNECT):
+	mvn -q -B -f $^ dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(@D)
+	touch $@
+
+$(FLINKIO): | $(KAFKA)
+	mvn -q -B dependency:copy -Dartifact=org.apache.flink:flink-sql-connector-kafka:5.0.0-2.2 -DoutputDirectory=$(@D)
