@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"freshet/internal/delimited"
 	"freshet/internal/message"
 )
 
@@ -111,7 +112,8 @@ func (l *csvLayout) readChunks(hand func(*csvChunk) error) error {
 			var n int
 			n, err = io.ReadFull(text, data[filled:filled+more])
 			data = data[:filled+n]
-			end = endOfRows(data)
+			// A stray quote misleads this, but only past a row that is then refused.
+			end = delimited.EndOfRows(data, '"')
 		}
 		ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if err != nil && !ended {
@@ -131,19 +133,6 @@ func (l *csvLayout) readChunks(hand func(*csvChunk) error) error {
 	}
 }
 
-// endOfRows is the place after the last line end that is outside quotes, or 0. A stray quote
-// misleads it, but only past a row that is then refused.
-func endOfRows(data []byte) int {
-	quotes := bytes.Count(data, []byte{'"'})
-	for end := len(data); ; {
-		at := bytes.LastIndexByte(data[:end], '\n')
-		if quotes -= bytes.Count(data[at+1:end], []byte{'"'}); at < 0 || quotes%2 == 0 {
-			return at + 1
-		}
-		end = at
-	}
-}
-
 // splitChunk finds the cells. The data ends with a line end.
 func (l *csvLayout) splitChunk(c *csvChunk) error {
 	unreadable := checkUTF8(c.data, c.firstLine)
@@ -153,7 +142,7 @@ func (l *csvLayout) splitChunk(c *csvChunk) error {
 	if c.written, c.rows, c.misfits = c.written[:0], c.rows[:0], nil; l.reject != nil {
 		c.written = append(c.written, c.data...)
 	}
-	c.data = slices.Grow(c.data, message.Padding)
+	c.data = slices.Grow(c.data, delimited.Padding)
 	data, splitter, cells := c.data, message.Splitter{Separator: string(l.separator), Spaced: l.spaced}, c.cells[:0]
 	c.lines, c.width = c.lines[:0], len(l.header)
 	for at, line := 0, c.firstLine; at < len(data); {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"freshet/internal/delimited"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 )
@@ -46,7 +47,7 @@ func (f *csvFormat) reset() { f.copies = f.copies[:0] }
 func (f *csvFormat) split(message []byte, cells []Span) (text []byte, op Op, err error) {
 	start := len(f.copies)
 	f.copies = append(append(f.copies, '\n'), strings.TrimRight(asString(message), "\r\n")...)
-	f.copies = slices.Grow(append(f.copies, '\n'), Padding)
+	f.copies = slices.Grow(append(f.copies, '\n'), delimited.Padding)
 	text = f.copies[start:]
 	var next int
 	switch f.cells, next, _, err = f.splitter.Row(f.cells[:0], text, 1); {

@@ -75,7 +75,7 @@ func (f *jsonFormat) split(text []byte, cells []Span) (_ []byte, op Op, err erro
 		case key.field >= 0 && cells[key.field].Hi != 0:
 			return nil, op, sqlerr.New(sqlerr.DuplicateColumn, "it has the key %.100s twice", key.quoted)
 		case key.field >= 0:
-			cells[key.field], matched = Span{m.Lo, m.Hi}, true
+			cells[key.field], matched = Span{Lo: m.Lo, Hi: m.Hi}, true
 		case key.field == opKey:
 			op, err = opNamed(m.Value(text))
 		default:

@@ -17,7 +17,12 @@ import (
 const (
 	epochDays   = 10_957
 	epochMicros = epochDays * calendar.MicrosPerDay
+)
+
+const (
 	jsonbFormat = 1
+	// quietNaN is the one that PostgreSQL sends. Go's has a payload.
+	quietNaN = 0x7FF8 << 48
 	// NullLength stands in place of the length of a NULL.
 	NullLength = math.MaxUint32
 )
@@ -59,7 +64,13 @@ func appendBinary(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 		return network.AppendUint16(dst, vector.Values[uint16](v)[i]), nil
 	case types.KindInt32, types.KindFloat32:
 		return network.AppendUint32(dst, vector.Values[uint32](v)[i]), nil
-	case types.KindInt64, types.KindFloat64, types.KindTime:
+	case types.KindFloat64:
+		value := vector.Values[float64](v)[i]
+		if math.IsNaN(value) {
+			return network.AppendUint64(dst, quietNaN), nil
+		}
+		return network.AppendUint64(dst, math.Float64bits(value)), nil
+	case types.KindInt64, types.KindTime:
 		return network.AppendUint64(dst, vector.Values[uint64](v)[i]), nil
 	case types.KindDecimal:
 		spelt := convert.AppendText(dst, v, i, nil)

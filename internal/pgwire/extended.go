@@ -110,6 +110,8 @@ func (c *conn) describeRows(fields []types.Field, inBinary []bool) {
 		}
 		if inBinary != nil && inBinary[i] {
 			described[i].Format = pgproto3.BinaryFormat
+		} else if field.Int2Vector {
+			described[i].DataTypeOID = pgtypes.Int2VectorOID
 		}
 	}
 	c.send(&pgproto3.RowDescription{Fields: described})

@@ -30,6 +30,9 @@ var reportedSettings = []string{
 // ready ends a round of messages. A block never has the status "failed": an error undoes nothing
 // but its own statement, and those after it go on.
 func (c *conn) ready() {
+	if c.life.Err() != nil {
+		return
+	}
 	status, sign := c.session.Status(), byte('T')
 	if !status.InBlock {
 		sign = 'I'

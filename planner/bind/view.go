@@ -169,7 +169,7 @@ func (u *references) read(name *pg.RangeVar, def *catalogpb.Table) {
 func (b *Binder) view(object *catalogpb.Object, location int32) relation {
 	view, rows := object.GetView(), oneRow()
 	b.within(object, view.Sql, location, func(nested *Binder, node *pg.Node) {
-		zone, err := calendar.LoadZone(view.Zone)
+		zone, err := calendar.LoadSessionZone(view.Zone)
 		if nested.ok(parse.NoLocation, err) {
 			nested.zone, nested.Path, nested.viewQuery = zone, view.SearchPath, node.GetSelectStmt()
 			if view.AddedColumns > 0 {

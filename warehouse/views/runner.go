@@ -64,7 +64,7 @@ func (k *Keeper) newFeed(def *catalogpb.Table, snapshot *tslsm.Snapshot, shelves
 	if err := proto.Unmarshal(derivation.Plan, plan); err != nil {
 		return nil, err
 	}
-	if env.Zone, err = calendar.LoadZone(derivation.View.Zone); err != nil {
+	if env.Zone, err = calendar.LoadSessionZone(derivation.View.Zone); err != nil {
 		return nil, err
 	}
 	env.Now, env.Memory = time.Now(), account

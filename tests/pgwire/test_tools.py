@@ -1,0 +1,52 @@
+"""psql, pgbench and the JDBC driver. The checks of that are in PostgresChecks.java."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.jdbc import run_java
+from tests.pgwire.clients import run
+
+# These are the tables of `pgbench -i`, with TEXT for its padding of CHAR(n).
+BANK = """
+CREATE TABLE pgbench_branches (bid INT PRIMARY KEY, bbalance INT, filler TEXT);
+CREATE TABLE pgbench_tellers (tid INT PRIMARY KEY, bid INT, tbalance INT, filler TEXT);
+CREATE TABLE pgbench_accounts (aid INT PRIMARY KEY, bid INT, abalance INT, filler TEXT);
+CREATE TABLE pgbench_history (tid INT, bid INT, aid INT, delta INT, mtime TIMESTAMP, filler TEXT)
+"""
+
+
+def test_psql_runs_a_script(server, tmp_path):
+    (tmp_path / "in.csv").write_text('k,v\n2,"b,c"\n')
+    script = f"""
+CREATE TABLE t (k INT, v TEXT);
+COPY t FROM STDIN;
+1\ta
+\\.
+\\copy t FROM '{tmp_path}/in.csv' CSV HEADER
+SELECT v FROM t WHERE k = $1 \\bind 2 \\g
+\\set FETCH_COUNT 1
+SELECT k FROM t ORDER BY k;
+SELECT kk FROM t;
+"""
+    done = run("psql", server, "-X", "-At", stdin=script)
+    assert done.stdout.splitlines() == ["CREATE TABLE", "COPY 1", "COPY 1", "b,c", "1", "2"]
+    assert "LINE 1: SELECT kk FROM t;\n               ^\nHINT:" in done.stderr
+
+
+@pytest.mark.parametrize("mode", ["simple", "extended", "prepared"])
+def test_pgbench_keeps_its_bank_in_balance(server, mode):
+    server.rows(BANK)
+    for args in (["-i", "-I", "gv"], ["-M", mode, "-c", "4", "-t", "25"]):
+        done = run("pgbench", server, *args)
+        assert done.returncode == 0, done.stderr
+    assert server.rows("""
+        SELECT count(*), (SELECT count(*) FROM pgbench_accounts),
+               sum(delta) = ALL (SELECT sum(abalance) FROM pgbench_accounts UNION SELECT sum(tbalance) FROM pgbench_tellers
+                                 UNION SELECT sum(bbalance) FROM pgbench_branches)
+        FROM pgbench_history""") == [(100, 100_000, True)]
+
+
+def test_jdbc(server):
+    url = f"jdbc:{server.pg_url}/freshet?user=freshet"
+    run_java("PostgresChecks", url, folder=Path(__file__).parent, driver="postgresql")
