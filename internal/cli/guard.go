@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"freshet/internal/access"
+	"freshet/internal/connect/influx"
 	"freshet/warehouse"
 )
 
@@ -18,6 +19,7 @@ func httpHandler(w *warehouse.Warehouse) http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(answer http.ResponseWriter, _ *http.Request) { fmt.Fprintln(answer, "ok") })
 	routes.Handle("POST /v1/oauth/tokens", tokenExchange(w))
+	influx.Route(routes, w, version())
 	routes.Handle("/", withLogin(w, guarded))
 	return withoutWebPages(w, routes)
 }

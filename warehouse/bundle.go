@@ -1,0 +1,73 @@
+package warehouse
+
+import (
+	"context"
+
+	"freshet/internal/memory"
+	"freshet/internal/message"
+	"freshet/tslsm"
+	"freshet/warehouse/inflow"
+)
+
+// Bundle is rows for any number of tables, which commit as a whole. It belongs to one goroutine, and
+// holds no lock before Commit.
+type Bundle struct {
+	w       *Warehouse
+	tx      *tslsm.Tx
+	permits []*permit
+}
+
+// BeginBundle starts a bundle, which must be aborted unless it commits.
+func (s *Session) BeginBundle() *Bundle { return &Bundle{w: s.w, tx: s.w.store.Begin()} }
+
+// Append copies in the rows that can be stored, as a source does, and returns the faults of the
+// others. After an error only Abort is left.
+func (b *Bundle) Append(ctx context.Context, to *Destination, rows *message.Rows) (faults []message.Fault, err error) {
+	def := to.Table
+	b.permits = append(b.permits, to.permit)
+	err = b.w.work(ctx, func(ctx context.Context) error {
+		rules, err := b.w.sourceRulesOf(def)
+		if err != nil {
+			return err
+		}
+		sound, found, err := inflow.Screen(def, rules, rows)
+		if faults = found; err != nil {
+			return err
+		}
+		if err := b.w.views.Admit(ctx, def.Id); err != nil {
+			return err
+		}
+		if err := b.w.tiers.admit(ctx, def.Id, sound.Len); err != nil {
+			return err
+		}
+		return b.tx.Append(ctx, def, sound)
+	})
+	return faults, err
+}
+
+// Commit returns when the rows are durable.
+func (b *Bundle) Commit(ctx context.Context) error {
+	for _, permit := range b.permits {
+		if err := permit.check(); err != nil {
+			return err
+		}
+	}
+	return b.w.work(ctx, func(ctx context.Context) error {
+		receipt, err := b.tx.Commit(ctx)
+		if err != nil {
+			return err
+		}
+		return receipt.Wait()
+	})
+}
+
+// Abort discards the bundle. It does nothing after Commit.
+func (b *Bundle) Abort() { b.tx.Abort() }
+
+// RetryOnNewCatalog repeats an attempt for as long as it fails with sqlerr.ConcurrentChange.
+func RetryOnNewCatalog(ctx context.Context, attempt func() error) error {
+	return retryOnNewCatalog(ctx, attempt)
+}
+
+// Budget is what a door charges for the requests that it holds.
+func (w *Warehouse) Budget() *memory.Budget { return w.budget }
