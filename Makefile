@@ -23,7 +23,7 @@ DBAPI   := $(TOOLS)/dbapi
 BENCH   := $(TOOLS)/bench-venv
 
 # The packages in which goroutines share memory.
-CONCURRENT := ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/... ./internal/pgwire
+CONCURRENT := ./internal/connect ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/... ./internal/pgwire
 
 PREFIX ?= /usr/local
 DIST   ?= dist
