@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from bench import options
-from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET
+from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET, POSTGRES
 from bench.harness import Harness
 from bench.workloads import (
     cancel,
@@ -18,10 +18,12 @@ from bench.workloads import (
     functions,
     groups,
     ingest,
+    kafka,
     kernels,
     mixed,
     nexmark,
     operators,
+    pgbench,
     push,
     queries,
     ranges,
@@ -32,6 +34,7 @@ from bench.workloads import (
     sustained,
     tpch,
 )
+from tests.postgres import PROGRAMS
 from tests.server import BINARY
 
 WORKLOADS = {
@@ -50,6 +53,7 @@ WORKLOADS = {
         series,
         tpch,
         sensors,
+        pgbench,
         nexmark,
         operators,
         clients,
@@ -59,6 +63,7 @@ WORKLOADS = {
         evicted,
         fetched,
         sustained,
+        kafka,
     )
 }
 
@@ -66,6 +71,8 @@ WORKLOADS = {
 def version(engine: str) -> str:
     if engine == FRESHET:
         return subprocess.check_output([BINARY, "version"], text=True).splitlines()[0]
+    if engine == POSTGRES:
+        return f"{engine} {subprocess.check_output([PROGRAMS / 'postgres', '--version'], text=True).split()[-1]}"
     package = {CLICKHOUSE: "chdb-core", DUCKDB: "duckdb", FLINK: "apache-flink-libraries"}[engine]
     return f"{engine} {importlib.metadata.version(package)}"
 

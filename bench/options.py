@@ -7,11 +7,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES
 from tests.server import CHECKOUT
 
 # Peers go first, so that Freshet's answers have something to be checked against.
-ENGINES = (DUCKDB, CLICKHOUSE, FLINK, FRESHET)
+ENGINES = (DUCKDB, CLICKHOUSE, FLINK, POSTGRES, FRESHET)
 
 
 def number(default: int, meaning: str) -> Any:
@@ -37,16 +37,18 @@ class Options:
     quotes: int = number(10_000_000, "quotes for the kernels, with a fifth as many trades and a tenth as many accounts")
     groups: int = number(30_000_000, "rows, each with a key of its own, in the groups and sorts workloads")
     points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
-    series: int = number(1_000_000, "series in the series and sensors workloads")
+    series: int = number(1_000_000, "series in the series, sensors and pgbench workloads")
     orders: int = number(1_500_000, "orders in the tpch workload, which has 1,500,000 for each unit of scale")
-    series_rows: int = number(10_000_000, "rows in the series and sensors workloads")
+    series_rows: int = number(10_000_000, "rows in the series and sensors workloads; pgbench copies half as many")
     events: int = number(5_000_000, "events in the nexmark workload")
     stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators and clients workloads")
     endurance_rows: int = number(200_000_000, "rows in the endurance workload")
     seconds: int = number(300, "length of each engine's ingest in the sustained workload")
     connections: int = number(1_000, "idle connections in the clients workload")
     push_rows: int = number(10_000_000, "rows in each load of the push workload, which times delays over a tenth")
+    write_seconds: int = number(6, "length of each run of one-row writes in the pgbench workload")
     function_rows: int = number(1_000_000, "rows in the functions workload")
+    messages: int = number(5_000_000, "narrow messages in the kafka workload, with a fifth as many wide ones")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not self.variants or name in self.variants]

@@ -5,9 +5,9 @@ import math
 import statistics
 from collections.abc import MutableSequence
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES
 
-PEERS = (CLICKHOUSE, DUCKDB, FLINK)
+PEERS = (CLICKHOUSE, DUCKDB, FLINK, POSTGRES)
 # The unit of a figure that describes the run, and has no ratio.
 COUNT = "count"
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from bench.query import Statement
 from bench.table import Table, plain_type
 
-FRESHET, CLICKHOUSE, DUCKDB, FLINK = "Freshet", "ClickHouse", "DuckDB", "Flink"
+FRESHET, CLICKHOUSE, DUCKDB, FLINK, POSTGRES = "Freshet", "ClickHouse", "DuckDB", "Flink", "PostgreSQL"
 CORES = len(os.sched_getaffinity(0))
 
 # A bulk load's batches stay under the 16 MiB that the ADBC driver will send.

@@ -1,0 +1,157 @@
+"""One-row writes from 64 clients, and COPY, beside PostgreSQL. Both are driven by pgbench and psql."""
+
+import dataclasses
+import functools
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from pyarrow import csv
+
+from bench.data import sensors
+from bench.engines.engine import FRESHET, POSTGRES
+from bench.harness import Harness
+from bench.options import Options
+from bench.report import Measure, Section, times
+from bench.timing import timed
+from bench.workloads.sensors import DEFINITIONS
+from tests.postgres import PROGRAMS, Postgres
+from tests.server import CHECKOUT, Server
+
+CLIENTS = 64
+COLUMNS = "(pk BIGINT, ts TIMESTAMP, sid INT, val NUMERIC(10,2))"
+READINGS = {
+    FRESHET: f"CREATE STREAM readings {COLUMNS} WITH (series = 'sid')",
+    POSTGRES: f"CREATE TABLE readings {COLUMNS}",
+}
+LATEST = "CREATE TABLE latest (sid INT PRIMARY KEY, ts TIMESTAMP, val NUMERIC(10,2))"
+HOURLY = """
+CREATE TABLE hourly (sid INT, h TIMESTAMP, total NUMERIC, lowest NUMERIC, highest NUMERIC, n BIGINT, PRIMARY KEY (sid, h))
+"""
+ROLLUPS = {FRESHET: DEFINITIONS[FRESHET], POSTGRES: [LATEST, HOURLY]}
+
+INSERT = "INSERT INTO readings VALUES (nextval('pk'), clock_timestamp(), :sid, random() * 1000)"
+KEEP_LATEST = "ON CONFLICT (sid) DO UPDATE SET ts = excluded.ts, val = excluded.val"
+# One statement spares PostgreSQL the round trips of three.
+INSERT_AND_UPSERT = f"""
+WITH r AS ({INSERT} RETURNING *), l AS (INSERT INTO latest SELECT sid, ts, val FROM r {KEEP_LATEST})
+INSERT INTO hourly AS o SELECT sid, date_trunc('hour', ts), val, val, val, 1 FROM r
+ON CONFLICT (sid, h) DO UPDATE SET total = o.total + excluded.total, lowest = least(o.lowest, excluded.lowest),
+    highest = greatest(o.highest, excluded.highest), n = o.n + 1
+"""
+
+OVER_PGWIRE = Measure("insert with both rollups", "thousand rows/s", times(2))
+OVER_FLIGHT = Measure("the same, Freshet over Flight", "thousand rows/s", times(1))
+QUERIES = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Database:
+    engine: str
+    url: str
+    flight_address: str
+    options: Options
+    folder: Path
+
+    def psql(self, *commands: str) -> str:
+        flags = [f"--command={command}" for command in commands]
+        return subprocess.check_output([PROGRAMS / "psql", "-XqAt", "-vON_ERROR_STOP=1", *flags, self.url], text=True)
+
+    def require(self, sql: str, *expected: object) -> None:
+        if (answer := self.psql(sql).strip()) != "|".join(map(str, expected)):
+            raise RuntimeError(f"{sql} gave {answer}, and not {expected}")
+
+    def pgbench(self, sql: str) -> tuple[int, float]:
+        """Returns the statements that were acknowledged, and the seconds that they took."""
+        script = f"\\set sid random(1, {self.options.series})\n{sql};\n"
+        flags = ["-n", "-Mprepared", f"-c{CLIENTS}", f"-T{self.options.write_seconds}", "-f-"]
+        report = subprocess.check_output([PROGRAMS / "pgbench", *flags, self.url], input=script, text=True)
+        count = int(re.findall(r"actually processed: (\d+)", report)[0])
+        return count, count / float(re.findall(r"tps = ([\d.]+)", report)[0])
+
+    def inserters(self, sql: str) -> tuple[int, float]:
+        """The same over Flight SQL."""
+        numbers = map(str, (CLIENTS, self.options.write_seconds, self.options.series))
+        command = ["go", "run", "./bench/inserters", self.flight_address, *numbers, sql.replace(":sid", "?")]
+        count, seconds = subprocess.check_output(command, cwd=CHECKOUT, text=True).split()
+        return int(count), float(seconds)
+
+
+def insert_rate(database: Database, write: Callable[[str], tuple[int, float]]) -> float:
+    database.psql("CREATE SEQUENCE pk", READINGS[database.engine], *ROLLUPS[database.engine])
+    count, seconds = write(INSERT if database.engine == FRESHET else INSERT_AND_UPSERT)
+    if database.engine == FRESHET:
+        # A read of a view waits for whatever of its upkeep is left.
+        seconds += timed(database.psql, "TABLE latest LIMIT 1", "TABLE hourly LIMIT 1")[0] / 1000
+    total, seen = database.psql("SELECT sum(val), count(DISTINCT sid) FROM readings").strip().split("|")
+    database.require("SELECT count(*), count(DISTINCT pk) FROM readings", count, count)
+    database.require("SELECT sum(n), sum(total), (SELECT count(*) FROM latest) FROM hourly", count, total, seen)
+    return count / seconds / 1000
+
+
+def rollups(database: Database, _: Harness, section: Section) -> None:
+    rate = insert_rate(database, database.pgbench)
+    section.record(OVER_PGWIRE, database.engine, rate)
+    if database.engine == POSTGRES and database.options.chosen_variants(["flight"]):
+        section.record(OVER_FLIGHT, POSTGRES, rate)
+
+
+def flight(database: Database, _: Harness, section: Section) -> None:
+    section.record(OVER_FLIGHT, FRESHET, insert_rate(database, database.inserters))
+
+
+def upserts(database: Database, _: Harness, section: Section) -> None:
+    known = database.options.series
+    database.psql(LATEST, f"INSERT INTO latest SELECT generate_series(1, {known}), '2020-01-01', -1", "CHECKPOINT")
+    count, seconds = database.pgbench(
+        f"INSERT INTO latest VALUES (:sid, clock_timestamp(), random() * 1000) {KEEP_LATEST}"
+    )
+    changed = f"count(*) FILTER (WHERE val >= 0) BETWEEN least({count}, {known}) / 2 AND {count}"
+    database.require(f"SELECT count(*), count(DISTINCT sid), {changed} FROM latest", known, known, "t")
+    section.record(
+        Measure("upsert of a last value", "thousand rows/s", times(1)), database.engine, count / seconds / 1000
+    )
+
+
+def copy(database: Database, harness: Harness, section: Section) -> None:
+    count, path = max(database.options.series_rows // 2, 1), database.folder / "readings.csv"
+    rows = sensors.many_series(harness.random("copy"), database.options.series, count).rows
+    csv.write_csv(rows, path)
+    database.psql(READINGS[database.engine])
+    literal = str(path).replace("'", "''")
+    milliseconds, _ = timed(database.psql, f"\\copy readings FROM '{literal}' CSV HEADER")
+    sums = (rows[name].to_numpy().sum() for name in ("pk", "sid"))
+    database.require("SELECT count(*), sum(pk), sum(sid) FROM readings", count, *sums)
+    section.record(Measure("COPY of CSV", "thousand rows/s", times(3)), database.engine, count / milliseconds)
+
+
+Trial = Callable[[Database, Harness, Section], None]
+VARIANTS: dict[str, Trial] = {trial.__name__: trial for trial in (rollups, flight, upserts, copy)}
+
+
+def on_new_server(engine: str, trial: Trial, harness: Harness, section: Section, folder: Path) -> None:
+    with ExitStack() as stopping:
+        if engine == POSTGRES:
+            postgres = Postgres(fsync="on")
+            stopping.callback(postgres.stop)
+            url, address = f"postgresql://postgres@127.0.0.1:{postgres.port}", ""
+        else:
+            variables = dict(setting.split("=", 1) for setting in harness.options.server_env)
+            server = Server(folder / "data", *harness.options.server_flags, env=variables)
+            stopping.callback(server.stop)
+            url, address = server.pg_url, server.flight_url.partition("://")[2]
+        trial(Database(engine, url, address, harness.options, folder), harness, section)
+
+
+def run(harness: Harness) -> Iterator[Section]:
+    section = harness.section(f"Writes from {CLIENTS} clients, and COPY")
+    chosen = harness.options.chosen_variants(VARIANTS)
+    for engine in (POSTGRES, FRESHET):
+        # PostgreSQL has no Flight, so its one run of the inserts stands for both.
+        names = dict.fromkeys("rollups" if (engine, name) == (POSTGRES, "flight") else name for name in chosen)
+        for name in names:
+            trial = functools.partial(on_new_server, engine, VARIANTS[name], harness, section)
+            harness.in_folder(engine, f"pgbench, {name}", trial)
+    yield section
