@@ -34,6 +34,9 @@ const (
 	varcharOID = 1043
 )
 
+// Int2VectorOID is announced for a types.Field that is marked so, unless it goes in binary.
+const Int2VectorOID = 22
+
 // scalars starts with the type of each kind. Those after it are other names that clients use.
 var scalars = []Type{
 	{16, 1000, 0, "bool", 1, 'B', types.Bool},

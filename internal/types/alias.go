@@ -1,7 +1,7 @@
 package types
 
 // Alias is a type of PostgreSQL's catalog whose values are those of a plain type, read or written
-// in another way. Only the binder follows it: no plan, result or table has one.
+// in another way. Only the binder follows it: no plan or stored table has one.
 type Alias uint8
 
 // The aliases, each with the type of its values.

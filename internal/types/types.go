@@ -161,4 +161,6 @@ type Field struct {
 	Type Type
 	// Key marks a column of the key by which a push query's upserts and deletes apply.
 	Key bool
+	// Int2Vector marks text that is written from an int2vector, which psqlODBC must be told of.
+	Int2Vector bool
 }

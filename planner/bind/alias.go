@@ -106,6 +106,18 @@ func (b *Binder) speltRows(rows relation) relation {
 	return rows
 }
 
+// speltResult is speltRows for a whole statement. The text of an int2vector keeps its alias, for Plan.Fields.
+func (b *Binder) speltResult(rows relation) *logical.Plan {
+	unspelt := rows.plan().Output
+	plan := b.speltRows(rows).plan()
+	for i, column := range unspelt {
+		if column.Alias == types.Vector && column.Type.Elem == types.KindInt16 && b.err == nil {
+			plan.Output[i].Alias = types.Vector
+		}
+	}
+	return plan
+}
+
 // sharedAlias is the alias of a choice among some values: that of all but the constants, if they agree.
 func sharedAlias(values []*logical.Expr) (shared types.Alias) {
 	varying := slices.DeleteFunc(slices.Clone(values), func(e *logical.Expr) bool { return e.Op == logical.OpConstant })

@@ -14,7 +14,7 @@ import (
 
 // Query binds a SELECT or a VALUES.
 func (b *Binder) Query(node *pg.SelectStmt) (*logical.Plan, error) {
-	plan := b.speltRows(b.query(node, nil)).plan()
+	plan := b.speltResult(b.query(node, nil))
 	if len(plan.Output) == 0 {
 		b.refuse(parse.NoLocation, "a query with no columns")
 	}

@@ -75,7 +75,7 @@ func (p *Plan) Tables() []*catalogpb.Table {
 func (p *Plan) Fields() []types.Field {
 	fields := make([]types.Field, len(p.Output))
 	for i, column := range p.Output {
-		fields[i] = types.Field{Name: p.Names[i], Type: column.Type}
+		fields[i] = types.Field{Name: p.Names[i], Type: column.Type, Int2Vector: column.Alias == types.Vector}
 	}
 	return fields
 }

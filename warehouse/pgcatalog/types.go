@@ -24,7 +24,7 @@ type valueType struct {
 
 // catalogTypes are the types that queries of the catalog name, and that no result has.
 var catalogTypes = []*valueType{
-	{oid: 22, element: 21, name: "int2vector", category: "A", length: -1},
+	{oid: pgtypes.Int2VectorOID, element: 21, name: "int2vector", category: "A", length: -1},
 	{oid: 30, element: 26, name: "oidvector", category: "A", length: -1},
 	{oid: 24, name: "regproc", category: "N", length: 4},
 	{oid: 2205, name: "regclass", category: "N", length: 4},
