@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 from bench import options
-from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET, POSTGRES
+from bench.engines import questdb
+from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET, POSTGRES, QUESTDB
 from bench.harness import Harness
 from bench.workloads import (
     cancel,
@@ -20,6 +21,7 @@ from bench.workloads import (
     ingest,
     kafka,
     kernels,
+    lines,
     mixed,
     nexmark,
     operators,
@@ -58,6 +60,7 @@ WORKLOADS = {
         operators,
         clients,
         files,
+        lines,
         endurance,
         push,
         evicted,
@@ -73,6 +76,8 @@ def version(engine: str) -> str:
         return subprocess.check_output([BINARY, "version"], text=True).splitlines()[0]
     if engine == POSTGRES:
         return f"{engine} {subprocess.check_output([PROGRAMS / 'postgres', '--version'], text=True).split()[-1]}"
+    if engine == QUESTDB:
+        return f"{engine} {questdb.VERSION}"
     package = {CLICKHOUSE: "chdb-core", DUCKDB: "duckdb", FLINK: "apache-flink-libraries"}[engine]
     return f"{engine} {importlib.metadata.version(package)}"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES, QUESTDB
 from tests.server import CHECKOUT
 
 # Peers go first, so that Freshet's answers have something to be checked against.
-ENGINES = (DUCKDB, CLICKHOUSE, FLINK, POSTGRES, FRESHET)
+ENGINES = (DUCKDB, CLICKHOUSE, FLINK, POSTGRES, QUESTDB, FRESHET)
 
 
 def number(default: int, meaning: str) -> Any:

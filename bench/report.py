@@ -5,9 +5,9 @@ import math
 import statistics
 from collections.abc import MutableSequence
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES, QUESTDB
 
-PEERS = (CLICKHOUSE, DUCKDB, FLINK, POSTGRES)
+PEERS = (CLICKHOUSE, DUCKDB, FLINK, POSTGRES, QUESTDB)
 # The unit of a figure that describes the run, and has no ratio.
 COUNT = "count"
 

@@ -34,10 +34,10 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb --engine postgresql")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 36
-    # Their peers are ClickHouse and Flink.
+    assert run.stdout.count("\n## ") == 37
+    # Their peers are ClickHouse, Flink and QuestDB.
     unjudged = [section.partition("\n")[0] for section in run.stdout.split("\n## ") if "not judged" in section]
-    assert unjudged == ["12,000 sensors with two views", "Nexmark, 2,000 events"]
+    assert unjudged == ["12,000 sensors with two views", "Nexmark, 2,000 events", "Line protocol"]
     assert not list(tmp_path.iterdir())
 
 

@@ -12,6 +12,7 @@ from bench.query import Statement
 from bench.table import Table, plain_type
 
 FRESHET, CLICKHOUSE, DUCKDB, FLINK, POSTGRES = "Freshet", "ClickHouse", "DuckDB", "Flink", "PostgreSQL"
+QUESTDB = "QuestDB"
 CORES = len(os.sched_getaffinity(0))
 
 # A bulk load's batches stay under the 16 MiB that the ADBC driver will send.

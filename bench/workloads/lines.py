@@ -1,0 +1,118 @@
+"""TSBS rows as InfluxDB's line protocol, over HTTP, into a table that the lines make."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import NO_CONTENT, HTTPConnection
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.answers import Answers
+from bench.data import tsbs
+from bench.engines.engine import FRESHET, QUESTDB, Engine
+from bench.engines.freshet import Freshet
+from bench.engines.questdb import QuestDB
+from bench.harness import Harness
+from bench.report import COUNT, Measure, Section, times
+from bench.table import Table
+from bench.timing import timed
+
+VARIANTS = ("clean", "rough")
+QUERIES = ()
+WRITERS = 4
+# A JVM needs some rows before it runs at full speed.
+WARMING_REQUESTS = 50
+
+Rows = Callable[[str], Sequence[Sequence[Any]]]
+
+
+def run(harness: Harness) -> Iterator[Section]:
+    section, options = harness.section("Line protocol"), harness.options
+    ticks = max(options.hours * tsbs.TICKS_PER_HOUR // 2, 1)
+    for name in options.chosen_variants(VARIANTS):
+        table = tsbs.generate(harness.random("cpu"), options.hosts, ticks, rough=name == "rough")
+        trial = Trial(section, name, table)
+        for _ in range(options.loads):
+            harness.in_folder(QUESTDB, f"lines, {name}", trial.on_questdb)
+            harness.one_engine(FRESHET, f"lines, {name}", trial.on_freshet)
+    yield section
+
+
+def spell(table: Table, rows: pa.RecordBatch) -> bytes:
+    def pairs(names: Sequence[str], first: str) -> Iterator[Any]:
+        for name in names:
+            yield from (f"{first if name == names[0] else ','}{name}=", rows[name].cast(pa.string()))
+
+    nanoseconds = rows["ts"].cast(pa.timestamp("ns")).cast(pa.int64()).cast(pa.string())
+    parts = [table.name, *pairs(table.series, ","), *pairs(tsbs.VALUES, " "), " ", nanoseconds, "\n"]
+    lines = pc.binary_join_element_wise(*parts, "")
+    return bytes(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+
+
+def send(url: str, bodies: Sequence[bytes]) -> None:
+    """Each writer takes the next request as its last one is answered."""
+    waiting = iter(bodies)
+
+    def write(_: int) -> None:
+        with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+            for body in waiting:
+                connection.request("POST", "/write", body)
+                answer = connection.getresponse()
+                if (reason := answer.read()) or answer.status != NO_CONTENT:
+                    raise RuntimeError(f"a write was answered with {answer.status}: {reason!r}")
+
+    with ThreadPoolExecutor(WRITERS) as pool:
+        list(pool.map(write, range(WRITERS)))
+
+
+class Trial:
+    def __init__(self, section: Section, name: str, table: Table) -> None:
+        self.section, self.name, self.table = section, name, table
+        self.bodies = [spell(table, rows) for rows in table.batches()]
+
+    def on_questdb(self, folder: Path) -> None:
+        with closing(QuestDB(folder)) as questdb:
+            self.warm(questdb.url, questdb.rows)
+            self.measure(QUESTDB, questdb.url, questdb.rows)
+
+    def on_freshet(self, engine: Engine) -> None:
+        assert isinstance(engine, Freshet)
+        server = engine.server
+        self.warm(server.http_url, server.rows)
+        before = server.processor_time()
+        self.measure(FRESHET, server.http_url, server.rows)
+        each = (server.processor_time() - before) * 1e6 / self.table.rows.num_rows
+        self.section.record(Measure(f"{self.name}, nanoseconds of CPU a line", COUNT), FRESHET, each)
+
+    def warm(self, url: str, rows: Rows) -> None:
+        load(url, rows, "warm", [body.replace(b"cpu,", b"warm,") for body in self.bodies[:WARMING_REQUESTS]])
+
+    def measure(self, engine: str, url: str, rows: Rows) -> None:
+        count = self.table.rows.num_rows
+        elapsed, _ = timed(load, url, rows, self.table.name, self.bodies, count)
+        self.check(engine, rows)
+        self.section.record(Measure(self.name, "thousand rows/s", times(2)), engine, count / elapsed)
+
+    def check(self, engine: str, rows: Rows) -> None:
+        """Compares each series' count and sums with those of the rows that were spelt."""
+        tags, sums = list(self.table.series), [(value, "sum") for value in tsbs.VALUES]
+        plain = pa.table(self.table.rows).group_by(tags, use_threads=False).aggregate([([], "count_all"), *sums])
+        sql = f"SELECT {', '.join(tags)}, count(*), {tsbs.each('sum', 10)} FROM cpu GROUP BY {', '.join(tags)}"
+        answers = Answers({})
+        answers.check(self.name, "the generator", plain)
+        answers.check(self.name, engine, pa.table(list(map(list, zip(*rows(sql), strict=True))), plain.schema.names))
+
+
+def load(url: str, rows: Rows, table: str, bodies: Sequence[bytes], count: int | None = None) -> None:
+    """Returns once a query sees every line."""
+    send(url, bodies)
+    count = count or sum(body.count(b"\n") for body in bodies)
+    deadline = time.monotonic() + 600
+    while (seen := rows(f"SELECT count(*) FROM {table}")[0][0]) != count:
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"{seen} of {count} lines were stored")
+        time.sleep(0.01)
