@@ -17,6 +17,7 @@ QUESTDB := $(TOOLS)/questdb/questdb-9.3.4.jar
 MARIADB := $(TOOLS)/mariadb/usr/sbin/mariadbd
 MYSQL   := $(TOOLS)/mysql/bin/mysqld
 PGSQL   := $(TOOLS)/postgres/bin/postgres
+ODBC    := $(TOOLS)/odbc/lib/psqlodbcw.so
 # This SQLAlchemy dialect needs an older SQLAlchemy than the other, so the two lie apart.
 DBAPI   := $(TOOLS)/dbapi
 # The benchmarks' peers are newer than the tests' oracles, so they have an environment of their own.
@@ -67,7 +68,7 @@ test-go: build
 test-race:
 	go test -race -short -timeout 30m $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT))
+test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT)) $(ODBC)
 	$(PYTHON) -m pytest -q tests --ignore=tests/sql
 
 # Generated queries wait for one server at a time, so they run beside the other tests.
@@ -117,6 +118,9 @@ $(MARIADB):
 
 $(MYSQL):
 	micromamba create -q -y -p $(TOOLS)/mysql -c conda-forge mysql-server=9.6.0
+
+$(ODBC):
+	micromamba create -q -y -p $(TOOLS)/odbc -c conda-forge psqlodbc=17_00_0002
 
 $(WEED):
 	micromamba create -q -y -p $(TOOLS)/seaweedfs -c conda-forge seaweedfs=4.18

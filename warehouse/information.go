@@ -18,7 +18,7 @@ var informationTables = []*systemTable{
 	informationTable("columns", describeColumns, nameFields("table"), textFields("column_name"), typed(types.Int32, "ordinal_position"),
 		textFields("column_default", "is_nullable", "data_type"),
 		typed(types.Int32, "character_maximum_length", "numeric_precision", "numeric_precision_radix", "numeric_scale", "datetime_precision"),
-		textFields("udt_name")),
+		textFields("udt_schema", "udt_name", "is_identity", "is_generated")),
 	informationTable("views", forObjects(catalogpb.ViewKind, describeView), nameFields("table"), textFields("view_definition", "is_updatable")),
 	informationTable("sequences", forObjects(catalogpb.SequenceKind, describeSequence), nameFields("sequence"),
 		textFields("data_type", "start_value", "minimum_value", "maximum_value", "increment", "cycle_option")),
@@ -120,7 +120,8 @@ func describeColumns(d *describer) {
 				timeDigits = max(int(t.Precision), 6)
 			}
 			d.add(CatalogName, def.Schema, def.Name, column.Name, i+1, orNull(column.DefaultSql), yesOrNo(!column.NotNull), name,
-				valueIf(t.Length > 0 && !t.IsArray(), int(t.Length)), precision, radix, scale, timeDigits, udt)
+				valueIf(t.Length > 0 && !t.IsArray(), int(t.Length)), precision, radix, scale, timeDigits,
+				statement.CatalogSchema, udt, yesOrNo(column.AlwaysGenerated), "NEVER")
 		}
 	}
 }
