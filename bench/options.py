@@ -42,7 +42,7 @@ class Options:
     series_rows: int = number(10_000_000, "rows in the series and sensors workloads; pgbench copies half as many")
     events: int = number(5_000_000, "events in the nexmark workload")
     stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators and clients workloads")
-    endurance_rows: int = number(200_000_000, "rows in the endurance workload")
+    endurance_rows: int = number(1_000_000_000, "rows in the endurance workload")
     seconds: int = number(300, "length of each engine's ingest in the sustained workload")
     connections: int = number(1_000, "idle connections in the clients workload")
     push_rows: int = number(10_000_000, "rows in each load of the push workload, which times delays over a tenth")

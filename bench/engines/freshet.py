@@ -36,7 +36,7 @@ class Freshet(Engine):
 
     def catch_up(self, view: str) -> None:
         """Returns once a stored result reflects every acknowledged write, as any read of it does."""
-        self.server.table(f"SELECT * FROM {view} LIMIT 1")
+        self.server.table(f"SELECT 1 FROM {view} LIMIT 1")
 
     def commit_each(self, table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[None]:
         writer, replies = self.server.client.do_put(flight.FlightDescriptor.for_path(table.name), table.rows.schema)

@@ -188,12 +188,21 @@ func (k *wideSum) addRuns(groups, ends []uint32, in *input) {
 	values, start := vector.Values[types.Int128](in.args[0]), uint32(0)
 	for run, end := range ends {
 		s := &k.states[groups[run]]
-		lows, highs := s.parts[0], s.parts[1]
-		for _, x := range values[start:end] {
-			lows, highs = plus(lows, int128.FromInt64(int64(x.Lo))), plus(highs, int128.FromInt64(x.Hi+int64(x.Lo>>63)))
-		}
-		s.n, s.parts[0], s.parts[1], start = s.n+int64(end-start), lows, highs, end
+		low, high := sumWide(values[start:end])
+		s.parts[0], s.parts[1] = plus(s.parts[0], int128.FromInt64(low)), plus(s.parts[1], high)
+		s.n, start = s.n+int64(end-start), end
 	}
+}
+
+// sumWide returns the sum of some values as low + high * 2^64.
+func sumWide(values []types.Int128) (low int64, high types.Int128) {
+	var lo, mid, top, carry uint64
+	for _, x := range values {
+		lo, carry = bits.Add64(lo, x.Lo, 0)
+		mid, carry = bits.Add64(mid, uint64(x.Hi), carry)
+		top, _ = bits.Add64(top, uint64(x.Hi>>63), carry)
+	}
+	return int64(lo), plus(types.Int128{Lo: mid, Hi: int64(top)}, types.Int128{Lo: lo >> 63})
 }
 
 func (k *wideSum) merge(groups []uint32, from kernel, sources []uint32) {
