@@ -94,7 +94,11 @@ func (b *Binder) unnest(array *logical.Expr, location int32) *logical.Expr {
 	if !array.Type.IsArray() {
 		return b.failf(location, sqlerr.UndefinedFunction, "unnest needs an array, not %s", b.settle(array).Type)
 	}
-	return located(logical.Unnest(array), location)
+	elements := located(logical.Unnest(array), location)
+	if array.Alias.IsOID() {
+		return logical.Aliased(elements, array.Alias)
+	}
+	return elements
 }
 
 // positions counts from 1 to the length of an array.

@@ -38,9 +38,9 @@ def test_a_user_sees_what_information_schema_shows_and_no_more(tmp_path):
             )
             with connect(server.pg_port, "alice", "ecila") as alice:
                 assert "secret" not in everything(alice)
-                asked = """SELECT o::regclass, o::regnamespace, o::regrole, o::regproc, pg_get_userbyid(o), pg_get_viewdef(o),
-                    pg_get_indexdef(o), pg_get_indexdef(o, 1, true), pg_get_constraintdef(o), pg_get_functiondef(o)
-                    FROM unnest(%s::bigint[]) o"""
+                asked = """SELECT o::regclass, o::regnamespace, o::regrole, o::regproc, pg_get_userbyid(o),
+                    pg_get_viewdef(o), pg_get_indexdef(o), pg_get_indexdef(o, 1, true), pg_get_constraintdef(o),
+                    pg_get_functiondef(o) FROM unnest(%s::bigint[]) o"""
                 assert "secret" in str(admin.execute(asked, [oids]).fetchall())
                 assert "secret" not in str(alice.execute(asked, [oids]).fetchall())
                 listed = """SELECT nspname || '.' || relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
@@ -81,6 +81,17 @@ def test_a_name_is_what_gets_stored(server):
     assert server.rows("TABLE t ORDER BY 2") == [("pg_type", 1247), ("t", 1259)]
     assert server.rows("TABLE v ORDER BY 1") == server.rows("TABLE copied ORDER BY 1") == [("pg_class",), ("pg_type",)]
     assert server.rows("SELECT reltuples FROM pg_class WHERE relname = 't'") == [(2,)]
+
+
+def test_a_push_query_follows_the_catalog(server):
+    with connect(server.pg_port) as connection:
+        connection.execute("CREATE TABLE first (n INT)")
+        feed = connection.cursor().stream(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'public' EMIT CHANGES LIMIT 2"
+        )
+        assert next(feed)[:2] == ("first", "insert")
+        server.rows("CREATE TABLE second (n INT)")
+        assert [row[:2] for row in feed] == [("second", "insert")]
 
 
 @pytest.mark.parametrize(

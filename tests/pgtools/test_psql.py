@@ -70,7 +70,8 @@ def test_a_view_is_shown_as_it_was_written(twins):
 def test_a_stream_is_a_table_with_options(server):
     with connect(server.pg_port) as connection:
         connection.execute(
-            "CREATE STREAM readings (ts TIMESTAMP(9), sid INT) WITH (series = 'sid', hot = '36 hours', retention = '9 days')"
+            "CREATE STREAM readings (ts TIMESTAMP(9), sid INT) "
+            "WITH (series = 'sid', hot = '36 hours', retention = '9 days')"
         )
     assert ["public", "readings", "table", "freshet"] in cells(psql(server.pg_port, r"\dt"))
     described = psql(server.pg_port, r"\d+ readings")

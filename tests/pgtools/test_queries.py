@@ -23,6 +23,7 @@ QUERIES = [
     "SELECT 'kinds'::regclass UNION VALUES ('kinds'::regclass)",
     "SELECT array_agg(c)::text, ARRAY(SELECT 'kinds'::regclass)::text FROM (VALUES ('north'::regclass)) v (c)",
     "SELECT relname FROM pg_class WHERE oid = ANY (ARRAY['north'::regclass, 'kinds'::regclass]) ORDER BY 1",
+    "SELECT c, unnest(ARRAY[c]) FROM unnest(ARRAY['north'::regclass]) c",
     "SELECT relname FROM pg_class WHERE oid IN ('north'::regclass, 'kinds'::regclass) ORDER BY 1",
     "SELECT 'int'::regtype, 'double precision[]'::regtype, 'varchar(3)'::regtype::oid, 18::regtype, to_regtype('no')",
     "SELECT 'array_in'::regproc, 'fahrenheit'::regproc, 'abc'::\"char\", 'abc'::name, '12'::oid, '{1}'::oid[]",
@@ -36,7 +37,8 @@ QUERIES = [
     "SELECT * FROM pg_options_to_table(ARRAY['a=1=2', 'b'])",
     "SELECT 'a' OPERATOR(pg_catalog.~) '^a' COLLATE pg_catalog.default, 1 OPERATOR(pg_catalog.=) ANY ('{1}')",
     "SELECT current_schema, current_catalog, current_user, current_schemas(true), current_schemas(false)",
-    "SELECT format_type(1700, 655366), format_type(1015, 7), format_type(1184, 3), format_type(1, 1), format_type(0, 0)",
+    "SELECT format_type(1700, 655366), format_type(1015, 7), format_type(1184, 3)",
+    "SELECT format_type(1, 1), format_type(0, 0)",
     "SELECT format_type(NULL, 1), format_type(23, NULL), pg_table_is_visible(7), pg_type_is_visible(23)",
     "SELECT pg_get_serial_sequence('sensors', 'sid'), pg_get_serial_sequence('sensors', 'floor')",
     "SELECT pg_get_userbyid(7), pg_get_indexdef(7), pg_get_constraintdef(7), pg_get_viewdef('kinds'::regclass)",
@@ -51,8 +53,8 @@ QUERIES = [
     "SELECT sequencename, data_type, start_value, min_value, max_value, increment_by FROM pg_sequences ORDER BY 1",
     f"""SELECT conname, contype, conkey, conindid::regclass, pg_get_constraintdef(k.oid) FROM pg_constraint k
         JOIN pg_class c ON c.oid = conrelid WHERE {OURS} AND contype <> 'n' ORDER BY 1, 3""",
-    f"""SELECT attrelid::regclass::text COLLATE "C", attnum, attname, atttypid, atttypmod, attlen, attnotnull, atthasdef,
-        attbyval, attalign, attcollation, attidentity FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+    f"""SELECT attrelid::regclass::text COLLATE "C", attnum, attname, atttypid, atttypmod, attlen, attnotnull,
+        atthasdef, attbyval, attalign, attcollation, attidentity FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
         WHERE {OURS} AND attnum > 0 AND relkind <> 'S' ORDER BY 1, 2""",
     """SELECT column_name, udt_schema, udt_name, is_identity, is_generated,
         col_description(format('%I.%I', table_schema, table_name)::regclass::oid, ordinal_position)
