@@ -18,8 +18,14 @@ func (p *planning) write(result *statement.Query) (statement.Statement, error) {
 	if result != nil {
 		read, lines = slices.Clone(result.Tables), p.explained(p.plan)
 	}
+	steps := p.binder.Effects.Steps
+	// Any other step could meet the same row, and would have to know.
+	if len(steps) == 2 && steps[0].OnlyOverwrites {
+		steps[0].OnConflict, steps[0].Overwrites = nil, true
+		steps = steps[:1]
+	}
 	// Backwards, so that a WITH query that nothing reads is known, and left out.
-	for _, step := range slices.Backward(p.binder.Effects.Steps) {
+	for _, step := range slices.Backward(steps) {
 		if step.Action == statement.Hold && !slices.Contains(read, step.Held.Table) {
 			continue
 		}
@@ -90,6 +96,8 @@ func stepHeading(step *bind.Step) string {
 	}
 	heading := map[statement.Action]string{statement.Insert: "Insert into ", statement.Update: "Update ", statement.Delete: "Delete from "}[step.Action] + step.Table.Name
 	switch {
+	case step.Overwrites:
+		heading += ", overwriting conflicts"
 	case step.OnConflict == nil:
 	case step.OnConflict.Pairs == nil:
 		heading += ", skipping conflicts"

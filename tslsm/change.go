@@ -30,6 +30,8 @@ type change struct {
 	deleted []uint64
 	cuts    []scan.Cut
 	batches []part.Rows
+	// overwrites makes the rows a blind write, as all are to a replacing table.
+	overwrites bool
 	// files were written ahead, for a new index or for the loadedRows of a load.
 	files      []*file
 	loadedRows uint64
@@ -89,7 +91,7 @@ func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logB
 		t.redefine(c.def, last)
 	}
 	// A dropped table is still read by older snapshots, which must find nothing to settle.
-	if wasSettled && (rows == 0 || !replaces(t.layout.def)) {
+	if wasSettled && (rows == 0 || !c.overwrites && !replaces(t.layout.def)) {
 		t.settled = last
 	}
 	if c.drop {

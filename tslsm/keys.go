@@ -19,7 +19,7 @@ import (
 )
 
 // settle gives tombstones to the rows that blind writes have replaced, at least up to a commit.
-// A write to a replacing table only appends; whoever next needs to know which rows are left pays
+// Such a write only appends; whoever next needs to know which rows are left pays
 // for finding out, for all writes since at once. The outcome follows from the log, so it is not
 // logged.
 func (t *table) settle(ctx context.Context, through uint64) error {
@@ -70,8 +70,11 @@ const provisionalSeq = 1 << 60
 
 // checkKeys refuses staged rows that repeat a key, with the table's writer held.
 func (c *change) checkKeys(ctx context.Context) error {
-	if c.stagedRows == 0 || replaces(c.base.def) {
+	if c.stagedRows == 0 || c.overwrites || replaces(c.base.def) {
 		return nil
+	}
+	if err := c.table.settle(ctx, math.MaxInt64); err != nil {
+		return err
 	}
 	for _, index := range uniqueIndexes(c.base.def) {
 		id := treeOf(c.base.def, index)

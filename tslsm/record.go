@@ -33,7 +33,12 @@ func (p *packer) pack(lo, hi int, cols ...*vector.Vector) *storepb.Columns {
 	}
 	packed := &storepb.Columns{Rows: uint32(hi - lo), Blocks: make([][]byte, len(cols))}
 	for i, col := range cols {
-		start, values := len(p.blocks), col.Slice(lo, hi)
+		values := col.Slice(lo, hi)
+		if room := (hi - lo) * col.Type.Width(); room > cap(p.blocks)-len(p.blocks) {
+			// The blocks so far stay where they are, where growing would copy them.
+			p.blocks = make([]byte, 0, max(room, 2*cap(p.blocks)))
+		}
+		start := len(p.blocks)
 		p.blocks = p.encoder.AppendQuick(p.blocks, &values)
 		packed.Blocks[i] = p.blocks[start:]
 	}
@@ -84,7 +89,7 @@ func (c *change) record(p *packer) *storepb.Change {
 	record := &storepb.Change{
 		Table: c.table.id, Drop: c.drop, Definition: c.def, Cuts: cutRecords(c.cuts), LoadedRows: c.loadedRows,
 		Deleted: p.packAll(0, len(c.deleted), vector.Of(types.Int64, c.deleted...)), Producers: c.producers, Positions: c.positions,
-		Times: c.times, ErasesSeries: c.erased != nil,
+		Times: c.times, ErasesSeries: c.erased != nil, Overwrites: c.overwrites,
 	}
 	for _, batch := range c.batches {
 		record.Batches = append(record.Batches, p.pack(0, batch.Len(), batch.Cols[part.SeriesAt:]...))
@@ -111,7 +116,7 @@ func (c *change) newSeries(p *packer) []*storepb.Columns {
 
 // changeOf is the inverse of record. It registers the new series and opens the files.
 func (t *table) changeOf(record *storepb.Change) (c *change, err error) {
-	c = &change{table: t, base: t.layout, drop: record.Drop, def: record.Definition, cuts: cutsOf(record.Cuts)}
+	c = &change{table: t, base: t.layout, drop: record.Drop, def: record.Definition, cuts: cutsOf(record.Cuts), overwrites: record.Overwrites}
 	c.loadedRows, c.producers, c.positions, c.times = record.LoadedRows, record.Producers, record.Positions, record.Times
 	if record.ErasesSeries {
 		t.series.Clear()

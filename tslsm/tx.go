@@ -115,6 +115,10 @@ func (tx *Tx) Append(ctx context.Context, def *catalogpb.Table, rows *vector.Bat
 	return tx.fail(c.stage(ctx, rows, tx.now))
 }
 
+// Overwrite makes the rows that the transaction appends to a table take the place of those with
+// their keys, as on_conflict = 'replace' does for all. The table must have one unique key.
+func (tx *Tx) Overwrite(def *catalogpb.Table) { tx.change(def.Id, def).overwrites = true }
+
 // Delete removes rows that the snapshot of Lock holds, before the transaction's appends. More
 // than the memory budget has room for fail the commit.
 func (tx *Tx) Delete(id uint64, seqs []int64) {

@@ -26,6 +26,7 @@ type execution struct {
 	session  *Session
 	settings settings
 	now      time.Time
+	prepared *Prepared
 	// planned starts as the prepared plan, and is replaced to suit the parameters and the catalog.
 	planned *plannedStatement
 	// params has a row for each run of the statement, as the client gave it.

@@ -33,6 +33,7 @@ type intake struct {
 	inputs           []int
 	defaults, checks []*expr.Evaluator
 	converted        []vector.Vector
+	assigners        []convert.Assigner
 	out              vector.Batch
 	// seen is the rows before this batch, so that an error can number its row.
 	seen int64
@@ -41,7 +42,7 @@ type intake struct {
 func (s *Session) newIntake(def *catalogpb.Table, inputs []int, zone *time.Location, now time.Time) (*intake, error) {
 	n := len(def.Columns)
 	in := &intake{session: s, def: def, zone: zone, inputs: inputs, defaults: make([]*expr.Evaluator, n), converted: make([]vector.Vector, n)}
-	in.out.Cols = make([]*vector.Vector, n)
+	in.out.Cols, in.assigners = make([]*vector.Vector, n), make([]convert.Assigner, n)
 	return in, in.compileRules(now)
 }
 
@@ -138,7 +139,7 @@ func (in *intake) column(i int, rows *vector.Batch) (values *vector.Vector, err 
 	}
 	if values.Type != column.ValueType() {
 		converted.Reset(column.ValueType())
-		err := convert.Assign(converted, values, in.zone)
+		err := in.assigners[i].Assign(converted, values, in.zone)
 		if failed, ok := errors.AsType[*convert.RowError](err); ok {
 			return nil, within(failed.Err, "row %d, column %q", in.rowNumber(failed.Row), column.Name)
 		} else if err != nil {

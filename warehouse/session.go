@@ -93,7 +93,7 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params *vector.Batch
 
 func (s *Session) execute(ctx context.Context, p *Prepared, params *vector.Batch, isSubmitted bool) (result *Result, err error) {
 	planned := cmp.Or(p.latest.Load(), p.planned)
-	run := &execution{w: s.w, session: s, settings: s.current(), planned: planned, now: time.Now(), isSubmitted: isSubmitted}
+	run := &execution{w: s.w, session: s, settings: s.current(), prepared: p, planned: planned, now: time.Now(), isSubmitted: isSubmitted}
 	if err := cmp.Or(s.Verify(), run.bind(params)); err != nil {
 		return nil, err
 	}

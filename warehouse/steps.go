@@ -37,6 +37,12 @@ type heldTable struct {
 }
 
 func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Write, out *outcome) (err error) {
+	if len(s.Steps) > 0 && s.Steps[0].Overwrites {
+		tx.Overwrite(s.Steps[0].Table)
+	}
+	if isOne, err := x.appendRow(ctx, tx, s, out); isOne {
+		return err
+	}
 	r := &writing{execution: x, outcome: out, tx: tx}
 	if isDirect(s) && s.Steps[0].OnConflict == nil && s.Result == nil {
 		// Plain ingest reads nothing and holds nothing.

@@ -108,6 +108,9 @@ def upserts(database: Database, _: Harness, section: Section) -> None:
     count, seconds = database.pgbench(
         f"INSERT INTO latest VALUES (:sid, clock_timestamp(), random() * 1000) {KEEP_LATEST}"
     )
+    # Freshet finds the rows that were replaced only when it next reads the table.
+    if database.engine == FRESHET:
+        seconds += timed(database.psql, "SELECT val FROM latest WHERE sid = 1")[0] / 1000
     changed = f"count(*) FILTER (WHERE val >= 0) BETWEEN least({count}, {known}) / 2 AND {count}"
     database.require(f"SELECT count(*), count(DISTINCT sid), {changed} FROM latest", known, known, "t")
     section.record(

@@ -27,10 +27,19 @@ func Compile(e *pb.Expression, input []types.Type, env *Env) (*Expr, error) {
 	return c.compile(e)
 }
 
+// CompileForReuse compiles an expression that reads no column once for many executions, whose
+// parameters are then its input. It fails for one that depends on anything else of an execution.
+func CompileForReuse(e *pb.Expression, params []types.Type, env *Env) (*Expr, error) {
+	c := compiler{Env: *env, input: params, forReuse: true}
+	c.Params, c.Subquery = nil, nil
+	return c.compile(e)
+}
+
 type compiler struct {
 	Env
-	input []types.Type
-	depth int
+	forReuse bool
+	input    []types.Type
+	depth    int
 }
 
 func (c *compiler) compile(e *pb.Expression) (*Expr, error) {
@@ -98,6 +107,9 @@ func (c *compiler) parameter(p *pb.DynamicParameter) (*Expr, error) {
 		return nil, err
 	}
 	i := int(p.GetParameterReference())
+	if c.forReuse && i < len(c.input) {
+		return c.cast(c.finish(&Expr{kind: fieldKind, resultType: c.input[i], column: i}), t), nil
+	}
 	if i >= len(c.Params) || c.Params[i] == nil || c.Params[i].Len == 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "no value was given for parameter $%d", i+1)
 	}
@@ -134,6 +146,9 @@ func (c *compiler) call(name string, args ...*Expr) (*Expr, error) {
 	resolved, err := function.Resolve(name, typesOf(args))
 	if err != nil {
 		return nil, err
+	}
+	if c.forReuse && resolved.Volatility == function.Stable {
+		return nil, sqlerr.Unsupported("reusing a call of %s", name)
 	}
 	cast := make([]*Expr, len(args))
 	for i, arg := range args {

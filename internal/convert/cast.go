@@ -24,14 +24,32 @@ func Cast(dst, src *vector.Vector, sel []uint32, zone *time.Location) error {
 // Assign is Cast for values that will be stored. It refuses to cut text, to drop a timestamp's
 // digits and to ignore its offset. Besides the Assignment casts, it reads text as any type.
 func Assign(dst, src *vector.Vector, zone *time.Location) error {
-	from, to := src.Type, dst.Type
-	if from.IsArray() && to.IsArray() {
-		from, to = from.Element(), to.Element()
+	return new(Assigner).Assign(dst, src, zone)
+}
+
+// Assigner is Assign for one goroutine. It keeps its kernel for as long as the types stay the same.
+type Assigner struct {
+	cast   cast
+	runner *kernel.Runner
+}
+
+// Assign is the function of that name.
+func (a *Assigner) Assign(dst, src *vector.Vector, zone *time.Location) error {
+	c := cast{from: src.Type, to: dst.Type, zone: zone, storing: true}
+	if a.runner == nil || a.cast != c {
+		from, to := src.Type, dst.Type
+		if from.IsArray() && to.IsArray() {
+			from, to = from.Element(), to.Element()
+		}
+		if from.Kind != types.KindText && !Allowed(from, to, Assignment) {
+			return sqlerr.New(sqlerr.DatatypeMismatch, "cannot store %s as %s", src.Type, dst.Type)
+		}
+		if Relabels(c.from, c.to) || Check(c.from, c.to) != nil {
+			return c.into(dst, src, nil)
+		}
+		a.cast, a.runner = c, c.runner()
 	}
-	if from.Kind != types.KindText && !Allowed(from, to, Assignment) {
-		return sqlerr.New(sqlerr.DatatypeMismatch, "cannot store %s as %s", src.Type, dst.Type)
-	}
-	return cast{from: src.Type, to: dst.Type, zone: zone, storing: true}.into(dst, src, nil)
+	return a.runner.RunInto(dst, []*vector.Vector{src}, src.Len, nil)
 }
 
 // NewRunner returns a cast that keeps its buffers between batches, and its argument's form.

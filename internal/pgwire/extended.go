@@ -46,7 +46,7 @@ func (c *conn) bind(m *pgproto3.Bind) error {
 	if err != nil {
 		return err
 	}
-	p.params, err = paramsOf(named, func(i int, t *pgtypes.Type) (*vector.Vector, error) { return c.decode(m.Parameters[i], t, inBinary[i]) })
+	p.params, err = c.paramsOf(named, func(i int, t *pgtypes.Type) (*vector.Vector, error) { return decode(m.Parameters[i], t, inBinary[i]) })
 	if err != nil {
 		return err
 	}

@@ -26,13 +26,17 @@ func typesOf(oids []uint32) ([]*pgtypes.Type, error) {
 }
 
 // paramsOf makes the one row of the parameters that a statement uses.
-func paramsOf(p *prepared, value func(i int, t *pgtypes.Type) (*vector.Vector, error)) (_ *vector.Batch, err error) {
+func (c *conn) paramsOf(p *prepared, given func(i int, t *pgtypes.Type) (*vector.Vector, error)) (*vector.Batch, error) {
 	if p.inner != nil {
 		p = p.inner
 	}
 	params := &vector.Batch{Len: 1, Cols: make([]*vector.Vector, len(p.Params()))}
 	for i := range params.Cols {
-		if params.Cols[i], err = value(i, p.params[i]); err != nil {
+		value, err := given(i, p.params[i])
+		if err == nil {
+			params.Cols[i], err = c.assigned(value, p.params[i], &p.assigners[i])
+		}
+		if err != nil {
 			return nil, sqlerr.Within(err, "parameter $%d", i+1)
 		}
 	}
@@ -40,12 +44,11 @@ func paramsOf(p *prepared, value func(i int, t *pgtypes.Type) (*vector.Vector, e
 }
 
 // decode reads a value of a Bind, which is nil for NULL.
-func (c *conn) decode(data []byte, t *pgtypes.Type, inBinary bool) (value *vector.Vector, err error) {
+func decode(data []byte, t *pgtypes.Type, inBinary bool) (value *vector.Vector, err error) {
 	switch {
 	case data == nil:
 		value = vector.New(t.Values)
 		value.AppendNulls(1)
-		return value, nil
 	case inBinary:
 		value = vector.New(t.Carrier())
 		err = t.Decode(value, data)
@@ -54,15 +57,12 @@ func (c *conn) decode(data []byte, t *pgtypes.Type, inBinary bool) (value *vecto
 		value.AppendBytes(data)
 		err = pgtypes.CheckText(data)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return c.assigned(value, t)
+	return value, err
 }
 
 // assigned gives a value the type of its parameter. PostgreSQL's NUMERIC has no fixed scale, so
 // each value gets the one that it was written with.
-func (c *conn) assigned(value *vector.Vector, t *pgtypes.Type) (_ *vector.Vector, err error) {
+func (c *conn) assigned(value *vector.Vector, t *pgtypes.Type, assigner *convert.Assigner) (_ *vector.Vector, err error) {
 	to := t.Values
 	switch {
 	case value.Type == to, value.Type.Kind == types.KindDecimal && to.Kind == types.KindDecimal:
@@ -84,7 +84,7 @@ func (c *conn) assigned(value *vector.Vector, t *pgtypes.Type) (_ *vector.Vector
 		return nil, err
 	}
 	converted := vector.New(to)
-	return converted, convert.Assign(converted, value, c.session.Zone())
+	return converted, assigner.Assign(converted, value, c.session.Zone())
 }
 
 // hasNanoseconds reports whether the text of a timestamp has more than whole microseconds.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"freshet/internal/convert"
 	"freshet/internal/pgtypes"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -20,6 +21,8 @@ type prepared struct {
 	*warehouse.Prepared
 	text   statement.Text
 	params []*pgtypes.Type
+	// assigners convert the values of params.
+	assigners []convert.Assigner
 	// inner is the query of a DECLARE or a COPY TO, or the arguments of an EXECUTE. The parameters are its own.
 	inner *prepared
 }
@@ -39,6 +42,7 @@ func (c *conn) plan(text statement.Text, given []*pgtypes.Type) (*prepared, erro
 	// A client may give types for parameters that its statement does not use.
 	inferred := planned.Params()
 	p := &prepared{Prepared: planned, text: text, params: make([]*pgtypes.Type, max(len(given), len(inferred)))}
+	p.assigners = make([]convert.Assigner, len(inferred))
 	copy(p.params, given)
 	for i := range p.params {
 		switch {
@@ -165,7 +169,7 @@ func (c *conn) substitute(p *portal, s *statement.Execute) error {
 		return sqlerr.New(sqlerr.Syntax, "prepared statement %q has %d parameters, but %d were given", s.Name, len(named.params), len(given))
 	}
 	p.statement = named
-	p.params, err = paramsOf(named, func(i int, t *pgtypes.Type) (*vector.Vector, error) { return c.assigned(given[i], t) })
+	p.params, err = c.paramsOf(named, func(i int, _ *pgtypes.Type) (*vector.Vector, error) { return given[i], nil })
 	return err
 }
 

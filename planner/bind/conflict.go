@@ -77,6 +77,7 @@ func (b *Binder) updateOnConflict(clause *pg.OnConflictClause, insert *Step, tar
 	}
 	update = &Step{Step: statement.Step{Action: statement.Update, Table: table, Repeats: statement.RefuseRepeats}}
 	b.setColumns(update, scan.All[:len(target.scope)], clause.TargetList, rows.scope)
+	insert.OnlyOverwrites = clause.WhereClause == nil && b.err == nil && takesWholeRow(update, scan.All[:len(target.scope)], scan.All[len(target.scope):])
 	ordinal = update.add("ordinal", logical.Ref(scan.All[ordinal]))
 	b.addStep(update, b.where(rows, clause.WhereClause))
 	return update, ordinal

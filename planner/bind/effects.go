@@ -30,6 +30,8 @@ type Effects struct {
 
 // Step is a statement.Step whose plan is still to be written out.
 type Step struct {
+	// OnlyOverwrites says of an INSERT that its DO UPDATE, the next step, only stores the row that was proposed.
+	OnlyOverwrites bool
 	statement.Step
 	Plan logical.Plan
 

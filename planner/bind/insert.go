@@ -42,6 +42,10 @@ func (b *Binder) insert(node *pg.InsertStmt) *relation {
 	if len(b.held) == 0 && b.err == nil && standsForBatch(node, step) {
 		step.Direct = directParams(source.node, step.Inputs)
 	}
+	if values, ok := source.node.(*logical.Values); !ok || values.Rows != 1 || returned != nil {
+		// Several rows may not share a key, which only reading them finds out.
+		step.OnlyOverwrites = false
+	}
 	return returned
 }
 

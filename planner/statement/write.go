@@ -48,6 +48,8 @@ type Step struct {
 	// take the place of the plan's rows, with Direct for Inputs.
 	Direct     []int
 	OnConflict *OnConflict
+	// Overwrites makes an Insert replace, without reading them, the rows that have its keys.
+	Overwrites bool
 	Repeats    Repeats
 	// Held, unless nil, keeps something of each row that the step acts on.
 	Held *Held

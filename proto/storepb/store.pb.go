@@ -235,6 +235,8 @@ type Change struct {
 	Positions map[string]string `protobuf:"bytes,40,rep,name=positions,proto3" json:"positions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The change's series are all of the table's, of which those with no rows have new tags.
 	ErasesSeries bool `protobuf:"varint,15,opt,name=erases_series,json=erasesSeries,proto3" json:"erases_series,omitempty"`
+	// Its rows take the place of those with their keys, whatever the table's on_conflict.
+	Overwrites bool `protobuf:"varint,16,opt,name=overwrites,proto3" json:"overwrites,omitempty"`
 	// Set if it adds rows.
 	Times         *EventTimes `protobuf:"bytes,30,opt,name=times,proto3" json:"times,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -351,6 +353,13 @@ func (x *Change) GetPositions() map[string]string {
 func (x *Change) GetErasesSeries() bool {
 	if x != nil {
 		return x.ErasesSeries
+	}
+	return false
+}
+
+func (x *Change) GetOverwrites() bool {
+	if x != nil {
+		return x.Overwrites
 	}
 	return false
 }
@@ -1570,7 +1579,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x16.freshet.store.CounterR\x05value:\x028\x01\"3\n" +
 	"\aCounter\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\x12R\x05value\x12\x12\n" +
-	"\x04used\x18\x02 \x01(\bR\x04used\"\xcc\x05\n" +
+	"\x04used\x18\x02 \x01(\bR\x04used\"\xec\x05\n" +
 	"\x06Change\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04drop\x18\x02 \x01(\bR\x04drop\x126\n" +
@@ -1587,7 +1596,10 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\tproducers\x18\n" +
 	" \x03(\v2$.freshet.store.Change.ProducersEntryR\tproducers\x12B\n" +
 	"\tpositions\x18( \x03(\v2$.freshet.store.Change.PositionsEntryR\tpositions\x12#\n" +
-	"\rerases_series\x18\x0f \x01(\bR\ferasesSeries\x12/\n" +
+	"\rerases_series\x18\x0f \x01(\bR\ferasesSeries\x12\x1e\n" +
+	"\n" +
+	"overwrites\x18\x10 \x01(\bR\n" +
+	"overwrites\x12/\n" +
 	"\x05times\x18\x1e \x01(\v2\x19.freshet.store.EventTimesR\x05times\x1a<\n" +
 	"\x0eProducersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
