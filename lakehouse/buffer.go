@@ -83,7 +83,7 @@ func (b *rowBuffer) reset() {
 	b.rows, b.bytes, b.series = 0, 0, b.series[:0]
 	for _, column := range b.columns {
 		if column.Dict == nil {
-			column.Reset(column.Type)
+			column.Reuse(column.Type)
 		}
 	}
 }

@@ -23,7 +23,12 @@ const (
 func (x *exporter) bufferBytes() int64 {
 	return min(x.lake.options.Budget.Limit()/budgetShare, maxFileBytes)
 }
-func (x *exporter) bufferRows() int64 { return x.bufferBytes() / x.shape.bufferedRowBytes() }
+
+// bufferRows guesses how many rows fill a buffer.
+func (x *exporter) bufferRows() int64 {
+	stored := x.Source.Estimate()
+	return max(1, x.bufferBytes()/max(x.shape.bufferedRowBytes(), stored.Bytes/max(1, stored.Rows)))
+}
 
 // selection is some of the source's rows.
 type selection struct {
@@ -80,10 +85,10 @@ func (x *exporter) splitByTime(ctx context.Context, rows selection) (periods [][
 	if err != nil {
 		return nil, err
 	}
-	column, timeType := x.shape.def.TimeColumn, x.shape.timeType()
+	column, timeType, room := x.shape.def.TimeColumn, x.shape.timeType(), x.bufferRows()
 	for days := slices.Sorted(maps.Keys(counts)); len(days) > 0; {
 		n, total := 1, counts[days[0]]
-		for ; n < len(days) && total+counts[days[n]] <= x.bufferRows(); n++ {
+		for ; n < len(days) && total+counts[days[n]] <= room; n++ {
 			total += counts[days[n]]
 		}
 		switch {

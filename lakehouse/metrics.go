@@ -16,6 +16,8 @@ import (
 // survey is what must be known of a column before its file is begun.
 type survey struct {
 	nulls, nans int64
+	// longest is the length of the longest text.
+	longest int
 	// unbounded says that the column must have no bounds. Engines sort NaN above every number,
 	// yet prune by bounds that leave it out, and so would miss it. Spark misreads the bounds of UUIDs.
 	unbounded bool
@@ -37,7 +39,12 @@ func (f field) survey(column *vector.Vector, rows []uint32) (s survey) {
 		values := vector.Values[float64](stored)
 		s.nans = countRows(column, rows, func(i int) bool { return math.IsNaN(values[i]) })
 	case types.PhysBytes:
-		s.unbounded = f.id != parquetscan.PathFieldID && countRows(column, rows, func(i int) bool { return len(stored.Bytes(i)) > maxBoundBytes }) > 0
+		for _, row := range rows {
+			if _, at := column.Locate(int(row)); !column.IsNull(int(row)) {
+				s.longest = max(s.longest, len(stored.Bytes(at)))
+			}
+		}
+		s.unbounded = f.id != parquetscan.PathFieldID && s.longest > maxBoundBytes
 	}
 	s.unbounded = s.unbounded || s.nans > 0 || f.sourceType == types.UUID || f.sourceType.IsArray()
 	return s

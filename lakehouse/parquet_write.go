@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
+	"freshet/internal/keymap"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -19,10 +20,18 @@ import (
 
 const (
 	rowGroupRows = 256 << 10
-	// A page is the least that a reader can fetch and decode.
-	pageRows = 8 << 10
-	// A column's dictionary gives way to plain values past this size.
+	// A page is the least that a reader can fetch and decode. It ends at either size.
+	pageRows  = 8 << 10
+	pageBytes = 512 << 10
+	// parquet-go gives each column a buffer of its own, and ends a page when that is full. Those of a
+	// wide table share this much.
+	allBuffersBytes = 8 << 20
+	// A column's dictionary gives way to plain values past this size, and one with a longer value has none.
 	maxDictionaryBytes = 256 << 10
+	// A dictionary that fails takes several times the memory of its values until the row group ends.
+	// So in a table of more fields than this, a column gets one only if a sample of it repeats.
+	manyFields  = 64
+	sampledRows = 1024
 	// A column with a longer value gets no bounds, which would hold it whole.
 	maxBoundBytes = 1024
 	// valuesAtOnce keeps the boxed values that parquet-go takes within the first-level cache.
@@ -48,11 +57,11 @@ func (p parquetFile) write(ctx context.Context, out io.Writer) (*metrics, error)
 	options := []parquet.WriterOption{
 		parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.Compression(compression),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain), parquet.DictionaryMaxBytes(maxDictionaryBytes),
-		parquet.WriteBufferSize(0),
+		parquet.WriteBufferSize(0), parquet.PageBufferSize(min(parquet.DefaultPageBufferSize, allBuffersBytes/len(p.fields))),
 	}
 	for i, f := range p.fields {
 		surveys[i] = f.survey(p.columns[f.source], p.rows)
-		root.add(f.name, f.parquetNode(surveys[i].nulls > 0))
+		root.add(f.name, f.parquetNode(surveys[i].nulls > 0, p.mayRepeat(f, surveys[i])))
 		if surveys[i].unbounded {
 			options = append(options, parquet.SkipPageBounds(f.leafPath()...))
 		}
@@ -68,7 +77,7 @@ func (p parquetFile) write(ctx context.Context, out io.Writer) (*metrics, error)
 					return err
 				}
 				f := p.fields[i]
-				return writeColumn(column, f, p.columns[f.source], rows, surveys[i].nulls > 0)
+				return writeColumn(column, f, p.columns[f.source], rows, surveys[i])
 			})
 		}
 		if err := group.Wait(); err != nil {
@@ -82,6 +91,20 @@ func (p parquetFile) write(ctx context.Context, out io.Writer) (*metrics, error)
 		return nil, err
 	}
 	return metricsOf(w.File(), p.fields, surveys), nil
+}
+
+// mayRepeat reports whether a dictionary is worth a try.
+func (p parquetFile) mayRepeat(f field, s survey) bool {
+	if f.id == seqFieldID || f.id == parquetscan.PositionFieldID || s.longest > maxDictionaryBytes {
+		return false
+	}
+	if len(p.fields) <= manyFields || f.sourceType.IsArray() {
+		return true
+	}
+	column, sample := p.columns[f.source], p.rows[:min(len(p.rows), sampledRows)]
+	distinct := keymap.New([]types.Type{column.Type})
+	distinct.Insert([]*vector.Vector{column}, column.Len, sample, nil)
+	return 4*distinct.Len() <= 3*len(sample)
 }
 
 // orderedGroup keeps its fields in the order given, where a parquet.Group sorts them by name.
@@ -99,9 +122,9 @@ func (g *orderedGroup) add(name string, node parquet.Node) {
 
 // parquetNode declares a column required in each file where it has no NULL, which is faster both
 // to write and to read.
-func (f field) parquetNode(hasNulls bool) parquet.Node {
+func (f field) parquetNode(hasNulls, mayRepeat bool) parquet.Node {
 	node := parquetLeaf(f.leafType())
-	if kind := node.Type().Kind(); kind != parquet.Boolean && kind != parquet.FixedLenByteArray && f.id != seqFieldID && f.id != parquetscan.PositionFieldID {
+	if kind := node.Type().Kind(); mayRepeat && kind != parquet.Boolean && kind != parquet.FixedLenByteArray {
 		node = parquet.Encoded(node, &parquet.RLEDictionary)
 	}
 	if f.sourceType.IsArray() {
@@ -159,13 +182,18 @@ func decimalStorage(precision int) parquet.Type {
 	return parquet.FixedLenByteArrayType(int(math.Ceil((float64(precision)*math.Log2(10) + 1) / 8)))
 }
 
-func writeColumn(w *parquet.ColumnWriter, f field, column *vector.Vector, rows []uint32, hasNulls bool) error {
+func writeColumn(w *parquet.ColumnWriter, f field, column *vector.Vector, rows []uint32, s survey) error {
 	b := boxer{field: f}
-	for page := range slices.Chunk(rows, pageRows) {
+	for len(rows) > 0 {
+		page := rows[:min(len(rows), pageRows)]
+		if len(page)*s.longest > pageBytes {
+			page = vector.FitRows([]*vector.Vector{column}, page, pageBytes)
+		}
+		rows = rows[len(page):]
 		for part := range slices.Chunk(page, valuesAtOnce) {
 			b.picked.Reset(column.Type)
 			b.picked.AppendRows(column, part)
-			if _, err := w.WriteRowValues(b.boxRows(hasNulls)); err != nil {
+			if _, err := w.WriteRowValues(b.boxRows(s.nulls > 0)); err != nil {
 				return err
 			}
 		}

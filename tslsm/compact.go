@@ -80,6 +80,7 @@ func (t *table) compactOnce(ctx context.Context, tr *tree, through uint64, thoro
 		}
 	}
 	policy := t.store.options.Policy(shape.DayTicks())
+	policy.MergeBytes = t.store.mergeBytes()
 	job, pause := policy.Next(described), t.store.upkeep.pacer(len(files))
 	if thorough {
 		job, pause = policy.Thorough(described), nil
@@ -135,7 +136,7 @@ func (t *table) swapFiles(tr *tree, inputs, outputs []*file, dropped []uint64) b
 // figures are wanted or a cheap bound on it has moved far.
 func (f *file) describe(ctx context.Context, rows read.Tree, exact bool) (placement.File, error) {
 	info := f.Info()
-	described := placement.File{Rows: int64(info.Rows), Late: f.late}
+	described := placement.File{Rows: int64(info.Rows), Bytes: info.Bytes, ReadBytes: f.ReadBytes(), IndexBytes: f.IndexBytes(), Late: f.late}
 	if !rows.Shape.Keyed() {
 		described.Times = info.Times
 	}

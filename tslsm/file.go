@@ -119,8 +119,15 @@ func (s *Store) writeFiles(ctx context.Context, id uint32, rows read.Tree, parti
 
 var errNoRows = errors.New("no row is left to write")
 
+// newWriter keeps a block well below a memtable, however small that is set.
+func (s *Store) newWriter(out vfs.File, shape *part.Shape, maxRows int) *sstable.Writer {
+	blockBytes := int(min(part.BlockBytes, s.options.MemtableBytes/2))
+	return sstable.NewWriter(out, shape, sstable.Options{Summarizer: s.options.Summarizer, MaxRows: maxRows, BlockBytes: blockBytes})
+}
+
 func (s *Store) writeRows(ctx context.Context, out vfs.File, rows read.Tree, maxRows int, pause func()) error {
-	writer := sstable.NewWriter(out, rows.Shape, s.options.Summarizer, maxRows)
+	writer := s.newWriter(out, rows.Shape, maxRows)
+	rows.MergeBytes = s.mergeBytes()
 	err := read.Each(ctx, rows, scan.Request{Columns: rows.Shape.IDs(), Order: scan.SeriesOrder}, func(batch *scan.Batch) error {
 		if pause != nil {
 			pause()

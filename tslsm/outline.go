@@ -49,9 +49,9 @@ func (e *eviction) outline(ctx context.Context, exported scan.ExportedFile) (*fi
 		outlining.Sources = append(outlining.Sources, o.columns[id])
 	}
 	return e.store.disk.createFile(&storepb.File{Tree: mainTree}, func(out vfs.File) error {
-		writer := sstable.NewWriter(out, outlining.Shape, e.store.options.Summarizer, 0)
-		if err := writer.AddOutline(outlining, func(rows part.Rows) error {
-			e.arriving.add(vector.Values[uint64](rows.Cols[part.SeqAt]))
+		writer := e.store.newWriter(out, outlining.Shape, 0)
+		if err := writer.AddOutline(outlining, func(seqs []uint64) error {
+			e.arriving.add(seqs)
 			return context.Cause(ctx)
 		}); err != nil {
 			return err

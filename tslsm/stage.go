@@ -53,7 +53,7 @@ func (c *change) stage(ctx context.Context, rows *vector.Batch, now time.Time) e
 		}
 		batch := c.batches[len(c.batches)-1]
 		start, before := batch.Len(), batch.Footprint()
-		hi := min(rows.Len, lo+memtable.AppendStep, lo+limits.Rows-start)
+		hi := limits.Step(cols, lo, rows.Len, start)
 		for at := part.SeriesAt; at < len(cols); at++ {
 			batch.Cols[at].AppendRange(cols[at], lo, hi)
 		}
@@ -88,12 +88,10 @@ func (c *change) stagedColumns(rows *vector.Batch, now time.Time) (cols []*vecto
 		c.entered = true
 	}
 	room := t.store.usage.series.Load() < t.store.options.Budget.Limit()/2
+	defer t.chargeSeries(t.series.Footprint())
 	if c.ids, err = t.series.Assign(tags, rows.Len, room, c.ids); err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
-	t.charge()
-	t.mu.Unlock()
 	cols = make([]*vector.Vector, len(shape.Columns))
 	cols[part.SeriesAt] = vector.Of(types.Int32, c.ids...)
 	for at := part.TimeAt; at < len(cols); at++ {
@@ -234,12 +232,10 @@ func (c *change) discard() {
 }
 
 func (t *table) leaveSeries() {
+	defer t.chargeSeries(t.series.Footprint())
 	t.series.Leave(func() int {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		return t.loggedSeries
 	})
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.charge()
 }

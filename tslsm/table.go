@@ -181,6 +181,7 @@ func (c *contents) release() {
 // does not release the contents.
 func (c *contents) at(commit, after uint64) read.Tree {
 	tree := read.Tree{Shape: c.shape, Summarizer: c.table.store.options.Summarizer, After: after, Through: commit}
+	tree.MergeBytes = c.table.store.mergeBytes()
 	tree.Hidden = read.Removals{Dead: c.dead.Until(commit).Rows, Cuts: cutsBetween(c.cuts, 0, commit)}
 	tree.Parts = partsOf(c.files)
 	for _, segment := range c.segments {

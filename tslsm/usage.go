@@ -46,6 +46,20 @@ func (t *table) charge() {
 	t.charged = now
 }
 
+// chargeSeries is charge after a step that may have changed the series, which took so much before.
+// Most writes change none, and are spared the lock.
+func (t *table) chargeSeries(before int64) {
+	if t.series.Footprint() != before {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.charge()
+	}
+}
+
+// mergeBytes is what one scan or compaction may hold of the files that it merges. It is never less
+// than the fewest files that are worth joining may need.
+func (s *Store) mergeBytes() int64 { return max(s.options.Budget.Limit()/8, 32<<20) }
+
 // relieve seals the largest memtables until all together are within a limit. A writer that calls
 // it does the work or waits for it, and so gets the error if sealing fails.
 func (s *Store) relieve(ctx context.Context, limit int64) error {

@@ -110,6 +110,9 @@ func (in *intake) prepare(rows *vector.Batch) (err error) {
 			return err
 		}
 	}
+	if err := in.checkRowSizes(); err != nil {
+		return err
+	}
 	for i := range in.checks {
 		if err := in.check(i); err != nil {
 			return err

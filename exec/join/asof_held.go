@@ -42,7 +42,7 @@ func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
 		return nil, err
 	}
 	keys := newFinder(left, a.leftKeys, right.keys)
-	return &stream{left: left, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
+	return &stream{left: left, given: need.Columns, release: right.release, newCursor: func(left op.Cursor) op.Cursor {
 		return &heldCursor{Cursor: left, join: a, right: right, keys: keys, out: a.newOutput(need.Columns)}
 	}}, nil
 }

@@ -80,7 +80,7 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 		left.release()
 		right.Close()
 	}
-	return &stream{left: left.Stream, release: release, newCursor: func(cursor op.Cursor) op.Cursor {
+	return &stream{left: left.Stream, given: need.Columns, release: release, newCursor: func(cursor op.Cursor) op.Cursor {
 		return &storedCursor{
 			Cursor: cursor, join: a, probes: left, seriesOfKey: seriesOfKey, out: a.newOutput(need.Columns),
 			walker: a.newWalker(right, copied, float64(estimate.Rows)/float64(max(1, seriesCount))/span),

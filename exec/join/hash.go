@@ -142,7 +142,7 @@ func (h *hashJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	case overflow != nil:
 		return overflow.join(ctx, leftNeed, need, h.joinsOf)
 	}
-	p := &probe{hashJoin: h, ctx: ctx, held: right, wanted: wanted}
+	p := &probe{hashJoin: h, ctx: ctx, held: right, wanted: wanted, given: need.Columns}
 	stream, err := p.open(leftNeed)
 	if err != nil {
 		right.release()
@@ -166,6 +166,8 @@ type probe struct {
 	ctx    *op.Context
 	held   *table
 	wanted []bool
+	// given flags the columns of the output that its consumer reads.
+	given  []bool
 	finder finder
 	// band, doubts and met are nil unless the join uses them.
 	band   *band
@@ -203,7 +205,7 @@ func (p *probe) open(leftNeed op.Need) (op.Stream, error) {
 	case p.kind.padsLeft():
 		return p.withLeftovers(left), nil
 	}
-	return &stream{left: left, release: p.held.release, newCursor: p.newCursor}, nil
+	return &stream{left: left, given: p.given, release: p.held.release, newCursor: p.newCursor}, nil
 }
 
 // arrange builds the indexes over the right rows.

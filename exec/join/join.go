@@ -62,12 +62,23 @@ func (in *inputs) newKeyMap() *keymap.Map {
 // stream is a join's output: the morsels of its left input, each joined by a cursor.
 type stream struct {
 	left      op.Stream
+	given     []bool
 	newCursor func(left op.Cursor) op.Cursor
 	release   func()
 }
 
-func (s *stream) Morsels() int         { return s.left.Morsels() }
-func (s *stream) NewCursor() op.Cursor { return s.newCursor(s.left.NewCursor()) }
+func (s *stream) Morsels() int { return s.left.Morsels() }
+
+// NewCursor cuts the batches that refer to long values, each of which may be repeated in every row.
+func (s *stream) NewCursor() op.Cursor {
+	return op.Split(s.newCursor(s.left.NewCursor()), s.given, func(_ int, values *vector.Vector) bool {
+		stored, _ := values.Locate(0)
+		return values.Type.Width() == 0 && stored.TextBytes(0, stored.Len) > stored.Len*shortText
+	})
+}
+
+// shortText is the mean length up to which a full batch of values is small enough.
+const shortText = vector.BatchBytes / vector.BatchRows
 
 func (s *stream) Close() {
 	s.left.Close()

@@ -73,7 +73,7 @@ type leftoverStream struct {
 }
 
 func (p *probe) withLeftovers(left op.Stream) op.Stream {
-	s := &leftoverStream{stream: &stream{left: left, release: p.held.release, newCursor: p.newCursor}, probe: p}
+	s := &leftoverStream{stream: &stream{left: left, given: p.given, release: p.held.release, newCursor: p.newCursor}, probe: p}
 	s.unfinished.Store(int64(s.Morsels()))
 	return s
 }

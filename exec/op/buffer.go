@@ -100,6 +100,11 @@ func (f *Buffer) Size() (bytes int64) {
 	return bytes
 }
 
+// Full reports whether the rows make a batch.
+func (f *Buffer) Full(ctx *Context) bool {
+	return f.Len >= ctx.BatchRows || f.Size() >= vector.BatchBytes
+}
+
 // HasTags reports whether some column is kept as a dictionary over its stream's tags.
 func (f *Buffer) HasTags() bool {
 	return slices.ContainsFunc(f.Cols, func(col *vector.Vector) bool { return col != nil && col.Dict != nil })
@@ -111,7 +116,7 @@ func (f *Buffer) Reset() {
 		switch {
 		case col == nil:
 		case col.Dict == nil:
-			col.Reset(col.Type)
+			col.Reuse(col.Type)
 		default:
 			col.Codes, col.Len = col.Codes[:0], 0
 		}

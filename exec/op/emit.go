@@ -28,7 +28,7 @@ func Emit(ctx *Context, o Operator, emit func(*vector.Batch) error) error {
 			}
 			return emit(&b.Batch.Batch)
 		}
-		if err := joined.Append(b); err != nil || joined.Len < ctx.BatchRows {
+		if err := joined.Append(b); err != nil || !joined.Full(ctx) {
 			return err
 		}
 		return flush()

@@ -58,6 +58,11 @@ func (c *rowCursor) Next() (*Batch, error) {
 	if lo == hi {
 		return nil, nil
 	}
+	if c.order == nil {
+		hi, _ = vector.Fit(c.rows.Cols, lo, hi, vector.BatchBytes)
+	} else {
+		hi = lo + len(vector.FitRows(c.rows.Cols, c.order[lo:hi], vector.BatchBytes))
+	}
 	for i, col := range c.rows.Cols {
 		if col == nil {
 			continue

@@ -1,15 +1,22 @@
 package op
 
 import (
+	"slices"
 	"sync"
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
-// buffersAhead is the number of batches that a worker may hold before the consumer takes one.
-// It covers a morsel of ordinary size, so workers wait only for a slow consumer or for memory.
-const buffersAhead = 32
+// A worker may hold this much before the consumer takes a batch. It covers a morsel of ordinary
+// size, so workers wait only for a slow consumer or for memory.
+const (
+	buffersAhead = 32
+	bytesAhead   = 16 * vector.BatchBytes
+	// lanesPerBudget leaves it less of a small budget.
+	lanesPerBudget = 32
+)
 
 // Sequence reads a stream in order, for one consumer, while the morsels ahead are worked on by
 // other cores. A failure is reported where it lies in that order, so a consumer that stops
@@ -45,10 +52,10 @@ type lane struct {
 	made []*Buffer
 }
 
-// size is that of the buffers made so far. Only the lane's worker changes those.
-func (l *lane) size() (bytes int64) {
+// footprint is that of the buffers made so far. Only the lane's worker changes those.
+func (l *lane) footprint() (bytes int64) {
 	for _, buffer := range l.made {
-		bytes += buffer.Size()
+		bytes += Footprint(buffer.Cols)
 	}
 	return bytes
 }
@@ -95,6 +102,13 @@ func (s *Sequence) startWorkers() {
 	}
 }
 
+// newCursor measures the text that a stream's buffer would write out, which is all but tags.
+func (s *Sequence) newCursor() Cursor {
+	return Split(s.stream.NewCursor(), s.keep, func(column int, values *vector.Vector) bool {
+		return values.Type.Width() == 0 && (values.Dict == nil || values.Dict != Tags(s.stream, column))
+	})
+}
+
 func (s *Sequence) work(l *lane) {
 	w := worker{Sequence: s, lane: l}
 	for w.takeBuffer() {
@@ -134,20 +148,27 @@ type worker struct {
 // takeBuffer sets rows to an empty buffer, or to nil once the consumer has gone.
 func (w *worker) takeBuffer() bool {
 	w.rows = nil
-	if w.stopped() {
-		return false
+	room := min(bytesAhead, w.ctx.Memory.Budget().Limit()/lanesPerBudget)
+	for l := w.lane; !w.stopped(); {
+		bytes := l.footprint()
+		if len(l.free) == 0 && len(l.made) < buffersAhead && bytes <= room && !w.ctx.MustSpill(bytes*int64(w.ctx.Cores)) {
+			l.made = append(l.made, NewStreamBuffer(w.ctx, w.stream, w.types, w.keep))
+			l.free <- l.made[len(l.made)-1]
+		}
+		select {
+		case rows := <-l.free:
+			if bytes-Footprint(rows.Cols) <= room {
+				w.rows = rows
+				rows.Reset()
+				return true
+			}
+			// Long values have grown buffers that were made for short ones.
+			l.made = slices.DeleteFunc(l.made, func(made *Buffer) bool { return made == rows })
+			rows.Release()
+		case <-w.stop:
+		}
 	}
-	if l := w.lane; len(l.free) == 0 && len(l.made) < buffersAhead && !w.ctx.MustSpill(l.size()*int64(w.ctx.Cores)) {
-		l.made = append(l.made, NewStreamBuffer(w.ctx, w.stream, w.types, w.keep))
-		l.free <- l.made[len(l.made)-1]
-	}
-	select {
-	case w.rows = <-w.lane.free:
-		w.rows.Reset()
-		return true
-	case <-w.stop:
-		return false
-	}
+	return false
 }
 
 func (s *Sequence) stopped() bool {
@@ -163,7 +184,7 @@ func (s *Sequence) stopped() bool {
 func (w *worker) fill(morsel int) (err error) {
 	defer sqlerr.Recover(&err)
 	if w.cursor == nil {
-		w.cursor = w.stream.NewCursor()
+		w.cursor = w.newCursor()
 	}
 	w.cursor.Open(morsel)
 	for !w.stopped() {
@@ -174,7 +195,7 @@ func (w *worker) fill(morsel int) (err error) {
 		if err := w.rows.Append(b); err != nil {
 			return err
 		}
-		if w.rows.Len >= w.ctx.BatchRows {
+		if w.rows.Full(w.ctx) {
 			w.lane.full <- parcel{rows: w.rows, from: w.lane}
 			w.takeBuffer()
 		}
@@ -231,7 +252,7 @@ func (s *Sequence) nextInPlace() (*Batch, error) {
 			return nil, nil
 		}
 		if s.cursor == nil {
-			s.cursor = s.stream.NewCursor()
+			s.cursor = s.newCursor()
 		}
 		s.cursor.Open(s.morsel)
 		s.morsel, s.reading = s.morsel+1, true

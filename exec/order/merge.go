@@ -134,7 +134,7 @@ func (c *mergeCursor) Next() (*op.Batch, error) {
 	if len(c.left) == 0 {
 		return nil, nil
 	}
-	c.out.Len = min(len(c.left), c.ctx.BatchRows)
+	c.out.Len = len(vector.FitRows(c.rows.Cols, c.left[:min(len(c.left), c.ctx.BatchRows)], vector.BatchBytes))
 	for i, col := range c.out.Cols {
 		if col != nil {
 			col.Reset(col.Type)

@@ -60,19 +60,7 @@ func (e *Encoder) Add(rows *vector.Batch) error {
 // PlainBytes is the size in Arrow of rows [lo, hi), with their text written out.
 func PlainBytes(rows *vector.Batch, lo, hi int) (size int) {
 	for _, v := range rows.Cols {
-		size += (hi - lo) * arrowWidth(v.Type)
-		switch {
-		case v.Type.Width() > 0:
-		case v.Const:
-			size += (hi - lo) * len(v.Bytes(0))
-		case v.Dict != nil:
-			offsets := v.Dict.Offsets
-			for _, code := range v.Codes[lo:hi] {
-				size += int(offsets[code+1] - offsets[code])
-			}
-		default:
-			size += int(v.Offsets[hi] - v.Offsets[lo])
-		}
+		size += (hi-lo)*arrowWidth(v.Type) + v.TextBytes(lo, hi)
 	}
 	return size
 }

@@ -85,10 +85,11 @@ func (c *pendingColumn) tryDictionary() bool {
 }
 
 func (c *pendingColumn) clear() {
-	if c.values != nil {
+	// A buffer that one long value has grown would stay as large in whichever column took it next.
+	if c.values != nil && len(c.values.Data) <= 2*MessageBytes {
 		idleVectors.Put(c.values)
-		c.values = nil
 	}
+	c.values = nil
 	if c.elements != nil {
 		c.elements.clear()
 		c.elements = nil

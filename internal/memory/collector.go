@@ -10,8 +10,9 @@ const (
 	// growthPercent is the garbage allowed on top of a large live heap. Go's default doubles the heap
 	// to save collections, but this one is mostly buffers without pointers, which cost nothing to mark.
 	growthPercent = 25
-	// leastGrowth keeps a small heap from being collected every few queries.
-	leastGrowth = 64 << 20
+	// A small heap may grow by an eighth of the budget, within these bounds, so that it is not
+	// collected every few queries.
+	leastGrowth, usualGrowth = 32 << 20, 64 << 20
 	// smallestHeap is what the collector counts a heap as, however little is in it.
 	smallestHeap = 4 << 20
 )
@@ -20,13 +21,18 @@ const (
 // process nears that, with a margin for what the budget does not count: code, stacks, network
 // buffers and garbage.
 func PaceCollector(budget int64) {
-	debug.SetMemoryLimit(budget + budget/8 + leastGrowth)
-	setGrowth([]metrics.Sample{{Name: "/gc/heap/live:bytes"}})
+	debug.SetMemoryLimit(budget + budget/8 + usualGrowth)
+	pacer{uint64(min(max(budget/8, leastGrowth), usualGrowth)), []metrics.Sample{{Name: "/gc/heap/live:bytes"}}}.setGrowth()
+}
+
+type pacer struct {
+	growth uint64
+	live   []metrics.Sample
 }
 
 // setGrowth runs again after each collection, which frees the object that it leaves behind.
-func setGrowth(live []metrics.Sample) {
-	metrics.Read(live)
-	debug.SetGCPercent(max(growthPercent, int(100*leastGrowth/max(live[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new(*byte), setGrowth, live)
+func (p pacer) setGrowth() {
+	metrics.Read(p.live)
+	debug.SetGCPercent(max(growthPercent, int(100*p.growth/max(p.live[0].Value.Uint64(), smallestHeap))))
+	runtime.AddCleanup(new(*byte), pacer.setGrowth, p)
 }

@@ -24,6 +24,8 @@ type Source interface {
 // Estimate is the rough size of a source.
 type Estimate struct {
 	Rows int64
+	// Bytes is the size of the rows in memory, tags aside, or 0 if that is not known.
+	Bytes int64
 	// Times covers every row's time.
 	Times TimeRange
 }
@@ -36,7 +38,7 @@ func (e Estimate) Plus(other Estimate) Estimate {
 	if other.Rows > 0 {
 		e.Times = TimeRange{min(e.Times.Min, other.Times.Min), max(e.Times.Max, other.Times.Max)}
 	}
-	return Estimate{e.Rows + other.Rows, e.Times}
+	return Estimate{e.Rows + other.Rows, e.Bytes + other.Bytes, e.Times}
 }
 
 // TimeRange is the times from Min to Max inclusive, in the time column's unit.
@@ -113,7 +115,7 @@ type Reader interface {
 	// morsel. It is cheap enough to call for each probe of a join.
 	OpenSeries(series uint32, times TimeRange, edge Edge)
 	// Next returns the next rows of what was opened, never none, and nil at its end. They are
-	// valid until the reader's next call.
+	// valid until the reader's next call, and are one row or no more than a few vector.BatchBytes.
 	Next() (*Batch, error)
 }
 

@@ -28,10 +28,15 @@ func (v *Vector) Reserve(n int) {
 }
 
 // reserveData doubles, where append would grow a large buffer by a quarter and copy it far more
-// often. Sizes are multiples of 16, which the allocator aligns for every value type.
+// often. An empty one has nothing to copy. Sizes are multiples of 16, which the allocator aligns
+// for every value type.
 func (v *Vector) reserveData(n int) {
 	if need := len(v.Data) + n; need > cap(v.Data) {
-		grown := make([]byte, len(v.Data), (max(need, 2*cap(v.Data))+15)&^15)
+		more := cap(v.Data)
+		if len(v.Data) == 0 {
+			more /= 8
+		}
+		grown := make([]byte, len(v.Data), (max(need, cap(v.Data)+more)+15)&^15)
 		copy(grown, v.Data)
 		v.Data = grown
 	}
@@ -193,13 +198,9 @@ func (v *Vector) gather(src *Vector, rows []uint32) {
 }
 
 func (v *Vector) gatherText(src *Vector, rows []uint32) {
-	size := 0
-	for _, row := range rows {
-		size += int(src.Offsets[row+1] - src.Offsets[row])
-	}
 	end := len(v.Data)
-	v.extendText(size)
-	v.reserveData(shortText)
+	v.extendText(src.storedBytes(rows) + shortText)
+	v.Data = v.Data[:len(v.Data)-shortText]
 	v.Offsets = slices.Grow(v.Offsets, len(rows))[:len(v.Offsets)+len(rows)]
 	from, to, ends := src.Data, v.Data[:len(v.Data)+shortText], v.Offsets[len(v.Offsets)-len(rows):]
 	for i, row := range rows {

@@ -39,9 +39,11 @@ type fileScan struct {
 	ctx     context.Context
 	fields  map[uint32]Field
 	request scan.Request
-	morsels []morsel
-	rows    int64
-	read    atomic.Int64
+	// filtered is the column of each filter.
+	filtered []uint32
+	morsels  []morsel
+	rows     int64
+	read     atomic.Int64
 }
 
 // morsel is rows of one row group, which statistics may yet rule out.
@@ -58,6 +60,9 @@ func Scan(ctx context.Context, inputs []Input, fields map[uint32]Field, request 
 		return nil, sqlerr.Unsupported("reading Parquet files in an order, or for their changes,")
 	}
 	s := &fileScan{ctx: ctx, fields: fields, request: request}
+	for _, filter := range request.Filters {
+		s.filtered = append(s.filtered, filter.Column)
+	}
 	starts := make([][]int64, len(inputs))
 	opening, openCtx := errgroup.WithContext(ctx)
 	opening.SetLimit(footersAtOnce)
@@ -113,6 +118,7 @@ type reader struct {
 	err     error
 
 	sel     []uint32
+	views   []*vector.Vector
 	scratch vector.Vector
 	buffers []vector.Vector
 	out     scan.Batch
@@ -160,16 +166,59 @@ func (r *reader) Next() (*scan.Batch, error) {
 		if r.ctx.Err() != nil {
 			return nil, context.Cause(r.ctx)
 		}
-		rows := span{r.spans[0].lo, min(r.spans[0].hi, r.spans[0].lo+vector.BatchRows)}
+		var rows span
+		if rows, r.err = r.nextRows(); r.err != nil {
+			break
+		}
 		if r.spans[0].lo = rows.hi; rows.hi == r.spans[0].hi {
 			r.spans = r.spans[1:]
 		}
-		r.read.Add(rows.hi - rows.lo)
-		if r.err = r.selectRows(rows); r.err == nil && len(r.sel) > 0 {
+		if r.read.Add(rows.hi - rows.lo); len(r.sel) > 0 {
 			return r.batch(rows)
 		}
 	}
 	return nil, r.err
+}
+
+// nextRows returns a batch's worth of the first span, and sets sel to those of them that count. It
+// measures the requested columns only if any do, since that decodes their pages.
+func (r *reader) nextRows() (rows span, err error) {
+	rows = span{r.spans[0].lo, min(r.spans[0].hi, r.spans[0].lo+vector.BatchRows)}
+	if rows, err = r.fit(r.filtered, rows); err != nil {
+		return rows, err
+	}
+	if err := r.selectRows(rows); err != nil || len(r.sel) == 0 {
+		return rows, err
+	}
+	rows, err = r.fit(r.request.Columns, rows)
+	kept, _ := slices.BinarySearch(r.sel, uint32(rows.hi-rows.lo))
+	r.sel = r.sel[:kept]
+	return rows, err
+}
+
+// fit ends some rows where the values of some columns fill a batch, or a page of text ends.
+func (r *reader) fit(ids []uint32, rows span) (span, error) {
+	views := r.views[:0]
+	for _, id := range ids {
+		column, err := r.column(id)
+		if err != nil {
+			return rows, err
+		}
+		if column == nil {
+			continue
+		}
+		view := vector.Vector{Type: column.as}
+		if column.as.Width() == 0 {
+			if view, err = column.View(rows.lo, rows.hi); err != nil {
+				return rows, err
+			}
+			rows.hi = rows.lo + int64(view.Len)
+		}
+		views = append(views, &view)
+	}
+	end, _ := vector.Fit(views, 0, int(rows.hi-rows.lo), vector.BatchBytes)
+	r.views = views
+	return span{rows.lo, rows.lo + int64(end)}, nil
 }
 
 // selectRows sets sel to the rows that are not deleted and pass the filters.
@@ -203,7 +252,7 @@ func (r *reader) load(dst *vector.Vector, id uint32, rows span) error {
 		}
 		return nil
 	}
-	dst.Reset(r.fields[id].Type)
+	dst.Reuse(r.fields[id].Type)
 	column, err := r.column(id)
 	switch fill := cmp.Or(r.input.Fills[id], r.fields[id].Fill); {
 	case column != nil:

@@ -1185,7 +1185,11 @@ type Footer struct {
 	LevelNodes     []uint32 `protobuf:"varint,12,rep,packed,name=level_nodes,json=levelNodes,proto3" json:"level_nodes,omitempty"`
 	SummaryVersion uint32   `protobuf:"varint,13,opt,name=summary_version,json=summaryVersion,proto3" json:"summary_version,omitempty"`
 	// Set if the rows lie in the lake. A column then has blocks only if checking a key needs them.
-	Outline       *Outline `protobuf:"bytes,14,opt,name=outline,proto3" json:"outline,omitempty"`
+	Outline *Outline `protobuf:"bytes,14,opt,name=outline,proto3" json:"outline,omitempty"`
+	// Each block's first row, and then the number of rows. Left out if all blocks but the last have 1,024.
+	BlockStarts []uint32 `protobuf:"varint,15,rep,packed,name=block_starts,json=blockStarts,proto3" json:"block_starts,omitempty"`
+	// The size of the rows once they are decoded.
+	Bytes         int64 `protobuf:"varint,16,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1318,6 +1322,20 @@ func (x *Footer) GetOutline() *Outline {
 	return nil
 }
 
+func (x *Footer) GetBlockStarts() []uint32 {
+	if x != nil {
+		return x.BlockStarts
+	}
+	return nil
+}
+
+func (x *Footer) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 // Outline says where in the lake an SSTable's rows lie.
 type Outline struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1417,7 +1435,9 @@ type StoredColumn struct {
 	// The fields of each summary node.
 	Fields *Section `protobuf:"bytes,4,opt,name=fields,proto3" json:"fields,omitempty"`
 	// The value in each series' last row.
-	Lasts         *Section `protobuf:"bytes,5,opt,name=lasts,proto3" json:"lasts,omitempty"`
+	Lasts *Section `protobuf:"bytes,5,opt,name=lasts,proto3" json:"lasts,omitempty"`
+	// Each block's bytes of text, and the length of its longest value. Left out if none is over 32 bytes.
+	Lengths       *Section `protobuf:"bytes,6,opt,name=lengths,proto3" json:"lengths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1483,6 +1503,13 @@ func (x *StoredColumn) GetFields() *Section {
 func (x *StoredColumn) GetLasts() *Section {
 	if x != nil {
 		return x.Lasts
+	}
+	return nil
+}
+
+func (x *StoredColumn) GetLengths() *Section {
+	if x != nil {
+		return x.Lengths
 	}
 	return nil
 }
@@ -1686,7 +1713,7 @@ const file_storepb_store_proto_rawDesc = "" +
 	"Tombstones\x12*\n" +
 	"\x04rows\x18\x01 \x03(\v2\x16.freshet.store.ColumnsR\x04rows\x12.\n" +
 	"\x06recent\x18\x02 \x03(\v2\x16.freshet.store.ColumnsR\x06recent\x12,\n" +
-	"\x05final\x18\x03 \x03(\v2\x16.freshet.store.ColumnsR\x05final\"\xa9\x04\n" +
+	"\x05final\x18\x03 \x03(\v2\x16.freshet.store.ColumnsR\x05final\"\xe2\x04\n" +
 	"\x06Footer\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x19\n" +
 	"\bmin_time\x18\x02 \x01(\x12R\aminTime\x12\x19\n" +
@@ -1703,7 +1730,9 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vlevel_nodes\x18\f \x03(\rR\n" +
 	"levelNodes\x12'\n" +
 	"\x0fsummary_version\x18\r \x01(\rR\x0esummaryVersion\x120\n" +
-	"\aoutline\x18\x0e \x01(\v2\x16.freshet.store.OutlineR\aoutline\"\xb8\x01\n" +
+	"\aoutline\x18\x0e \x01(\v2\x16.freshet.store.OutlineR\aoutline\x12!\n" +
+	"\fblock_starts\x18\x0f \x03(\rR\vblockStarts\x12\x14\n" +
+	"\x05bytes\x18\x10 \x01(\x03R\x05bytes\"\xb8\x01\n" +
 	"\aOutline\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x18\n" +
@@ -1711,13 +1740,14 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vtime_column\x18\x04 \x01(\rR\n" +
 	"timeColumn\x124\n" +
 	"\tstretches\x18\x05 \x01(\v2\x16.freshet.store.SectionR\tstretches\x12\x14\n" +
-	"\x05local\x18\x06 \x03(\rR\x05local\"\xda\x01\n" +
+	"\x05local\x18\x06 \x03(\rR\x05local\"\x8c\x02\n" +
 	"\fStoredColumn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\x06blocks\x18\x02 \x01(\v2\x16.freshet.store.SectionR\x06blocks\x12,\n" +
 	"\x05zones\x18\x03 \x01(\v2\x16.freshet.store.SectionR\x05zones\x12.\n" +
 	"\x06fields\x18\x04 \x01(\v2\x16.freshet.store.SectionR\x06fields\x12,\n" +
-	"\x05lasts\x18\x05 \x01(\v2\x16.freshet.store.SectionR\x05lasts\"v\n" +
+	"\x05lasts\x18\x05 \x01(\v2\x16.freshet.store.SectionR\x05lasts\x120\n" +
+	"\alengths\x18\x06 \x01(\v2\x16.freshet.store.SectionR\alengths\"v\n" +
 	"\aSection\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\x12\x12\n" +
@@ -1811,14 +1841,15 @@ var file_storepb_store_proto_depIdxs = []int32{
 	18, // 39: freshet.store.StoredColumn.zones:type_name -> freshet.store.Section
 	18, // 40: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
 	18, // 41: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
-	28, // 42: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	2,  // 43: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
-	2,  // 44: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
-	45, // [45:45] is the sub-list for method output_type
-	45, // [45:45] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	18, // 42: freshet.store.StoredColumn.lengths:type_name -> freshet.store.Section
+	28, // 43: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 44: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 45: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	46, // [46:46] is the sub-list for method output_type
+	46, // [46:46] is the sub-list for method input_type
+	46, // [46:46] is the sub-list for extension type_name
+	46, // [46:46] is the sub-list for extension extendee
+	0,  // [0:46] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }

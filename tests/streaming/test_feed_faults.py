@@ -120,12 +120,9 @@ def test_a_feed_that_is_not_read_holds_no_memory_and_delays_nobody(tmp_path):
         bodies = np.random.default_rng(1)
         peaks = []
         for mebibytes in (100, size(150, 1_000)):
-            rows = (
-                {"n": range(4096), "body": np.frombuffer(bodies.bytes(1 << 20), "V256").tolist()}
-                for _ in range(mebibytes)
-            )
+            rows = ({"n": range(256), "body": [bodies.bytes(4096) for _ in range(256)]} for _ in range(mebibytes))
             server.commit_in_turn(("blobs", pa.record_batch(columns)) for columns in rows)
-            written += 4096 * mebibytes
+            written += 256 * mebibytes
             counting.reach([(written,)])
             peaks.append(server.peak_memory())
         assert peaks[1] - peaks[0] < 75 << 20

@@ -111,6 +111,12 @@ type Decoder struct {
 	text     []byte
 }
 
+// Footprint is the scratch memory that grows with the rows and their text.
+func (d *Decoder) Footprint() int64 {
+	words := cap(d.nulls) + cap(d.integers) + cap(d.entries) + 2*cap(d.patches[0].gaps)
+	return int64(cap(d.text) + 8*words + 4*(cap(d.offsets)+cap(d.codes)))
+}
+
 // Decode appends the rows of a whole block to the flat dst, whose type must be the one encoded.
 // Bytes that are not such a block give ErrMalformed and leave dst as it was.
 func (d *Decoder) Decode(dst *vector.Vector, block []byte, rows int) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"freshet/internal/simd"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 )
 
@@ -158,6 +159,22 @@ func (d *Decoder) DecodeCoded(entries *vector.Vector, block []byte, rows int) (v
 		d.fail("bytes are left over")
 	}
 	return vector.Vector{Type: t, Len: rows, Dict: entries, Codes: d.codes}, d.err
+}
+
+// IsListed reports whether a block of text stores each row's value, and has no NULL.
+func IsListed(block []byte) bool {
+	return len(block) > 1 && block[0] == noNulls && block[1] != codedText
+}
+
+// DecodeListed returns such a block of one or more rows without copying it. That is valid until
+// the next call, and while block is.
+func (d *Decoder) DecodeListed(t types.Type, block []byte, rows int) (vector.Vector, error) {
+	d.reader = reader{rest: block[2:]}
+	listed := d.readListedText(block[1], rows, math.MaxInt32)
+	if listed.Type = t; len(d.rest) > 0 {
+		d.fail("bytes are left over")
+	}
+	return listed, d.err
 }
 
 const tooMuchText = "its text does not fit in a column of 2 GiB"

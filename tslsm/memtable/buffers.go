@@ -40,7 +40,7 @@ var scratches = sync.Pool{New: func() any { return new(vector.Vector) }}
 func reorder(col *vector.Vector, order []uint32) {
 	scratch := scratches.Get().(*vector.Vector)
 	defer scratches.Put(scratch)
-	scratch.Reset(col.Type)
+	scratch.Reuse(col.Type)
 	scratch.AppendRange(col, 0, col.Len)
 	col.Reset(col.Type)
 	col.AppendRows(scratch, order)

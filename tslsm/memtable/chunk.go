@@ -65,7 +65,7 @@ func (c *Chunk) take(rows part.Rows, order []uint32) {
 func describe(rows part.Rows) (c *Chunk, order []uint32) {
 	seqs := rows.Seqs()
 	c = &Chunk{shape: rows.Shape, columns: make([]func() *vector.Vector, len(rows.Cols))}
-	c.info = part.Info{Rows: len(seqs), MinSeq: uint64(seqs[0]), MaxSeq: uint64(seqs[len(seqs)-1]), Whole: true}
+	c.info = part.Info{Rows: len(seqs), Bytes: rows.Size(), MinSeq: uint64(seqs[0]), MaxSeq: uint64(seqs[len(seqs)-1]), Whole: true}
 	lowest, highest := simd.MinMax(rows.Times())
 	c.info.Times = scan.TimeRange{Min: lowest, Max: highest}
 	if rows.Shape.Keyed() {
@@ -98,5 +98,7 @@ func (c *Chunk) Footprint() int64 { return c.bytes }
 type wholeColumn vector.Vector
 
 func (c *wholeColumn) Window(uint32) (*vector.Vector, error) { return (*vector.Vector)(c), nil }
+
+func (*wholeColumn) Footprint() int64 { return 0 }
 
 func (*wholeColumn) Close() {}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"freshet/internal/scan"
+	"freshet/internal/vector"
 	"freshet/tslsm/part"
 )
 
@@ -13,8 +14,17 @@ type Limits struct {
 	Bytes int64
 }
 
-// AppendStep bounds how far the tail can pass Limits.Bytes, in rows.
-const AppendStep = 16 << 10
+// Rows are appended in steps, which bound how far the tail can pass Limits.Bytes.
+const (
+	stepRows  = 16 << 10
+	stepBytes = 2 * vector.BatchBytes
+)
+
+// Step returns the end of those of the rows [lo, hi) that may be appended at once to so many others.
+func (l Limits) Step(cols []*vector.Vector, lo, hi, others int) int {
+	end, _ := vector.Fit(cols, lo, min(hi, lo+stepRows, lo+max(1, l.Rows-others)), stepBytes)
+	return end
+}
 
 // Memtable is one tree's segments, oldest first. The zero value is empty.
 type Memtable struct {
@@ -37,7 +47,7 @@ func (m *Memtable) Append(rows part.Rows, limits Limits) (closed bool) {
 		if m.tail == nil {
 			m.openTail(rows.Shape)
 		}
-		hi := min(end, lo+AppendStep, lo+max(1, limits.Rows-m.tail.Len()))
+		hi := limits.Step(rows.Cols, lo, end, m.tail.Len())
 		m.tail.append(rows, lo, hi)
 		lo = hi
 		if m.tail.Len() >= limits.Rows || m.tail.rows.Size() >= limits.Bytes {

@@ -12,6 +12,7 @@ import (
 
 	"freshet/internal/scan"
 	"freshet/internal/simd"
+	"freshet/internal/vector"
 	"freshet/tslsm/part"
 )
 
@@ -41,7 +42,8 @@ type Segment struct {
 
 func (s *Segment) append(rows part.Rows, lo, hi int) {
 	earliest, latest := simd.MinMax(rows.Times()[lo:hi])
-	s.estimate = s.estimate.Plus(scan.Estimate{Rows: int64(hi - lo), Times: scan.TimeRange{Min: earliest, Max: latest}})
+	bytes := int64(vector.FlatBytes(rows.Cols, lo, hi))
+	s.estimate = s.estimate.Plus(scan.Estimate{Rows: int64(hi - lo), Bytes: bytes, Times: scan.TimeRange{Min: earliest, Max: latest}})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rows.Append(rows.Cols, lo, hi)

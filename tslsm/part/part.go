@@ -13,12 +13,6 @@ import (
 	"freshet/proto/catalogpb"
 )
 
-// BlockRows is the number of rows in every block of a part but its last.
-const BlockRows = 1024
-
-// Blocks is the number of blocks that some rows fill.
-func Blocks(rows int) int { return (rows + BlockRows - 1) / BlockRows }
-
 // Part is a sorted run of at least one row.
 type Part interface {
 	Info() *Info
@@ -30,21 +24,29 @@ type Part interface {
 // Info is what is known of a part without reading it.
 type Info struct {
 	Rows int
+	// Bytes is the size of the rows once they are decoded.
+	Bytes int64
 	// Times ends at scan.NullTime if a row's time is NULL, which is stored as that value.
 	Times          scan.TimeRange
 	MinSeq, MaxSeq uint64
 	// Whole says that a column's one window is all its rows. Otherwise each block is a window.
 	Whole bool
+	// Starts has each block's first row and then Rows. It is nil if all but the last have BlockRows.
+	Starts []uint32
 }
 
 // Estimate returns the part's size.
-func (i *Info) Estimate() scan.Estimate { return scan.Estimate{Rows: int64(i.Rows), Times: i.Times} }
+func (i *Info) Estimate() scan.Estimate {
+	return scan.Estimate{Rows: int64(i.Rows), Bytes: i.Bytes, Times: i.Times}
+}
 
 // Column reads one column of a part.
 type Column interface {
 	// Window returns the values around a row, valid until the next call. They are flat, except that
 	// text may be a dictionary.
 	Window(row uint32) (*vector.Vector, error)
+	// Footprint is the memory that Close would let go.
+	Footprint() int64
 	// Close lets others reuse its buffers.
 	Close()
 }

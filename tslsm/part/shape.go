@@ -139,7 +139,7 @@ func (r Rows) Reserve(rows int) {
 // Reset empties the rows and keeps their buffers.
 func (r Rows) Reset() {
 	for _, col := range r.Cols {
-		col.Reset(col.Type)
+		col.Reuse(col.Type)
 	}
 }
 
@@ -155,7 +155,9 @@ func (r Rows) Number(first uint64) {
 // Size is the bytes of the values.
 func (r Rows) Size() (bytes int64) {
 	for _, col := range r.Cols {
-		bytes += int64(len(col.Data) + 4*len(col.Offsets))
+		if bytes += int64(len(col.Data)); len(col.Offsets) > 0 {
+			bytes += int64(4*len(col.Offsets)) - int64(col.Offsets[0])
+		}
 	}
 	return bytes
 }

@@ -12,6 +12,8 @@ import (
 // File is what the policy knows of an SSTable.
 type File struct {
 	Rows int64
+	// Bytes is the size of its rows. Reading them takes ReadBytes of memory, and writing them IndexBytes.
+	Bytes, ReadBytes, IndexBytes int64
 	// Times is the same for every file of the key layout, which has no partitions.
 	Times scan.TimeRange
 	Late  bool
@@ -20,6 +22,12 @@ type File struct {
 	// Stale says that its columns are no longer the table's.
 	Stale bool
 }
+
+// rowBytes is the size up to which a row counts as one.
+const rowBytes = 128
+
+// size is the file's rows, or the narrow ones that would be as much work.
+func (f File) size() int64 { return max(f.Rows, f.Bytes/rowBytes) }
 
 // Job rewrites some files, named by their places in the list that the policy was given.
 type Job struct {
@@ -47,8 +55,8 @@ func (p Policy) Next(files []File) *Job {
 			return joined(files, inputs...)
 		}
 	}
-	if lateRows := rowsOf(files, late); lateRows > 16*p.Sparse && 8*lateRows > rowsOf(files, regular) {
-		return scattered(files, regular, late)
+	if lateSize := total(files, late, File.size); lateSize > 16*p.Sparse && 8*lateSize > total(files, regular, File.size) {
+		return scattered(files, regular, p.mergeable(files, late))
 	}
 	return nil
 }
@@ -57,16 +65,44 @@ func (p Policy) Next(files []File) *Job {
 // outweighs the rest together.
 func (p Policy) peers(files []File, tier []int) (best []int) {
 	for lo := 0; lo < len(tier) && best == nil; lo++ {
-		var rows, weight, heaviest int64
-		for hi := lo; hi < len(tier); hi++ {
+		var rows, index, weight, heaviest int64
+		for hi, end := lo, lo+len(p.mergeable(files, tier[lo:])); hi < end; hi++ {
 			file := files[tier[hi]]
-			rows, weight, heaviest = rows+file.Rows, weight+max(file.Rows, p.Sparse), max(heaviest, file.Rows, p.Sparse)
-			if rows > p.Largest || !file.Late && rows > p.Wide && !p.sameDay(files[tier[lo]].Times.Max, file.Times.Max) {
+			rows, weight, heaviest = rows+file.size(), weight+max(file.size(), p.Sparse), max(heaviest, file.size(), p.Sparse)
+			if index += file.IndexBytes; p.tooLarge(rows, index) || !file.Late && rows > p.Wide && !p.sameDay(files[tier[lo]].Times.Max, file.Times.Max) {
 				break
 			}
 			if hi-lo+1 >= fanIn && 2*heaviest <= weight {
 				best = tier[lo : hi+1]
 			}
+		}
+	}
+	return best
+}
+
+func (p Policy) tooLarge(rows, indexBytes int64) bool {
+	return rows > p.Largest || 4*indexBytes > p.MergeBytes
+}
+
+// mergeable returns as many of the leading files as one job has the memory for.
+func (p Policy) mergeable(files []File, places []int) []int {
+	var bytes int64
+	for n, at := range places {
+		if bytes += files[at].ReadBytes; bytes > p.MergeBytes && n >= fanIn {
+			return places[:n]
+		}
+	}
+	return places
+}
+
+// lightest returns the neighbours to start with, of some files that are to become one. Taking the
+// smallest first rewrites a row a logarithm of times, where taking the first would do so each time.
+func (p Policy) lightest(files []File, places []int) []int {
+	best := p.mergeable(files, places)
+	for lo, end := 1, len(best); end < len(places); lo++ {
+		next := p.mergeable(files, places[lo:])
+		if end = lo + len(next); total(files, next, File.size)*int64(len(best)) < total(files, best, File.size)*int64(len(next)) {
+			best = next
 		}
 	}
 	return best
@@ -81,21 +117,21 @@ func (p Policy) sameDay(a, b int64) bool {
 func (p Policy) Thorough(files []File) *Job {
 	regular, late := arrange(files)
 	if len(late) > 0 {
-		return scattered(files, regular, late)
+		return scattered(files, regular, p.mergeable(files, late))
 	}
 	for lo := 0; lo < len(regular); {
 		first := files[regular[lo]]
-		hi, rows, end := lo+1, first.Rows, first.Times.Max
+		hi, rows, index, end := lo+1, first.size(), first.IndexBytes, first.Times.Max
 		for ; hi < len(regular); hi++ {
 			file := files[regular[hi]]
 			touches := file.Times.Min <= end || p.sameDay(end, file.Times.Max)
-			if rows += file.Rows; rows > p.Largest || rows > p.Wide && !touches {
+			if rows, index = rows+file.size(), index+file.IndexBytes; p.tooLarge(rows, index) || rows > p.Wide && !touches {
 				break
 			}
 			end = max(end, file.Times.Max)
 		}
 		if hi-lo > 1 || first.Garbage > 0 || first.Stale {
-			return joined(files, regular[lo:hi]...)
+			return joined(files, p.lightest(files, regular[lo:hi])...)
 		}
 		lo = hi
 	}
@@ -115,15 +151,16 @@ func arrange(files []File) (regular, late []int) {
 	return regular, late
 }
 
-func rowsOf(files []File, places []int) (rows int64) {
+func total(files []File, places []int, measure func(File) int64) (sum int64) {
 	for _, at := range places {
-		rows += files[at].Rows
+		sum += measure(files[at])
 	}
-	return rows
+	return sum
 }
 
 func joined(files []File, inputs ...int) *Job {
-	return &Job{Inputs: inputs, Outputs: []Partition{{Times: scan.AllTime, Rows: rowsOf(files, inputs), Late: files[inputs[0]].Late}}}
+	rows := total(files, inputs, func(f File) int64 { return f.Rows })
+	return &Job{Inputs: inputs, Outputs: []Partition{{Times: scan.AllTime, Rows: rows, Late: files[inputs[0]].Late}}}
 }
 
 // scattered turns the late files into regular ones, each beside the file whose times it shares,

@@ -9,7 +9,7 @@ import (
 	"freshet/internal/scan"
 )
 
-// Policy holds the sizes, in rows, that the decisions turn on.
+// Policy holds the sizes, in rows, that the decisions turn on. A compaction counts a wide row as several.
 type Policy struct {
 	// Sparse is the size below which a day's rows are stragglers, and all files are alike.
 	Sparse int64
@@ -17,6 +17,9 @@ type Policy struct {
 	Wide int64
 	// Largest is the most that a compaction puts in a file.
 	Largest int64
+	// MergeBytes bounds the ReadBytes of a job's inputs, once it has the fewest that are worth joining.
+	// Their IndexBytes may be a quarter of it.
+	MergeBytes int64
 	// DayTicks is the length of a day in the table's unit of time.
 	DayTicks int64
 }

@@ -48,3 +48,33 @@ func TestFullDaysAndLateFilesAreLeftApart(t *testing.T) {
 	files[8].Rows = 1000
 	require.Equal(t, []int{8}, policy.Next(files).Inputs)
 }
+
+func TestWideRowsAreJoinedWithinMemoryAndALogarithmOfTimes(t *testing.T) {
+	const rowBytes, sealRows, seals = 200 << 10, 80, 200
+	fileOf := func(rows int64) File { return File{Rows: rows, Bytes: rows * rowBytes, ReadBytes: 7 << 20} }
+	p := Default(100)
+	p.MergeBytes = 32 << 20
+	settle := func(files []File, next func([]File) *Job) (_ []File, rewritten int64) {
+		for job := next(files); job != nil; job = next(files) {
+			require.LessOrEqual(t, len(job.Inputs), 4)
+			rewritten += job.Outputs[0].Rows
+			files = slices.Replace(files, job.Inputs[0], job.Inputs[0]+len(job.Inputs), fileOf(job.Outputs[0].Rows))
+		}
+		return files, rewritten
+	}
+	var files []File
+	var rewritten int64
+	for range seals {
+		var rows int64
+		files, rows = settle(append(files, fileOf(sealRows)), p.Next)
+		rewritten += rows
+	}
+	require.Less(t, rewritten, int64(6*seals*sealRows))
+
+	files, rewritten = settle(slices.Repeat([]File{fileOf(sealRows)}, seals), p.Thorough)
+	require.Len(t, files, 1)
+	require.Less(t, rewritten, int64(6*seals*sealRows))
+
+	files, _ = settle(slices.Repeat([]File{fileOf(sealRows)}, 2*seals), p.Thorough)
+	require.Len(t, files, 2, "no file passes 4 GiB")
+}

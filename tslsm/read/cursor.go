@@ -15,9 +15,12 @@ import (
 // cursor is one reader's state in one source.
 type cursor struct {
 	*source
-	scan    *Scan
+	scan    *reader
 	index   *part.Index
 	windows []window
+	long    []longText
+	// holdsLongRow says that a window has grown for a row that is larger than a block.
+	holdsLongRow bool
 
 	// zones has an entry for each filter, and seqZones is set for a masked file.
 	zones    []*sstable.Zones
@@ -36,6 +39,8 @@ type window struct {
 	column     part.Column
 	values     *vector.Vector
 	start, end uint32
+	// bytes is what the scan counts it as.
+	bytes int64
 }
 
 // cursor opens a source if the reader has not yet.
@@ -43,7 +48,7 @@ func (r *reader) cursor(at int) (c *cursor, err error) {
 	if r.cursors[at] != nil {
 		return r.cursors[at], nil
 	}
-	c = &cursor{source: &r.sources[at], scan: r.Scan, windows: make([]window, len(r.slots)), block: -1}
+	c = &cursor{source: &r.sources[at], scan: r, windows: make([]window, len(r.slots)), block: -1}
 	if c.index, err = c.part.Index(); err != nil {
 		return nil, err
 	}
@@ -60,17 +65,16 @@ func (r *reader) cursor(at int) (c *cursor, err error) {
 			}
 		}
 	}
+	if err := c.findLongText(); err != nil {
+		return nil, err
+	}
 	r.cursors[at], r.opened = c, append(r.opened, at)
 	return c, nil
 }
 
 func (r *reader) closeCursors() {
 	for _, at := range r.opened {
-		for _, w := range r.cursors[at].windows {
-			if w.column != nil {
-				w.column.Close()
-			}
-		}
+		r.cursors[at].closeWindows(0)
 		r.cursors[at] = nil
 	}
 	r.opened = r.opened[:0]
@@ -86,6 +90,9 @@ func (c *cursor) at(slot int, row uint32) (*window, error) {
 
 func (c *cursor) move(slot int, row uint32) (_ *window, err error) {
 	w, column := &c.windows[slot], c.scan.slots[slot]
+	if !c.info.Whole {
+		c.scan.makeRoom(c)
+	}
 	if w.column == nil {
 		w.column = c.part.Open(c.scan.ctx, column)
 	}
@@ -98,6 +105,8 @@ func (c *cursor) move(slot int, row uint32) (_ *window, err error) {
 	if w.values, err = w.column.Window(row); err != nil {
 		return nil, err
 	}
+	c.scan.charge(w, w.column.Footprint())
+	c.holdsLongRow = c.holdsLongRow || w.values.Len == 1 && w.bytes > part.BlockBytes
 	w.start = c.windowStart(row)
 	w.end = w.start + uint32(w.values.Len)
 	return w, nil
@@ -107,7 +116,7 @@ func (c *cursor) windowStart(row uint32) uint32 {
 	if c.info.Whole {
 		return 0
 	}
-	return row - row%part.BlockRows
+	return c.info.Start(c.info.BlockOf(row))
 }
 
 // mayPass is false if a block's zone maps show that none of its rows is wanted.
@@ -115,7 +124,7 @@ func (c *cursor) mayPass(block int) bool {
 	if c.seqZones != nil && !c.scan.tree.mayCount(c.seqZone(block)) {
 		return false
 	}
-	rows := min(part.BlockRows, c.info.Rows-block*part.BlockRows)
+	rows := c.info.RowsIn(block)
 	for i, zones := range c.zones {
 		if zones != nil && !mayMatch(c.scan.filters[i].Predicate, zones, block, rows) {
 			return false
@@ -183,9 +192,9 @@ func (c *cursor) seek(lo, hi uint32, p position, least int) (uint32, error) {
 	if lo >= hi {
 		return hi, nil
 	}
-	if first, last := int(lo/part.BlockRows)+1, int((hi-1)/part.BlockRows); !c.info.Whole && first <= last {
+	if first, last := c.info.BlockOf(lo)+1, c.info.BlockOf(hi-1); !c.info.Whole && first <= last {
 		block := gallop(first, last+1, func(block int) bool { return p.compareAt(c.index.Firsts, block) >= least })
-		lo, hi = max(lo, uint32(block-1)*part.BlockRows), min(hi, uint32(block)*part.BlockRows)
+		lo, hi = max(lo, c.info.Start(block-1)), min(hi, c.info.Start(block))
 	}
 	w, err := c.at(seekSlot, lo)
 	if err != nil {

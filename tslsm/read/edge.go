@@ -129,14 +129,17 @@ func (r *reader) outermost(piece span, last bool) (span, error) {
 	for piece.lo < piece.hi {
 		block := piece
 		if last {
-			block.lo = max(piece.lo, (piece.hi-1)&^(part.BlockRows-1))
+			block.lo = max(piece.lo, piece.info.Start(piece.info.BlockOf(piece.hi-1)))
 			piece.hi = block.lo
 		} else {
-			block.hi = min(piece.hi, piece.lo|(part.BlockRows-1)+1)
+			block.hi = min(piece.hi, piece.info.Start(piece.info.BlockOf(piece.lo)+1))
 			piece.lo = block.hi
 		}
 		if piece.masked || len(r.filters) > 0 {
-			r.pick([]span{block})
+			// A lone pick is not copied, so it may be taken whole however large it is.
+			if _, err := r.pick([]span{block}, batchSize{part.BlockRows, math.MaxInt}); err != nil {
+				return span{}, err
+			}
 			sel, err := r.passing()
 			if err != nil {
 				return span{}, err

@@ -26,8 +26,9 @@ func AsWritten(tree Tree, written []part.Rows, request scan.Request) scan.Scan {
 	var sel []uint32
 	for _, all := range written {
 		f.blocks += int64(part.Blocks(all.Len()))
-		for lo := 0; lo < all.Len(); lo += vector.BatchRows {
-			rows := all.Slice(lo, min(lo+vector.BatchRows, all.Len()))
+		for lo, hi := 0, 0; lo < all.Len(); lo = hi {
+			hi, _ = vector.Fit(all.Cols, lo, min(lo+vector.BatchRows, all.Len()), vector.BatchBytes)
+			rows := all.Slice(lo, hi)
 			seqs := vector.Cast[uint64](rows.Seqs())
 			sel = vector.Iota(sel, 0, len(seqs))
 			covers := func(cut scan.Cut) bool { return seqs[0] <= cut.Seq }
@@ -49,7 +50,7 @@ func AsWritten(tree Tree, written []part.Rows, request scan.Request) scan.Scan {
 
 // add joins the selected rows to the last batch, if that has room.
 func (f *fresh) add(rows part.Rows, sel, columns []uint32) {
-	if n := len(f.batches); n == 0 || f.batches[n-1].Len+len(sel) > vector.BatchRows {
+	if n := len(f.batches); n == 0 || f.batches[n-1].Len+len(sel) > vector.BatchRows || (part.Rows{Cols: f.batches[n-1].Cols}).Size() >= vector.BatchBytes/2 {
 		f.batches = append(f.batches, &scan.Batch{Batch: vector.Batch{Cols: make([]*vector.Vector, len(columns))}})
 	}
 	batch := f.batches[len(f.batches)-1]

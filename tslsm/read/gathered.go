@@ -19,7 +19,7 @@ type gathered struct {
 }
 
 func (g *gathered) reset(t types.Type) {
-	g.values.Reset(t)
+	g.values.Reuse(t)
 	g.codes = g.codes[:0]
 }
 

@@ -44,7 +44,7 @@ func (s *Scan) cutExtents() error {
 		}
 		step := uint32(min(morselRows/share, float64(e.hi-e.lo)))
 		for e.lo < e.hi {
-			hi := min(e.hi, (e.lo+step+part.BlockRows-1)&^(part.BlockRows-1))
+			hi := min(e.hi, src.info.Start(src.info.BlockOf(min(e.hi, e.lo+step)-1)+1))
 			if src.summarized {
 				hi = min(e.hi, index.Series.Ends[index.Series.EntryOf(hi-1)])
 			}
@@ -85,7 +85,7 @@ func (s *Scan) share(src *source, directory *part.Directory) float64 {
 	share := length(src.times) / length(src.info.Times)
 	// A series costs a block's decoding, however few of its rows are wanted.
 	if !src.info.Whole {
-		share += float64(len(directory.IDs)) * part.BlockRows / float64(src.info.Rows)
+		share += float64(len(directory.IDs)) / float64(src.info.Blocks())
 	}
 	share = min(share, 1)
 	if s.selected != nil {

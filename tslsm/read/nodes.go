@@ -47,8 +47,8 @@ func (r *reader) queueNodes(piece span) error {
 		if width > 0 && part.Bucket(nodes.First[n]-origin, width) != part.Bucket(nodes.Last[n]-origin, width) {
 			return false
 		}
-		at, _ := slices.BinarySearch(doubtful, nodes.Start[n]/part.BlockRows)
-		return at == len(doubtful) || doubtful[at]*part.BlockRows >= nodes.Start[n]+nodes.Rows[n]
+		at, _ := slices.BinarySearch(doubtful, piece.info.BlockOf(nodes.Start[n]))
+		return at == len(doubtful) || piece.info.Start(doubtful[at]) >= nodes.Start[n]+nodes.Rows[n]
 	}
 	nodes.Cover(piece.lo, piece.hi, usable,
 		func(n int) {
@@ -59,9 +59,9 @@ func (r *reader) queueNodes(piece span) error {
 }
 
 // doubtfulBlocks lists the blocks of a span that may hold a row that does not count.
-func (s span) doubtfulBlocks() (blocks []uint32) {
-	for block := s.lo / part.BlockRows; s.masked && block*part.BlockRows < s.hi; block++ {
-		if !s.scan.tree.allCount(s.seqZone(int(block))) {
+func (s span) doubtfulBlocks() (blocks []int) {
+	for block := s.info.BlockOf(s.lo); s.masked && s.info.Start(block) < s.hi; block++ {
+		if !s.scan.tree.allCount(s.seqZone(block)) {
 			blocks = append(blocks, block)
 		}
 	}
@@ -88,7 +88,7 @@ func (r *reader) nodeBatch() (*scan.Batch, error) {
 	b.numbers, b.codes, b.firsts, out.NodeRows, out.Runs = b.numbers[:0], b.codes[:0], b.firsts[:0], out.NodeRows[:0], out.Runs[:0]
 	rows := int64(0)
 	for _, n := range r.nodes[r.nodesDone:] {
-		if n.file != file || len(b.numbers) == vector.BatchRows {
+		if n.file != file || len(b.numbers) == r.batchSize.rows {
 			break
 		}
 		b.numbers, b.codes, b.firsts = append(b.numbers, n.number), append(b.codes, n.series), append(b.firsts, n.first)

@@ -6,7 +6,6 @@ import (
 
 	"freshet/internal/scan"
 	"freshet/internal/vector"
-	"freshet/tslsm/part"
 )
 
 // reader implements scan.Reader.
@@ -15,6 +14,8 @@ type reader struct {
 	// cursors has an entry per source, nil until it is among opened.
 	cursors []*cursor
 	opened  []int
+	// lastMoved is the one that last decoded a block.
+	lastMoved *cursor
 
 	// What the open morsel has still to give: nodes, then the queue, then the merger's spans.
 	err       error
@@ -96,7 +97,10 @@ func (r *reader) Next() (*scan.Batch, error) {
 				break
 			}
 		}
-		r.queueDone += r.pick(r.queue[r.queueDone:])
+		used, err := r.pick(r.queue[r.queueDone:], r.batchSize)
+		if r.queueDone += used; err != nil {
+			return nil, err
+		}
 		sel, err := r.passing()
 		if err != nil {
 			return nil, err
@@ -110,35 +114,48 @@ func (r *reader) Next() (*scan.Batch, error) {
 
 // pick takes a batch's worth of rows from the front of some spans, leaving out the blocks that
 // zone maps rule out. It returns how many spans it used up, and shortens the next.
-func (r *reader) pick(spans []span) (used int) {
+func (r *reader) pick(spans []span, size batchSize) (used int, err error) {
 	r.picks, r.picked, r.runs = r.picks[:0], 0, r.runs[:0]
 	for i := range r.columns {
 		r.columns[i].loaded = nil
 	}
 	ordered, blocks := r.borders != nil, int64(0)
-	for used < len(spans) && r.picked < vector.BatchRows {
+	for used < len(spans) && r.picked < size.rows {
 		next := spans[used]
-		block := int(next.lo / part.BlockRows)
+		block := next.info.BlockOf(next.lo)
 		if next.info.Whole {
-			next.hi = min(next.hi, next.lo+uint32(vector.BatchRows-r.picked))
-			blocks += int64((next.hi-1)/part.BlockRows) - int64(block)
+			next.hi = min(next.hi, next.lo+uint32(size.rows-r.picked))
 		} else {
-			next.hi = min(next.hi, uint32(block+1)*part.BlockRows)
+			next.hi = min(next.hi, next.info.Start(block+1))
+		}
+		if block != next.block {
+			if next.block, next.wanted = block, next.mayPass(block); next.wanted {
+				blocks++
+			}
+		}
+		if next.wanted && len(next.long) > 0 {
+			end, bytes, err := next.fit(size.text)
+			if err != nil {
+				return 0, err
+			}
+			if r.picked > 0 && (end < next.hi || bytes > size.text) {
+				break
+			}
+			next.hi, size.text = end, size.text-bytes
 		}
 		if spans[used].lo = next.hi; next.hi == spans[used].hi {
 			used++
 		}
-		if block != next.block {
-			if next.wanted = next.mayPass(block); next.wanted {
-				blocks++
-			}
+		if next.info.Whole {
+			next.block = next.info.BlockOf(next.hi - 1)
+			blocks += int64(next.block - block)
 		}
-		if next.block = int((next.hi - 1) / part.BlockRows); next.wanted {
+		if next.wanted {
 			r.addPick(next, ordered)
 		}
 	}
 	r.blocksRead.Add(blocks)
-	return used
+	return used, nil
 }
 
 func (r *reader) addPick(next span, ordered bool) {

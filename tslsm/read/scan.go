@@ -3,7 +3,8 @@
 // Reading has two halves. The first turns a morsel into spans of rows, from the parts' indexes:
 // as they lie (pieces.go), merged into order (merge.go), one per series (edge.go), or replaced by
 // summary nodes (nodes.go). The second is the same for all of them: it drops the rows that the
-// snapshot or a filter hides, then copies out the columns of the rest (reader.go, columns.go).
+// snapshot or a filter hides, then copies out the columns of the rest (reader.go, columns.go),
+// within bounds on their bytes (size.go).
 package read
 
 import (
@@ -11,6 +12,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
@@ -44,6 +46,9 @@ type Tree struct {
 	Times *scan.TimeRange
 	// Points, unless nil, narrows an AnyOrder scan.
 	Points *Points
+	// MergeBytes is about the memory that a scan may take to put rows in order. With more parts than
+	// that holds a block of, it decodes blocks again.
+	MergeBytes int64
 	// Release, unless nil, is called once the parts are no longer read.
 	Release func()
 }
@@ -77,6 +82,11 @@ type Scan struct {
 	// borders is the first series of each morsel of a SeriesOrder scan, and then the end.
 	borders func() []uint32
 
+	batchSize batchSize
+	// windowBytes is what the windows of all readers take.
+	windowBytes    atomic.Int64
+	maxWindowBytes int64
+
 	mu      sync.Mutex
 	readers []*reader
 }
@@ -89,7 +99,7 @@ func Open(ctx context.Context, tree Tree, request scan.Request) (scan.Scan, erro
 		kept.Release = nil
 		return InWriteOrder(ctx, func() (Tree, error) { return kept, nil }, tree.release, request)
 	}
-	s := &Scan{ctx: ctx, tree: tree, request: request}
+	s := &Scan{ctx: ctx, tree: tree, request: request, maxWindowBytes: leastWindowBytes}
 	if err := s.resolve(); err != nil {
 		s.Close()
 		return nil, err
@@ -109,9 +119,10 @@ func (s *Scan) resolve() (err error) {
 	if err := s.sortFilters(); err != nil {
 		return err
 	}
+	s.sizeBatches()
 	s.chooseSources()
 	if s.request.Order == scan.SeriesOrder {
-		s.borders = sync.OnceValue(s.seriesBorders)
+		s.borders, s.maxWindowBytes = sync.OnceValue(s.seriesBorders), max(leastWindowBytes, s.tree.MergeBytes)
 		return nil
 	}
 	return s.cutExtents()
@@ -156,7 +167,7 @@ func (s *Scan) refer(id uint32) (columnRef, error) {
 func (s *Scan) chooseSources() {
 	s.sources = make([]source, 0, len(s.tree.Parts))
 	for _, p := range s.tree.Parts {
-		s.blocks += int64(part.Blocks(p.Info().Rows))
+		s.blocks += int64(p.Info().Blocks())
 		if source, ok := s.admit(p); ok {
 			s.sources = append(s.sources, source)
 			s.nullTimes = s.nullTimes || source.info.Times.Max == scan.NullTime

@@ -14,10 +14,10 @@ import (
 	"freshet/tslsm/series"
 )
 
-// A WriteOrder scan holds no more rows at once than these allow, or else one batch of them.
+// A WriteOrder scan holds no more rows at once than these and its tree's MergeBytes allow, or else one.
 const (
-	windowRows  = 256 << 10
-	windowBytes = 64 << 20
+	windowRows = 256 << 10
+	mostHeld   = 64 << 20
 )
 
 var errWindowFull = errors.New("the window's rows are too large")
@@ -36,6 +36,8 @@ type writeOrder struct {
 
 	// span is how many numbers the next window takes. It follows the size of the rows.
 	span uint64
+	// room is the bytes that it may hold.
+	room int64
 	// reached is the end of the window whose rows are in held; order is those still to return.
 	reached uint64
 	held    []*vector.Vector
@@ -56,6 +58,7 @@ func InWriteOrder(ctx context.Context, acquire func() (Tree, error), done func()
 	}
 	defer tree.release()
 	w := &writeOrder{ctx: ctx, acquire: acquire, done: done, tags: tree.Tags, after: tree.After, through: tree.Through, span: windowRows}
+	w.room = min(mostHeld, tree.MergeBytes/2)
 	w.columns, w.inner.Filters = request.Columns, request.Filters
 	for _, id := range request.Columns {
 		if tree.Shape.Table.IsSeries(id) {
@@ -88,11 +91,11 @@ func (w *writeOrder) Next() (*scan.Batch, error) {
 			return nil, err
 		}
 	}
-	rows := w.order[:min(len(w.order), vector.BatchRows)]
+	rows := vector.FitRows(w.held, w.order[:min(len(w.order), vector.BatchRows)], vector.BatchBytes)
 	w.order, w.out.Len = w.order[len(rows):], len(rows)
 	for i, id := range w.columns {
 		values := &w.buffers[i]
-		values.Reset(w.held[i].Type)
+		values.Reuse(w.held[i].Type)
 		values.AppendRows(w.held[i], rows)
 		if id != w.inner.Columns[i] {
 			view := tagged(w.Tags(id), vector.Values[uint32](values))
@@ -124,10 +127,10 @@ func (w *writeOrder) readWindow() error {
 	}
 	defer s.Close()
 	for _, col := range w.held {
-		col.Reset(col.Type)
+		col.Reuse(col.Type)
 	}
 	err = scan.Each(s, func(batch *scan.Batch) error {
-		if w.held = AppendBatch(w.held, batch); w.heldBytes() > windowBytes && w.span > vector.BatchRows {
+		if w.held = AppendBatch(w.held, batch); w.heldBytes() > w.room && w.held[0].Len > 1 {
 			return errWindowFull
 		}
 		return nil
@@ -135,13 +138,13 @@ func (w *writeOrder) readWindow() error {
 	w.counters.Read += s.Counters().Read
 	if errors.Is(err, errWindowFull) {
 		// Next reads from the same place again, with half as many numbers as there were rows.
-		w.span = max(uint64(w.held[0].Len)/2, vector.BatchRows)
+		w.span = uint64(w.held[0].Len) / 2
 		return nil
 	}
 	if w.reached = window.Through; err != nil || w.held == nil {
 		return err
 	}
-	if w.heldBytes() < windowBytes/4 {
+	if w.heldBytes() < w.room/4 {
 		w.span = min(2*w.span, windowRows)
 	}
 	seqs := w.held[len(w.columns):]

@@ -39,12 +39,17 @@ type blockReader struct {
 	raw               []byte
 	first, end, ahead int
 	decoder           encoding.Decoder
-	// A window is values, or else coded, which is a dictionary over entries.
-	values, coded, entries vector.Vector
+	// A window is values, or else view, which is text where it was read or a dictionary over entries.
+	values, view, entries vector.Vector
+	// decoded is the bytes of the last window.
+	decoded int
 }
 
 func (c *blockReader) Window(row uint32) (*vector.Vector, error) {
-	block := int(row / part.BlockRows)
+	block := c.file.info.BlockOf(row)
+	if held := int(c.Footprint()); held > pooledBytes && vector.Oversized(held, len(c.raw)+c.decoded) {
+		*c = blockReader{file: c.file, id: c.id, offsets: c.offsets, sizes: c.sizes, values: vector.Vector{Type: c.values.Type}}
+	}
 	if block < c.first || block >= c.end {
 		if err := c.fetch(block); err != nil {
 			return nil, err
@@ -52,26 +57,36 @@ func (c *blockReader) Window(row uint32) (*vector.Vector, error) {
 	}
 	c.values.Reset(c.values.Type)
 	data, err := checked(c.raw[c.offsets[block]-c.offsets[c.first]:][:c.sizes[block]])
-	values, rows := &c.values, min(part.BlockRows, c.file.info.Rows-block*part.BlockRows)
+	values, rows := &c.values, c.file.info.RowsIn(block)
 	switch {
 	case err != nil:
 	case values.Type.Kind == types.KindText && encoding.IsCoded(data):
-		values, c.entries.Type = &c.coded, values.Type
-		c.coded, err = c.decoder.DecodeCoded(&c.entries, data, rows)
+		values, c.entries.Type = &c.view, values.Type
+		c.view, err = c.decoder.DecodeCoded(&c.entries, data, rows)
+	case values.Type.Width() == 0 && encoding.IsListed(data):
+		values = &c.view
+		c.view, err = c.decoder.DecodeListed(c.values.Type, data, rows)
 	default:
 		err = c.decoder.Decode(values, data, rows)
 	}
 	if err != nil {
 		return nil, c.file.damage(c.offsets[block], err)
 	}
-	if c.id == catalogpb.SeqColumn {
+	stored, _ := values.Locate(0)
+	if c.decoded = len(stored.Data); c.id == catalogpb.SeqColumn {
 		c.file.rebase(&c.values)
 	}
 	return values, nil
 }
 
-// readAheadBytes is what the first read fetches at least: about as costly as the call itself.
-const readAheadBytes = 2 << 10
+const (
+	// leastReadBytes is what the first read fetches at least: about as costly as the call itself.
+	leastReadBytes = 2 << 10
+	// mostReadBytes ends a read of several blocks. It is a stripe of 8-byte values.
+	mostReadBytes = 8 * stripeRows
+	// pooledBytes is more than a reader of short values grows to.
+	pooledBytes = 2 * mostReadBytes
+)
 
 func (c *blockReader) fetch(block int) error {
 	if c.offsets == nil {
@@ -86,7 +101,7 @@ func (c *blockReader) fetch(block int) error {
 	}
 	c.ahead = min(max(1, 4*c.ahead), stripeRows/part.BlockRows)
 	end, size := block+1, c.sizes[block]
-	for end < len(c.offsets) && c.offsets[end] == c.offsets[block]+size && (end-block < c.ahead || size < readAheadBytes) {
+	for end < len(c.offsets) && c.offsets[end] == c.offsets[block]+size && (end-block < c.ahead && size < mostReadBytes || size < leastReadBytes) {
 		end, size = end+1, size+c.sizes[end]
 	}
 	c.raw, c.first, c.end = vector.Sized(c.raw, int(size)), 0, 0
@@ -97,9 +112,15 @@ func (c *blockReader) fetch(block int) error {
 	return nil
 }
 
+func (c *blockReader) Footprint() int64 {
+	return int64(cap(c.raw)) + c.values.Footprint() + c.decoder.Footprint()
+}
+
+// Close keeps large buffers out of the pool, where a narrow column would come to hold them.
 func (c *blockReader) Close() {
-	c.file, c.offsets, c.sizes = nil, nil, nil
-	blockReaders.Put(c)
+	if c.file, c.offsets, c.sizes = nil, nil, nil; c.Footprint() <= pooledBytes {
+		blockReaders.Put(c)
+	}
 }
 
 // Lasts returns each series' last row as a part of its own, whose rows are numbered as the
@@ -109,7 +130,7 @@ func (f *File) Lasts() part.Part {
 		return nil
 	}
 	info := f.info
-	info.Rows, info.Whole = int(f.footer.Directory.Rows), true
+	info.Rows, info.Whole, info.Starts = int(f.footer.Directory.Rows), true, nil
 	return &lastRows{File: f, info: info}
 }
 
@@ -139,5 +160,7 @@ func (l lastValues) Window(uint32) (*vector.Vector, error) {
 	}
 	return cols[0], nil
 }
+
+func (lastValues) Footprint() int64 { return 0 }
 
 func (lastValues) Close() {}

@@ -1,6 +1,7 @@
 package sstable
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/internal/vfs"
 	"freshet/proto/catalogpb"
@@ -80,7 +82,21 @@ func (f *File) readFooter() (err error) {
 	if _, err = checked(data); err == nil {
 		err = proto.Unmarshal(data[:end-start], f.footer)
 	}
+	shareTypes(f.footer)
 	return f.damage(start, err)
+}
+
+// shareTypes keeps one record of each type. They are most of a wide table's footer.
+func shareTypes(footer *storepb.Footer) {
+	known := map[types.Type]*catalogpb.Type{}
+	for _, column := range footer.Columns {
+		for _, section := range []*storepb.Section{column.Blocks, column.Zones, column.Lengths, column.Fields, column.Lasts} {
+			for i, t := range section.GetTypes() {
+				section.Types[i] = cmp.Or(known[t.Value()], t)
+				known[t.Value()] = section.Types[i]
+			}
+		}
+	}
 }
 
 func (f *File) read(dst []byte, offset int64) error {
@@ -103,7 +119,8 @@ func (f *File) damage(offset int64, cause error) error {
 func (f *File) Rebase(seqBase uint64) {
 	f.seqBase = seqBase
 	f.info = part.Info{
-		Rows: int(f.footer.Rows), Times: scan.TimeRange{Min: f.footer.MinTime, Max: f.footer.MaxTime},
+		Rows: int(f.footer.Rows), Bytes: f.footer.Bytes, Starts: f.footer.BlockStarts,
+		Times:  scan.TimeRange{Min: f.footer.MinTime, Max: f.footer.MaxTime},
 		MinSeq: f.footer.MinSeq + seqBase, MaxSeq: f.footer.MaxSeq + seqBase,
 	}
 	f.Shed()
@@ -124,6 +141,18 @@ func (f *File) SeqBase() uint64 { return f.seqBase }
 // Size is the file's bytes.
 func (f *File) Size() int64 { return f.size }
 
+// ReadBytes is about the memory that reading every column takes: a stripe that is read ahead, and a
+// block as it is decoded. A larger block is one row, which nobody holds on to.
+func (f *File) ReadBytes() int64 {
+	return min(f.size, stripeBytes) + 3*min(f.info.Bytes/int64(f.info.Blocks()), part.BlockBytes)
+}
+
+// IndexBytes is about the memory that a writer takes for the file's blocks: a place and a zone for each.
+func (f *File) IndexBytes() int64 {
+	const perBlock = 36
+	return perBlock * int64(f.info.Blocks()) * int64(len(f.footer.Columns))
+}
+
 // Close ends all reading.
 func (f *File) Close() error { return f.file.Close() }
 
@@ -137,6 +166,9 @@ func (f *File) ColumnIDs() (ids []uint32) {
 	}
 	return ids
 }
+
+// Has reports whether the file stores a column.
+func (f *File) Has(column uint32) bool { return f.column(column) != nil }
 
 func (f *File) column(id uint32) *storepb.StoredColumn {
 	for _, column := range f.footer.Columns {
@@ -247,4 +279,26 @@ func (f *File) Zones(column uint32) (*Zones, error) {
 		return nil, err
 	}
 	return &Zones{Lowest: cols[0], Highest: cols[1], Nulls: vector.Values[int32](cols[2])}, nil
+}
+
+// ShortText is the length that no value passes in a column without Lengths.
+const ShortText = 32
+
+// Lengths measures the text in each block of one column.
+type Lengths struct{ Total, Longest []int32 }
+
+// Bound is no less than the text of any so many rows of a block.
+func (l *Lengths) Bound(block, rows int) int {
+	return min(int(l.Total[block]), rows*int(l.Longest[block]))
+}
+
+// Lengths returns nil for a column that has only short values, or none.
+func (f *File) Lengths(column uint32) (*Lengths, error) {
+	section := f.column(column).GetLengths()
+	if section == nil {
+		return nil, nil
+	}
+	return cached(f, section, func(cols []*vector.Vector) (*Lengths, error) {
+		return &Lengths{vector.Values[int32](cols[0]), vector.Values[int32](cols[1])}, nil
+	})
 }

@@ -2,7 +2,7 @@
 //
 //	file    = magic:8 version:u32 stripe* section* footer footerSize:u32 crc:u32
 //	stripe  = for each column, its blocks of some consecutive rows
-//	block   = encoded values of up to 1,024 rows, crc:u32
+//	block   = encoded values of up to 1,024 rows, and fewer if they are wide, crc:u32
 //	section = for each column, for each 1,024 rows: size:uvarint encoded values; then crc:u32
 //	footer  = storepb.Footer, which locates the sections; its crc covers footerSize too
 //

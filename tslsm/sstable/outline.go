@@ -51,22 +51,25 @@ type lakeColumn struct {
 	isTime bool
 }
 
+// view returns one or more of the rows [lo, hi), from lo on.
+func (c *lakeColumn) view(lo, hi uint32) (vector.Vector, error) {
+	at, _ := slices.BinarySearch(c.ends, lo+1)
+	first := c.starts[at] + int64(lo)
+	if at > 0 {
+		first -= int64(c.ends[at-1])
+	}
+	return c.from.View(first, first+int64(min(hi, c.ends[at])-lo))
+}
+
 // read sets dst to rows [lo, hi), as they are stored.
 func (c *lakeColumn) read(dst *vector.Vector, lo, hi uint32) error {
-	dst.Reset(dst.Type)
-	for at, _ := slices.BinarySearch(c.ends, lo+1); lo < hi; {
-		first := c.starts[at] + int64(lo)
-		if at > 0 {
-			first -= int64(c.ends[at-1])
-		}
-		view, err := c.from.View(first, first+int64(min(hi, c.ends[at])-lo))
+	for dst.Reuse(dst.Type); lo < hi; {
+		view, err := c.view(lo, hi)
 		if err != nil {
 			return err
 		}
 		dst.AppendRange(&view, 0, view.Len)
-		if lo += uint32(view.Len); lo == c.ends[at] {
-			at++
-		}
+		lo += uint32(view.Len)
 	}
 	if c.isTime {
 		for row, null := range dst.Nulls {
@@ -98,8 +101,9 @@ func (c *lakeWindows) Window(row uint32) (_ *vector.Vector, err error) {
 		}
 		c.values.Type = c.column.ValueType()
 	}
-	lo := row - row%part.BlockRows
-	return &c.values, c.source.read(&c.values, lo, min(lo+part.BlockRows, c.file.footer.Rows))
+	info := &c.file.info
+	block := info.BlockOf(row)
+	return &c.values, c.source.read(&c.values, info.Start(block), info.Start(block+1))
 }
 
 func (c *lakeWindows) open() (*lakeColumn, error) {
@@ -115,6 +119,14 @@ func (c *lakeWindows) open() (*lakeColumn, error) {
 		err = sqlerr.Damaged(outline.Name, outline.Size, "it has lost the column %q", c.column.Name)
 	}
 	return &lakeColumn{mapped, from, c.column.Id == outline.TimeColumn}, err
+}
+
+// pageBytes is about a page of short values, which the lake's column holds on to.
+const pageBytes = 64 << 10
+
+// Footprint takes a page of long values to be as large as a block of them.
+func (c *lakeWindows) Footprint() int64 {
+	return c.values.Footprint() + max(c.values.Footprint(), pageBytes)
 }
 
 func (*lakeWindows) Close() {}
@@ -133,8 +145,8 @@ type Outlining struct {
 }
 
 // AddOutline reads every value that an outline stands for, and so proves it readable. It takes the
-// place of Add, and hands each batch to seen.
-func (w *Writer) AddOutline(o Outlining, seen func(part.Rows) error) error {
+// place of Add, and hands the rows' _seq to seen.
+func (w *Writer) AddOutline(o Outlining, seen func(seqs []uint64) error) error {
 	mapped := mapStretches(o.Stretches)
 	w.footer.Outline = &storepb.Outline{
 		Name: o.File.Name, Size: o.File.Size, Through: o.Through, TimeColumn: o.Shape.Table.TimeColumn, Local: o.Local,
@@ -143,22 +155,27 @@ func (w *Writer) AddOutline(o Outlining, seen func(part.Rows) error) error {
 	if w.summary != nil {
 		w.summary.minRows = minOutlineNodeRows
 	}
-	rows, done := part.NewRows(o.Shape), uint32(0)
-	batch := &scan.Batch{Batch: vector.Batch{Cols: rows.Cols}}
-	for rest := slices.Clone(o.Stretches); len(rest) > 0; done += uint32(batch.Len) {
-		rest = nextRuns(batch, rest)
-		for at, col := range rows.Cols {
-			if !o.Shape.Stores(at) {
-				continue
+	rows, total := part.NewRows(o.Shape), mapped.ends[len(mapped.ends)-1]
+	batch, rest := &scan.Batch{Batch: vector.Batch{Cols: rows.Cols}}, slices.Clone(o.Stretches)
+	for lo, hi := uint32(0), uint32(0); lo < total; lo = hi {
+		// A batch ends with the first page that does, so that no value is copied before Add has measured it.
+		hi = min(total, lo+vector.BatchRows)
+		for at := part.TimeAt + 1; at < len(rows.Cols); at++ {
+			view, err := (&lakeColumn{mapped, o.Sources[at], false}).view(lo, hi)
+			if err != nil {
+				return err
 			}
-			source := lakeColumn{mapped, o.Sources[at], at == part.TimeAt}
-			if err := source.read(col, done, done+uint32(batch.Len)); err != nil {
+			*rows.Cols[at], hi = view, lo+uint32(view.Len)
+		}
+		for _, at := range []int{part.SeqAt, part.TimeAt} {
+			if err := (&lakeColumn{mapped, o.Sources[at], at == part.TimeAt}).read(rows.Cols[at], lo, hi); err != nil {
 				return err
 			}
 		}
-		if err := seen(rows); err != nil {
+		if err := seen(vector.Cast[uint64](rows.Seqs())); err != nil {
 			return err
 		}
+		rest = nextRuns(batch, rest, int(hi-lo))
 		if err := w.Add(batch); err != nil {
 			return err
 		}
@@ -168,10 +185,10 @@ func (w *Writer) AddOutline(o Outlining, seen func(part.Rows) error) error {
 
 // nextRuns gives a batch the length and the runs of the first rows of some stretches, and returns
 // what is left of those.
-func nextRuns(batch *scan.Batch, rest []Stretch) []Stretch {
+func nextRuns(batch *scan.Batch, rest []Stretch, rows int) []Stretch {
 	batch.Len, batch.Runs = 0, batch.Runs[:0]
-	for len(rest) > 0 && batch.Len < vector.BatchRows {
-		n := min(int(rest[0].Hi-rest[0].Lo), vector.BatchRows-batch.Len)
+	for batch.Len < rows {
+		n := min(int(rest[0].Hi-rest[0].Lo), rows-batch.Len)
 		batch.Len += n
 		batch.Runs = append(batch.Runs, scan.Run{Series: rest[0].Series, End: uint32(batch.Len)})
 		if rest[0].Lo += int64(n); rest[0].Lo == rest[0].Hi {

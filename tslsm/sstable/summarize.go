@@ -16,6 +16,9 @@ var levelSeconds = [...]int64{60, 3600, 86400, 32 * 86400}
 // minNodeRows keeps nodes from weighing more than the reading that they save.
 const minNodeRows = 256
 
+// A node holds whole values, so a column with a longer one is not summarized.
+const maxNodeText = 1 << 10
+
 // summaryBuilder builds the time-partitioning tree, reading each row once. It summarizes atoms:
 // stretches of rows that no node's border will cross. Each node is then a merge of atoms.
 type summaryBuilder struct {
@@ -43,20 +46,17 @@ func newSummaryBuilder(shape *part.Shape, summarizer scan.Summarizer) *summaryBu
 	for level, seconds := range levelSeconds {
 		b.widths[level] = seconds * shape.Columns[part.TimeAt].ValueType().TicksPerSecond()
 	}
-	b.fields = b.newFields()
+	b.fields = make([][]*vector.Vector, len(shape.Columns))
+	for at := range b.fields {
+		if shape.Stores(at) {
+			b.fields[at] = b.newFields(at)
+		}
+	}
 	return b
 }
 
-func (b *summaryBuilder) newFields() [][]*vector.Vector {
-	fields := make([][]*vector.Vector, len(b.shape.Columns))
-	for at, column := range b.shape.Columns {
-		if b.shape.Stores(at) {
-			for _, t := range b.summarizer.Fields(column) {
-				fields[at] = append(fields[at], vector.New(t))
-			}
-		}
-	}
-	return fields
+func (b *summaryBuilder) newFields(at int) []*vector.Vector {
+	return vector.NewBatch(b.summarizer.Fields(b.shape.Columns[at])).Cols
 }
 
 func (b *summaryBuilder) add(stripe part.Rows, runs []scan.Run, base uint32) error {
@@ -147,17 +147,16 @@ func (b *summaryBuilder) group(level int, widest []uint32) (spans []scan.Span) {
 	return spans
 }
 
-// writeNodes writes where the nodes lie, and returns each column's fields for them.
-func (w *Writer) writeNodes() ([][]*vector.Vector, error) {
+// writeNodes writes where the nodes lie, and returns the atoms of each.
+func (w *Writer) writeNodes() (spans []scan.Span) {
 	b := w.summary
-	var spans []scan.Span
 	levelNodes, widest := make([]uint32, len(b.widths)), make([]uint32, len(b.atoms))
 	for level := range b.widths {
 		nodes := b.group(level, widest)
 		spans, levelNodes[level] = append(spans, nodes...), uint32(len(nodes))
 	}
 	if len(spans) == 0 {
-		return make([][]*vector.Vector, len(b.fields)), nil
+		return nil
 	}
 	var nodes Nodes
 	for _, span := range spans {
@@ -167,13 +166,12 @@ func (w *Writer) writeNodes() ([][]*vector.Vector, error) {
 	}
 	w.footer.Nodes = w.section(int32s(nodes.Start), int32s(nodes.Rows), int64s(nodes.First), int64s(nodes.Last))
 	w.footer.LevelNodes, w.footer.SummaryVersion = levelNodes, b.summarizer.Version()
-	fields := b.newFields()
-	for at := range fields {
-		if len(fields[at]) > 0 {
-			if err := b.summarizer.Merge(b.shape.Columns[at], fields[at], b.fields[at], spans); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return fields, nil
+	return spans
+}
+
+// merge returns a column's fields for the nodes, and lets go of those for the atoms.
+func (b *summaryBuilder) merge(at int, nodes []scan.Span) ([]*vector.Vector, error) {
+	fields, atoms := b.newFields(at), b.fields[at]
+	b.fields[at] = nil
+	return fields, b.summarizer.Merge(b.shape.Columns[at], fields, atoms, nodes)
 }

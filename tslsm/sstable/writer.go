@@ -6,10 +6,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"freshet/internal/compare"
 	"freshet/internal/scan"
 	"freshet/internal/simd"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/internal/vfs"
 	"freshet/proto/storepb"
@@ -18,59 +16,60 @@ import (
 )
 
 const (
+	// A stripe ends with the block that takes it to either size.
 	stripeRows  = 32 * part.BlockRows
-	stripeBytes = 16 << 20
-	// A longer value is kept out of the zone map, and its block is then never skipped.
-	maxZoneBytes = 128
-	// A file keeps a copy of each series' last row if that adds no more than one row in this many.
-	rowsPerLast = 128
+	stripeBytes = 4 * part.BlockBytes
 )
+
+// Options say how to write an SSTable.
+type Options struct {
+	// Summarizer, unless nil, gives it summary nodes.
+	Summarizer scan.Summarizer
+	// MaxRows is about the most rows that it will have.
+	MaxRows int
+	// BlockBytes is part.BlockBytes or less.
+	BlockBytes int
+}
 
 // Writer builds one SSTable from rows that come in order.
 type Writer struct {
-	file    vfs.File
-	shape   *part.Shape
-	encoder encoding.Encoder
+	file       vfs.File
+	shape      *part.Shape
+	blockBytes int
+	encoder    encoding.Encoder
 	// pending is the bytes that follow those already written.
 	pending []byte
 	written int64
 
-	stripe  part.Rows
-	runs    []scan.Run
+	stripe part.Rows
+	runs   []scan.Run
+	// borders has the first row of each of the stripe's blocks. The last is open, and has openBytes.
+	borders   []int
+	openBytes int
+
 	footer  *storepb.Footer
 	index   part.Index
-	columns []columnWriter
+	columns []columnIndex
 	summary *summaryBuilder
-	// lastRows lists the rows of the stripe that end a series.
-	lastRows []uint32
+	lasts   *lastsBuilder
 }
 
-type columnWriter struct {
-	offsets, sizes  []int64
-	lowest, highest *vector.Vector
-	nulls           []int32
-	// lasts has a value for each series that has ended, and latest the newest row's.
-	lasts, latest *vector.Vector
-}
-
-// NewWriter starts an SSTable of about maxRows rows or fewer in an empty file. With a nil
-// summarizer it has no summary nodes.
-func NewWriter(file vfs.File, shape *part.Shape, summarizer scan.Summarizer, maxRows int) *Writer {
-	w := &Writer{file: file, shape: shape, stripe: part.NewRows(shape), columns: make([]columnWriter, len(shape.Columns))}
+// NewWriter starts an SSTable in an empty file.
+func NewWriter(file vfs.File, shape *part.Shape, options Options) *Writer {
+	w := &Writer{file: file, shape: shape, blockBytes: options.BlockBytes, stripe: part.NewRows(shape), borders: []int{0}}
 	w.pending = binary.LittleEndian.AppendUint32([]byte(magic), version)
-	w.footer = &storepb.Footer{MinTime: math.MaxInt64, MaxTime: math.MinInt64, MinSeq: math.MaxInt64}
-	for at, column := range shape.Columns {
-		t := column.ValueType()
-		w.columns[at] = columnWriter{lowest: vector.New(t), highest: vector.New(t), lasts: vector.New(t), latest: vector.New(t)}
+	w.footer = &storepb.Footer{MinTime: math.MaxInt64, MaxTime: math.MinInt64, MinSeq: math.MaxInt64, BlockStarts: []uint32{0}}
+	for _, column := range shape.Columns {
+		w.columns = append(w.columns, columnIndex{lowest: vector.New(column.ValueType()), highest: vector.New(column.ValueType())})
 	}
 	w.index.Firsts = vector.New(shape.Columns[shape.SortAt()].ValueType())
 	if shape.Keyed() {
-		w.index.Keys = part.NewBloom(maxRows)
+		w.index.Keys = part.NewBloom(options.MaxRows)
 		return w
 	}
-	w.index.Series = new(part.Directory)
-	if summarizer != nil {
-		w.summary = newSummaryBuilder(shape, summarizer)
+	w.index.Series, w.lasts = new(part.Directory), newLastsBuilder(shape)
+	if options.Summarizer != nil {
+		w.summary = newSummaryBuilder(shape, options.Summarizer)
 	}
 	return w
 }
@@ -85,31 +84,50 @@ func (w *Writer) offset() uint64 { return uint64(w.written) + uint64(len(w.pendi
 func (w *Writer) Add(batch *scan.Batch) error {
 	runs := batch.Runs
 	for lo := 0; lo < batch.Len; {
-		start := w.stripe.Len()
-		hi := min(batch.Len, lo+part.BlockRows-start%part.BlockRows)
-		for at, col := range w.stripe.Cols {
-			if w.shape.Stores(at) {
-				col.AppendRange(batch.Cols[at], lo, hi)
-			}
+		room := w.blockBytes - w.openBytes
+		hi, bytes := vector.Fit(batch.Cols, lo, min(batch.Len, lo+part.BlockRows-w.openRows()), room)
+		fits := bytes <= room
+		if fits || w.openRows() == 0 {
+			runs, lo = w.addRows(batch.Cols, runs, lo, hi), hi
+			w.openBytes += bytes
 		}
-		for len(runs) > 0 {
-			end := min(int(runs[0].End), hi)
-			w.addRun(scan.Run{Series: runs[0].Series, End: uint32(start + end - lo)})
-			if end == int(runs[0].End) {
-				runs = runs[1:]
-			}
-			if end == hi {
-				break
-			}
-		}
-		lo = hi
-		if rows := w.stripe.Len(); rows == stripeRows || rows%part.BlockRows == 0 && w.stripe.Size() >= stripeBytes {
-			if err := w.writeStripe(); err != nil {
+		if !fits || w.openRows() == part.BlockRows {
+			if err := w.endBlock(); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (w *Writer) openRows() int { return w.stripe.Len() - w.borders[len(w.borders)-1] }
+
+// addRows takes rows [lo, hi) of a batch, and returns the runs that go on after them.
+func (w *Writer) addRows(cols []*vector.Vector, runs []scan.Run, lo, hi int) []scan.Run {
+	start := w.stripe.Len()
+	for at, col := range w.stripe.Cols {
+		if w.shape.Stores(at) {
+			col.AppendRange(cols[at], lo, hi)
+		}
+	}
+	for end := lo; len(runs) > 0 && end < hi; {
+		end = min(int(runs[0].End), hi)
+		w.addRun(scan.Run{Series: runs[0].Series, End: uint32(start + end - lo)})
+		if end == int(runs[0].End) {
+			runs = runs[1:]
+		}
+	}
+	return runs
+}
+
+func (w *Writer) endBlock() error {
+	w.footer.BlockStarts = append(w.footer.BlockStarts, uint32(w.Rows()))
+	w.footer.Bytes += int64(w.openBytes)
+	w.borders, w.openBytes = append(w.borders, w.stripe.Len()), 0
+	if w.stripe.Len() < stripeRows && w.stripe.Size() < stripeBytes {
+		return nil
+	}
+	return w.writeStripe()
 }
 
 func (w *Writer) addRun(run scan.Run) {
@@ -119,22 +137,29 @@ func (w *Writer) addRun(run scan.Run) {
 	w.runs = append(w.runs, run)
 }
 
+// writeStripe needs the last block ended.
 func (w *Writer) writeStripe() error {
+	if w.stripe.Len() == 0 {
+		return nil
+	}
 	w.describeStripe()
+	for at, col := range w.stripe.Cols {
+		for i := 1; i < len(w.borders) && w.shape.Stores(at); i++ {
+			values := col.Slice(w.borders[i-1], w.borders[i])
+			w.writeBlock(at, &values)
+		}
+		if w.summary != nil && w.columns[at].longest > maxNodeText {
+			w.summary.fields[at] = nil
+		}
+	}
 	if w.summary != nil {
 		if err := w.summary.add(w.stripe, w.runs, w.footer.Rows); err != nil {
 			return err
 		}
 	}
-	for at, col := range w.stripe.Cols {
-		for lo := 0; lo < col.Len; lo += part.BlockRows {
-			values := col.Slice(lo, min(lo+part.BlockRows, col.Len))
-			w.writeBlock(at, &values)
-		}
-	}
 	w.footer.Rows += uint32(w.stripe.Len())
 	w.stripe.Reset()
-	w.runs = w.runs[:0]
+	w.runs, w.borders = w.runs[:0], w.borders[:1]
 	return w.flush()
 }
 
@@ -148,37 +173,13 @@ func (w *Writer) describeStripe() {
 		w.index.Keys.Add(w.stripe.Cols[part.KeyAt])
 		return
 	}
-	w.keepLasts()
+	if w.lasts != nil && !w.lasts.add(w.stripe, w.runs, w.index.Series.IDs, int(footer.Rows)) {
+		w.lasts = nil
+	}
 	start := uint32(0)
 	for _, run := range w.runs {
 		w.index.Series.Add(run.Series, footer.Rows+run.End, times[start], times[run.End-1])
 		start = run.End
-	}
-}
-
-// keepLasts copies the last row of each series that ends before the stripe's last.
-func (w *Writer) keepLasts() {
-	ids := w.index.Series.IDs
-	previousEnded := len(ids) > 0 && ids[len(ids)-1] != w.runs[0].Series
-	w.lastRows = w.lastRows[:0]
-	for _, run := range w.runs[:len(w.runs)-1] {
-		w.lastRows = append(w.lastRows, run.End-1)
-	}
-	for at, col := range w.stripe.Cols {
-		c := &w.columns[at]
-		if !w.shape.Stores(at) || c.lasts == nil {
-			continue
-		}
-		if len(ids) > stripeRows && len(ids)*rowsPerLast > int(w.footer.Rows) {
-			c.lasts = nil
-			continue
-		}
-		if previousEnded {
-			c.lasts.AppendRange(c.latest, 0, 1)
-		}
-		c.lasts.AppendRows(col, w.lastRows)
-		c.latest.Reset(col.Type)
-		c.latest.AppendRange(col, col.Len-1, col.Len)
 	}
 }
 
@@ -195,25 +196,7 @@ func (w *Writer) writeBlock(at int, values *vector.Vector) {
 	if at == part.TimeAt {
 		part.FlagNullTimes(values, nil)
 	}
-	c.addZone(values)
-}
-
-func (c *columnWriter) addZone(values *vector.Vector) {
-	nulls := int32(0)
-	for _, null := range values.Nulls {
-		if null {
-			nulls++
-		}
-	}
-	c.nulls = append(c.nulls, nulls)
-	lo, hi := compare.Bounds(values, 0, values.Len)
-	if lo < 0 || values.Type.Physical() == types.PhysBytes && max(len(values.Bytes(lo)), len(values.Bytes(hi))) > maxZoneBytes {
-		c.lowest.AppendNulls(1)
-		c.highest.AppendNulls(1)
-		return
-	}
-	c.lowest.AppendRange(values, lo, lo+1)
-	c.highest.AppendRange(values, hi, hi+1)
+	c.describe(values)
 }
 
 func (w *Writer) flush() error {
@@ -225,13 +208,20 @@ func (w *Writer) flush() error {
 
 // Finish writes the rest of a file that has rows. The caller syncs it.
 func (w *Writer) Finish() error {
-	if w.stripe.Len() > 0 {
-		if err := w.writeStripe(); err != nil {
+	if w.openRows() > 0 {
+		if err := w.endBlock(); err != nil {
 			return err
 		}
 	}
+	if err := w.writeStripe(); err != nil {
+		return err
+	}
 	if err := w.writeSections(); err != nil {
 		return err
+	}
+	// No block has more than BlockRows, so the last starts this far on only if none has fewer.
+	if starts, last := w.footer.BlockStarts, len(w.footer.BlockStarts)-2; int(starts[last]) == last*part.BlockRows {
+		w.footer.BlockStarts = nil
 	}
 	start := len(w.pending)
 	footer, err := proto.MarshalOptions{}.MarshalAppend(w.pending, w.footer)
@@ -242,7 +232,7 @@ func (w *Writer) Finish() error {
 	return w.flush()
 }
 
-func (w *Writer) writeSections() (err error) {
+func (w *Writer) writeSections() error {
 	footer, directory := w.footer, w.index.Series
 	footer.Firsts = w.section(w.index.Firsts)
 	if w.shape.Keyed() {
@@ -251,28 +241,42 @@ func (w *Writer) writeSections() (err error) {
 		footer.Series = w.section(int64s(directory.Hashed()))
 		footer.Directory = w.section(int32s(directory.Ends), int64s(directory.First), int64s(directory.Last))
 	}
-	fields := make([][]*vector.Vector, len(w.columns))
+	var nodes []scan.Span
 	if w.summary != nil {
-		if fields, err = w.writeNodes(); err != nil {
-			return err
-		}
+		nodes = w.writeNodes()
 	}
-	for at, c := range w.columns {
-		if !w.shape.Stores(at) {
-			continue
+	lasts := w.lasts.finish(int(footer.Rows))
+	for at := range w.columns {
+		if w.shape.Stores(at) {
+			if err := w.writeColumnSections(at, nodes, lasts); err != nil {
+				return err
+			}
 		}
-		stored := &storepb.StoredColumn{Id: w.shape.Columns[at].Id, Zones: w.section(c.lowest, c.highest, int32s(c.nulls))}
-		if w.keepsBlocks(at) {
-			stored.Blocks = w.section(int64s(c.offsets), int64s(c.sizes))
-		}
-		if len(fields[at]) > 0 {
-			stored.Fields = w.section(fields[at]...)
-		}
-		if directory != nil && c.lasts != nil && len(directory.IDs)*rowsPerLast <= int(footer.Rows) {
-			c.lasts.AppendRange(c.latest, 0, 1)
-			stored.Lasts = w.section(c.lasts)
-		}
-		footer.Columns = append(footer.Columns, stored)
 	}
 	return nil
+}
+
+func (w *Writer) writeColumnSections(at int, nodes []scan.Span, lasts []*vector.Vector) error {
+	c := &w.columns[at]
+	stored := &storepb.StoredColumn{Id: w.shape.Columns[at].Id, Zones: w.section(c.lowest, c.highest, int32s(c.nulls))}
+	if w.keepsBlocks(at) {
+		stored.Blocks = w.section(int64s(c.offsets), int64s(c.sizes))
+	}
+	if c.longest > ShortText {
+		stored.Lengths = w.section(int32s(c.lengths.Total), int32s(c.lengths.Longest))
+	}
+	if len(nodes) > 0 && len(w.summary.fields[at]) > 0 {
+		fields, err := w.summary.merge(at, nodes)
+		if err != nil {
+			return err
+		}
+		stored.Fields = w.section(fields...)
+	}
+	if lasts != nil {
+		stored.Lasts = w.section(lasts[at])
+	}
+	if w.footer.Columns = append(w.footer.Columns, stored); len(w.pending) < stripeBytes {
+		return nil
+	}
+	return w.flush()
 }

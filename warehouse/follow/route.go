@@ -114,7 +114,7 @@ func (r *route) run(ctx context.Context, feed Stepper, pieces []piece, emit Emit
 			into = r.removed
 		}
 		appendRange(into, p.Rows, p.lo, p.hi)
-		if i+1 < len(pieces) && into.Len < vector.BatchRows && (r.added.Len == 0 || pieces[i+1].Op != exec.Delete) {
+		if i+1 < len(pieces) && !isFull(into) && (r.added.Len == 0 || pieces[i+1].Op != exec.Delete) {
 			continue
 		}
 		if err := feed.Step(ctx, r.moment, emit); err != nil {

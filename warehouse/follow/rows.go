@@ -26,3 +26,12 @@ func clearRows(rows *vector.Batch) {
 		column.Reset(column.Type)
 	}
 }
+
+// isFull reports whether some flat rows make a batch. A column may lag behind the others.
+func isFull(rows *vector.Batch) bool {
+	bytes := 0
+	for _, column := range rows.Cols {
+		bytes += len(column.Data)
+	}
+	return rows.Len >= vector.BatchRows || bytes >= vector.BatchBytes
+}

@@ -27,7 +27,7 @@ func newSender(resultTypes []types.Type, emit func(*vector.Batch) error) *sender
 }
 
 func (s *sender) add(changes exec.Changes) error {
-	if s.held.Len >= vector.BatchRows {
+	if isFull(s.held) {
 		if err := s.flush(); err != nil {
 			return err
 		}
