@@ -1,6 +1,8 @@
 package warehouse
 
 import (
+	"strings"
+
 	"freshet/internal/sqlerr"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
@@ -28,9 +30,24 @@ func (s *Session) ForgetSequences() {
 	s.drawn = drawn{}
 }
 
+// namedSequence is what a name stood for under a version of the catalog and a search path.
+type namedSequence struct {
+	name, path string
+	catalog    uint64
+	object     *catalogpb.Object
+}
+
+// sequence remembers the last name, which a writer of single rows asks for again and again.
 func (s server) sequence(name string) (*catalogpb.Object, error) {
-	resolver := lookup.Resolver{Catalog: catalog{s.w.store.Catalog()}, Path: s.current().path}
-	return resolver.Sequence(name, parse.NoLocation)
+	tables, current := s.w.store.Catalog(), s.current()
+	if last := s.lastSequence.Load(); last != nil && last.name == name && last.path == current.pathText && last.catalog == tables.Version() {
+		return last.object, nil
+	}
+	object, err := lookup.Resolver{Catalog: catalog{tables}, Path: current.path}.Sequence(name, parse.NoLocation)
+	if err == nil {
+		s.lastSequence.Store(&namedSequence{strings.Clone(name), current.pathText, tables.Version(), object})
+	}
+	return object, err
 }
 
 func (s server) move(name string, move func(*catalogpb.Object, *tslsm.Counter) error) (key string, err error) {

@@ -24,7 +24,8 @@ type Session struct {
 	number   int32
 	verified passedAt
 	// unsynced is the last commit that was submitted, until it is known to be durable.
-	unsynced atomic.Pointer[tslsm.Receipt]
+	unsynced     atomic.Pointer[tslsm.Receipt]
+	lastSequence atomic.Pointer[namedSequence]
 
 	mu sync.Mutex
 	// start is what RESET goes back to.
