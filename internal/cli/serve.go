@@ -68,7 +68,7 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.warehouse.Dir, "data", "freshet-data", "the `folder` that holds the data; created if missing")
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
-	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog and /healthz")
+	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog, InfluxDB line protocol and /healthz")
 	flags.StringVar(&options.pg, "pg", "127.0.0.1:5433", "the `address` for the PostgreSQL protocol")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
 	options.tls.addFlags(flags)
