@@ -44,11 +44,21 @@ func allAsStreams() *grpc.ServiceDesc {
 func (s *service) intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
 	defer translate(stream.Context(), &err)
 	defer sqlerr.Recover(&err)
+	growStack(0)
 	admitted, err := s.admit(stream.Context())
 	if err != nil {
 		return err
 	}
 	return handler(server, admittedStream{stream, admitted})
+}
+
+// growStack gives a new goroutine, in one step and while there is little to copy, the stack that a
+// statement needs. Writers wait for the disk, so there are often more of them than workers.
+//
+//go:noinline
+func growStack(at int) byte {
+	var frame [16 << 10]byte
+	return frame[at]
 }
 
 type admittedStream struct {

@@ -149,7 +149,7 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 
 // within says where an error happened, and keeps its code.
 func within(err error, format string, args ...any) error {
-	return sqlerr.New(sqlerr.CodeOf(err), "%s: %w", fmt.Sprintf(format, args...), err)
+	return sqlerr.Within(err, format, args...)
 }
 
 // scanEach reads a request's rows on the caller's goroutine.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"freshet/internal/pgtypes"
+	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -15,6 +17,18 @@ import (
 // of theirs, may reach the client before Settle has succeeded.
 func (s *Session) Submit(ctx context.Context, p *Prepared, params *vector.Batch) (*Result, error) {
 	return s.execute(ctx, p, params, true)
+}
+
+// ErrResultChanged is for a client that can read only the columns that it was told of when it prepared.
+var ErrResultChanged = sqlerr.New(sqlerr.NotSupported, "the statement's columns have changed since it was prepared").WithHint("prepare it again")
+
+// checkAnnounced keeps a submitted write from committing if its rows could not be sent: drivers
+// answer that error by running the statement again.
+func (x *execution) checkAnnounced() error {
+	if !x.isSubmitted || pgtypes.HaveSameForms(fieldsOf(x.planned.Statement), x.prepared.Fields()) {
+		return nil
+	}
+	return ErrResultChanged
 }
 
 // Settle returns when all that was submitted is durable and visible.

@@ -127,7 +127,7 @@ func retryOnNewCatalog(ctx context.Context, attempt func() error) error {
 // commit plans the statement and makes its commit.
 func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 	tables := x.w.store.Catalog()
-	if err := cmp.Or(x.replan(tables), x.seeEarlierWrites()); err != nil {
+	if err := cmp.Or(x.replan(tables), x.checkAnnounced(), x.seeEarlierWrites()); err != nil {
 		return err
 	}
 	tx := x.w.store.Begin()

@@ -3,6 +3,7 @@ package pgtypes
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"time"
 
 	"freshet/internal/array"
@@ -125,4 +126,9 @@ func appendArray(dst []byte, v *vector.Vector, i int) (_ []byte, err error) {
 		dst, err = appendValue(dst, elements, at, true, nil)
 	}
 	return dst, err
+}
+
+// HaveSameForms reports whether a client that expects one list of fields would read the other's rows rightly.
+func HaveSameForms(a, b []types.Field) bool {
+	return slices.EqualFunc(a, b, func(a, b types.Field) bool { return a.Name == b.Name && Of(a.Type).Values == Of(b.Type).Values })
 }

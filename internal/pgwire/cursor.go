@@ -3,9 +3,11 @@ package pgwire
 import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"freshet/internal/pgtypes"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
+	"freshet/warehouse"
 )
 
 // declare fixes the query's snapshot, or its start. Outside a block a cursor lasts until it is closed.
@@ -19,13 +21,19 @@ func (c *conn) declare(p *portal, s *statement.Declare) error {
 	if err := c.keepPortal(s.Name, cursor); err != nil {
 		return err
 	}
-	result, err := c.start(cursor)
+	err := c.openCursor(cursor)
 	if err != nil {
 		c.closePortal(s.Name)
-		return err
 	}
-	cursor.rows = pause(c.life, result)
-	return nil
+	return err
+}
+
+func (c *conn) openCursor(cursor *portal) error {
+	result, err := c.start(cursor)
+	if err == nil {
+		cursor.rows = pause(c.life, result)
+	}
+	return err
 }
 
 // fetchesBinary reports whether a statement reads a cursor that was declared BINARY.
@@ -48,14 +56,12 @@ func (c *conn) fetch(p *portal, s *statement.Fetch, limit int64) error {
 		return err
 	case cursor.statement.OnConnection() != nil || cursor.fields == nil:
 		return sqlerr.New(sqlerr.WrongObjectType, "%q is the portal of %s, and no cursor", s.Name, cursor.statement.Command())
-	case !s.Move && !haveSameForms(cursor.fields, p.fields):
-		return errResultChanged
+	case !s.Move && !pgtypes.HaveSameForms(cursor.fields, p.fields):
+		return warehouse.ErrResultChanged
 	case !cursor.hasStarted:
-		result, err := c.start(cursor)
-		if err != nil {
+		if err := c.openCursor(cursor); err != nil {
 			return err
 		}
-		cursor.rows = pause(c.life, result)
 	}
 	if err := c.session.Verify(); err != nil || cursor.rows == nil {
 		return c.completeUnless(err, p, 0)
@@ -80,13 +86,6 @@ func (c *conn) fetch(p *portal, s *statement.Fetch, limit int64) error {
 	}
 	p.fetched = count
 	return c.completeUnless(err, p, taken)
-}
-
-func (c *conn) completeUnless(err error, p *portal, count int64) error {
-	if err == nil {
-		c.complete(p.statement.Command(), count)
-	}
-	return err
 }
 
 func dropRow(*vector.Batch, int) error { return nil }

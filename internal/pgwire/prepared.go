@@ -148,6 +148,9 @@ func (c *conn) substitute(p *portal, s *statement.Execute) error {
 	if named.OnConnection() != nil {
 		return sqlerr.Unsupported("EXECUTE of %s", named.Command())
 	}
+	if !pgtypes.HaveSameForms(named.Fields(), p.fields) {
+		return warehouse.ErrResultChanged
+	}
 	result, err := c.submit(p.statement.inner, p.params)
 	if err != nil {
 		return err

@@ -1,14 +1,12 @@
 package pgwire
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"freshet/internal/pgtypes"
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/warehouse"
@@ -107,8 +105,6 @@ func (c *conn) submit(p *prepared, params *vector.Batch) (*warehouse.Result, err
 	return result, p.text.Locate(err)
 }
 
-var errResultChanged = sqlerr.New(sqlerr.NotSupported, "the statement's columns have changed since it was prepared").WithHint("prepare it again")
-
 // start runs a portal's statement, up to its rows. The result must be closed.
 func (c *conn) start(p *portal) (*warehouse.Result, error) {
 	p.hasStarted = true
@@ -116,18 +112,11 @@ func (c *conn) start(p *portal) (*warehouse.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.affected = result.Affected; !haveSameForms(result.Fields, p.fields) {
+	if p.affected = result.Affected; !pgtypes.HaveSameForms(result.Fields, p.fields) {
 		result.Close()
-		return nil, errResultChanged
+		return nil, warehouse.ErrResultChanged
 	}
 	return result, nil
-}
-
-// haveSameForms reports whether a client that expects one list of fields would read the other's rows rightly.
-func haveSameForms(a, b []types.Field) bool {
-	return slices.EqualFunc(a, b, func(a, b types.Field) bool {
-		return a.Name == b.Name && pgtypes.Of(a.Type).Values == pgtypes.Of(b.Type).Values
-	})
 }
 
 func (c *conn) sendRows(p *portal, limit int64) (sent int64, err error) {
@@ -179,6 +168,13 @@ func (c *conn) stream(result *warehouse.Result, send rowSender) (sent int64, err
 		})
 	})
 	return sent, err
+}
+
+func (c *conn) completeUnless(err error, p *portal, count int64) error {
+	if err == nil {
+		c.complete(p.statement.Command(), count)
+	}
+	return err
 }
 
 // complete sends a command's tag, which for some has a number of rows.

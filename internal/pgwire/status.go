@@ -61,7 +61,7 @@ func (c *conn) report(err error) {
 	if err == nil || c.life.Err() != nil {
 		return
 	}
-	if code := sqlerr.CodeOf(err); code == sqlerr.Shutdown || code == sqlerr.InvalidLogin {
+	if sqlerr.CodeOf(err) == sqlerr.Shutdown || c.session.Verify() != nil {
 		c.end(err)
 		return
 	}
@@ -85,7 +85,7 @@ func response(severity string, err error) *pgproto3.ErrorResponse {
 	if known, ok := errors.AsType[*sqlerr.Error](err); ok && known.Error() == message.Message {
 		message.Message, message.Hint, message.Position = known.Message, cString(known.Hint), int32(known.Position)
 	}
-	if errors.Is(err, errResultChanged) {
+	if errors.Is(err, warehouse.ErrResultChanged) {
 		// This is how the JDBC driver knows to prepare the statement again.
 		message.Routine = "RevalidateCachedQuery"
 	}
