@@ -107,7 +107,11 @@ func (x *execution) changeLink(ctx context.Context, tx *tslsm.Tx, planned *tslsm
 		w.stageNewSink(tx, link)
 		defer w.releaseSinkIfGone(link)
 	case s.Old == nil:
-		link.GetLink().Table = def.Id
+		if link.GetLink().Table = def.Id; locked != nil {
+			if err := inflow.CheckName(locked, link); err != nil {
+				return err
+			}
+		}
 		link.GetLink().Rejects = tx.Create(inflow.RejectShelf(link.GetLink())).Id
 	}
 	if s.New != nil {

@@ -132,10 +132,20 @@ func (o *Outflow) subscribe(ctx context.Context, after int64, to Receiver) error
 		defer result.Close()
 	}
 	// The name has meant this very table all along only if the definition is still the same.
-	if err = cmp.Or(o.checkUnaltered(), err); err != nil {
+	err = cmp.Or(o.checkUnaltered(), err)
+	if refusal, ok := errors.AsType[*sqlerr.Error](err); ok && refusal.Code == sqlerr.InvalidParameterValue {
+		return refusal.WithHint("to send every row again, drop the sink and create it anew")
+	} else if err != nil {
 		return err
 	}
 	step := sinkStep{Outflow: o, to: to, isFirst: after == 0}
+	if after > o.Cursor() {
+		// The other side has committed a step that was never recorded here.
+		record := func(ctx context.Context) error { return step.record(ctx, tslsm.Counter{Value: after, Used: true}) }
+		if err := o.w.work(ctx, record); err != nil {
+			return err
+		}
+	}
 	err = result.Stream(ctx, func(rows *vector.Batch) error { return step.take(ctx, rows) })
 	return cmp.Or(o.checkUnaltered(), err)
 }

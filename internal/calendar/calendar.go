@@ -44,7 +44,11 @@ func Midnight(days int64) time.Time { return time.Unix(days*SecondsPerDay, 0).UT
 
 // Days numbers a date. As in time.Date, a month or day out of range carries over.
 func Days(year, month, day int) int64 {
-	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() / SecondsPerDay
+	// A year that starts in March ends with its leap day, and the calendar repeats every 400 years.
+	const daysPerCycle, marchOfYearZero = 146_097, -719_468
+	carried, sinceMarch := Split(int64(month)-3, 12)
+	cycles, years := Split(int64(year)+carried, 400)
+	return marchOfYearZero + cycles*daysPerCycle + 365*years + years/4 - years/100 + (153*sinceMarch+2)/5 + int64(day) - 1
 }
 
 // JulianEpoch is the Julian day of 1970-01-01.

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"freshet/internal/message"
@@ -47,7 +48,7 @@ func (l Lenient) Read(ctx context.Context, name string, opened *os.File, size in
 func (l Lenient) readMessages(ctx context.Context, in *input) error {
 	var numbers []int
 	var messages [][]byte
-	text := vector.New(types.Bytes)
+	text, isFirst := vector.New(types.Bytes), true
 	flush := func() error {
 		messages = messages[:0]
 		for row := range text.Len {
@@ -59,6 +60,11 @@ func (l Lenient) readMessages(ctx context.Context, in *input) error {
 		return err
 	}
 	err := in.eachLine(ctx, l.Options.Encoding, func(line []byte, number int) error {
+		// Read line by line, an array would give its last element alone.
+		if isFirst && line[0] == '[' {
+			return errors.New("it is a JSON array, where JSON Lines has one whole object on each line")
+		}
+		isFirst = false
 		text.AppendBytes(line)
 		if numbers = append(numbers, number); text.Len < vector.BatchRows && len(text.Data) < 4*chunkBytes {
 			return nil

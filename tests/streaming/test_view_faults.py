@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pytest
 
+from tests.links import eventually, status
 from tests.server import Server, tuples
 from tests.streaming.sizes import size
 from tests.test_storage import BUDGET_MIB, require_within_budget
@@ -107,10 +108,20 @@ def test_a_column_added_after_an_expiry_leaves_the_others_their_history(server):
         assert server.rows("SELECT total FROM counts WHERE k <> 2 ORDER BY k") == [(None,), (7,)]
 
 
-def test_every_write_path_gives_one_result(server, cursor, tmp_path):
+def test_every_write_path_gives_one_result(start_server, request, tmp_path):
+    server = start_server("--files", str(tmp_path))
+    connection = server.connect()
+    request.addfinalizer(connection.close)
+    cursor = connection.cursor()
+    request.addfinalizer(cursor.close)
     rows = pa.record_batch({"k": [n % 3 for n in range(20)], "v": range(20)})
     file = tmp_path / "rows.csv"
     file.write_text("k,v\n" + "".join(f"{k},{v}\n" for k, v in tuples(rows)))
+
+    def by_source():
+        server.table("CREATE SOURCE s INTO sourced WITH (connector = 'files', path = 'rows.csv', settle = '0')")
+        eventually(lambda: status(server, "s")["rows"])
+
     paths = {
         "typed": lambda: server.table(f"INSERT INTO typed (k, v) VALUES {str(tuples(rows))[1:-1]}"),
         "selected": lambda: server.table("INSERT INTO selected (k, v) SELECT k, v FROM typed"),
@@ -118,6 +129,7 @@ def test_every_write_path_gives_one_result(server, cursor, tmp_path):
         "bulk": lambda: cursor.adbc_ingest("bulk", rows, mode="append"),
         "put": lambda: server.commit_in_turn([("put", rows[:7]), ("put", rows[7:])]),
         "imported": lambda: server.command("import", "imported", file).check_returncode(),
+        "sourced": by_source,
     }
     for name, write in paths.items():
         server.table(STREAM.replace(" r ", f" {name} "))

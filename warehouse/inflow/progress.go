@@ -1,10 +1,13 @@
 package inflow
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
+	"freshet/internal/sqlerr"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 )
@@ -45,6 +48,25 @@ func ProgressOf(snapshot *tslsm.Snapshot, source *catalogpb.Object) Progress {
 	p.Rows, _ = strconv.ParseInt(all[stem+rowsMark], 10, 64)
 	p.Rejects, _ = strconv.ParseInt(all[stem+rejectsMark], 10, 64)
 	return p
+}
+
+// CheckName refuses a new source if its table has come from the lake with the position of one by
+// another name, which no source has taken up. Starting from the beginning would double the rows.
+func CheckName(locked *tslsm.Snapshot, source *catalogpb.Object) error {
+	table := source.GetLink().Table
+	positions := locked.Positions(table)
+	if positions[stemOf(source)+rowsMark] != "" {
+		return nil
+	}
+	for _, key := range slices.Sorted(maps.Keys(positions)) {
+		stem, isCount := strings.CutSuffix(key, rowsMark)
+		name, err := url.PathUnescape(stem)
+		if isCount && err == nil && !strings.Contains(stem, partMark) && !locked.Catalog().Object(catalogpb.SourceKind.Key("", name)).Reads(table) {
+			return sqlerr.New(sqlerr.NotReady, "the table was rebuilt with the position of the source %q", name).
+				WithHint("create the source under that name to resume there; dropping it then forgets the position")
+		}
+	}
+	return nil
 }
 
 // Forget stages the end of a source's progress and rejects. The snapshot is that of its table's lock.

@@ -6,6 +6,8 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"os"
 	"slices"
 	"strconv"
@@ -66,8 +68,14 @@ func (f file) part() string {
 	return strconv.Quote(f.name)
 }
 
-// refusedMark comes before the version of a file of which nothing was stored. Only such a file is read again when it changes.
+// refusedMark starts the position of a file of which nothing was stored.
 const refusedMark = "refused "
+
+// refusalOf goes on with a digest of all else that decides whether a file can be read. So a refused
+// file is tried again once it, the options or the table have changed.
+func refusalOf(link connect.Link, options datafile.Options) string {
+	return fmt.Sprintf("%s(%08x) ", refusedMark, crc32.ChecksumIEEE(fmt.Append(nil, options, link.Table.Fields)))
+}
 
 type settings struct {
 	folder  folder
@@ -120,7 +128,7 @@ func read(ctx context.Context, source *connect.Source) error {
 	if err != nil {
 		return connect.Fatal(err)
 	}
-	l := &loader{settings: s, source: source, seen: source.Position()}
+	l := &loader{settings: s, source: source, seen: source.Position(), refusal: refusalOf(source.Link, s.options)}
 	if l.json, err = source.NewDecoder("json"); err != nil {
 		return err
 	}
@@ -140,7 +148,7 @@ func (l *loader) loadNew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listed = slices.DeleteFunc(listed, func(f file) bool { return strings.TrimPrefix(l.seen[f.part()], refusedMark) == f.version })
+	listed = slices.DeleteFunc(listed, func(f file) bool { return strings.TrimPrefix(l.seen[f.part()], l.refusal) == f.version })
 	slices.SortFunc(listed, func(a, b file) int { return strings.Compare(a.name, b.name) })
 	var unreadable error
 	waiting := int64(len(listed))

@@ -21,6 +21,8 @@ type loader struct {
 	json   *message.Decoder
 	// seen is the position, with this run's commits.
 	seen map[string]string
+	// refusal comes before the version of a file that this run refuses.
+	refusal string
 }
 
 // openError is a failure to get at a file's bytes, and contentError a fault of those bytes as a whole.
@@ -37,14 +39,14 @@ func (l *loader) take(ctx context.Context, f file) error {
 		return l.setAside(ctx, f, f.version, errChanged)
 	}
 	if f.refusal != nil {
-		return l.setAside(ctx, f, refusedMark+f.version, f.refusal)
+		return l.setAside(ctx, f, l.refusal+f.version, f.refusal)
 	}
 	err := l.load(ctx, f, false)
 	if sqlerr.CodeOf(err) == sqlerr.UniqueViolation {
 		err = l.load(ctx, f, true)
 	}
 	if fault, ok := errors.AsType[contentError](err); ok {
-		return l.setAside(ctx, f, refusedMark+f.version, errors.New("no row of the file was stored: "+asOptions(fault)))
+		return l.setAside(ctx, f, l.refusal+f.version, errors.New("no row of the file was stored: "+asOptions(fault)))
 	}
 	return err
 }
