@@ -11,9 +11,7 @@ linters:
         doors:
           files: ["**/flightsql/**", "**/internal/pgwire/**", "**/internal/connect/**", "!$test"]
           list-mode: lax
-          allow: [freshet/lakehouse/filestore]
-          list-mode: lax
-          allow: [freshet/planner/statement]
+          allow: [freshet/planner/statement, freshet/lakehouse/filestore]
           deny:
             - {pkg: freshet/planner, desc: a door calls the warehouse alone}
             - {pkg: freshet/exec, desc: a door calls the warehouse alone}
