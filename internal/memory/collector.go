@@ -15,24 +15,32 @@ const (
 	leastGrowth, usualGrowth = 32 << 20, 64 << 20
 	// smallestHeap is what the collector counts a heap as, however little is in it.
 	smallestHeap = 4 << 20
+	// The process aims to stay within a quarter over its budget, or over leastAimedBudget. This much
+	// of that is the program's code and what else Go's limit does not count.
+	uncountedBytes   = 112 << 20
+	leastAimedBudget = 256 << 20
 )
 
 // PaceCollector suits Go's collector to a process that has a budget. It works harder as the
 // process nears that, with a margin for what the budget does not count: code, stacks, network
 // buffers and garbage.
 func PaceCollector(budget int64) {
-	debug.SetMemoryLimit(budget + budget/8 + usualGrowth)
-	pacer{uint64(min(max(budget/8, leastGrowth), usualGrowth)), []metrics.Sample{{Name: "/gc/heap/live:bytes"}}}.setGrowth()
+	pacer{budget, []metrics.Sample{{Name: "/gc/heap/live:bytes"}}}.pace()
 }
 
 type pacer struct {
-	growth uint64
+	budget int64
 	live   []metrics.Sample
 }
 
-// setGrowth runs again after each collection, which frees the object that it leaves behind.
-func (p pacer) setGrowth() {
+// pace runs again after each collection, which frees the object that it leaves behind.
+func (p pacer) pace() {
 	metrics.Read(p.live)
-	debug.SetGCPercent(max(growthPercent, int(100*p.growth/max(p.live[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new(*byte), pacer.setGrowth, p)
+	live := max(int64(p.live[0].Value.Uint64()), smallestHeap)
+	growth := min(max(p.budget/8, leastGrowth), usualGrowth)
+	debug.SetGCPercent(max(growthPercent, int(100*growth/live)))
+	// A heap that is too large for the aim is given room all the same, or it would be collected without end.
+	aim := max(p.budget, leastAimedBudget)*5/4 - uncountedBytes
+	debug.SetMemoryLimit(min(p.budget+p.budget/8+usualGrowth, max(aim, live+live/8+leastGrowth)))
+	runtime.AddCleanup(new(*byte), pacer.pace, p)
 }
