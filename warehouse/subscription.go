@@ -56,6 +56,21 @@ func (x *execution) subscribe(ctx context.Context) (*Result, error) {
 // firstPolledID is above the id of every stored table.
 const firstPolledID = 1 << 62
 
+// pollOf returns what reads a table that describes the server, and nil for any other.
+func (x *execution) pollOf(def *catalogpb.Table) follow.Poll {
+	if def.Schema == statement.CatalogSchema {
+		return func(context.Context) (*vector.Batch, error) {
+			return x.w.pgCatalog(x.w.store.Catalog(), x.settings, x.session).Rows(def.Name), nil
+		}
+	}
+	if system := findSystemTable(def.Schema, def.Name); system != nil {
+		return func(ctx context.Context) (*vector.Batch, error) {
+			return x.describe(ctx, system, catalog{x.w.store.Catalog()})
+		}
+	}
+	return nil
+}
+
 func (x *execution) pushQuery(snapshot *tslsm.Snapshot, params *vector.Batch) (q *follow.Query, err error) {
 	planned := x.planned.Statement.(*statement.Query)
 	q = &follow.Query{Clause: planned.Emit, Polls: map[uint64]follow.Poll{}}
@@ -63,12 +78,10 @@ func (x *execution) pushQuery(snapshot *tslsm.Snapshot, params *vector.Batch) (q
 		q.Types = append(q.Types, field.Type)
 	}
 	for i, def := range planned.Tables {
-		if system := findSystemTable(def.Schema, def.Name); system != nil {
+		if poll := x.pollOf(def); poll != nil {
 			def = proto.CloneOf(def)
 			def.Id = firstPolledID + uint64(i)
-			q.Polls[def.Id] = func(ctx context.Context) (*vector.Batch, error) {
-				return x.describe(ctx, system, catalog{x.w.store.Catalog()})
-			}
+			q.Polls[def.Id] = poll
 		}
 		q.Tables = append(q.Tables, def)
 	}

@@ -55,7 +55,7 @@ def test_the_longer_listings(twins):
     assert re.search(r"sensors +\| table \| freshet \| permanent +\| \d+ bytes", psql(twins.freshet, r"\dt+"))
     assert "celsius double precision" in psql(twins.freshet, r"\df+")
     assert "pg_default" in psql(twins.freshet, r"\db")
-    assert "iceberg" in psql(twins.freshet, r"\des+")
+    assert "iceberg" in psql(twins.freshet, r"\des")
     assert "(0 rows)" in psql(twins.freshet, r"\dx")
     assert "Superuser" in psql(twins.freshet, r"\du+")
     assert "timestamp with time zone" in psql(twins.freshet, r"\dTS")
@@ -65,6 +65,15 @@ def test_a_view_is_shown_as_it_was_written(twins):
     assert psql(twins.freshet, r"\d+ north").endswith(
         "View definition:\n SELECT sid, serial_no FROM sensors WHERE region = 'north';\n\n"
     )
+
+
+def test_a_foreign_table(server):
+    server.rows("CREATE TABLE t (n INT); INSERT INTO t VALUES (1); CHECKPOINT t")
+    server.rows(f"CREATE FOREIGN TABLE far () SERVER iceberg OPTIONS (catalog '{server.http_url}', table 'public.t')")
+    assert ["public", "far", "foreign table", "freshet"] in cells(psql(server.pg_port, r"\dE"))
+    described = cells(psql(server.pg_port, r"\d+ far"))
+    assert described[2][:2] == ["n", "integer"]
+    assert described[-1] == ["Server: iceberg"]
 
 
 def test_a_stream_is_a_table_with_options(server):

@@ -214,6 +214,16 @@ func (v *View) Source(name string) scan.Source {
 	return s
 }
 
+// Rows is Source with every column computed.
+func (v *View) Rows(name string) *vector.Batch {
+	rows, count := tableNamed[name].rows(v)
+	batch := &vector.Batch{Len: count}
+	for _, c := range tableNamed[name].columns {
+		batch.Cols = append(batch.Cols, c.values(v, rows, count).Clone())
+	}
+	return batch
+}
+
 type source struct {
 	view  *View
 	table *table
