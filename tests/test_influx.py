@@ -122,18 +122,17 @@ def test_lines_that_do_not_fit_are_named_and_the_rest_are_stored(server):
     assert [name for name, _ in columns(server, "m")] == ["time", "t", "n", "x"]
 
 
-@pytest.mark.parametrize(
-    "line", [b"m", b"m v=", b"m v=NaN", b"m v=1 1.5", b"m,t= v=1", b"m v=1 9223372036854775808", b"m,t=\xff v=1"]
-)
-def test_a_malformed_line_is_refused_as_by_influxdb(server, line):
-    whole = post(server, b"m v=1\n" + line, SECOND)
-    assert (whole.status_code, whole.json()["code"]) == (400, "invalid")
-    assert whole.json()["message"].startswith("line 2: unable to parse")
-    assert not columns(server, "m")
-    partial = post(server, b"m v=1\n" + line + b"\nm v=3")
-    assert partial.status_code == 400
-    assert partial.json()["error"].startswith("partial write: line 2: unable to parse")
-    assert server.rows("SELECT v FROM m ORDER BY 1") == [(1.0,), (3.0,)]
+def test_a_malformed_line_is_refused_as_by_influxdb(server):
+    malformed = [b"m", b"m v=", b"m v=NaN", b"m v=1 1.5", b"m,t= v=1", b"m v=1 9223372036854775808", b"m,t=\xff v=1"]
+    for line in malformed:
+        whole = post(server, b"never v=1\n" + line, SECOND)
+        assert (whole.status_code, whole.json()["code"]) == (400, "invalid")
+        assert whole.json()["message"].startswith("line 2: unable to parse")
+        partial = post(server, b"m v=1\n" + line + b"\nm v=3", "/write?db=system")
+        assert partial.status_code == 400
+        assert partial.json()["error"].startswith("partial write: line 2: unable to parse")
+    assert not columns(server, "never")
+    assert server.rows("SELECT v FROM m ORDER BY _seq") == [(1.0,), (3.0,)] * len(malformed)
 
 
 def test_odd_names_stay_text(server, read_with_pyiceberg):
@@ -143,7 +142,9 @@ def test_odd_names_stay_text(server, read_with_pyiceberg):
     assert server.table(f"SELECT * FROM {odd}").drop_columns("time").to_pylist() == [
         {"a,b": "1", "select": "'", "../v": 1, "V": 2, "v": 3, 'a"b': 4}
     ]
-    assert server.rows('SELECT (SELECT count(*) FROM victim), (SELECT v FROM "CPU"), (SELECT v FROM cpu)') == [(0, 1, 2)]
+    assert server.rows('SELECT (SELECT count(*) FROM victim), (SELECT v FROM "CPU"), (SELECT v FROM cpu)') == [
+        (0, 1, 2)
+    ]
     server.table("CHECKPOINT")
     assert read_with_pyiceberg(server, 'x";DROP TABLE victim;--').num_rows == 1
 

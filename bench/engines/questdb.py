@@ -47,6 +47,11 @@ class QuestDB:
             rows: list[list[Any]] = json.load(answer)["dataset"]
         return rows
 
+    def processor_time(self) -> float:
+        """The milliseconds that the process has run for, on all cores."""
+        user, system = Path(f"/proc/{self._process.pid}/stat").read_text().split()[13:15]
+        return (int(user) + int(system)) * 1000 / os.sysconf("SC_CLK_TCK")
+
     def close(self) -> None:
         self._process.kill()
         self._process.wait()

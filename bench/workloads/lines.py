@@ -17,9 +17,10 @@ from bench.engines.engine import FRESHET, QUESTDB, Engine
 from bench.engines.freshet import Freshet
 from bench.engines.questdb import QuestDB
 from bench.harness import Harness
-from bench.report import COUNT, Measure, Section, times
+from bench.report import Measure, Section, times
 from bench.table import Table
 from bench.timing import timed
+from tests.server import Server
 
 VARIANTS = ("clean", "rough")
 QUERIES = ()
@@ -76,26 +77,20 @@ class Trial:
 
     def on_questdb(self, folder: Path) -> None:
         with closing(QuestDB(folder)) as questdb:
-            self.warm(questdb.url, questdb.rows)
-            self.measure(QUESTDB, questdb.url, questdb.rows)
+            self.measure(QUESTDB, questdb.url, questdb)
 
     def on_freshet(self, engine: Engine) -> None:
         assert isinstance(engine, Freshet)
-        server = engine.server
-        self.warm(server.http_url, server.rows)
-        before = server.processor_time()
-        self.measure(FRESHET, server.http_url, server.rows)
-        each = (server.processor_time() - before) * 1e6 / self.table.rows.num_rows
-        self.section.record(Measure(f"{self.name}, nanoseconds of CPU a line", COUNT), FRESHET, each)
+        self.measure(FRESHET, engine.server.http_url, engine.server)
 
-    def warm(self, url: str, rows: Rows) -> None:
-        load(url, rows, "warm", [body.replace(b"cpu,", b"warm,") for body in self.bodies[:WARMING_REQUESTS]])
-
-    def measure(self, engine: str, url: str, rows: Rows) -> None:
-        count = self.table.rows.num_rows
-        elapsed, _ = timed(load, url, rows, self.table.name, self.bodies, count)
-        self.check(engine, rows)
+    def measure(self, engine: str, url: str, server: Server | QuestDB) -> None:
+        load(url, server.rows, "warm", [body.replace(b"cpu,", b"warm,") for body in self.bodies[:WARMING_REQUESTS]])
+        count, before = self.table.rows.num_rows, server.processor_time()
+        elapsed, _ = timed(load, url, server.rows, self.table.name, self.bodies, count)
+        spent = server.processor_time() - before
+        self.check(engine, server.rows)
         self.section.record(Measure(self.name, "thousand rows/s", times(2)), engine, count / elapsed)
+        self.section.record(Measure(f"{self.name}, processor time", "ns a line"), engine, spent * 1e6 / count)
 
     def check(self, engine: str, rows: Rows) -> None:
         """Compares each series' count and sums with those of the rows that were spelt."""

@@ -29,7 +29,7 @@ type Address struct {
 }
 
 func invalidURL(format string, args ...any) *sqlerr.Error {
-	return sqlerr.New(sqlerr.InvalidParameterValue, "the option url "+format, args...)
+	return connect.Invalid("the option url "+format, args...)
 }
 
 // address never quotes the URL: in one that does not parse, any part may be the password.

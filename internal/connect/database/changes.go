@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"freshet/internal/connect"
 	"freshet/internal/keymap"
@@ -189,6 +190,8 @@ func (w *changeWriter) start(opening string) *Statement {
 	w.statement = Statement{SQL: append(w.statement.SQL[:0], opening...), Params: w.statement.Params[:0]}
 	return &w.statement
 }
+
+func list(names []string) string { return strings.Join(names, ", ") }
 
 func separator(i int, text string) string {
 	if i == 0 {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"freshet/internal/connect"
-	"freshet/internal/sqlerr"
 )
 
 // Product is one kind of database.
@@ -45,7 +44,7 @@ func (p *Product) place(link connect.Link) (place Place, err error) {
 	case 2:
 		place.Schema, place.Table = parts[0], parts[1]
 	default:
-		err = sqlerr.New(sqlerr.InvalidParameterValue, "the option table must be a name or schema.name, not %.100q", link.Options["table"])
+		err = connect.Invalid("the option table must be a name or schema.name, not %.100q", link.Options["table"])
 	}
 	return place, err
 }

@@ -144,10 +144,10 @@ func (m *Mirror) write(ctx context.Context) error {
 func (m *Mirror) EndTransaction(ctx context.Context, position string, at time.Time) error {
 	m.position, m.changes, m.replayed = position, 0, max(m.replayed-m.changes, 0)
 	m.source.SetLag(int64(max(time.Since(at), 0)/time.Second), "seconds")
-	if m.commit != nil && (m.commit.Full() || time.Since(m.begun) >= longestGathering) || m.commit == nil && time.Since(m.savedAt) >= idleInterval {
-		return m.Save(ctx)
+	if m.commit != nil && !m.commit.Full() && time.Since(m.begun) < longestGathering {
+		return nil
 	}
-	return nil
+	return m.CaughtUp(ctx)
 }
 
 // CaughtUp is called before waiting for the database, and makes what has come visible.

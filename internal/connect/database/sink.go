@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"freshet/internal/connect"
 	"freshet/internal/sqlerr"
@@ -193,5 +192,3 @@ func (s *sink) forget(ctx context.Context) error {
 	}
 	return err
 }
-
-func list(names []string) string { return strings.Join(names, ", ") }

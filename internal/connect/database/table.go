@@ -47,7 +47,7 @@ func (t *Table) Changed() error {
 	for i, column := range t.Columns {
 		columns[i] = column.Name + " " + column.Declared
 	}
-	return Unfit("the schema of the upstream table %s has changed, and its columns are now (%.500s)", t.Name, strings.Join(columns, ", "))
+	return Unfit("the upstream table %s has been replaced or its schema has changed, and its columns are now (%.500s)", t.Name, strings.Join(columns, ", "))
 }
 
 // Same reports whether rows logged for one table may be applied to a copy of the other.

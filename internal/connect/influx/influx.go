@@ -87,7 +87,7 @@ func (d door) write(a *api, session *warehouse.Session, answer http.ResponseWrit
 	// A line without a time gets one that a column of microseconds can hold too.
 	now := time.Now().Truncate(max(unit, time.Microsecond)).UnixNano()
 	request := request{session: session, body: body.bytes, unit: unit, now: now, wholeSyntax: a.wholeSyntax}
-	if name := params.Get(a.database); slices.Contains(session.Schemas(), name) {
+	if name := params.Get(a.database); !warehouse.IsSystemSchema(name) && slices.Contains(session.Schemas(), name) {
 		request.schema = name
 	}
 	if err := request.store(r.Context()); err != nil {

@@ -120,6 +120,14 @@ func (u *upstream) Snapshot(ctx context.Context, table *database.Table, m *datab
 	if err = cmp.Or(failure, err); err != nil {
 		return "", err
 	}
+	// The log will not show DDL that came between the description and the snapshot.
+	now, err := u.Describe(ctx)
+	if err != nil {
+		return "", err
+	}
+	if !now.Same(table) {
+		return "", now.Changed()
+	}
 	return start.String(), u.run("COMMIT")
 }
 

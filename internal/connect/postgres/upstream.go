@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -111,7 +112,7 @@ func (u *upstream) Release(ctx context.Context) error {
 
 // slotQuery reads wal_status through JSON, since release 12 has no such column.
 const slotQuery = `
-SELECT confirmed_flush_lsn > $2, restart_lsn IS NULL OR to_jsonb(s) ->> 'wal_status' = 'lost'
+SELECT confirmed_flush_lsn > $2, restart_lsn IS NULL OR to_jsonb(s) ->> 'wal_status' = 'lost', active
 FROM pg_replication_slots s WHERE slot_name = $1`
 
 // checkSlot fails unless the slot can send all that follows a position. PostgreSQL itself would
@@ -123,6 +124,9 @@ func (u *upstream) checkSlot(ctx context.Context, position string) error {
 		return err
 	case len(slots) == 0:
 		return database.Unfit("the replication slot %s is gone, and with it the changes after %s", u.name, position)
+	case slots[0][2] == "t":
+		// A server that was restored from a backup must not take the slot from one that still runs.
+		return fmt.Errorf("the replication slot %s is in use by another connection", u.name)
 	case slots[0][0] == "t":
 		return database.Unfit("the replication slot %s has moved past %s, and the changes in between are gone", u.name, position)
 	case slots[0][1] == "t":
