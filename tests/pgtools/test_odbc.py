@@ -15,7 +15,7 @@ LIBRARIES = CHECKOUT / ".tools" / "odbc" / "lib"
 
 def odbc(task, port, options=""):
     source = f"Driver={LIBRARIES}/psqlodbcw.so;Server=127.0.0.1;Port={port};Database=freshet;Uid=freshet;{options}"
-    command = [sys.executable, Path(__file__).with_name("odbc_client.py"), task, source]
+    command = [sys.executable, str(Path(__file__).with_name("odbc_client.py")), task, source]
     env = os.environ | {"LD_LIBRARY_PATH": str(LIBRARIES)}
     return json.loads(subprocess.check_output(command, env=env, timeout=120))
 
