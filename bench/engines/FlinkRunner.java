@@ -3,6 +3,7 @@ import java.io.InputStreamReader;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -26,6 +27,7 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.runtime.typeutils.ExternalTypeInfo;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.Row;
@@ -33,14 +35,16 @@ import org.apache.flink.types.RowKind;
 import org.apache.flink.util.CloseableIterator;
 
 /**
- * Runs SQL on a local Flink, over streams that are already in its heap. It reads a command from each line of its
- * input, with tabs between the fields, and answers each with one line. flink.py describes the commands.
+ * Runs SQL on a local Flink, over streams that are already in its heap or tables that a connector reads. It reads a
+ * command from each line of its input, with tabs between the fields, and answers each with one line. flink.py
+ * describes the commands.
  */
 @SuppressWarnings("deprecation")
 public class FlinkRunner {
     record Events(DataType type, RowData[] rows) {}
 
     static final Map<String, Events> STREAMS = new HashMap<>();
+    static final List<String> DEFINITIONS = new ArrayList<>();
     /** When a source of the running job first had its turn, so that planning and deployment are not timed. */
     static final AtomicLong STARTED = new AtomicLong();
 
@@ -51,6 +55,7 @@ public class FlinkRunner {
             String[] fields = line.split("\t");
             System.out.println(switch (fields[0]) {
                 case "load" -> load(fields[1], Path.of(fields[2]), fields[3].split(","));
+                case "define" -> DEFINITIONS.add(fields[1]);
                 case "time" -> time(tables(cores, fields[1], fields[2]).sqlQuery(fields[3]));
                 case "fold" -> fold(tables(cores, fields[1], fields[2]), fields[3], Path.of(fields[4]));
                 default -> throw new IllegalArgumentException(line);
@@ -115,12 +120,29 @@ public class FlinkRunner {
         public void cancel() {}
     }
 
+    /** True, as a condition that starts the clock at a connector's first row. */
+    public static class StartClock extends ScalarFunction {
+        public boolean eval() {
+            if (STARTED.get() == 0) {
+                STARTED.compareAndSet(0, System.nanoTime());
+            }
+            return true;
+        }
+
+        @Override
+        public boolean isDeterministic() {
+            return false;
+        }
+    }
+
     /** Both arguments are lists of name=value: Flink's settings, and how many rows of each stream to replay. */
     static StreamTableEnvironment tables(int cores, String settings, String counts) {
         Configuration configuration = Configuration.fromMap(pairs(settings));
         StreamExecutionEnvironment streams = StreamExecutionEnvironment.createLocalEnvironment(cores, configuration);
         StreamTableEnvironment tables = StreamTableEnvironment.create(streams);
         tables.getConfig().addConfiguration(configuration);
+        tables.createTemporarySystemFunction("start_clock", StartClock.class);
+        DEFINITIONS.forEach(tables::executeSql);
         pairs(counts).forEach((name, count) -> {
             Replay replay = new Replay(name, Integer.parseInt(count));
             Schema schema = Schema.newBuilder()
@@ -134,7 +156,8 @@ public class FlinkRunner {
     }
 
     static Map<String, String> pairs(String list) {
-        return Arrays.stream(list.split(",")).map(p -> p.split("=")).collect(Collectors.toMap(p -> p[0], p -> p[1]));
+        Stream<String[]> pairs = Arrays.stream(list.split(",")).filter(p -> !p.isEmpty()).map(p -> p.split("="));
+        return pairs.collect(Collectors.toMap(p -> p[0], p -> p[1]));
     }
 
     static String time(Table query) throws Exception {

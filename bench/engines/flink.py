@@ -10,6 +10,7 @@ from pyarrow import csv
 
 from bench.engines.engine import CORES, standard_columns
 from bench.table import Table
+from tests.server import JARS
 
 SETTINGS = {
     "rest.bind-address": "127.0.0.1",
@@ -47,8 +48,9 @@ class Flink:
         runner = Path(__file__).with_name("FlinkRunner.java")
         subprocess.run(["javac", "-proc:none", "-cp", f"{jars}/*", "-d", folder, runner], check=True)
         java = ["java", "-Xms12g", "-Xmx12g", "-XX:+UseParallelGC", f"-Djava.io.tmpdir={folder}"]
+        connectors = map(str, JARS.glob("flink-sql-connector-*.jar"))
         self._process = subprocess.Popen(
-            [*java, "-cp", f"{jars}/*:{folder}", runner.stem, str(CORES)],
+            [*java, "-cp", ":".join([f"{jars}/*", *connectors, str(folder)]), runner.stem, str(CORES)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -59,6 +61,10 @@ class Flink:
         plain = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
         csv.write_csv(pa.record_batch(columns, names=table.rows.schema.names), self._file, plain)
         self._ask("load", table.name, str(self._file), standard_columns(table).replace(", ", ","))
+
+    def define(self, sql: str) -> None:
+        """Declares a connector's table. A timed query of it needs the condition `start_clock()`."""
+        self._ask("define", " ".join(sql.split()))
 
     def time(self, sql: str, tables: Iterable[Table], mini_batch: bool) -> float:
         """Returns the milliseconds from the first event to the end of a job that throws its changes away."""

@@ -15,6 +15,7 @@ import (
 // chunk is a step on the way from the client to a commit: messages, parts of the position, or the end.
 type chunk struct {
 	position position
+	records  []*kgo.Record
 	// decoded gives the decoder that holds the chunk's rows. It is nil if there are no messages.
 	decoded chan *decoder
 	// endsFetch is set if nothing is known to follow at once.
@@ -104,7 +105,7 @@ func (r *reader) decode(ctx context.Context, records []*kgo.Record, endsFetch bo
 	if err != nil {
 		return err
 	}
-	c := &chunk{decoded: make(chan *decoder, 1), endsFetch: endsFetch}
+	c := &chunk{records: records, decoded: make(chan *decoder, 1), endsFetch: endsFetch}
 	r.start(ctx, func(ctx context.Context) error {
 		d.decode(ctx, records)
 		c.decoded <- d

@@ -44,14 +44,25 @@ func (l ledger) takeOver(ctx context.Context) (int64, error) {
 	return max(cursor.At, 0), nil
 }
 
-// record adds a cursor to the open transaction. The client does that only for a group's members.
-func (l ledger) record(ctx context.Context, cursor int64) error {
-	producer, epoch, err := l.client.ProducerID(ctx)
-	if err != nil {
-		return err
+// transaction is the producer that began one. Should it be aborted on the way, the epoch moves on,
+// and the brokers refuse a cursor under this one.
+type transaction struct {
+	producer int64
+	epoch    int16
+}
+
+func (l ledger) begin(ctx context.Context) (*transaction, error) {
+	if err := l.client.BeginTransaction(); err != nil {
+		return nil, err
 	}
+	producer, epoch, err := l.client.ProducerID(ctx)
+	return &transaction{producer, epoch}, err
+}
+
+// record adds a cursor to the open transaction. The client does that only for a group's members.
+func (l ledger) record(ctx context.Context, t *transaction, cursor int64) error {
 	join := kmsg.NewPtrAddOffsetsToTxnRequest()
-	join.TransactionalID, join.Group, join.ProducerID, join.ProducerEpoch = l.id, l.id, producer, epoch
+	join.TransactionalID, join.Group, join.ProducerID, join.ProducerEpoch = l.id, l.id, t.producer, t.epoch
 	if err := patiently(ctx, func() error {
 		response, err := join.RequestWith(ctx, l.client)
 		if err != nil {
@@ -64,7 +75,7 @@ func (l ledger) record(ctx context.Context, cursor int64) error {
 	offset := kmsg.NewTxnOffsetCommitRequestTopicPartition()
 	offset.Offset = cursor
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
-	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = l.id, l.id, producer, epoch
+	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = l.id, l.id, t.producer, t.epoch
 	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: l.topic, TopicID: l.topicID, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{offset}}}
 	return patiently(ctx, func() error {
 		response, err := commit.RequestWith(ctx, l.client)

@@ -56,7 +56,8 @@ type writer struct {
 	client  *kgo.Client
 	ledger  ledger
 	encoder *encoder
-	open    bool
+	// open is nil between steps.
+	open *transaction
 	// failure is the first message that the brokers did not take. The client would commit without it.
 	failure atomic.Pointer[error]
 }
@@ -101,12 +102,11 @@ func (w *writer) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Co
 	}
 }
 
-func (w *writer) Send(ctx context.Context, rows *vector.Batch) error {
-	if !w.open {
-		if err := w.client.BeginTransaction(); err != nil {
+func (w *writer) Send(ctx context.Context, rows *vector.Batch) (err error) {
+	if w.open == nil {
+		if w.open, err = w.ledger.begin(ctx); err != nil {
 			return fmt.Errorf("cannot begin a transaction: %w", err)
 		}
-		w.open = true
 	}
 	records, err := w.encoder.encode(rows)
 	if err != nil {
@@ -140,19 +140,19 @@ func (w *writer) failed() error {
 
 // Commit may fail and yet have committed. The next run then finds its cursor.
 func (w *writer) Commit(ctx context.Context, cursor int64) error {
-	if !w.open {
+	if w.open == nil {
 		return nil
 	}
 	if err := cmp.Or(w.client.Flush(ctx), w.failed()); err != nil {
 		return err
 	}
-	if err := w.ledger.record(ctx, cursor); err != nil {
+	if err := w.ledger.record(ctx, w.open, cursor); err != nil {
 		return fmt.Errorf("cannot add the cursor to the transaction: %w", err)
 	}
 	if err := w.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return fmt.Errorf("cannot commit the transaction: %w", err)
 	}
-	w.open = false
+	w.open = nil
 	w.sink.Report(nil)
 	return nil
 }
@@ -161,7 +161,7 @@ func (w *writer) Commit(ctx context.Context, cursor int64) error {
 func (w *writer) abort(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
 	defer cancel()
-	if w.open && w.client.AbortBufferedRecords(ctx) == nil {
+	if w.open != nil && w.client.AbortBufferedRecords(ctx) == nil {
 		_ = w.client.EndTransaction(ctx, kgo.TryAbort)
 	}
 }

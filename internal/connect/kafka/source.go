@@ -17,8 +17,8 @@ import (
 
 // A source holds a fetch from each broker, and those whose rows it is storing.
 const (
-	fetchBytes          = 8 << 20
-	partitionFetchBytes = 2 << 20
+	fetchBytes          = 4 << 20
+	partitionFetchBytes = 1 << 20
 	maxBatchBytes       = 256 << 20
 	// maxDecoders is about as many as one committing goroutine keeps up with.
 	maxDecoders = 8
@@ -88,7 +88,7 @@ func read(ctx context.Context, source *connect.Source) error {
 		// The position passes a transaction's marker too, or its expiry would look like a loss.
 		kgo.KeepControlRecords(),
 		kgo.FetchMaxWait(watchInterval), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes),
-		kgo.MaxDecompressBatchBytes(maxBatchBytes),
+		kgo.MaxDecompressBatchBytes(maxBatchBytes), kgo.WithPools(new(recordPool)),
 	)
 	if err != nil {
 		return err

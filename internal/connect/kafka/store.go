@@ -27,7 +27,10 @@ func (r *reader) commitFrom(ctx context.Context, c *chunk) (err error) {
 	commit := r.source.Begin()
 	defer commit.Abort()
 	changed, reached := newPosition(r.topic), map[int32]mark{}
+	// A reject may need its record's bytes until Finish.
+	var held [][]*kgo.Record
 	for {
+		held = append(held, c.records)
 		maps.Copy(changed.parts, c.position.parts)
 		if c.decoded != nil {
 			d, err := receive(ctx, c.decoded)
@@ -64,6 +67,11 @@ func (r *reader) commitFrom(ctx context.Context, c *chunk) (err error) {
 		r.progress.update(partition, func(o *offsets) { o.stored = m.offset })
 	}
 	r.progress.show(r.source.SetLag)
+	for _, records := range held {
+		for _, record := range records {
+			record.Recycle()
+		}
+	}
 	return c.stop
 }
 

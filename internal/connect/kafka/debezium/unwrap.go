@@ -19,7 +19,7 @@ type unwrapper struct {
 
 // parse returns the wanted members of a message's object, and no values for null.
 func (u *unwrapper) parse(text []byte, wanted func(name string) bool) (image, error) {
-	payload, shape, err := u.unwrap(jsonb.Trim(text))
+	payload, shape, err := u.unwrap(bytes.TrimSpace(text))
 	switch kind := jsonb.KindOf(payload); {
 	case err != nil || kind == jsonb.Null:
 		return image{}, err
