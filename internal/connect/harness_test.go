@@ -29,8 +29,8 @@ type harness struct {
 }
 
 func newHarness(t *testing.T, setUp string, connectors ...Connector) *harness {
-	h := &harness{T: t, dir: t.TempDir(), steps: make(chan func(context.Context, *Source) error)}
-	h.connectors = append(connectors, Connector{Name: "hand", Options: DecoderOptions, Read: func(ctx context.Context, s *Source) (err error) {
+	h := &harness{T: t, dir: t.TempDir(), connectors: connectors, steps: make(chan func(context.Context, *Source) error)}
+	h.connectors = append(h.connectors, Connector{Name: "hand", Options: DecoderOptions, Read: func(ctx context.Context, s *Source) (err error) {
 		for s.Report(nil); err == nil; {
 			select {
 			case step := <-h.steps:

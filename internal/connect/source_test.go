@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -142,6 +143,24 @@ func TestRandomChangesAgreeWithAModel(t *testing.T) {
 			h.expect("SELECT position, rejects FROM system.sources", fmt.Sprintf(`{"round":"%d"} %d`, round, m.rejects))
 		}
 	}
+}
+
+func TestAKeptValueComesOnlyFromItsOwnRow(t *testing.T) {
+	h := newHarness(t, "CREATE TABLE t (k INT PRIMARY KEY, ts TIMESTAMP(9)); INSERT INTO t VALUES (1, 'epoch'), (2, NULL); CHECKPOINT"+byHand)
+	rows := &message.Rows{
+		Batch:  vector.Batch{Len: 5, Cols: []*vector.Vector{vector.OfStrings(types.Text, "1", "x", "3", "2", "4"), vector.New(types.TimestampNano)}},
+		Fields: []types.Field{{Name: "k", Type: types.Text}, {Name: "ts", Type: types.TimestampNano}},
+		Ops:    []message.Op{message.Delete, message.Delete, message.Rekey, message.Upsert, message.Insert},
+		Kept:   message.Flags{nil, {false, false, true, true, false}},
+	}
+	rows.Cols[1].AppendNulls(4)
+	vector.Append[int64](rows.Cols[1], math.MaxInt64)
+	require.NoError(t, h.do(func(ctx context.Context, s *Source) error {
+		commit := s.Begin()
+		return errors.Join(commit.Write(ctx, rows, nil), finish(ctx, commit))
+	}))
+	h.expect("SELECT * FROM t", "2 NULL")
+	h.expect("SELECT rows, rejects FROM system.sources", "2 3")
 }
 
 func TestAnErrorIsRetriedOrPauses(t *testing.T) {

@@ -194,7 +194,10 @@ func (r *replay) play(row int) error {
 		}
 	}
 	if op == message.Rekey {
-		present = moved
+		// If its own Delete was rejected, the one before it is another row's.
+		if present = moved; row == 0 || r.given[row-1]+1 != r.given[row] {
+			present = nobody
+		}
 	}
 	if r.keepsAny(row) {
 		if present == nobody {

@@ -203,8 +203,11 @@ func (s *screen) checkKey(row int) {
 func (s *screen) checkWhole(rows *vector.Batch) error {
 	// Storage keeps the highest time for NULL, and would fail the whole commit.
 	if at := s.def.Position(s.def.TimeColumn); at < len(rows.Cols) {
-		if times := rows.Cols[at].Flat(new(vector.Vector)); slices.Contains(vector.Values[int64](times), scan.NullTime) {
-			return sqlerr.New(sqlerr.DatetimeOverflow, "the value of the time column %q is out of range", s.fields[at].Name)
+		times := rows.Cols[at].Flat(new(vector.Vector))
+		for row, ticks := range vector.Values[int64](times)[:rows.Len] {
+			if ticks == scan.NullTime && !times.IsNull(row) {
+				return sqlerr.New(sqlerr.DatetimeOverflow, "the value of the time column %q is out of range", s.fields[at].Name)
+			}
 		}
 	}
 	return s.rules.Check(rows)
