@@ -10,7 +10,8 @@ import influxdb
 import pyarrow as pa
 import pytest
 import requests
-from influxdb_client import InfluxDBClient, Point, WritePrecision
+from influxdb_client.client.influxdb_client import InfluxDBClient
+from influxdb_client.client.write.point import Point
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 
@@ -47,7 +48,7 @@ def test_the_second_client_makes_a_stream_that_survives_a_crash(server, packed):
         assert client.build() == "Freshet"
         writer = client.write_api(SYNCHRONOUS)
         writer.write("b", record=[point, "air,kind=roof big=18446744073709551615u 5"])
-        writer.write("b", record=Point("air").field("temp", 1.0).time(7, WritePrecision.S))
+        writer.write("b", record=Point("air").field("temp", 1.0).time(7, "s"))
     server.kill()
     server.start()
     assert server.rows("SELECT site, kind, temp, count, open, note, big FROM air ORDER BY _seq") == [

@@ -44,12 +44,16 @@ def test_each_row_of_a_stream_arrives_once_through_crashes(server, db):
     server.table("CREATE STREAM copy (n INT)")
     db.run("CREATE TABLE copy (n INT)")
     server.table(f"CREATE SINK s FROM copy {db.options('copy')}")
-    for restart in [None, "immediate", None, None]:
+
+    def start_a_step():
         [(before,)] = db.run("SELECT count(*) FROM copy")
         for _ in range(10):
             server.table("INSERT INTO copy SELECT n % 7 FROM generate_series(1, 500) n")
-        eventually(lambda before=before: db.run("SELECT count(*) FROM copy")[0][0] > before)
+        eventually(lambda: db.run("SELECT count(*) FROM copy")[0][0] > before)
         server.table("INSERT INTO copy SELECT 7 FROM generate_series(1, 5000)")
+
+    for restart in [None, "immediate", None, None]:
+        start_a_step()
         if restart:
             db.server.restart(restart)
         else:

@@ -99,7 +99,7 @@ func (u *upstream) Follow(ctx context.Context, table *database.Table, m *databas
 		return database.Unfit("the binlog after %s:%d is gone: %w", f.at.file, f.at.offset, failure)
 	}
 	// An error about an event quotes all its bytes.
-	return fmt.Errorf("reading the binlog: %.300s", failure)
+	return fmt.Errorf("reading the binlog: %.300s", failure.Error())
 }
 
 func (u *upstream) replicaConfig(dialer client.Dialer, handler replication.EventHandler) replication.BinlogSyncerConfig {

@@ -76,7 +76,7 @@ func (c connection) copyRows(ctx context.Context, table *database.Table, m *data
 		names = append(names, product.Name(table.Columns[at].Name))
 	}
 	row := make(database.Row, len(table.Columns))
-	results := c.PgConn.Exec(ctx, "SELECT "+strings.Join(names, ", ")+" FROM ONLY "+table.Name)
+	results := c.Exec(ctx, "SELECT "+strings.Join(names, ", ")+" FROM ONLY "+table.Name)
 	for results.NextResult() {
 		for rows := results.ResultReader(); rows.NextRow(); {
 			for i, value := range rows.Values() {
