@@ -70,7 +70,7 @@ const provisionalSeq = 1 << 60
 
 // checkKeys refuses staged rows that repeat a key, with the table's writer held.
 func (c *change) checkKeys(ctx context.Context) error {
-	if c.stagedRows == 0 || c.overwrites || replaces(c.base.def) {
+	if c.stagedRows == c.keptKeys || c.overwrites || replaces(c.base.def) {
 		return nil
 	}
 	if err := c.table.settle(ctx, math.MaxInt64); err != nil {

@@ -19,7 +19,9 @@ import (
 // staging is the state of a change whose rows are still coming. They gather in batches; a load
 // that outgrows its share of memory spills them to SSTables, while the client goes on.
 type staging struct {
-	stagedRows  uint64
+	stagedRows uint64
+	// keptKeys counts those of them whose keys are known to be free.
+	keptKeys    uint64
 	stagedBytes int64
 	// filled is the rows of the largest batch so far, and so the room that the next one gets.
 	filled int

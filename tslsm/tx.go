@@ -115,6 +115,10 @@ func (tx *Tx) Append(ctx context.Context, def *catalogpb.Table, rows *vector.Bat
 	return tx.fail(c.stage(ctx, rows, tx.now))
 }
 
+// KeepKeys promises that some of the appended rows each have all the unique keys of a row that the
+// transaction deletes. If all do, the commit looks up no key.
+func (tx *Tx) KeepKeys(id uint64, rows int) { tx.change(id, nil).keptKeys += uint64(rows) }
+
 // Overwrite makes the rows that the transaction appends to a table take the place of those with
 // their keys, as on_conflict = 'replace' does for all. The table must have one unique key.
 func (tx *Tx) Overwrite(def *catalogpb.Table) { tx.change(def.Id, def).overwrites = true }

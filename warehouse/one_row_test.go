@@ -73,7 +73,7 @@ func TestOnlyAnUpsertOfTheWholeRowOverwrites(t *testing.T) {
 		"signed_zero" + row + keepLast:                              false,
 		"versioned" + row + keepLast:                                false,
 	} {
-		require.Equal(t, overwrites, strings.Contains(h.exec("EXPLAIN INSERT INTO " + sql)[0], "overwriting"), sql)
+		require.Equal(t, overwrites, strings.Contains(strings.Join(h.exec("EXPLAIN INSERT INTO "+sql), ""), "overwriting"), sql)
 	}
 }
 

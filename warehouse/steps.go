@@ -164,7 +164,9 @@ func (r *writing) runStep(ctx context.Context, step *statement.Step) error {
 			if err := in.append(ctx, r.tx, planned); err != nil {
 				return err
 			}
-			rows.written = in.out.Cols
+			if rows.written = in.out.Cols; step.KeepsKeys {
+				r.tx.KeepKeys(step.Table.Id, planned.Len)
+			}
 		}
 		return r.finish(step, rows)
 	})

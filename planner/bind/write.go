@@ -75,6 +75,10 @@ func (b *Binder) change(step *Step, name *pg.RangeVar, others, assignments []*pg
 func (b *Binder) setColumns(step *Step, stored []*logical.Column, assignments []*pg.Node, visible scope) {
 	step.add(catalogpb.SeqName, logical.Ref(stored[len(stored)-1]))
 	assigned := b.assignedColumns(step.Table, assignments)
+	step.KeepsKeys = !slices.ContainsFunc(step.Table.Indexes, func(index *catalogpb.Index) bool {
+		isInIndex := func(column *catalogpb.Column) bool { return slices.Contains(index.Columns, column.Id) }
+		return (index.Unique || index.Primary) && slices.ContainsFunc(assigned, isInIndex)
+	})
 	for i, column := range step.Table.Columns {
 		value := logical.Ref(stored[i])
 		if at := slices.Index(assigned, column); at >= 0 {

@@ -191,12 +191,14 @@ def test_a_pipeline_runs_in_order_and_stops_at_an_error(pg):
 
 def test_a_prepared_statement_follows_its_table(pg):
     pg.execute("CREATE TABLE t (a INT); INSERT INTO t VALUES (1)")
-    for sql in ("SELECT a FROM t", "TABLE t"):
+    changing = ("TABLE t", "UPDATE t SET a = a + 1 RETURNING *")
+    for sql in ("SELECT a FROM t", *changing):
         pg.execute(sql, prepare=True)
     pg.pgconn.exec_(b"ALTER TABLE t ADD COLUMN b INT")
-    assert pg.execute("SELECT a FROM t", prepare=True).fetchall() == [(1,)]
-    with pytest.raises(errors.FeatureNotSupported, match="columns have changed"):
-        pg.execute("TABLE t", prepare=True)
+    for sql in changing:
+        with pytest.raises(errors.FeatureNotSupported, match="columns have changed"):
+            pg.execute(sql, prepare=True)
+    assert pg.execute("SELECT a FROM t", prepare=True).fetchall() == [(2,)]
 
 
 def test_a_cursor_reads_its_snapshot_in_pages(server, pg):

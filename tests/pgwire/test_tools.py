@@ -1,11 +1,13 @@
 """psql, pgbench and the JDBC driver. The checks of that are in PostgresChecks.java."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.jdbc import run_java
 from tests.pgwire.clients import run
+from tests.postgres import PROGRAMS
 
 # These are the tables of `pgbench -i`, with TEXT for its padding of CHAR(n).
 BANK = """
@@ -32,6 +34,17 @@ SELECT kk FROM t;
     done = run("psql", server, "-X", "-At", stdin=script)
     assert done.stdout.splitlines() == ["CREATE TABLE", "COPY 1", "COPY 1", "b,c", "1", "2"]
     assert "LINE 1: SELECT kk FROM t;\n               ^\nHINT:" in done.stderr
+
+
+def test_psql_restores_the_rows_of_a_dump(server, pg, postgres):
+    for connection in (pg, postgres):
+        connection.execute("CREATE TABLE t (k SERIAL PRIMARY KEY, v TEXT)")
+    postgres.execute("INSERT INTO t (v) VALUES (E'a\\tb'), (NULL)")
+    dump = subprocess.check_output([PROGRAMS / "pg_dump", "--data-only", postgres.info.dsn], text=True, timeout=60)
+    done = run("psql", server, "-X", "-v", "ON_ERROR_STOP=1", stdin=dump)
+    assert done.returncode == 0, done.stderr
+    pg.execute("INSERT INTO t (v) VALUES ('next')")
+    assert server.rows("TABLE t ORDER BY k") == [(1, "a\tb"), (2, None), (3, "next")]
 
 
 @pytest.mark.parametrize("mode", ["simple", "extended", "prepared"])
