@@ -8,6 +8,7 @@ package exec
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
@@ -37,10 +38,17 @@ type Env struct {
 	// Spill, unless nil, takes the rows that outgrow memory, or SpillBytes if that is not 0.
 	Spill      *spill.Folder
 	SpillBytes int64
+	// Progress, unless nil, follows the scans.
+	Progress *op.Progress
+	// Rivals, unless nil, counts the running statements, and makes a long execution give way to others.
+	Rivals *atomic.Int64
 }
 
 func (e *Env) context(ctx context.Context) *op.Context {
 	execution := op.NewContext(ctx, e.Memory)
+	if execution.Progress = e.Progress; e.Rivals != nil {
+		execution.Turns = op.NewTurns(e.Rivals)
+	}
 	if e.BatchRows > 0 {
 		execution.BatchRows = e.BatchRows
 	}

@@ -159,8 +159,11 @@ func (f *Feed) Timing() Timing { return f.flow.Timing() }
 // Shelves lists what the feed stores, if its specification has somewhere to.
 func (f *Feed) Shelves() []Shelf { return f.flow.Shelves() }
 
-// Close gives the state's memory back.
-func (f *Feed) Close() { f.flow.Close() }
+// Close gives the state's memory back. A panic may have left that state in any shape, so another here is only logged.
+func (f *Feed) Close() {
+	defer sqlerr.Recover(new(error))
+	f.flow.Close()
+}
 
 // Opened is for the Moment at which another feed starts, to go on as this one would.
 func (f *Feed) Opened() []int64 { return f.flow.Opened() }

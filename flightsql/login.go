@@ -79,6 +79,9 @@ func header(ctx context.Context, name string) string {
 // the login that they opened has ended.
 func (s *service) admit(ctx context.Context) (context.Context, error) {
 	conn, authorization := connectionOf(ctx), header(ctx, authorizationHeader)
+	if conn.refusal != nil {
+		return nil, conn.refusal
+	}
 	c := conn.standing(authorization)
 	if c == nil {
 		session, err := s.logIn(ctx, access.ParseAuthorization(authorization))

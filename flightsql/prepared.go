@@ -7,6 +7,7 @@ import (
 	pb "github.com/apache/arrow-go/v18/arrow/flight/gen/flight"
 	"google.golang.org/protobuf/proto"
 
+	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 	"freshet/proto/ticketpb"
 	"freshet/warehouse"
@@ -17,12 +18,14 @@ type boundStatement struct {
 	id       uint64
 	prepared *warehouse.Prepared
 	params   *vector.Batch
+	// wasForgotten says that any values bound before it was prepared again are gone.
+	wasForgotten bool
 }
 
 // prepare takes a handle that lacks its id.
 func (c *client) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.ActionCreatePreparedStatementResult, error) {
 	handle.Id = rand.Uint64()
-	statement, err := c.remember(ctx, handle)
+	statement, err := c.remember(ctx, handle, false)
 	if err != nil {
 		return nil, err
 	}
@@ -49,16 +52,16 @@ func (c *client) statement(ctx context.Context, packedHandle []byte) (boundState
 	if statement, ok := c.prepared.Get(handle.Id); ok {
 		return statement, nil
 	}
-	return c.remember(ctx, &handle)
+	return c.remember(ctx, &handle, true)
 }
 
-func (c *client) remember(ctx context.Context, handle *ticketpb.Handle) (statement boundStatement, err error) {
+func (c *client) remember(ctx context.Context, handle *ticketpb.Handle, wasForgotten bool) (statement boundStatement, err error) {
 	if plan, ok := handle.Source.(*ticketpb.Handle_Substrait); ok {
 		statement.prepared, err = c.session.PrepareSubstrait(ctx, plan.Substrait)
 	} else {
 		statement.prepared, err = c.session.Prepare(ctx, handle.GetSql())
 	}
-	if statement.id = handle.Id; err == nil {
+	if statement.id, statement.wasForgotten = handle.Id, wasForgotten; err == nil {
 		c.prepared.Add(handle.Id, statement)
 	}
 	return statement, err
@@ -96,6 +99,10 @@ func (c *client) executeBound(ctx context.Context, handle []byte) (*warehouse.Re
 	statement, err := c.statement(ctx, handle)
 	if err != nil {
 		return nil, err
+	}
+	if statement.wasForgotten && statement.params == nil && len(statement.prepared.Params()) > 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "the statement has no values bound: a connection keeps them for its last %d prepared statements", maxPrepared).
+			WithHint("bind them again")
 	}
 	return c.session.Execute(ctx, statement.prepared, statement.params)
 }

@@ -33,6 +33,8 @@ const (
 	socketBuffer     = 256 << 10
 	maxHeaderBytes   = 16 << 10
 	pingInterval     = 30 * time.Second
+	// handshakeTime bounds a connection that says nothing, and so is not yet counted.
+	handshakeTime = 20 * time.Second
 	// shutdownGrace is how long calls have to deliver their last status.
 	shutdownGrace = time.Second
 )
@@ -63,7 +65,8 @@ func NewServer(w *warehouse.Warehouse, version string, secure *tls.Config) *Serv
 	}
 	calls := &service{warehouse: w, version: version, results: newWaitingResults(), sessions: newCache[string, *warehouse.Session](maxNamedSessions)}
 	s := &Server{results: calls.results, grpc: grpc.NewServer(
-		grpc.Creds(transport),
+		grpc.Creds(withSockets{transport}),
+		grpc.ConnectionTimeout(handshakeTime),
 		grpc.ForceServerCodecV2(newCodec()),
 		experimental.BufferPool(buffers),
 		grpc.MaxRecvMsgSize(arrowconv.MaxBatchBytes),
@@ -77,7 +80,7 @@ func NewServer(w *warehouse.Warehouse, version string, secure *tls.Config) *Serv
 		grpc.WaitForHandlers(true),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
-		grpc.StatsHandler(connections{}),
+		grpc.StatsHandler(connections{w.Quotas().Flight}),
 		grpc.StreamInterceptor(calls.intercept),
 	)}
 	s.grpc.RegisterService(allAsStreams(), calls)

@@ -26,5 +26,8 @@ func PlanSubstrait(encoded string, catalog Catalog, options Options) (planned *P
 	if err := p.requireReads(p.rows); err != nil {
 		return nil, err
 	}
-	return &Planned{Statement: &statement.Query{Fields: fields, Rows: p.rows}, Params: params, UsedEstimates: p.usedEstimates}, nil
+	return &Planned{
+		Statement: &statement.Query{Fields: fields, Rows: p.rows}, Params: params, UsedEstimates: p.usedEstimates,
+		Explain: outline{{plan: plan}}.onDemand(p.Zone),
+	}, nil
 }

@@ -66,6 +66,8 @@ type Planned struct {
 	Params []types.Type
 	// UsedEstimates says that the plan, though always right, may get slow as its tables grow.
 	UsedEstimates bool
+	// Explain returns what EXPLAIN would print, which is nothing for a statement that has no plan.
+	Explain func() []string
 }
 
 // Split cuts a script into its statements, leaving out empty ones.
@@ -85,7 +87,7 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	if err != nil {
 		return nil, source.Locate(err)
 	}
-	return &Planned{Statement: result, Command: p.command(result), Params: p.binder.Params(), UsedEstimates: p.usedEstimates}, nil
+	return &Planned{Statement: result, Command: p.command(result), Params: p.binder.Params(), UsedEstimates: p.usedEstimates, Explain: p.outline.onDemand(p.Zone)}, nil
 }
 
 // Define returns the table that CREATE TABLE would make for some fields, or with options CREATE STREAM.

@@ -43,7 +43,7 @@ func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement
 		return nil, err
 	}
 	p.writeOut(plan)
-	query.Rows, p.lines = p.rows, p.explained(plan)
+	query.Rows = p.rows
 	return query, nil
 }
 

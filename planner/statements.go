@@ -7,7 +7,6 @@ import (
 	"freshet/planner/bind"
 	"freshet/planner/decorrelate"
 	"freshet/planner/define"
-	"freshet/planner/explain"
 	"freshet/planner/logical"
 	"freshet/planner/optimize"
 	"freshet/planner/parse"
@@ -25,9 +24,7 @@ type planning struct {
 	plan          *logical.Plan
 	rows          statement.Rows
 	usedEstimates bool
-	// lines is the statement as EXPLAIN prints it, if it is being explained.
-	explaining bool
-	lines      []string
+	outline       outline
 }
 
 func (p *planning) statement(node *pg.Node) (statement.Statement, error) {
@@ -76,9 +73,9 @@ func (p *planning) rowsOrWrite(node *pg.Node) (statement.Statement, error) {
 		return p.write(query)
 	}
 	if query.Emit == nil {
-		p.lines = p.explained(plan)
-	} else if p.explaining {
-		p.lines = append([]string{explain.Emit(query)}, p.lines...)
+		p.outline = outline{{plan: plan}}
+	} else {
+		p.outline = outline{{push: query, plan: plan}}
 	}
 	return query, nil
 }
@@ -131,13 +128,12 @@ func (p *planning) explain(node *pg.ExplainStmt) (statement.Statement, error) {
 			return nil, parse.ErrorAt(option.GetDefElem().Location, err)
 		}
 	}
-	p.explaining = true
 	explained, err := p.statement(node.Query)
 	if err != nil {
 		return nil, err
 	}
 	write, _ := explained.(*statement.Write)
-	if out.Rows, out.Lines = p.rows, p.lines; p.plan == nil {
+	if out.Rows, out.Lines = p.rows, p.outline.lines(p.Zone); p.plan == nil {
 		return nil, sqlerr.Unsupported("EXPLAIN of a statement that has no plan")
 	}
 	if out.Substrait && write != nil && (len(write.Steps) > 1 || len(write.Steps) == 1 && write.Result != nil) {

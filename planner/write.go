@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"freshet/planner/bind"
-	"freshet/planner/explain"
-	"freshet/planner/logical"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 )
@@ -14,9 +12,9 @@ import (
 func (p *planning) write(result *statement.Query) (statement.Statement, error) {
 	out := &statement.Write{Result: result}
 	var read []*catalogpb.Table
-	var lines []string
+	var parts outline
 	if result != nil {
-		read, lines = slices.Clone(result.Tables), p.explained(p.plan)
+		read, parts = slices.Clone(result.Tables), outline{{plan: p.plan}}
 	}
 	steps := p.binder.Effects.Steps
 	// Any other step could meet the same row, and would have to know.
@@ -34,21 +32,12 @@ func (p *planning) write(result *statement.Query) (statement.Statement, error) {
 		}
 		step.Rows, read = p.rows, append(read, p.rows.Tables...)
 		out.Steps = append(out.Steps, new(step.Step))
-		if p.explaining {
-			lines = slices.Concat([]string{stepHeading(step)}, p.explained(&step.Plan), lines)
-		}
+		parts = slices.Insert(parts, 0, outlinePart{step: step, plan: &step.Plan})
 	}
 	slices.Reverse(out.Steps)
 	guardRepeats(out.Steps)
-	out.Locks, p.lines = locks(out.Steps, read, p.binder.Effects.Locked), lines
+	out.Locks, p.outline = locks(out.Steps, read, p.binder.Effects.Locked), parts
 	return out, checkDerivedWrites(out)
-}
-
-func (p *planning) explained(plan *logical.Plan) []string {
-	if !p.explaining {
-		return nil
-	}
-	return explain.Lines(plan, p.Zone)
 }
 
 func changesRows(step *statement.Step) bool {

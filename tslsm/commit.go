@@ -135,6 +135,7 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	start, end, err := s.append(record, moved)
 	if err != nil {
 		s.counters.giveBack(moved)
+		s.upkeep.health.noteRefusal(err, s.log.End())
 		return Receipt{}, err
 	}
 	pending := pendingCommit{end: end}
@@ -148,6 +149,7 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	}
 	eve := s.applied
 	for _, c := range changes {
+		c.table.rowsWritten.Add(int64(c.rows()))
 		s.applied = c.apply(s.applied+1, time.Now().UnixMicro(), start, len(record)/len(changes))
 		c.table.noteEve(eve, len(changes))
 	}

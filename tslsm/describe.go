@@ -14,6 +14,8 @@ type TableInfo struct {
 	Uncounted bool
 	// EvictedRows are in the lake alone, and OutlineBytes is what stays of them here.
 	EvictedRows, OutlineBytes int64
+	// RowsWritten counts those committed since the store was opened, new versions of rows included.
+	RowsWritten int64
 	// LastSeq is the table's newest commit.
 	LastSeq uint64
 	// OldestCursor is the first from which a subscription can resume.
@@ -47,7 +49,7 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 	t.mu.Lock()
 	main := t.trees[0]
 	info = TableInfo{
-		MemoryRows: main.memory.Estimate().Rows, MemoryBytes: t.charged.memtables, LogBytes: t.logBytes,
+		MemoryRows: main.memory.Estimate().Rows, MemoryBytes: t.charged.memtables, LogBytes: t.logBytes, RowsWritten: t.rowsWritten.Load(),
 		LastSeq: t.lastChange, OldestCursor: oldestCursor, Producers: t.producers.at(snapshot.seq),
 	}
 	info.Rows = info.MemoryRows - main.dead.Rows.Len()
@@ -85,4 +87,21 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 		info.Uncounted, err = true, nil
 	}
 	return info, err
+}
+
+// DiskBytes is what a table takes in the log, in SSTables and in outlines. Unlike Describe, it reads nothing.
+func (s *Store) DiskBytes(id uint64) int64 {
+	t := s.table(id)
+	if t == nil {
+		return 0
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	bytes := t.logBytes
+	for _, tr := range t.trees {
+		for _, f := range tr.files {
+			bytes += f.Size()
+		}
+	}
+	return bytes
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"freshet/internal/scan"
@@ -25,6 +26,8 @@ type table struct {
 	series *series.Registry
 	// spare keeps staging buffers for the next write.
 	spare sync.Pool
+	// rowsWritten counts those committed since the store was opened.
+	rowsWritten atomic.Int64
 
 	// writer is held from a commit's checks until it is applied.
 	writer                        chan struct{}

@@ -108,7 +108,7 @@ func (tx *Tx) Append(ctx context.Context, def *catalogpb.Table, rows *vector.Bat
 		return tx.err
 	}
 	if c.stagedRows == 0 {
-		if err := tx.store.relieve(ctx, 2*tx.store.options.MemtableBytes); err != nil {
+		if err := tx.store.relieve(ctx, tx.store.mostMemtableBytes()); err != nil {
 			return tx.fail(err)
 		}
 	}
@@ -128,7 +128,7 @@ func (tx *Tx) Overwrite(def *catalogpb.Table) { tx.change(def.Id, def).overwrite
 func (tx *Tx) Delete(id uint64, seqs []int64) {
 	c := tx.change(id, nil)
 	if tx.deletions == nil {
-		tx.deletions = tx.store.options.Budget.NewAccount()
+		tx.deletions = tx.store.options.Budget.NewWriterAccount()
 	}
 	if tx.err == nil && tx.deletions.Grow(bytesPerDeletion*int64(len(seqs))) != nil {
 		tx.err = sqlerr.New(sqlerr.OutOfMemory, "the memory budget has no room to delete or update more than %d rows in one statement", len(c.deleted)).

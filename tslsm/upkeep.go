@@ -29,6 +29,7 @@ type upkeep struct {
 	activity, hurry atomic.Int64
 	// unpersisted says that the sealed state is ahead of the manifest.
 	unpersisted atomic.Bool
+	health      health
 }
 
 func (u *upkeep) init() {
@@ -155,6 +156,7 @@ const minLogBytes = 64 << 20
 // sealDue seals for memory, for many deletions, for files that only the log names, and to bound the log.
 func (s *Store) sealDue(ctx context.Context) error {
 	err := s.relieve(ctx, s.options.MemtableBytes)
+	s.upkeep.health.noteSeal(err)
 	end, longest := s.log.End(), uint64(max(minLogBytes, s.options.MemtableBytes))
 	for _, t := range s.Catalog().live() {
 		t.mu.Lock()

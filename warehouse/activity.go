@@ -2,16 +2,17 @@ package warehouse
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"freshet/exec/op"
+	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
-	"freshet/planner/parse"
-	"freshet/planner/statement"
 	"freshet/warehouse/follow"
+	"freshet/warehouse/monitor"
 )
 
 // activity is the statements and subscriptions that are running.
@@ -19,7 +20,14 @@ type activity struct {
 	mu     sync.Mutex
 	lastID int64
 	byID   map[int64]activeStatement
+	// ended counts the statements of each of finiteKinds.
+	ended [len(finiteKinds)]monitor.Tally
+	// finite is how many of those kinds are running. It is read without mu.
+	finite atomic.Int64
 }
+
+// finiteKinds leaves out subscriptions, whose length says nothing of their cost.
+var finiteKinds = [...]string{"maintenance", "query", "write"}
 
 type activeStatement struct {
 	kind, application string
@@ -28,6 +36,8 @@ type activeStatement struct {
 	started           time.Time
 	cancel            context.CancelCauseFunc
 	subscription      *follow.Subscription
+	progress          *op.Progress
+	memory            *memory.Account
 }
 
 func (a *activity) running() map[int64]activeStatement {
@@ -37,21 +47,52 @@ func (a *activity) running() map[int64]activeStatement {
 }
 
 // listed does a statement's work, for as long as which system.queries shows it and cancel_query can end it.
-func (x *execution) listed(ctx context.Context, kind string, do func(context.Context) error) error {
+func (x *execution) listed(ctx context.Context, kind string, do func(context.Context) error) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a, permit := &x.w.activity, x.permit()
-	a.mu.Lock()
-	a.lastID++
-	id := a.lastID
-	a.byID[id] = activeStatement{kind, x.settings.application, x.planned, permit, x.now, cancel, x.subscription}
-	a.mu.Unlock()
+	if kind == "write" {
+		x.memory = x.w.budget.NewWriterAccount()
+	} else {
+		x.memory = x.w.budget.NewAccount()
+	}
+	active := activeStatement{kind, x.settings.application, x.planned, x.permit(), x.now, cancel, x.subscription, &x.progress, x.memory}
+	id := x.w.activity.begin(active)
 	defer func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.byID, id)
+		took := time.Since(active.started)
+		isSlow := x.w.slowAfter > 0 && took >= x.w.slowAfter && active.subscription == nil
+		if x.w.activity.end(id, took, err != nil, isSlow); isSlow {
+			active.logSlow(id, took, err)
+		}
 	}()
+	defer sqlerr.Recover(&err)
 	return withCause(ctx, do(ctx))
+}
+
+func (a *activity) begin(active activeStatement) (id int64) {
+	if active.subscription == nil {
+		a.finite.Add(1)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.lastID++
+	a.byID[a.lastID] = active
+	return a.lastID
+}
+
+func (a *activity) end(id int64, took time.Duration, failed, isSlow bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if kind := slices.Index(finiteKinds[:], a.byID[id].kind); kind >= 0 {
+		a.finite.Add(-1)
+		a.ended[kind].Add(took, failed, isSlow)
+	}
+	delete(a.byID, id)
+}
+
+func (a *activity) tallies() [len(finiteKinds)]monitor.Tally {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.ended
 }
 
 // listedWork is listed, for a call of its own.
@@ -80,27 +121,4 @@ func (s server) CancelQuery(id int64) bool {
 		active.cancel(errCancelQuery)
 	}
 	return ok
-}
-
-// shownText keeps a statement that is mostly data from filling system.queries.
-const shownText = 4096
-
-func describeQueries(d *describer) error {
-	running := d.w.activity.running()
-	for _, id := range slices.Sorted(maps.Keys(running)) {
-		active := running[id]
-		d.add(id, active.kind, active.text(), orNull(active.application), active.started, time.Since(active.started), orNull(active.permit.session.User()))
-	}
-	return nil
-}
-
-// text shows literals only where they are data: elsewhere they may be passwords or keys.
-func (a activeStatement) text() string {
-	sql := (&Prepared{planned: a.planned}).SQL()
-	switch a.planned.Statement.(type) {
-	case *statement.Query, *statement.Write, *statement.Explain:
-	default:
-		sql = parse.Redact(sql)
-	}
-	return fmt.Sprintf("%.*s", shownText, sql)
 }

@@ -67,7 +67,7 @@ func (x *execution) alter(ctx context.Context, tx *tslsm.Tx, s *statement.Define
 	if err != nil {
 		return err
 	}
-	account := x.w.budget.NewAccount()
+	account := x.memory.NewPart()
 	defer account.Close()
 	for _, alteration := range s.Alter {
 		if err := checkCurrent(snapshot, alteration.Old); err != nil {

@@ -141,7 +141,7 @@ func (x *execution) deleteDerived(ctx context.Context, s *statement.Write, out *
 	if err != nil {
 		return err
 	}
-	account := x.w.budget.NewAccount()
+	account := x.memory.NewPart()
 	defer account.Close()
 	step := s.Steps[0]
 	out.affected, err = x.w.views.Delete(ctx, step.Table.Id, derivedRead(s), func(snapshot *tslsm.Snapshot) (seqs []int64, err error) {

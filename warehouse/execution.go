@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"freshet/exec"
+	"freshet/exec/op"
 	"freshet/internal/convert"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
@@ -35,6 +36,9 @@ type execution struct {
 	isSubmitted bool
 	// subscription is nil unless the statement is a push query.
 	subscription *follow.Subscription
+	// memory is there while the statement is listed. Its parts are the statement's accounts.
+	memory   *memory.Account
+	progress op.Progress
 }
 
 var noParams = &vector.Batch{Len: 1}
@@ -87,6 +91,7 @@ func (x *execution) convertParams() (*vector.Batch, error) {
 func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, params *vector.Batch, row int) exec.Env {
 	env := exec.Env{Source: x.sources(snapshot), Now: x.now, Zone: x.settings.zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
 	env.Spill, env.SpillBytes = x.w.spill, x.w.tuning.SpillBytes
+	env.Progress, env.Rivals = &x.progress, &x.w.activity.finite
 	env.Params, env.Server = rowOf(params, row), server{Session: x.session}
 	return env
 }

@@ -95,6 +95,12 @@ func (s *Session) keepLogin(committed *statement.Define) {
 	}
 }
 
+// IsAdmin reports whether the session may do anything, as all may while there are no users.
+func (s *Session) IsAdmin() bool {
+	actor, _, err := s.actor()
+	return err == nil && actor.IsAdmin()
+}
+
 type sessionKey struct{}
 
 // WithSession attaches to an HTTP request's context the session that its credentials opened.
@@ -102,9 +108,15 @@ func WithSession(ctx context.Context, s *Session) context.Context {
 	return context.WithValue(ctx, sessionKey{}, s)
 }
 
+// SessionOf returns what WithSession attached, or nil.
+func SessionOf(ctx context.Context) *Session {
+	s, _ := ctx.Value(sessionKey{}).(*Session)
+	return s
+}
+
 // mayRead is the REST catalog's check. A request with no session is like any that offers no login.
 func (w *Warehouse) mayRead(r *http.Request, table uint64) bool {
-	if s, ok := r.Context().Value(sessionKey{}).(*Session); ok {
+	if s := SessionOf(r.Context()); s != nil {
 		return s.mayRead(table)
 	}
 	return !w.HasUsers()

@@ -45,7 +45,7 @@ func (x *execution) query(ctx context.Context) (*Result, error) {
 		ctx, cancel := x.withTimeout(ctx)
 		defer cancel()
 		return x.listedWork(ctx, "query", func(ctx context.Context) error {
-			account := x.w.budget.NewAccount()
+			account := x.memory.NewPart()
 			defer account.Close()
 			for row := range params.Len {
 				if err := runQuery(ctx, x.planned.Statement, x.env(snapshot, account, params, row), emit); err != nil {

@@ -102,7 +102,7 @@ func (x *execution) inWriteOrder(ctx context.Context, rows scan.Source, use emit
 	if err != nil {
 		return err
 	}
-	account := x.w.budget.NewAccount()
+	account := x.memory.NewPart()
 	defer account.Close()
 	env := x.env(nil, account, noParams, 0)
 	env.Source = func(string, string) (scan.Source, error) { return rows, nil }

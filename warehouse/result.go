@@ -30,7 +30,8 @@ type emitFunc = func(*vector.Batch) error
 // Stream computes the rows and hands them to emit, one batch at a time and in order. A batch is
 // valid during the call, and its vectors may have any form. A subscription emits each step as
 // it happens, so the door must not hold batches back. Stream may be called once.
-func (r *Result) Stream(ctx context.Context, emit func(*vector.Batch) error) error {
+func (r *Result) Stream(ctx context.Context, emit func(*vector.Batch) error) (err error) {
+	defer sqlerr.Recover(&err)
 	if r.rows == nil {
 		return nil
 	}

@@ -113,11 +113,19 @@ func (s *Session) execute(ctx context.Context, p *Prepared, params *vector.Batch
 }
 
 // Statements cuts a script into its statements. One that has none gives an empty one.
-func Statements(script string) ([]statement.Text, error) { return parse.Statements(script) }
+func Statements(script string) ([]statement.Text, error) {
+	if err := parse.CheckSize(script); err != nil {
+		return nil, err
+	}
+	return parse.Statements(script)
+}
 
 // ExecuteScript runs statements separated by semicolons, each its own commit, until one fails.
 // It returns the result of the last, with the rows affected by all of them.
 func (s *Session) ExecuteScript(ctx context.Context, sql string) (*Result, error) {
+	if err := parse.CheckSize(sql); err != nil {
+		return nil, err
+	}
 	statements := []string{sql}
 	if strings.Contains(sql, ";") {
 		var err error

@@ -63,7 +63,7 @@ func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Wri
 	if err := checkPlanned(r.snapshot, s); err != nil {
 		return err
 	}
-	r.account, r.changed, r.intakes = x.w.budget.NewAccount(), map[*catalogpb.Table]*keymap.Map{}, map[*statement.Step]*intake{}
+	r.account, r.changed, r.intakes = x.memory.NewPart(), map[*catalogpb.Table]*keymap.Map{}, map[*statement.Step]*intake{}
 	defer r.account.Close()
 	params := noParams
 	if !isDirect(s) {
@@ -109,7 +109,7 @@ func checkCurrent(snapshot *tslsm.Snapshot, defs ...*catalogpb.Table) error {
 
 // runOnce runs every plan, with one row of parameters.
 func (r *writing) runOnce(ctx context.Context, s *statement.Write, env exec.Env) error {
-	account := r.w.budget.NewAccount()
+	account := r.memory.NewPart()
 	defer account.Close()
 	r.env, r.held = env, map[string]heldTable{}
 	r.env.Server = server{r.session, true}

@@ -31,10 +31,19 @@ func changeRetentionMicros(def *catalogpb.Table) int64 {
 	return defaultChangeRetention.Microseconds()
 }
 
-func (x *execution) subscribe(ctx context.Context) (*Result, error) {
+func (x *execution) subscribe(ctx context.Context) (result *Result, err error) {
 	if x.params.Len != 1 {
 		return nil, sqlerr.Unsupported("EMIT CHANGES with %d rows of parameters", x.params.Len)
 	}
+	places := x.w.quotas.subscriptions
+	if err := places.Take(); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if result == nil {
+			places.Release()
+		}
+	}()
 	snapshot, params, err := x.pin(ctx)
 	if err != nil {
 		return nil, err
@@ -50,7 +59,11 @@ func (x *execution) subscribe(ctx context.Context) (*Result, error) {
 	rows := func(ctx context.Context, emit emitFunc) error {
 		return x.listedWork(ctx, "subscription", func(ctx context.Context) error { return x.subscription.Run(ctx, emit) })
 	}
-	return &Result{Fields: fieldsOf(x.planned.Statement), Endless: true, rows: rows, release: x.subscription.Close}, nil
+	release := func() {
+		defer places.Release()
+		x.subscription.Close()
+	}
+	return &Result{Fields: fieldsOf(x.planned.Statement), Endless: true, rows: rows, release: release}, nil
 }
 
 // firstPolledID is above the id of every stored table.
@@ -93,7 +106,7 @@ func (x *execution) pushQuery(snapshot *tslsm.Snapshot, params *vector.Batch) (q
 	}
 	q.NewFeed = func(account *memory.Account) (*exec.Feed, error) {
 		env := env
-		env.Memory = account
+		env.Memory, env.Progress = account, nil
 		return exec.NewFeed(planned.Plan, exec.FeedSpec{Key: planned.Emit.KeyColumns, InWriteOrder: true}, env)
 	}
 	if q.Identity, err = identityOf(planned, env); err != nil || planned.Emit.Cursor == nil {

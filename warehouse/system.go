@@ -17,13 +17,16 @@ import (
 var serverTables = []*systemTable{
 	newSystemTable(SystemSchema, "tables", forStoredTables(describeTable),
 		textFields("table_name", "kind", "time_column", "series"), bigintFields("rows", "bytes", "memory_rows", "memory_bytes", "evicted_rows", "last_seq", "lake_seq"),
-		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema"), bigintFields("oldest_cursor")),
+		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema"), bigintFields("oldest_cursor"),
+		bigintFields("log_bytes", "sstable_rows", "sstable_bytes", "late_file_rows", "late_file_bytes", "lake_rows", "lake_bytes", "rows_written"), outlookFields),
 	newSystemTable(SystemSchema, "files", forStoredTables(describeFiles),
 		textFields("table_name", "tier", "file_name"), bigintFields("rows", "bytes"), textFields("table_schema")),
 	newSystemTable(SystemSchema, "producers", forStoredTables(describeProducers),
 		textFields("table_name", "producer"), bigintFields("committed_offset"), textFields("table_schema")),
-	newSystemTable(SystemSchema, "queries", describeQueries,
-		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name")),
+	queriesTable,
+	latenciesTable,
+	serverTable,
+	limitsTable,
 	subscriptionsTable,
 	viewsTable,
 	sourcesTable,
@@ -60,20 +63,32 @@ func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 	}
 	exported, isExported := d.w.lake.Exported(def.Id)
 	lag, failure := d.w.tiers.status(def.Id)
+	rows, bytes := map[string]int64{}, map[string]int64{}
+	for _, file := range d.w.filesOf(def.Id, info) {
+		rows[file.Tier] += file.Rows
+		bytes[file.Tier] += file.Bytes
+	}
+	growth, daysUntilFull := d.w.outlook(def)
 	d.add(def.Name, def.Noun(), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
 		valueIf(!info.Uncounted, info.Rows), storedBytes(info), info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
-		info.OldestCursor)
+		info.OldestCursor, bytes["log"], rows["sstable"], bytes["sstable"], rows["late"], bytes["late"], rows["lake"], bytes["lake"], info.RowsWritten, growth, daysUntilFull)
+}
+
+// filesOf lists a table's files in every tier. Its part of the log is one with no name.
+func (w *Warehouse) filesOf(id uint64, info tslsm.TableInfo) (files []tslsm.FileInfo) {
+	if info.MemoryRows > 0 {
+		files = append(files, tslsm.FileInfo{Tier: "log", Rows: info.MemoryRows, Bytes: info.LogBytes})
+	}
+	files = append(files, info.Files...)
+	for _, file := range w.lake.Files(id) {
+		files = append(files, tslsm.FileInfo{Name: file.Name, Tier: "lake", Rows: file.Rows, Bytes: file.Bytes})
+	}
+	return files
 }
 
 func describeFiles(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
-	if info.MemoryRows > 0 {
-		d.add(def.Name, "log", nil, info.MemoryRows, info.LogBytes, def.Schema)
-	}
-	for _, file := range info.Files {
-		d.add(def.Name, file.Tier, file.Name, file.Rows, file.Bytes, def.Schema)
-	}
-	for _, file := range d.w.lake.Files(def.Id) {
-		d.add(def.Name, "lake", file.Name, file.Rows, file.Bytes, def.Schema)
+	for _, file := range d.w.filesOf(def.Id, info) {
+		d.add(def.Name, file.Tier, orNull(file.Name), file.Rows, file.Bytes, def.Schema)
 	}
 }
 

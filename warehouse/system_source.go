@@ -75,7 +75,7 @@ func (x *execution) describe(ctx context.Context, system *systemTable, tables ca
 	return &d.rows, system.describe(d)
 }
 
-// add appends a row, if the actor may see it. A value is nil, a bool, a string, an int, an int64, a time.Time or a time.Duration.
+// add appends a row, if the actor may see it. A value is nil, a bool, a string, an int, an int64, a float64, a time.Time or a time.Duration.
 func (d *describer) add(values ...any) {
 	if !d.shows(values) {
 		return
@@ -91,6 +91,8 @@ func (d *describer) add(values ...any) {
 			vector.Append(column, value)
 		case int:
 			vector.Append(column, int32(value))
+		case float64:
+			vector.Append(column, value)
 		case time.Time:
 			vector.Append(column, value.UnixMicro())
 		case time.Duration:

@@ -90,9 +90,9 @@ func (t *tiering) inTurn(ctx context.Context, id uint64, do func() error) error 
 // run works in the background until the warehouse closes. Noticing changes has a goroutine of its
 // own, so that one table's long export does not hide the lag of the others.
 func (t *tiering) run() {
-	t.w.running.Go(func() { t.every(t.noteChanges) })
+	t.w.running.Go(func() { t.w.every(tieringPeriod, t.noteChanges) })
 	var nextRemoval time.Time
-	t.every(func() {
+	t.w.every(tieringPeriod, func() {
 		t.attempt("removing dropped tables from the lake", &nextRemoval, t.removeDropped)
 		for _, def := range t.w.store.Catalog().Tables() {
 			t.attempt("background work on table "+def.Name, &t.table(def.Id).nextAttempt, func(ctx context.Context) error { return t.tend(ctx, def) })
@@ -108,19 +108,6 @@ func (t *tiering) attempt(job string, notBefore *time.Time, do func(context.Cont
 	if err := t.w.work(context.Background(), do); err != nil && t.w.life.Err() == nil {
 		slog.Error("a job failed, and will be tried again", "job", job, "error", err)
 		*notBefore = time.Now().Add(retryPause)
-	}
-}
-
-func (t *tiering) every(do func()) {
-	ticker := time.NewTicker(tieringPeriod)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			do()
-		case <-t.w.life.Done():
-			return
-		}
 	}
 }
 

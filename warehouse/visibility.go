@@ -47,6 +47,9 @@ var rowRules = map[string]rowRule{
 	"system.users":         ownRow,
 	"system.tokens":        ownRow,
 	"system.functions":     aboutSchema("function_schema"),
+	"system.server":        everyRow,
+	"system.limits":        everyRow,
+	"system.latencies":     everyRow,
 	"system.settings":      everyRow,
 
 	"information_schema.schemata":          aboutSchema("schema_name"),

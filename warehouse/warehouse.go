@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"freshet/exec"
 	"freshet/exec/aggregate"
@@ -23,11 +24,13 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
 	"freshet/lakehouse"
+	"freshet/lakehouse/filestore"
 	"freshet/lakehouse/outside"
 	"freshet/lakehouse/parquetscan"
 	"freshet/planner/statement"
 	"freshet/tslsm"
 	"freshet/warehouse/follow"
+	"freshet/warehouse/monitor"
 	"freshet/warehouse/pgcatalog"
 	"freshet/warehouse/views"
 )
@@ -55,7 +58,11 @@ type Config struct {
 	Lake    LakeConfig
 	// FilesDir, unless empty, is the one local folder whose files SQL may name.
 	FilesDir string
-	Tuning   Tuning
+	// MaxConnections holds for each port. It and MaxSubscriptions have their defaults if 0.
+	MaxConnections, MaxSubscriptions int64
+	// SlowAfter, unless 0, is the length from which a statement is logged.
+	SlowAfter time.Duration
+	Tuning    Tuning
 }
 
 // Tuning changes how work is done and never its result. Tests use it; zero means the default.
@@ -93,6 +100,11 @@ type Warehouse struct {
 	subscriptions *follow.Site
 	views         *views.Keeper
 	connectors    Connectors
+	quotas        Quotas
+	growth        monitor.Growth
+	started       time.Time
+	slowAfter     time.Duration
+	lakeIsLocal   bool
 
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context
@@ -133,6 +145,7 @@ func Open(config Config) (*Warehouse, error) {
 	}
 	w := &Warehouse{fs: config.FS, dir: config.Dir, parquet: lakeOptions.Cache, reach: reach, tuning: config.Tuning, budget: budget, store: store, lake: lake}
 	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate(store.ID())
+	w.quotas, w.started, w.slowAfter, w.lakeIsLocal = newQuotas(config), time.Now(), config.SlowAfter, !filestore.IsS3(lakeOptions.Dir)
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close = sync.OnceValue(w.shutDown)
 	if w.spill, err = spill.OpenFolder(config.FS, filepath.Join(config.Dir, "spill")); err == nil {
@@ -148,6 +161,7 @@ func Open(config Config) (*Warehouse, error) {
 	w.keepSinkCursors()
 	store.StartUpkeep()
 	w.running.Go(w.tiers.run)
+	w.running.Go(w.watchVitals)
 	return w, nil
 }
 
@@ -184,6 +198,20 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 	defer context.AfterFunc(w.life, func() { cancel(errShutdown) })()
 	defer sqlerr.Recover(&err)
 	return withCause(ctx, do(ctx))
+}
+
+// every repeats some work until the warehouse closes.
+func (w *Warehouse) every(period time.Duration, do func()) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-w.life.Done():
+			return
+		}
+	}
 }
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.

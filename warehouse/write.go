@@ -30,7 +30,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 	if err := x.settings.checkMayWrite(); err != nil && x.planned.Command != "" {
 		return nil, err
 	}
-	account := x.w.budget.NewAccount()
+	account := x.memory.NewPart()
 	defer func() {
 		if err != nil {
 			account.Close()

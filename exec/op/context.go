@@ -25,6 +25,9 @@ type Context struct {
 	SpillBytes int64
 	// Spilled counts the bytes written to Spill.
 	Spilled *atomic.Int64
+	// Progress and Turns may be nil.
+	Progress *Progress
+	Turns    *Turns
 }
 
 // NewContext returns a context that uses every core.
@@ -32,8 +35,12 @@ func NewContext(ctx context.Context, account *memory.Account) *Context {
 	return &Context{Context: ctx, Memory: account, BatchRows: vector.BatchRows, Cores: runtime.GOMAXPROCS(0), Spilled: new(atomic.Int64)}
 }
 
-// Interrupted returns why the execution was cancelled, or nil. It is cheap enough for each batch.
+// Interrupted returns why the execution was cancelled, or nil. It is cheap enough for each batch,
+// and is where a long execution gives way to others.
 func (c *Context) Interrupted() error {
+	if c.Turns != nil {
+		c.Turns.giveWayIfDue()
+	}
 	if c.Err() == nil {
 		return nil
 	}

@@ -74,6 +74,7 @@ func (r *read) Open(ctx *Context, need Need) (Stream, error) {
 	if s.scan, err = r.stored.Source.Scan(ctx.Context, request); err != nil {
 		return nil, err
 	}
+	ctx.Progress.beginScan(s.scan.Morsels())
 	if len(r.sieves) > 0 {
 		return Transform(s, func() Step { return sift(r.sieves) }), nil
 	}
@@ -115,6 +116,13 @@ type readCursor struct {
 	stream *readStream
 	nodes  [][]*vector.Vector
 	out    Batch
+	// isReading says that a morsel has been opened, and has not come to its end.
+	isReading bool
+}
+
+func (c *readCursor) Open(morsel int) {
+	c.isReading = true
+	c.Reader.Open(morsel)
 }
 
 // Next checks for cancellation, because a filter above may go through many batches for one.
@@ -124,8 +132,13 @@ func (c *readCursor) Next() (*Batch, error) {
 	}
 	b, err := c.Reader.Next()
 	if b == nil || err != nil {
+		if c.isReading {
+			c.isReading = false
+			c.stream.ctx.Progress.finishMorsel()
+		}
 		return nil, err
 	}
+	c.stream.ctx.Progress.addRows(b.Len)
 	c.out.Len, c.out.Runs, c.out.NodeRows, c.out.Nodes = b.Len, b.Runs, b.NodeRows, nil
 	for i, output := range c.stream.outputs {
 		c.out.Cols[output] = b.Cols[i]

@@ -43,6 +43,8 @@ type Sequence struct {
 	out     Batch
 	stop    chan struct{}
 	workers sync.WaitGroup
+	// blank has the stream's tags. Workers call the stream only within fill, which catches its panics.
+	blank *Buffer
 }
 
 // lane joins one worker to the consumer. Its buffers go round between the two channels.
@@ -90,6 +92,7 @@ func NewHesitantSequence(ctx *Context, stream Stream, columnTypes []types.Type, 
 }
 
 func (s *Sequence) startWorkers() {
+	s.blank = NewStreamBuffer(s.ctx, s.stream, s.types, s.keep)
 	workers := s.ctx.Workers(s.stream.Morsels())
 	s.claimed = s.inPlace
 	s.stop = make(chan struct{})
@@ -152,7 +155,7 @@ func (w *worker) takeBuffer() bool {
 	for l := w.lane; !w.stopped(); {
 		bytes := l.footprint()
 		if len(l.free) == 0 && len(l.made) < buffersAhead && bytes <= room && !w.ctx.MustSpill(bytes*int64(w.ctx.Cores)) {
-			l.made = append(l.made, NewStreamBuffer(w.ctx, w.stream, w.types, w.keep))
+			l.made = append(l.made, w.newBuffer())
 			l.free <- l.made[len(l.made)-1]
 		}
 		select {
@@ -169,6 +172,16 @@ func (w *worker) takeBuffer() bool {
 		}
 	}
 	return false
+}
+
+func (s *Sequence) newBuffer() *Buffer {
+	buffer := NewBuffer(s.ctx, s.types, s.keep)
+	for i, col := range buffer.Cols {
+		if col != nil {
+			col.Dict = s.blank.Cols[i].Dict
+		}
+	}
+	return buffer
 }
 
 func (s *Sequence) stopped() bool {

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/url"
 
 	"freshet/internal/access"
 	"freshet/internal/connect/influx"
+	"freshet/internal/metrics"
 	"freshet/warehouse"
 )
 
@@ -15,9 +15,10 @@ import (
 func httpHandler(w *warehouse.Warehouse) http.Handler {
 	guarded := http.NewServeMux()
 	guarded.Handle("/v1/", w.CatalogHandler())
+	guarded.HandleFunc("GET /metrics", metrics.Serve)
 
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", func(answer http.ResponseWriter, _ *http.Request) { fmt.Fprintln(answer, "ok") })
+	routes.Handle("GET "+healthPath, health(w))
 	routes.Handle("POST /v1/oauth/tokens", tokenExchange(w))
 	influx.Route(routes, w, version())
 	routes.Handle("/", withLogin(w, guarded))

@@ -49,6 +49,12 @@ func serveCommand() *cobra.Command {
 			if options.warehouse.Memory, err = parseMemory(budget); err != nil {
 				return err
 			}
+			if options.warehouse.MaxConnections < 1 || options.warehouse.MaxSubscriptions < 1 {
+				return errors.New("--max-connections and --max-subscriptions must be at least 1")
+			}
+			if options.warehouse.SlowAfter < 0 {
+				return errors.New("--slow-query must not be negative")
+			}
 			if err := logs.install(command.ErrOrStderr()); err != nil {
 				return err
 			}
@@ -68,9 +74,12 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.warehouse.Dir, "data", "freshet-data", "the `folder` that holds the data; created if missing")
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
-	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog, InfluxDB line protocol and /healthz")
+	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog, InfluxDB line protocol, /metrics and /healthz")
 	flags.StringVar(&options.pg, "pg", "127.0.0.1:5433", "the `address` for the PostgreSQL protocol")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
+	flags.Int64Var(&options.warehouse.MaxConnections, "max-connections", warehouse.DefaultConnections, "the most connections to each port, as a `number`")
+	flags.Int64Var(&options.warehouse.MaxSubscriptions, "max-subscriptions", warehouse.DefaultSubscriptions, "the most push queries at once, as a `number`")
+	flags.DurationVar(&options.warehouse.SlowAfter, "slow-query", 5*time.Second, "log each statement that takes this `duration` or longer; 0 logs none")
 	options.tls.addFlags(flags)
 	logs.addFlags(command)
 	addLakeFlags(flags, &options.warehouse)
@@ -180,7 +189,7 @@ func (s *server) url(plain, secure string, listener net.Listener) string {
 // run serves until ctx ends or a door fails, and then closes everything.
 func (s *server) run(ctx context.Context) error {
 	flightDoor := flightsql.NewServer(s.warehouse, version(), s.tls)
-	httpDoor := &http.Server{Handler: httpHandler(s.warehouse), ReadHeaderTimeout: 10 * time.Second}
+	httpDoor := newHTTPServer(httpHandler(s.warehouse), s.warehouse.Quotas().HTTP)
 	doors, ctx := errgroup.WithContext(ctx)
 	doors.Go(func() error { return flightDoor.Serve(s.flight) })
 	doors.Go(func() error {

@@ -18,6 +18,7 @@ import (
 
 	"freshet/internal/delimited"
 	"freshet/internal/message"
+	"freshet/internal/sqlerr"
 )
 
 const (
@@ -65,10 +66,16 @@ func (c *csvChunk) cell(row, column int) string { return c.text(c.cells[row*c.wi
 func (l *csvLayout) scan(ctx context.Context, use func(*csvChunk) error) error {
 	ordered := make(chan *csvChunk, 2*runtime.GOMAXPROCS(0))
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
+	group.Go(func() (err error) {
 		defer close(ordered)
+		defer sqlerr.Recover(&err)
 		return l.readChunks(func(chunk *csvChunk) error {
-			go func() { chunk.split <- l.splitChunk(chunk) }()
+			go func() {
+				var err error
+				defer func() { chunk.split <- err }()
+				defer sqlerr.Recover(&err)
+				err = l.splitChunk(chunk)
+			}()
 			select {
 			case ordered <- chunk:
 				return ctx.Err()
@@ -77,7 +84,8 @@ func (l *csvLayout) scan(ctx context.Context, use func(*csvChunk) error) error {
 			}
 		})
 	})
-	group.Go(func() error {
+	group.Go(func() (err error) {
+		defer sqlerr.Recover(&err)
 		for chunk := range ordered {
 			if err := <-chunk.split; err != nil {
 				return err

@@ -4,6 +4,8 @@
 package memory
 
 import (
+	"cmp"
+	"math"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -30,27 +32,62 @@ func (b *Budget) Used() int64 { return b.used.Load() }
 type Account struct {
 	budget *Budget
 	held   atomic.Int64
+	// whole, unless nil, is the account that this is a part of.
+	whole       *Account
+	mayOverdraw bool
 }
 
 // NewAccount opens an account, which must be closed.
 func (b *Budget) NewAccount() *Account { return &Account{budget: b} }
 
+// Queries can hold the whole budget for as long as they like. So that writes go on all the same,
+// each may overdraw it while it holds one part in sureWriteParts or less, and all together by one
+// part in overdraftParts. Queries then find no room, and spill or fail.
+const (
+	sureWriteParts = 16
+	overdraftParts = 4
+)
+
+// NewWriterAccount is NewAccount for work that stores rows.
+func (b *Budget) NewWriterAccount() *Account { return &Account{budget: b, mayOverdraw: true} }
+
+// NewPart opens an account of the same kind, which must be closed. What it holds, a holds too.
+// An account that has parts takes nothing by itself, and needs no closing.
+func (a *Account) NewPart() *Account {
+	return &Account{budget: a.budget, whole: a, mayOverdraw: a.mayOverdraw}
+}
+
 // Grow takes n more bytes, or gives some back if n is negative. Past the budget it fails and
 // takes nothing.
 func (a *Account) Grow(n int64) error {
-	if used := a.budget.used.Add(n); n > 0 && used > a.budget.limit {
+	if used := a.budget.used.Add(n); n > 0 && used > a.ceiling(n) {
 		a.budget.used.Add(-n)
 		return sqlerr.New(sqlerr.OutOfMemory, "the statement needs more than the memory budget of %s allows",
 			humanize.IBytes(uint64(a.budget.limit))).WithHint("narrow it, or raise --memory")
 	}
-	a.held.Add(n)
+	a.hold(n)
 	return nil
+}
+
+// ceiling is how much of the budget may be in use once the account has taken n more bytes.
+func (a *Account) ceiling(n int64) int64 {
+	limit := a.budget.limit
+	if a.mayOverdraw && cmp.Or(a.whole, a).Held()+n <= limit/sureWriteParts {
+		return limit + min(limit/overdraftParts, math.MaxInt64-limit)
+	}
+	return limit
+}
+
+func (a *Account) hold(n int64) {
+	if a.held.Add(n); a.whole != nil {
+		a.whole.held.Add(n)
+	}
 }
 
 // Charge is Grow for memory that cannot be refused, because its user has its own way to slow down.
 func (a *Account) Charge(n int64) {
 	a.budget.used.Add(n)
-	a.held.Add(n)
+	a.hold(n)
 }
 
 // Budget is what the account draws on.
@@ -60,4 +97,9 @@ func (a *Account) Budget() *Budget { return a.budget }
 func (a *Account) Held() int64 { return a.held.Load() }
 
 // Close gives everything back.
-func (a *Account) Close() { a.budget.used.Add(-a.held.Swap(0)) }
+func (a *Account) Close() {
+	held := a.held.Swap(0)
+	if a.budget.used.Add(-held); a.whole != nil {
+		a.whole.held.Add(-held)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"freshet/internal/quota"
 	"freshet/internal/sqlerr"
 	"freshet/warehouse"
 )
@@ -21,6 +22,8 @@ type conn struct {
 	server    *Server
 	session   *warehouse.Session
 	cancelKey []byte
+	// refusal, unless nil, says that the connection is past its quota. It may still ask for a cancel.
+	refusal error
 
 	// running is the context of one statement after another, until a cancel request spends it.
 	running context.Context
@@ -39,6 +42,12 @@ func (s *Server) serve(ctx context.Context, raw net.Conn) {
 	c := &conn{server: s, statements: map[string]*prepared{}, portals: map[string]*portal{}}
 	c.Conn, c.settle = raw, func() error { return nil }
 	c.life, c.end = context.WithCancelCause(ctx)
+	places := s.warehouse.Quotas().Postgres
+	if c.refusal = places.Take(); c.refusal == nil {
+		defer places.Release()
+	} else {
+		defer time.AfterFunc(quota.Grace, func() { c.end(c.refusal) }).Stop()
+	}
 	interrupted := make(chan struct{})
 	context.AfterFunc(c.life, func() {
 		interrupt(raw)

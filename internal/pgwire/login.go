@@ -32,6 +32,9 @@ func (c *conn) open() error {
 	if startup == nil {
 		return err
 	}
+	if c.refusal != nil {
+		return c.refusal
+	}
 	c.startReading()
 	c.decoder.SetMaxBodyLen(maxStartupBytes)
 	if err := c.logIn(startup.Parameters["user"]); err != nil {

@@ -65,10 +65,18 @@ type Statement struct {
 	unquoted map[string]bool
 }
 
+// CheckSize refuses a statement, or a script that is sent at once, without reading it.
+func CheckSize(sql string) error {
+	if len(sql) > MaxBytes {
+		return errTooLong
+	}
+	return nil
+}
+
 // Parse reads one statement.
 func Parse(sql string) (*Statement, error) {
-	if len(sql) > MaxBytes {
-		return nil, errTooLong
+	if err := CheckSize(sql); err != nil {
+		return nil, err
 	}
 	scanned, err := scan(sql)
 	if err != nil {

@@ -45,3 +45,25 @@ func Redact(sql string) string {
 	}
 	return blanks.apply(sql)
 }
+
+// Shape returns a statement with no comments, and with ? for each constant: some drivers write the
+// values of parameters into the text.
+func Shape(sql string) string {
+	t, err := scan(sql)
+	if err != nil {
+		return ""
+	}
+	var shape strings.Builder
+	for i, token := range t.list {
+		if i > 0 && t.list[i-1].End < token.Start {
+			shape.WriteByte(' ')
+		}
+		switch token.Token {
+		case pg.Token_SCONST, pg.Token_USCONST, pg.Token_BCONST, pg.Token_XCONST, pg.Token_ICONST, pg.Token_FCONST, pg.Token_TRUE_P, pg.Token_FALSE_P:
+			shape.WriteByte('?')
+		default:
+			shape.WriteString(t.text(i))
+		}
+	}
+	return shape.String()
+}

@@ -42,6 +42,6 @@ func (c *computation) deal(changes exec.Changes, give func(*member, piece)) *vec
 
 func (c *computation) standing(t *tracker) standing {
 	s := t.standing(c.id)
-	s.timing, s.opened, s.lookupMisses = c.Timing(), c.Opened(), c.LookupMisses()
+	s.memory, s.timing, s.opened, s.lookupMisses = c.account, c.Timing(), c.Opened(), c.LookupMisses()
 	return s
 }

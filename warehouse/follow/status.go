@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"freshet/exec"
+	"freshet/internal/memory"
 )
 
 // What a subscription is doing. It stays in stateSending while its client does not read.
@@ -16,6 +17,7 @@ const (
 // standing is a computation after one of its steps.
 type standing struct {
 	computation  int64
+	memory       *memory.Account
 	seq          uint64
 	at           time.Time
 	timing       exec.Timing
@@ -62,6 +64,16 @@ func (s *Subscription) Status() Status {
 		}
 	}
 	return status
+}
+
+// MemoryBytes is what the subscription's computation holds, which others may share.
+func (s *Subscription) MemoryBytes() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reached.memory == nil {
+		return 0
+	}
+	return s.reached.memory.Held()
 }
 
 // enterState returns the state that it leaves.

@@ -73,6 +73,7 @@ func (s *Subscription) prepare(ctx context.Context) (err error) {
 		err = s.tracker.holdVersions(ctx)
 	}
 	s.reached = s.tracker.standing(s.computation.id)
+	s.reached.memory = s.computation.account
 	return err
 }
 

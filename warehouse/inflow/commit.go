@@ -47,7 +47,7 @@ func (t *Target) Begin() *Commit {
 
 // BeginLoad starts a commit of any size, which only inserts. A repeated key fails it as a whole.
 func (t *Target) BeginLoad() *Commit {
-	return &Commit{target: t, tx: t.Store.Begin(), account: t.Budget.NewAccount(), positions: map[string]string{}, err: t.screen.rules.Begin()}
+	return &Commit{target: t, tx: t.Store.Begin(), account: t.Budget.NewWriterAccount(), positions: map[string]string{}, err: t.screen.rules.Begin()}
 }
 
 // Abort discards the commit. It does nothing after Finish.

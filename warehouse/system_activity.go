@@ -1,0 +1,103 @@
+package warehouse
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"freshet/internal/sqlerr"
+	"freshet/internal/types"
+	"freshet/planner/parse"
+	"freshet/planner/statement"
+	"freshet/warehouse/monitor"
+)
+
+var (
+	queriesTable = newSystemTable(SystemSchema, "queries", describeQueries,
+		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name"),
+		typed(types.Float64, "progress"), bigintFields("rows_read", "memory_bytes"), textFields("plan"))
+	latenciesTable = newSystemTable(SystemSchema, "latencies", describeLatencies,
+		textFields("kind"), typed(types.Interval, "up_to"), bigintFields("statements"), typed(types.Interval, "total_time"))
+)
+
+// These keep a statement that is mostly data from filling system.queries and the log.
+const (
+	shownText = 4096
+	shownPlan = 16 * shownText
+)
+
+func describeQueries(d *describer) error {
+	running := d.w.activity.running()
+	for _, id := range slices.Sorted(maps.Keys(running)) {
+		active := running[id]
+		fraction, isKnown := active.progress.Fraction()
+		rows, bytes := any(active.progress.Rows()), active.memory.Held()
+		if active.subscription != nil {
+			rows, bytes = nil, active.subscription.MemoryBytes()
+		}
+		d.add(id, active.kind, active.text(), orNull(active.application), active.started, time.Since(active.started), orNull(active.permit.session.User()),
+			valueIf(isKnown, fraction), rows, bytes, orNull(active.plan()))
+	}
+	return nil
+}
+
+func describeLatencies(d *describer) error {
+	for kind, tally := range d.w.activity.tallies() {
+		for i, bucket := range tally.Buckets {
+			var bound any
+			if i < len(monitor.Bounds) {
+				bound = monitor.Bounds[i]
+			}
+			d.add(finiteKinds[kind], bound, bucket.Statements, bucket.Time)
+		}
+	}
+	return nil
+}
+
+// isAboutData reports whether the statement's literals are data. Elsewhere they may be passwords or keys.
+func (a activeStatement) isAboutData() bool {
+	switch a.planned.Statement.(type) {
+	case *statement.Query, *statement.Write, *statement.Explain:
+		return true
+	}
+	return false
+}
+
+func (a activeStatement) sql() string { return (&Prepared{planned: a.planned}).SQL() }
+
+func (a activeStatement) text() string {
+	sql := a.sql()
+	if !a.isAboutData() {
+		sql = parse.Redact(sql)
+	}
+	return fmt.Sprintf("%.*s", shownText, sql)
+}
+
+func (a activeStatement) plan() string {
+	if !a.isAboutData() {
+		return ""
+	}
+	return fmt.Sprintf("%.*s", shownPlan, strings.Join(a.planned.Explain(), "\n"))
+}
+
+// logSlow gives no value of the statement's, and so no error's text either. A secret can be spelt as
+// a name, so of a definition that may hold one it gives only the command.
+func (a activeStatement) logSlow(id int64, took time.Duration, failure error) {
+	sql := a.sql()
+	switch {
+	case a.planned.key.isSubstrait:
+	case !a.isAboutData() && parse.MayHoldSecret(sql):
+		sql = a.planned.Command
+	default:
+		sql = parse.Shape(sql)
+	}
+	outcome := "ok"
+	if failure != nil {
+		outcome = string(sqlerr.CodeOf(failure))
+	}
+	slog.Warn("slow statement", "id", id, "kind", a.kind, "seconds", took.Round(time.Millisecond).Seconds(), "outcome", outcome, "rows_read", a.progress.Rows(),
+		"user", a.permit.session.User(), "application", a.application, "query", fmt.Sprintf("%.*s", shownText, sql))
+}
