@@ -97,7 +97,7 @@ func (o *copyOptions) readLines(f *statement.CopyFormat, reads bool) {
 	f.Header, f.MatchHeader = !slices.Contains(booleanWords[:3], header), header == "match"
 	if !f.CSV {
 		f.Delimiter, f.Null = o.character("delimiter", '\t'), o.text("null", `\N`)
-		o.check(!strings.Contains(`\.abcdefghijklmnopqrstuvwxyz0123456789`, string(f.Delimiter)), "in the text format, DELIMITER cannot be part of an escape")
+		o.check(strings.IndexByte(`\.abcdefghijklmnopqrstuvwxyz0123456789`, f.Delimiter) < 0, "in the text format, DELIMITER cannot be part of an escape")
 	} else {
 		f.Delimiter, f.Null, f.Quote = o.character("delimiter", ','), o.text("null", ""), o.character("quote", '"')
 		f.Escape = o.character("escape", f.Quote)

@@ -24,6 +24,11 @@ func parseBool(text string) (bool, fault) {
 }
 
 func parseInteger[T types.Integer](text string) (T, fault) {
+	// Nearly all are a few bare digits, which need none of strconv's tests.
+	if digits, rest := cutDigits(text); rest == "" && digits != "" && len(digits) <= types.MaxShortDecimalDigits {
+		value := digitsValue(digits)
+		return T(value), rangeFault(int64(T(value)) == value)
+	}
 	value, err := strconv.ParseInt(text, 10, bitsOf[T]())
 	return T(value), faultOf(err)
 }

@@ -81,7 +81,7 @@ func TestPipelinedWritesShareSyncs(t *testing.T) {
 	fs.hook.Store(new(func() error {
 		syncs.Add(1)
 		time.Sleep(20 * time.Millisecond)
-		return nil
+		return t.Context().Err()
 	}))
 	results, err := conn.ExecBatch(t.Context(), inserts(500)).ReadAll()
 	require.NoError(t, err)

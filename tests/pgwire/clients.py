@@ -14,11 +14,12 @@ from tests.server import Server
 
 
 def connect(server: Server, **options: Any) -> psycopg.Connection[Any]:
-    return psycopg.connect(server.pg_url, **({"autocommit": True, "user": "freshet"} | options))
+    defaults: dict[str, Any] = {"autocommit": True, "user": "freshet"}
+    return psycopg.connect(server.pg_url, **(defaults | options))
 
 
 def run(program: str, server: Server, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
-    command = [PROGRAMS / program, *args, server.pg_url]
+    command = [str(PROGRAMS / program), *args, server.pg_url]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, check=False)
 
 

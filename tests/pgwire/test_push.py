@@ -23,7 +23,7 @@ def _stream(server):
 
 def test_psql_shows_each_row_as_it_comes(server):
     screen, terminal = pty.openpty()
-    command = [PROGRAMS / "psql", "-X", "-c", f"COPY ({FEED}) TO STDOUT CSV", server.pg_url]
+    command = [str(PROGRAMS / "psql"), "-X", "-c", f"COPY ({FEED}) TO STDOUT CSV", server.pg_url]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=terminal, stderr=subprocess.PIPE) as psql:
         try:
             await_subscriptions(server, 1)

@@ -55,7 +55,8 @@ def test_pgbench_keeps_its_bank_in_balance(server, mode):
         assert done.returncode == 0, done.stderr
     assert server.rows("""
         SELECT count(*), (SELECT count(*) FROM pgbench_accounts),
-               sum(delta) = ALL (SELECT sum(abalance) FROM pgbench_accounts UNION SELECT sum(tbalance) FROM pgbench_tellers
+               sum(delta) = ALL (SELECT sum(abalance) FROM pgbench_accounts
+                                 UNION SELECT sum(tbalance) FROM pgbench_tellers
                                  UNION SELECT sum(bbalance) FROM pgbench_branches)
         FROM pgbench_history""") == [(100, 100_000, True)]
 

@@ -62,13 +62,13 @@ def test_bytes_are_those_of_postgres(pg, postgres):
                 for n, row in enumerate(rows):
                     raw(pg, f"INSERT INTO t VALUES ({n}, $1, $2)", 0, row, oids, [form, form])
                 assert [raw(pg, select, form) for form in (0, 1)] == expected, (name, form, oids)
-        for form in ("text", "csv", "binary"):
-            sql = f"COPY (SELECT * FROM t ORDER BY n) TO STDOUT (FORMAT {form})"
+        for word in ("text", "csv", "binary"):
+            sql = f"COPY (SELECT * FROM t ORDER BY n) TO STDOUT (FORMAT {word})"
             data = copied(postgres, sql)
             pg.execute("TRUNCATE t")
-            with pg.cursor().copy(f"COPY t FROM STDIN (FORMAT {form})") as copy:
+            with pg.cursor().copy(f"COPY t FROM STDIN (FORMAT {word})") as copy:
                 copy.write(b"".join(data))
-            assert copied(pg, sql) == data, (name, form)
+            assert copied(pg, sql) == data, (name, word)
 
 
 def test_parameters_are_inferred_as_in_postgres(pg, postgres):
