@@ -31,7 +31,7 @@ BROKERS, CATALOG = os.environ["KAFKA_BROKERS"], os.environ["FRESHET_LAKE_CATALOG
 KAFKA: dict[str, Any] = {"bootstrap.servers": BROKERS, "enable.metrics.push": False}
 TOPIC = "readings"
 # Between them the shares cover every partition, those added later too.
-SHARES = {"east": "0 mod 2", "west": "1 mod 2"}
+SHARES = {"north": "0 mod 2", "south": "1 mod 2"}
 
 
 class Node:
@@ -81,6 +81,11 @@ def take_over(node: Node) -> None:
     node.sql("CHECKPOINT readings")
 
 
+def create_topic() -> None:
+    admin = AdminClient(KAFKA)
+    admin.create_topics([NewTopic(TOPIC, 4)])[TOPIC].result()
+
+
 def produce(ids: range) -> None:
     """A sensor's readings share a key, so they meet in one partition and on one node."""
     producer = Producer({**KAFKA, "enable.idempotence": True})
@@ -124,28 +129,27 @@ with ExitStack() as running:
         running.callback(node.destroy)
         return node
 
-    admin = AdminClient(KAFKA)
-    admin.create_topics([NewTopic(TOPIC, 4)])[TOPIC].result()
-    east, west = start("east"), start("west")
-    set_up(east)
-    set_up(west)
+    create_topic()
+    north, south = start("north"), start("south")
+    set_up(north)
+    set_up(south)
     produce(range(10_000))
-    wait_for([east, west], 10_000)
+    wait_for([north, south], 10_000)
     # This does now what lake_lag would do in time.
-    east.sql("CHECKPOINT readings")
-    west.sql("CHECKPOINT readings")
+    north.sql("CHECKPOINT readings")
+    south.sql("CHECKPOINT readings")
     spark = spark_with_union()
     report(spark)
 
     produce(range(10_000, 20_000))
-    wait_for([east, west], 20_000)
-    print(f"west is lost with {west.count()} rows")
-    west.destroy()
+    wait_for([north, south], 20_000)
+    print(f"south is lost with {south.count()} rows")
+    south.destroy()
     produce(range(20_000, 30_000))
 
-    west = start("west")
-    take_over(west)
-    wait_for([east, west], 30_000)
-    east.sql("CHECKPOINT readings")
-    west.sql("CHECKPOINT readings")
+    south = start("south")
+    take_over(south)
+    wait_for([north, south], 30_000)
+    north.sql("CHECKPOINT readings")
+    south.sql("CHECKPOINT readings")
     report(spark)

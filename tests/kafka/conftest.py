@@ -8,7 +8,7 @@ from tests.kafka.registry import Registry
 from tests.server import Server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def certificates(tmp_path_factory):
     """A folder with an authority, a stranger, and the first one's certificates for the broker and a client."""
     folder, authority = tmp_path_factory.mktemp("certificates"), trustme.CA()
@@ -25,7 +25,7 @@ def certificates(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def broker(tmp_path_factory, certificates):
     modules = "org.apache.kafka.common.security"
     plain = f'{modules}.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'

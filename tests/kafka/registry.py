@@ -46,7 +46,7 @@ class Registry(ThreadingHTTPServer):
         version = self.subjects[subject].index(number) + 1
         return {"subject": subject, "version": version, "id": number, **self.schemas[number - 1]}
 
-    def serializer(self, topic: str, schema: object, field: str = MessageField.VALUE) -> Callable[[Any], Any]:
+    def serializer(self, topic: str, schema: object, field: MessageField = MessageField.VALUE) -> Callable[[Any], Any]:
         """Returns Confluent's own."""
         naming = {"subject.name.strategy": topic_subject_name_strategy}
         serialize = AvroSerializer(SchemaRegistryClient({"url": self.url}), json.dumps(schema), conf=naming)

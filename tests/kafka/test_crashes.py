@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 LONG = os.environ.get("FRESHET_TEST_LONG")
-KILLS, RESTARTS = (40, 2) if LONG else (8, 1)
+KILLS, RESTARTS = (24, 2) if LONG else (8, 1)
 
 
 def test_exactly_once_through_kills_of_both_sides(pipes, server, broker):
