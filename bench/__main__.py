@@ -12,6 +12,7 @@ from bench.harness import Harness
 from bench.workloads import (
     cancel,
     clients,
+    crowd,
     endurance,
     evicted,
     fetched,
@@ -31,6 +32,7 @@ from bench.workloads import (
     ranges,
     sensors,
     series,
+    soak,
     sorts,
     subqueries,
     sustained,
@@ -66,6 +68,8 @@ WORKLOADS = {
         evicted,
         fetched,
         sustained,
+        crowd,
+        soak,
         kafka,
     )
 }

@@ -12,9 +12,11 @@ from tests.server import CHECKOUT
 
 # Peers go first, so that Freshet's answers have something to be checked against.
 ENGINES = (DUCKDB, CLICKHOUSE, FLINK, POSTGRES, QUESTDB, FRESHET)
+# These take too long to run unless they are named.
+ON_REQUEST = ("soak",)
 
 
-def number(default: int, meaning: str) -> Any:
+def number(default: int | None, meaning: str) -> Any:
     return dataclasses.field(default=default, metadata={"help": meaning})
 
 
@@ -43,7 +45,7 @@ class Options:
     events: int = number(5_000_000, "events in the nexmark workload")
     stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators and clients workloads")
     endurance_rows: int = number(1_000_000_000, "rows in the endurance workload")
-    seconds: int = number(300, "length of each engine's ingest in the sustained workload")
+    seconds: int | None = number(None, "length of each engine's sustained ingest, by default 300, or of the soak, 1800")
     connections: int = number(1_000, "idle connections in the clients workload")
     push_rows: int = number(10_000_000, "rows in each load of the push workload, which times delays over a tenth")
     write_seconds: int = number(6, "length of each run of one-row writes in the pgbench workload")
@@ -57,7 +59,7 @@ class Options:
         return [name for name in names if not self.queries or name in self.queries]
 
     def numbers(self) -> str:
-        return " ".join(f"{flag(field)} {getattr(self, field.name)}" for field in NUMBERS)
+        return " ".join(f"{flag(field)} {getattr(self, field.name)}" for field in NUMBERS if getattr(self, field.name))
 
 
 NUMBERS = [field for field in dataclasses.fields(Options) if field.metadata]
@@ -81,7 +83,8 @@ def assignment(text: str) -> str:
 
 def parse(workloads: Mapping[str, ModuleType]) -> Options:
     parser = argparse.ArgumentParser(prog="python -m bench", description="Times Freshet beside its peers.")
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"any of {', '.join(workloads)}; default all")
+    choices = f"any of {', '.join(workloads)}; default all but {', '.join(ON_REQUEST)}"
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=choices)
     repeatable: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument("--engine", dest="engines", type=str.lower, metavar="NAME", help="run only these", **repeatable)
     parser.add_argument("--variant", dest="variants", metavar="NAME", help="run only these", **repeatable)
@@ -94,7 +97,7 @@ def parse(workloads: Mapping[str, ModuleType]) -> Options:
         "--scratch", type=Path, default=CHECKOUT / ".tools", help="a folder on the disk to be measured; default .tools"
     )
     for field in NUMBERS:
-        meaning = f"{field.metadata['help']}; default %(default)s"
+        meaning = field.metadata["help"] + ("; default %(default)s" if field.default else "")
         parser.add_argument(flag(field), type=positive, default=field.default, metavar="N", help=meaning)
     args = parser.parse_args()
 
@@ -104,14 +107,15 @@ def parse(workloads: Mapping[str, ModuleType]) -> Options:
                 parser.error(f"no {kind} {name!r}; choose from: {', '.join(dict.fromkeys(known))}")
 
     require_known("workload", args.workloads, list(workloads))
-    modules = [workloads[name] for name in args.workloads or workloads]
+    named = args.workloads or [name for name in workloads if name not in ON_REQUEST]
+    modules = [workloads[name] for name in named]
     require_known("engine", args.engines, [name.lower() for name in ENGINES])
     require_known("variant", args.variants, [name for module in modules for name in module.VARIANTS])
     require_known("query", args.queries, [name for module in modules for name in module.QUERIES])
     args.engines = [name for name in ENGINES if not args.engines or name.lower() in args.engines]
     args.workloads = [
         name
-        for name in args.workloads or workloads
+        for name in named
         if (not args.variants or set(args.variants) & set(workloads[name].VARIANTS))
         and (not args.queries or set(args.queries) & set(workloads[name].QUERIES))
     ]

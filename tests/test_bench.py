@@ -34,11 +34,17 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb --engine postgresql")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 39
+    assert run.stdout.count("\n## ") == 40
     # Their peers are ClickHouse, Flink and QuestDB.
     unjudged = [section.partition("\n")[0] for section in run.stdout.split("\n## ") if "not judged" in section]
     assert unjudged == ["12,000 sensors with two views", "Nexmark, 2,000 events", "Line protocol", "JSON from Kafka"]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_short_soak_loses_nothing(tmp_path):
+    run = bench(tmp_path, "soak --engine freshet --seconds 4")
+    assert run.returncode == 0, run.stderr
+    assert "| kills | count | 2.00 |" in run.stdout
 
 
 def test_one_query_on_freshet_alone(tmp_path):

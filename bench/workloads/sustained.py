@@ -19,6 +19,7 @@ from bench.timing import MIB, PEAK_MEMORY, timed
 
 VARIANTS = ("clean",)
 QUERIES = ()
+SECONDS = 300
 RATE = Measure("rate", "thousand rows/s", times(2))
 GROWTH = Measure("peak memory, at the end over halfway", "ratio", at_most(1.2))
 LAG = Measure("longest lake lag", "s", at_most(60, "lake_lag"))
@@ -27,13 +28,13 @@ LAG = Measure("longest lake lag", "s", at_most(60, "lake_lag"))
 def run(harness: Harness) -> Iterator[Section]:
     options = harness.options
     table = tsbs.generate(harness.random("cpu"), options.hosts, options.hours * tsbs.TICKS_PER_HOUR)
-    section = harness.section(f"TSBS ingest for {options.seconds} seconds")
+    section = harness.section(f"TSBS ingest for {options.seconds or SECONDS} seconds")
     harness.each_engine("sustained", trial, harness, section, table, table.batches())
     yield section
 
 
 def trial(engine: Engine, harness: Harness, section: Section, table: Table, day: Sequence[pa.RecordBatch]) -> None:
-    seconds, sent, peaks, lags = harness.options.seconds, 0, [], [0.0]
+    seconds, sent, peaks, lags = harness.options.seconds or SECONDS, 0, [], [0.0]
     engine.create(table)
     start = time.perf_counter()
 
