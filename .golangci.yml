@@ -9,7 +9,7 @@ linters:
     depguard:
       rules:
         doors:
-          files: ["**/flightsql/**", "**/internal/pgwire/**", "**/internal/connect/**", "**/internal/metrics/**", "!$test"]
+          files: ["**/flightsql/**", "**/internal/pgwire/**", "**/internal/console/**", "**/internal/connect/**", "**/internal/metrics/**", "!$test"]
           list-mode: lax
           allow: [freshet/planner/statement, freshet/lakehouse/filestore]
           deny:
@@ -18,13 +18,13 @@ linters:
             - {pkg: freshet/tslsm, desc: a door calls the warehouse alone}
             - {pkg: freshet/lakehouse, desc: a door calls the warehouse alone}
         below-the-doors:
-          files: ["**/warehouse/**", "**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**", "!**/internal/connect/**", "!**/internal/metrics/**"]
+          files: ["**/warehouse/**", "**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**", "!**/internal/connect/**", "!**/internal/console/**", "!**/internal/metrics/**"]
           deny:
             - {pkg: freshet/flightsql, desc: imports point down}
             - {pkg: freshet/internal/pgwire, desc: imports point down}
             - {pkg: freshet/internal/cli, desc: imports point down}
         below-the-warehouse:
-          files: ["**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**", "!**/internal/connect/**", "!**/internal/metrics/**"]
+          files: ["**/planner/**", "**/exec/**", "**/tslsm/**", "**/lakehouse/**", "**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**", "!**/internal/connect/**", "!**/internal/console/**", "!**/internal/metrics/**"]
           deny:
             - {pkg: freshet/warehouse, desc: imports point down}
         planner:
@@ -56,7 +56,7 @@ linters:
             - {pkg: freshet/exec, desc: engines do not import each other}
             - {pkg: freshet/tslsm, desc: engines do not import each other}
         leaves:
-          files: ["**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**", "!**/internal/connect/**", "!**/internal/metrics/**"]
+          files: ["**/proto/**", "**/internal/**", "!**/internal/cli/**", "!**/internal/pgwire/**", "!**/internal/connect/**", "!**/internal/console/**", "!**/internal/metrics/**"]
           deny:
             - {pkg: freshet/planner, desc: a leaf imports no engine}
             - {pkg: freshet/exec, desc: a leaf imports no engine}

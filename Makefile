@@ -22,6 +22,8 @@ ODBC    := $(TOOLS)/odbc/lib/psqlodbcw.so
 DBAPI   := $(TOOLS)/dbapi
 # The benchmarks' peers are newer than the tests' oracles, so they have an environment of their own.
 BENCH   := $(TOOLS)/bench-venv
+CONSOLE := internal/console
+NPM     := $(CONSOLE)/node_modules/.package-lock.json
 
 # The packages in which goroutines share memory.
 CONCURRENT := ./internal/connect ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/... ./internal/pgwire
@@ -31,7 +33,7 @@ DIST   ?= dist
 ARCHIVE = freshet-linux-$(shell go env GOARCH).tar.gz
 SHARE   = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build install dist demo quick test test-long test-go test-race test-clients test-sql lint bench generate clean
+.PHONY: build install dist demo quick test test-long test-go test-race test-clients test-sql lint bench generate console-libraries chromium clean
 
 build:
 	go build -o bin/freshet ./cmd/freshet
@@ -68,18 +70,19 @@ test-go: build
 test-race:
 	go test -race -short -timeout 30m $(CONCURRENT)
 
-test-clients: build $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT)) $(ODBC)
+test-clients: build chromium $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT)) $(ODBC)
 	$(PYTHON) -m pytest -q tests --ignore=tests/sql
 
 # Generated queries wait for one server at a time, so they run beside the other tests.
 test-sql: build $(VENV)/tests.installed $(PGSQL)
 	$(PYTHON) -m pytest -q tests/sql
 
-lint: build $(LINTER) $(VENV)/tests.installed
+lint: build $(LINTER) $(NPM) $(VENV)/tests.installed
 	$(LINTER) run
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(CONSOLE)/node_modules/.bin/tsc --project $(CONSOLE)
 
 # For example: make bench ARGS="queries --hosts 100"
 bench: build $(BENCH)/installed $(KAFKA) $(FLINKIO) $(PGSQL) $(WEED) $(QUESTDB)
@@ -89,8 +92,22 @@ generate: $(VENV)/tests.installed
 	$(VENV)/bin/buf generate proto --template proto/buf.gen.yaml
 	go generate ./...
 
+# The bundle is checked in, so that a build needs no Node.js.
+console-libraries: $(NPM)
+	cd $(CONSOLE) && node_modules/.bin/esbuild libraries=libraries.js libraries=uplot/dist/uPlot.min.css \
+		--bundle --minify --format=esm --legal-comments=none --log-level=warning --outdir=static/vendor
+	cd $(CONSOLE) && for package in $$(npm ls --omit=dev --all --parseable | grep node_modules | LC_ALL=C sort); do \
+		printf '==== %s ====\n\n' "$${package##*node_modules/}"; cat "$$package"/LICENSE*; echo; done > static/vendor/LICENSES.txt
+
 clean:
-	rm -rf bin dist $(TOOLS)
+	rm -rf bin dist $(TOOLS) $(CONSOLE)/node_modules
+
+$(NPM): $(CONSOLE)/package-lock.json
+	npm ci --silent --prefix $(CONSOLE)
+
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+chromium:
+	command -v chromium || { $(AS_ROOT) apt-get -qq update && $(AS_ROOT) apt-get -qq install --no-install-recommends chromium fonts-dejavu-core; }
 
 $(LINTER):
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0

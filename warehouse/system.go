@@ -29,6 +29,7 @@ var serverTables = []*systemTable{
 	limitsTable,
 	subscriptionsTable,
 	viewsTable,
+	inputsTable,
 	sourcesTable,
 	rejectsTable,
 	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),

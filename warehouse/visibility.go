@@ -40,6 +40,7 @@ type rowRule func(d *describer, column func(name string) string) bool
 var rowRules = map[string]rowRule{
 	"system.tables":        aboutRelation("table"),
 	"system.views":         aboutRelation("view"),
+	"system.inputs":        knowsBothEnds,
 	"system.files":         aboutRelation("table"),
 	"system.producers":     aboutRelation("table"),
 	"system.queries":       ownRow,

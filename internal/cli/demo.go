@@ -36,7 +36,8 @@ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 3`
 )
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var staysLive bool
+	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Show simulated sensors flowing through a temporary server",
 		Args:  cobra.NoArgs,
@@ -55,20 +56,22 @@ func demoCommand() *cobra.Command {
 			serving, shutDown := context.WithCancel(context.Background())
 			stopped := make(chan error)
 			go func() { stopped <- s.run(serving) }()
-			err = runDemo(ctx, s, command.OutOrStdout())
+			err = runDemo(ctx, s, command.OutOrStdout(), staysLive)
 			shutDown()
 			return errors.Join(err, <-stopped)
 		},
 	}
+	command.Flags().BoolVar(&staysLive, "console", false, "keep the sensors flowing until Ctrl-C, to be watched in the console")
+	return command
 }
 
 // demo is a client like any other: all that it shows goes through the server's ports.
 type demo struct {
 	console
-	catalogURL string
+	httpURL string
 }
 
-func runDemo(ctx context.Context, s *server, out io.Writer) error {
+func runDemo(ctx context.Context, s *server, out io.Writer, staysLive bool) error {
 	c, err := connectOptions{server: s.flightURL()}.connect(ctx)
 	if err != nil {
 		return err
@@ -76,15 +79,19 @@ func runDemo(ctx context.Context, s *server, out io.Writer) error {
 	defer c.Close()
 	d := demo{console{client: c, format: newTablePrinter, out: out, notes: io.Discard}, s.httpURL()}
 	fmt.Fprintf(out, "A temporary Freshet server is listening on %s.\n", s.flightURL())
-	steps := []struct {
+	type step struct {
 		title, sql string
 		run        func(ctx context.Context, sql string) error
-	}{
+	}
+	steps := []step{
 		{"Create two streams", demoSchema, d.runScript},
 		{"Stream simulated sensors in over Flight, while a subscriber is pushed each change", demoFeed, d.watchSensors},
 		{"Smooth every reading with a window function", demoWindow, d.runTimed},
 		{"Match every reading to the setpoint in force at its time", demoAsof, d.runTimed},
 		{"Write the same rows as an Iceberg table", "CHECKPOINT", d.showLake},
+	}
+	if staysLive {
+		steps = append(steps, step{"Keep two results current, and watch them in the console", demoViews, d.stayLive})
 	}
 	for i, step := range steps {
 		fmt.Fprintf(out, "\n== %d. %s\n\n%s;\n\n", i+1, step.title, step.sql)
@@ -92,7 +99,8 @@ func runDemo(ctx context.Context, s *server, out io.Writer) error {
 			return err
 		}
 	}
-	_, err = fmt.Fprint(out, "\nThe temporary data is now removed. For a lasting server:\n\n",
+	_, err = fmt.Fprint(out, "\nThe temporary data is now removed. To watch it flow in a browser:\n\n  freshet demo --console\n\n",
+		"For a lasting server, whose console is at http://127.0.0.1:8181:\n\n",
 		"  freshet serve\n  freshet import TABLE FILE.csv\n  freshet sql\n")
 	return err
 }
@@ -126,7 +134,7 @@ func (d demo) showLake(ctx context.Context, sql string) error {
 	if err := d.runTimed(ctx, sql); err != nil {
 		return err
 	}
-	url := d.catalogURL + "/v1/namespaces/public/tables/readings"
+	url := d.httpURL + "/v1/namespaces/public/tables/readings"
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"freshet/internal/access"
 	"freshet/internal/connect/influx"
+	webconsole "freshet/internal/console"
 	"freshet/internal/metrics"
 	"freshet/warehouse"
 )
@@ -20,6 +21,7 @@ func httpHandler(w *warehouse.Warehouse) http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET "+healthPath, health(w))
 	routes.Handle("POST /v1/oauth/tokens", tokenExchange(w))
+	webconsole.Route(routes, w)
 	influx.Route(routes, w, version())
 	routes.Handle("/", withLogin(w, guarded))
 	return withoutWebPages(w, routes)

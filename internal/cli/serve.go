@@ -66,7 +66,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "Freshet is ready: Flight SQL on %s, Iceberg REST catalog on %s, PostgreSQL protocol on %s, data in %s\n",
+			fmt.Fprintf(command.OutOrStdout(), "Freshet is ready: Flight SQL on %s, console and Iceberg REST catalog on %s, PostgreSQL protocol on %s, data in %s\n",
 				s.flightURL(), s.httpURL(), s.pgURL(), options.warehouse.Dir)
 			return s.runProcess(ctx)
 		},
@@ -74,7 +74,7 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.warehouse.Dir, "data", "freshet-data", "the `folder` that holds the data; created if missing")
 	flags.StringVar(&options.flight, "listen", defaultFlightAddress, "the `address` for Flight SQL; port 0 picks a free one")
-	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the Iceberg REST catalog, InfluxDB line protocol, /metrics and /healthz")
+	flags.StringVar(&options.http, "http", "127.0.0.1:8181", "the `address` for the console, the Iceberg REST catalog, InfluxDB line protocol, /metrics and /healthz")
 	flags.StringVar(&options.pg, "pg", "127.0.0.1:5433", "the `address` for the PostgreSQL protocol")
 	flags.StringVar(&budget, "memory", "4GiB", "the memory budget, as a `size`")
 	flags.Int64Var(&options.warehouse.MaxConnections, "max-connections", warehouse.DefaultConnections, "the most connections to each port, as a `number`")
