@@ -128,7 +128,7 @@ func (tx *Tx) Overwrite(def *catalogpb.Table) { tx.change(def.Id, def).overwrite
 func (tx *Tx) Delete(id uint64, seqs []int64) {
 	c := tx.change(id, nil)
 	if tx.deletions == nil {
-		tx.deletions = tx.store.options.Budget.NewWriterAccount()
+		tx.deletions = tx.store.options.Budget.NewPriorityAccount()
 	}
 	if tx.err == nil && tx.deletions.Grow(bytesPerDeletion*int64(len(seqs))) != nil {
 		tx.err = sqlerr.New(sqlerr.OutOfMemory, "the memory budget has no room to delete or update more than %d rows in one statement", len(c.deleted)).

@@ -11,6 +11,8 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
+	"freshet/planner/statement"
+	"freshet/proto/catalogpb"
 	"freshet/warehouse/follow"
 	"freshet/warehouse/monitor"
 )
@@ -50,8 +52,8 @@ func (a *activity) running() map[int64]activeStatement {
 func (x *execution) listed(ctx context.Context, kind string, do func(context.Context) error) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if kind == "write" {
-		x.memory = x.w.budget.NewWriterAccount()
+	if kind == "write" || readsOnlySystemTables(x.planned.Statement) {
+		x.memory = x.w.budget.NewPriorityAccount()
 	} else {
 		x.memory = x.w.budget.NewAccount()
 	}
@@ -66,6 +68,11 @@ func (x *execution) listed(ctx context.Context, kind string, do func(context.Con
 	}()
 	defer sqlerr.Recover(&err)
 	return withCause(ctx, do(ctx))
+}
+
+func readsOnlySystemTables(s statement.Statement) bool {
+	query, ok := s.(*statement.Query)
+	return ok && len(query.Tables) > 0 && !slices.ContainsFunc(query.Tables, func(def *catalogpb.Table) bool { return def.Schema != SystemSchema })
 }
 
 func (a *activity) begin(active activeStatement) (id int64) {

@@ -86,7 +86,7 @@ func (x *execution) pollOf(def *catalogpb.Table) follow.Poll {
 
 func (x *execution) pushQuery(snapshot *tslsm.Snapshot, params *vector.Batch) (q *follow.Query, err error) {
 	planned := x.planned.Statement.(*statement.Query)
-	q = &follow.Query{Clause: planned.Emit, Polls: map[uint64]follow.Poll{}}
+	q = &follow.Query{Clause: planned.Emit, Polls: map[uint64]follow.Poll{}, HasPriority: readsOnlySystemTables(planned)}
 	for _, field := range planned.Fields {
 		q.Types = append(q.Types, field.Type)
 	}

@@ -40,16 +40,16 @@ type Account struct {
 // NewAccount opens an account, which must be closed.
 func (b *Budget) NewAccount() *Account { return &Account{budget: b} }
 
-// Queries can hold the whole budget for as long as they like. So that writes go on all the same,
-// each may overdraw it while it holds one part in sureWriteParts or less, and all together by one
-// part in overdraftParts. Queries then find no room, and spill or fail.
+// Queries can hold the whole budget for as long as they like. So that work with priority goes on all
+// the same, each may overdraw it while it holds one part in sureParts or less, and all together by
+// one part in overdraftParts. Queries then find no room, and spill or fail.
 const (
-	sureWriteParts = 16
+	sureParts      = 16
 	overdraftParts = 4
 )
 
-// NewWriterAccount is NewAccount for work that stores rows.
-func (b *Budget) NewWriterAccount() *Account { return &Account{budget: b, mayOverdraw: true} }
+// NewPriorityAccount is NewAccount for work that stores rows, or that tells an operator what is wrong.
+func (b *Budget) NewPriorityAccount() *Account { return &Account{budget: b, mayOverdraw: true} }
 
 // NewPart opens an account of the same kind, which must be closed. What it holds, a holds too.
 // An account that has parts takes nothing by itself, and needs no closing.
@@ -72,7 +72,7 @@ func (a *Account) Grow(n int64) error {
 // ceiling is how much of the budget may be in use once the account has taken n more bytes.
 func (a *Account) ceiling(n int64) int64 {
 	limit := a.budget.limit
-	if a.mayOverdraw && cmp.Or(a.whole, a).Held()+n <= limit/sureWriteParts {
+	if a.mayOverdraw && cmp.Or(a.whole, a).Held()+n <= limit/sureParts {
 		return limit + min(limit/overdraftParts, math.MaxInt64-limit)
 	}
 	return limit

@@ -16,6 +16,9 @@ type computation struct {
 
 func (s *Site) compute(q *Query) (*computation, error) {
 	account := s.Budget.NewAccount()
+	if q.HasPriority {
+		account = s.Budget.NewPriorityAccount()
+	}
 	feed, err := q.NewFeed(account)
 	if err != nil {
 		account.Close()

@@ -25,6 +25,8 @@ type Query struct {
 	Cursor int64
 	// Identity is the same for queries that have the same changes.
 	Identity string
+	// HasPriority lets it go on while others hold all the memory.
+	HasPriority bool
 	// NewFeed may be called again, to go on alone after sharing another's.
 	NewFeed func(*memory.Account) (*exec.Feed, error)
 }

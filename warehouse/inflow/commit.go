@@ -47,7 +47,7 @@ func (t *Target) Begin() *Commit {
 
 // BeginLoad starts a commit of any size, which only inserts. A repeated key fails it as a whole.
 func (t *Target) BeginLoad() *Commit {
-	return &Commit{target: t, tx: t.Store.Begin(), account: t.Budget.NewWriterAccount(), positions: map[string]string{}, err: t.screen.rules.Begin()}
+	return &Commit{target: t, tx: t.Store.Begin(), account: t.Budget.NewPriorityAccount(), positions: map[string]string{}, err: t.screen.rules.Begin()}
 }
 
 // Abort discards the commit. It does nothing after Finish.
@@ -79,7 +79,7 @@ func (c *Commit) Truncate() {
 	}
 	c.tx.Abort()
 	if c.tx, c.truncates = c.target.Store.Begin(), true; c.held != nil {
-		c.rows, c.held = c.rows+int64(c.held.Len), newChanges(c.target.screen.fields)
+		c.rows, c.held = c.rows+c.held.count(), newChanges(c.target.screen.fields)
 	}
 }
 
@@ -120,6 +120,7 @@ func (c *Commit) write(ctx context.Context, rows *message.Rows, origin Origin) e
 	}
 	switch {
 	case c.held != nil:
+		c.held.mirrors = rows.Mirrors
 		c.held.add(passed, origin)
 		return c.chargeHeld()
 	case t.def.Key() != nil && (passed.ops != nil || passed.kept != nil) && !passed.onlyAdds(t.def.ReplaceOnConflict):

@@ -89,7 +89,7 @@ func keyOf(def *catalogpb.Table) (places []int) {
 // open gives the view a runner whose feed stands nowhere yet.
 func (v *view) open(snapshot *tslsm.Snapshot) (r *runner, err error) {
 	v.discardRunner()
-	r = &runner{view: v, account: v.Budget.NewWriterAccount(), tx: v.Store.Begin(), logged: v.durable}
+	r = &runner{view: v, account: v.Budget.NewPriorityAccount(), tx: v.Store.Begin(), logged: v.durable}
 	r.shelves, r.checkpointAt = &shelves{runner: r}, time.Now().Add(shortestCheckpointPeriod)
 	if r.feed, err = v.newFeed(v.def, snapshot, r.shelves, r.account); err != nil {
 		r.account.Close()

@@ -54,7 +54,7 @@ func readBody(answer http.ResponseWriter, r *http.Request, budget *memory.Budget
 		return nil, errEncoding
 	}
 	b := bodies.Get().(*body)
-	b.account = budget.NewWriterAccount()
+	b.account = budget.NewPriorityAccount()
 	if err = b.fill(lines, limit); err == nil {
 		err = control.SetReadDeadline(time.Time{})
 	}
