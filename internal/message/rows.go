@@ -50,6 +50,9 @@ type Rows struct {
 	Absent, Kept Flags
 	// Faults lists, in order, the rows that are to be rejected.
 	Faults []Fault
+	// Mirrors says that the rows follow those of another table. An Upsert or a Rekey that is rejected
+	// then removes its key's row, which that table no longer has, and from which no value may be kept.
+	Mirrors bool
 }
 
 // Flags has a flag for each row of each field. It is nil, or a field's are, where none is set.

@@ -8,12 +8,16 @@ import (
 	"freshet/internal/vector"
 )
 
-// changes is the rows that a commit holds for a table with a key, in order and with no faults.
+// changes is the rows that a commit holds for a table with a key, in order. One with a fault is
+// left out, or stands as the Delete of a row that it outdates.
 type changes struct {
 	screened
 	// given has each row's number in the Write that brought it, and writes has those by their first row.
 	given  []uint32
 	writes []write
+	// mirrors is as in message.Rows, and outdated counts the Deletes that stand for rejects.
+	mirrors  bool
+	outdated int
 }
 
 type write struct {
@@ -30,24 +34,39 @@ func newChanges(fields []types.Field) *changes {
 	return c
 }
 
+// outdates reports whether a change that is rejected takes its key's row with it.
+func (c *changes) outdates(op message.Op) bool {
+	return c.mirrors && (op == message.Upsert || op == message.Rekey)
+}
+
+// count is the changes that have not been rejected.
+func (c *changes) count() int64 { return int64(c.Len - c.outdated) }
+
 func (c *changes) add(rows *screened, origin Origin) {
-	sound := rows.sound()
-	c.writes, c.given = append(c.writes, write{c.Len, origin}), append(c.given, sound...)
-	for _, row := range sound {
-		c.ops = append(c.ops, rows.op(int(row)))
+	taken, faults := make([]uint32, 0, rows.Len), rows.faults
+	for row := range rows.Len {
+		op := rows.op(row)
+		if len(faults) > 0 && faults[0].Row == row {
+			if faults = faults[1:]; !c.outdates(op) {
+				continue
+			}
+			op, c.outdated = message.Delete, c.outdated+1
+		}
+		taken, c.ops = append(taken, uint32(row)), append(c.ops, op)
 	}
+	c.writes, c.given = append(c.writes, write{c.Len, origin}), append(c.given, taken...)
 	for i, column := range c.Cols {
-		column.AppendRows(rows.Cols[i], sound)
+		column.AppendRows(rows.Cols[i], taken)
 		flags := rows.kept.Of(i)
 		if flags == nil && c.kept[i] == nil {
 			continue
 		}
 		c.kept[i] = append(c.kept[i], make([]bool, c.Len-len(c.kept[i]))...)
-		for _, row := range sound {
+		for _, row := range taken {
 			c.kept[i] = append(c.kept[i], isSet(flags, int(row)))
 		}
 	}
-	c.Len += len(sound)
+	c.Len += len(taken)
 }
 
 func (c *changes) originOf(row int) Origin {

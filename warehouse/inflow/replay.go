@@ -6,13 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"freshet/internal/compare"
 	"freshet/internal/convert"
 	"freshet/internal/keymap"
 	"freshet/internal/message"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -23,6 +21,8 @@ import (
 type replay struct {
 	*changes
 	def *catalogpb.Table
+	// check applies the table's constraints.
+	check func(*vector.Batch) error
 	// keys has each unique index, the table's key first.
 	keys []*holders
 	// live flags the changes whose rows are to be appended. earlier links each to the live one of its
@@ -38,47 +38,30 @@ type replay struct {
 	moved int32
 }
 
-// holders knows, by the id of each value of one key, which rows have it.
-type holders struct {
-	*catalogpb.Index
-	// ids has each change's id, or keymap.Missing if its key has a NULL and so equals no other.
-	ids []uint32
-	// stored is the _seq of a stored row, or 0, and storedAt its place in replay.values. last is the newest change.
-	stored         []int64
-	storedAt, last []int32
-}
-
-const nobody = -1
-
 func (c *Commit) applyHeld(ctx context.Context, locked *tslsm.Snapshot) error {
 	def, held := c.target.def, c.held
 	if def.ReplaceOnConflict && held.onlyAdds(true) {
 		return c.append(ctx, &held.Batch)
 	}
-	r := newReplay(held, def)
+	r := newReplay(held, def, c.target.screen.checkWhole)
 	var stored scan.Source
 	if !c.truncates {
 		stored = locked.Source(def.Id)
 	}
-	for _, index := range def.Indexes {
-		if index.Unique {
-			if err := r.findHolders(ctx, index, stored); err != nil {
-				return err
-			}
+	others := slices.DeleteFunc(slices.Clone(def.Indexes), func(index *catalogpb.Index) bool { return !index.Unique || index == def.Key() })
+	for _, index := range slices.Insert(others, 0, def.Key()) {
+		if err := r.findHolders(ctx, index, stored); err != nil {
+			return err
 		}
 	}
-	applied := c.rows
+	applied := c.rows + held.count()
 	for row := range held.Len {
 		if err := r.play(row); err != nil {
+			applied--
 			c.rejectRow(held.originOf(row), int(held.given[row]), c.target.screen.fields, held.Cols, row, err)
-		} else {
-			applied++
-		}
-	}
-	rows := r.survivors()
-	if slices.ContainsFunc(r.values, func(column *vector.Vector) bool { return column != nil }) {
-		if err := c.target.screen.checkWhole(rows); err != nil {
-			return err
+			if held.outdates(held.ops[row]) {
+				r.vacate(row)
+			}
 		}
 	}
 	seqs := make([]int64, 0, len(r.deleted))
@@ -86,13 +69,13 @@ func (c *Commit) applyHeld(ctx context.Context, locked *tslsm.Snapshot) error {
 		seqs = append(seqs, seq)
 	}
 	c.tx.Delete(def.Id, seqs)
-	err := c.append(ctx, rows)
+	err := c.append(ctx, r.survivors())
 	c.rows = applied
 	return err
 }
 
-func newReplay(held *changes, def *catalogpb.Table) *replay {
-	r := &replay{changes: held, def: def, live: make([]bool, held.Len), earlier: make([]int32, held.Len), deleted: map[int64]bool{}, moved: nobody}
+func newReplay(held *changes, def *catalogpb.Table, check func(*vector.Batch) error) *replay {
+	r := &replay{changes: held, def: def, check: check, live: make([]bool, held.Len), earlier: make([]int32, held.Len), deleted: map[int64]bool{}, moved: nobody}
 	r.values, r.from = make([]*vector.Vector, len(held.Cols)), make([][]uint32, len(held.Cols))
 	for column, flags := range held.kept {
 		if flags != nil {
@@ -102,119 +85,43 @@ func newReplay(held *changes, def *catalogpb.Table) *replay {
 	return r
 }
 
-// findHolders numbers the values of a key, and reads the rows that have them, unless stored is nil.
-func (r *replay) findHolders(ctx context.Context, index *catalogpb.Index, stored scan.Source) error {
-	key := &holders{Index: index, ids: slices.Repeat([]uint32{keymap.Missing}, r.Len)}
-	isTableKey := index == r.def.Key()
-	if r.keys = append(r.keys, key); isTableKey {
-		r.keys[0], r.keys[len(r.keys)-1] = key, r.keys[0]
-	}
-	var columns []*vector.Vector
-	var keyTypes []types.Type
-	complete := vector.Iota(nil, 0, r.Len)
-	for _, id := range index.Columns {
-		column := r.Cols[r.def.Position(id)]
-		columns, keyTypes = append(columns, column), append(keyTypes, column.Type)
-		complete = compare.Predicate{Op: compare.IsNotNull}.Select(column, complete, complete)
-	}
-	if len(complete) == 0 {
-		return nil
-	}
-	numbered := keymap.New(keyTypes)
-	for i, id := range numbered.Insert(columns, r.Len, complete, nil) {
-		key.ids[complete[i]] = id
-	}
-	key.stored, key.storedAt, key.last = make([]int64, numbered.Len()), make([]int32, numbered.Len()), slices.Repeat([]int32{nobody}, numbered.Len())
-	if stored == nil {
-		return nil
-	}
-	request := scan.Request{Index: index.Id, Columns: append(slices.Clone(index.Columns), catalogpb.SeqColumn)}
-	for i, values := range numbered.Keys() {
-		request.Filters = append(request.Filters, scan.Filter{Column: index.Columns[i], Predicate: compare.OneOf(values)})
-	}
-	for column, values := range r.values {
-		if id := r.def.Columns[column].Id; values != nil && isTableKey && !slices.Contains(request.Columns, id) {
-			request.Columns = append(request.Columns, id)
-		}
-	}
-	return r.readHolders(ctx, key, numbered, stored, request)
-}
-
-// readHolders takes a request whose columns are the key's, then _seq, then any with kept values.
-func (r *replay) readHolders(ctx context.Context, key *holders, numbered *keymap.Map, stored scan.Source, request scan.Request) error {
-	rows, err := stored.Scan(ctx, request)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	next := int32(r.Len)
-	return scan.Each(rows, func(batch *scan.Batch) error {
-		seqs := vector.Values[int64](batch.Cols[len(key.Columns)].Flat(new(vector.Vector)))
-		var found []uint32
-		for row, id := range numbered.Find(batch.Cols[:len(key.Columns)], batch.Len, nil, nil) {
-			if id != keymap.Missing {
-				key.stored[id], key.storedAt[id], found = seqs[row], next, append(found, uint32(row))
-				next++
-			}
-		}
-		for column, values := range r.values {
-			if values != nil && key.Index == r.def.Key() {
-				values.AppendRows(batch.Cols[slices.Index(request.Columns, r.def.Columns[column].Id)], found)
-			}
-		}
-		return nil
-	})
-}
-
-// holder returns the place in r.values of the row that now has a change's value of a key, or nobody.
-func (r *replay) holder(key *holders, row int) int32 {
-	switch id := key.ids[row]; {
-	case id == keymap.Missing:
-	case key.last[id] != nobody && r.live[key.last[id]]:
-		return key.last[id]
-	case key.stored[id] != 0 && !r.deleted[key.stored[id]]:
-		return key.storedAt[id]
-	}
-	return nobody
-}
-
 var errNothingKept = sqlerr.New(sqlerr.NullNotAllowed, "it leaves a value unchanged, but the table has no row to take that value from")
 
 // play applies one change, or returns why it cannot be.
 func (r *replay) play(row int) error {
-	op, present, moved := r.ops[row], r.holder(r.keys[0], row), r.moved
+	op, replaced, moved := r.ops[row], r.holder(r.keys[0], row), r.moved
 	if r.moved = nobody; op == message.Delete {
-		r.moved = present
+		r.moved = replaced.place
 		r.vacate(row)
 		return nil
 	}
-	for _, key := range r.keys {
-		if op == message.Insert && !r.def.ReplaceOnConflict && r.holder(key, row) != nobody {
-			return r.errTaken(key, row)
-		}
-	}
+	donor := replaced.place
 	if op == message.Rekey {
 		// If its own Delete was rejected, the one before it is another row's.
-		if present = moved; row == 0 || r.given[row-1]+1 != r.given[row] {
-			present = nobody
+		if donor = moved; row == 0 || r.given[row-1]+1 != r.given[row] {
+			donor = nobody
 		}
 	}
 	if r.keepsAny(row) {
-		if present == nobody {
-			return errNothingKept
+		if err := r.complete(row, donor); err != nil {
+			return err
 		}
-		r.inherit(row, present)
 	}
 	if !r.def.ReplaceOnConflict {
+		for _, key := range r.keys {
+			if other := r.holder(key, row).identity; other != 0 && (op == message.Insert || other != replaced.identity) {
+				return r.errTaken(key, row)
+			}
+		}
 		r.vacate(row)
 	}
 	r.live[row], r.earlier[row] = true, nobody
 	for i, key := range r.keys {
 		if id := key.ids[row]; id != keymap.Missing {
 			if i == 0 {
-				r.earlier[row] = key.last[id]
+				r.earlier[row] = key.of[id].last
 			}
-			key.last[id] = int32(row)
+			key.of[id].last = int32(row)
 		}
 	}
 	return nil
@@ -223,17 +130,48 @@ func (r *replay) play(row int) error {
 // vacate removes every row that has a change's key.
 func (r *replay) vacate(row int) {
 	key := r.keys[0]
-	id := key.ids[row]
-	if id == keymap.Missing {
+	if key.ids[row] == keymap.Missing {
 		return
 	}
-	if key.stored[id] != 0 {
-		r.deleted[key.stored[id]] = true
+	h := &key.of[key.ids[row]]
+	if h.stored != 0 {
+		r.deleted[h.stored] = true
 	}
-	for other := key.last[id]; other != nobody; other = r.earlier[other] {
+	for other := h.last; other != nobody; other = r.earlier[other] {
 		r.live[other] = false
 	}
-	key.stored[id], key.last[id] = 0, nobody
+	h.stored, h.last = 0, nobody
+}
+
+// complete gives a change the values that it keeps, and then judges it as the others were when they came.
+func (r *replay) complete(row int, donor int32) error {
+	if donor == nobody {
+		return errNothingKept
+	}
+	r.inherit(row, donor)
+	whole := &vector.Batch{Len: 1, Cols: make([]*vector.Vector, len(r.Cols))}
+	for column := range whole.Cols {
+		whole.Cols[column] = r.value(column, row)
+	}
+	for _, key := range r.keys {
+		if key.inherits {
+			var values []*vector.Vector
+			for _, column := range key.columns {
+				values = append(values, whole.Cols[column])
+			}
+			key.ids[row] = key.number(values, 1)[0]
+		}
+	}
+	return r.check(whole)
+}
+
+// value is a view of one of a change's values, given or kept.
+func (r *replay) value(column, row int) *vector.Vector {
+	values := r.Cols[column]
+	if r.values[column] != nil {
+		values, row = r.values[column], int(r.from[column][row])
+	}
+	return new(values.Slice(row, row+1))
 }
 
 func (r *replay) inherit(row int, donor int32) {
@@ -250,8 +188,8 @@ func (r *replay) inherit(row int, donor int32) {
 
 func (r *replay) errTaken(key *holders, row int) error {
 	var values []string
-	for _, id := range key.Columns {
-		values = append(values, fmt.Sprintf("%s = %.100s", r.def.Column(id).Name, convert.AppendText(nil, r.Cols[r.def.Position(id)], row, nil)))
+	for _, column := range key.columns {
+		values = append(values, fmt.Sprintf("%s = %.100s", r.def.Columns[column].Name, convert.AppendText(nil, r.value(column, row), 0, nil)))
 	}
 	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q: %s", key.Name, strings.Join(values, ", "))
 }
