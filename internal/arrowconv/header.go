@@ -40,31 +40,49 @@ type batchKind struct {
 
 // kindOf takes a DictionaryEncoding or a DictionaryBatch, which both start with the id.
 func kindOf(dictionary table) batchKind {
-	return batchKind{true, dictionary.GetInt64Slot(vtableOffset(dictionaryID), 0)}
+	return batchKind{true, dictionary.int64At(dictionaryID)}
 }
 
-func (g *headerGuard) check(header []byte) (kind ipc.MessageType, err error) {
+// sharing is how many times over the lists of an honest header may use its bytes.
+const sharing = 16
+
+// undamaged runs a walk of a header, which panics if it meets damage.
+func undamaged(walk func()) (err error) {
 	defer func() {
 		if recover() != nil {
 			err = malformed("the header of a message is damaged")
 		}
 	}()
-	const sharing = 16
+	walk()
+	return nil
+}
+
+func rootOf(header []byte) table {
+	return table{flatbuffers.Table{Bytes: header, Pos: flatbuffers.GetUOffsetT(header)}}
+}
+
+func (g *headerGuard) check(header []byte) (kind ipc.MessageType, err error) {
 	g.allowance = sharing * len(header)
-	message := table{flatbuffers.Table{Bytes: header, Pos: flatbuffers.GetUOffsetT(header)}}
-	g.metadata(message, messageMetadata)
-	kind = ipc.MessageType(message.byteAt(messageKind))
-	switch content := message.child(messageHeader); kind {
-	case ipc.MessageSchema:
-		g.views = map[batchKind]int{}
-		g.metadata(content, schemaMetadata)
-		g.fields(content, schemaFields, batchKind{}, 0)
-	case ipc.MessageDictionaryBatch:
-		g.batch(content.child(dictionaryData), kindOf(content))
-	case ipc.MessageRecordBatch:
-		g.batch(content, batchKind{})
-	}
-	return kind, nil
+	err = undamaged(func() {
+		message := rootOf(header)
+		g.metadata(message, messageMetadata)
+		kind = ipc.MessageType(message.byteAt(messageKind))
+		switch content := message.child(messageHeader); kind {
+		case ipc.MessageSchema:
+			g.schema(content)
+		case ipc.MessageDictionaryBatch:
+			g.batch(content.child(dictionaryData), kindOf(content))
+		case ipc.MessageRecordBatch:
+			g.batch(content, batchKind{})
+		}
+	})
+	return kind, err
+}
+
+func (g *headerGuard) schema(t table) {
+	g.views = map[batchKind]int{}
+	g.metadata(t, schemaMetadata)
+	g.fields(t, schemaFields, batchKind{}, 0)
 }
 
 // table panics, as flatbuffers does, on an offset outside the header.
@@ -77,6 +95,8 @@ func (t table) slot(number int) flatbuffers.UOffsetT {
 }
 
 func (t table) byteAt(slot int) byte { return t.GetByteSlot(vtableOffset(slot), 0) }
+
+func (t table) int64At(slot int) int64 { return t.GetInt64Slot(vtableOffset(slot), 0) }
 
 func (t table) follow(at flatbuffers.UOffsetT) table {
 	return table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(at)}}

@@ -1,16 +1,18 @@
 package datafile
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/arrio"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	parquetfile "github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
@@ -85,7 +87,10 @@ func (s *columnarSource) read(ctx context.Context, emit emitter) (err error) {
 }
 
 func openArrowFile(_ context.Context, data *io.SectionReader) (*arrow.Schema, arrio.Reader, error) {
-	reader, err := ipc.NewFileReader(data)
+	if err := arrowconv.CheckFile(data); err != nil {
+		return nil, nil, err
+	}
+	reader, err := ipc.NewFileReader(data, ipc.WithAllocator(arrowconv.FileAllocator(data.Size())))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +98,10 @@ func openArrowFile(_ context.Context, data *io.SectionReader) (*arrow.Schema, ar
 }
 
 func openArrowStream(_ context.Context, data *io.SectionReader) (*arrow.Schema, arrio.Reader, error) {
-	reader, err := ipc.NewReader(data)
+	if err := arrowconv.CheckStream(data); err != nil {
+		return nil, nil, err
+	}
+	reader, err := ipc.NewReader(data, ipc.WithAllocator(arrowconv.FileAllocator(data.Size())))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -119,13 +127,17 @@ func (s wholeStream) Read() (arrow.RecordBatch, error) {
 }
 
 func openParquet(ctx context.Context, data *io.SectionReader) (*arrow.Schema, arrio.Reader, error) {
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	allocator := arrowconv.FileAllocator(data.Size())
+	properties := parquet.NewReaderProperties(allocator)
 	properties.BufferedStreamEnabled = true
 	f, err := parquetfile.NewParquetReader(data, parquetfile.WithReadProps(properties))
 	if err != nil {
 		return nil, nil, err
 	}
-	reader, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: 4 * vector.BatchRows}, memory.DefaultAllocator)
+	if err := checkStoredSchema(f.MetaData().KeyValueMetadata().FindValue("ARROW:schema")); err != nil {
+		return nil, nil, err
+	}
+	reader, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: 4 * vector.BatchRows}, allocator)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -134,6 +146,18 @@ func openParquet(ctx context.Context, data *io.SectionReader) (*arrow.Schema, ar
 		return nil, nil, err
 	}
 	return withTextTypes(reader, records.Schema()), records, nil
+}
+
+// checkStoredSchema takes the IPC message, in base64, that Arrow's writers leave in a Parquet footer.
+func checkStoredSchema(encoded *string) error {
+	if encoded == nil {
+		return nil
+	}
+	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(*encoded, "="))
+	if err != nil {
+		return err
+	}
+	return arrowconv.CheckStream(io.NewSectionReader(bytes.NewReader(message), 0, int64(len(message))))
 }
 
 // withTextTypes restores the JSON and enum columns, which arrow-go reads as binary.

@@ -46,7 +46,10 @@ func scan(sql string) (tokens, error) {
 	}
 	scanned, err := pg.Scan(sql)
 	if failure, ok := errors.AsType[*parser.Error](err); ok {
-		return t, t.syntaxError(failure.Message).At(failure.Cursorpos)
+		if failure.Cursorpos == 0 {
+			return t, t.syntaxError(failure.Message)
+		}
+		return t, t.syntaxError(failure.Message).At(t.character(byteOffset(sql, failure.Cursorpos)))
 	}
 	t.list = slices.DeleteFunc(scanned.GetTokens(), func(token *pg.ScanToken) bool {
 		return token.Token == pg.Token_SQL_COMMENT || token.Token == pg.Token_C_COMMENT
