@@ -146,3 +146,7 @@ def test_no_secret_is_shown(start_server, tmp_path):
             server.table(sql)
         shown.append(str(refusal.value))
     assert "hunter" not in str(shown) + (tmp_path / "log").read_text()
+
+    server.table("CHECKPOINT")
+    holders = [file for file in tmp_path.rglob("*") if file.is_file() and b"hunter5" in file.read_bytes()]
+    assert {file.stat().st_mode & 0o777 for file in holders} == {0o600}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"freshet/internal/vfs"
 	"freshet/lakehouse"
 	"freshet/lakehouse/filestore"
 	"freshet/lakehouse/restclient"
@@ -23,7 +24,7 @@ type LakeConfig struct {
 
 // lakeOptions checks what it can without touching a disk or the network.
 func lakeOptions(config Config) (options lakehouse.Options, err error) {
-	options = lakehouse.Options{Store: filestore.Local(config.FS), Schema: DefaultSchema, Prefix: config.Lake.Prefix}
+	options = lakehouse.Options{Store: filestore.Local(vfs.Shared(config.FS)), Schema: DefaultSchema, Prefix: config.Lake.Prefix}
 	if options.Dir, err = filestore.ParseLocation(cmp.Or(config.LakeURL, filepath.Join(config.Dir, "lake"))); err != nil {
 		return options, err
 	}

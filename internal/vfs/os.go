@@ -10,30 +10,36 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OS is the operating system's file system.
-var OS FS = osFS{}
+// OS is the operating system's file system. Its files may hold passwords, so only their owner can read them.
+var OS FS = osFS{fileMode: 0o600}
 
-// Stored rows are private to the user and group that run the server.
-const (
-	fileMode = 0o640
-	dirMode  = 0o750
-)
+// Shared is a file system for what other programs read: the owner's group can read the files that it makes.
+func Shared(files FS) FS {
+	if _, hasModes := files.(osFS); hasModes {
+		return osFS{fileMode: 0o640}
+	}
+	return files
+}
 
-type osFS struct{}
+const dirMode = 0o750
 
-func open(name string, flags int) (File, error) {
-	file, err := os.OpenFile(name, flags, fileMode)
+type osFS struct{ fileMode fs.FileMode }
+
+func (o osFS) open(name string, flags int) (File, error) {
+	file, err := os.OpenFile(name, flags, o.fileMode)
 	if err != nil {
 		return nil, err
 	}
 	return osFile{file}, nil
 }
 
-func (osFS) Create(name string) (File, error)     { return open(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC) }
-func (osFS) Open(name string) (File, error)       { return open(name, os.O_RDONLY) }
-func (osFS) OpenWrite(name string) (File, error)  { return open(name, os.O_RDWR) }
-func (osFS) Remove(name string) error             { return os.Remove(name) }
-func (osFS) Rename(oldName, newName string) error { return os.Rename(oldName, newName) }
+func (o osFS) Create(name string) (File, error) {
+	return o.open(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+}
+func (o osFS) Open(name string) (File, error)      { return o.open(name, os.O_RDONLY) }
+func (o osFS) OpenWrite(name string) (File, error) { return o.open(name, os.O_RDWR) }
+func (osFS) Remove(name string) error              { return os.Remove(name) }
+func (osFS) Rename(oldName, newName string) error  { return os.Rename(oldName, newName) }
 
 func (o osFS) MkdirAll(dir string) error {
 	dir = filepath.Clean(dir)
@@ -75,8 +81,8 @@ func (osFS) SyncDir(dir string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-func (osFS) Lock(name string) (io.Closer, error) {
-	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, fileMode)
+func (o osFS) Lock(name string) (io.Closer, error) {
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, o.fileMode)
 	if err != nil {
 		return nil, err
 	}
