@@ -87,18 +87,18 @@ func send(answer http.ResponseWriter, status int, body any) {
 // refusals is the lines of a request that were left out, when the others are stored.
 type refusals struct {
 	count int
-	first []string
+	first [maxReasons]string
 }
 
 const maxReasons = 10
 
 func (r *refusals) add(line int, reason error) {
 	if r.count++; r.count <= maxReasons {
-		r.first = append(r.first, fmt.Sprintf("line %d: %s", line, reason))
+		r.first[r.count-1] = fmt.Sprintf("line %d: %s", line, reason)
 	}
 }
 
 // Error has the words by which Telegraf knows not to send the lines again.
 func (r *refusals) Error() string {
-	return fmt.Sprintf("partial write: %s dropped=%d", strings.Join(r.first, "\n"), r.count)
+	return fmt.Sprintf("partial write: %s dropped=%d", strings.Join(r.first[:min(r.count, maxReasons)], "\n"), r.count)
 }

@@ -22,6 +22,7 @@ import (
 type door struct {
 	warehouse *warehouse.Warehouse
 	version   string
+	resends   *resends
 }
 
 // endpoint answers a client that has logged in. It leaves the answer to a failure to its caller.
@@ -29,7 +30,7 @@ type endpoint func(*api, *warehouse.Session, http.ResponseWriter, *http.Request)
 
 // Route adds the endpoints to a mux. Each checks the client's login itself.
 func Route(mux *http.ServeMux, w *warehouse.Warehouse, version string) {
-	d := door{w, version}
+	d := door{w, version, &resends{latest: map[opening]*attempt{}}}
 	mux.Handle("POST /write", d.handler(firstAPI, d.write))
 	mux.Handle("POST /api/v2/write", d.handler(secondAPI, d.write))
 	mux.Handle("GET /ping", d.handler(firstAPI, ping))
@@ -90,7 +91,7 @@ func (d door) write(a *api, session *warehouse.Session, answer http.ResponseWrit
 	if name := params.Get(a.database); !warehouse.IsSystemSchema(name) && slices.Contains(session.Schemas(), name) {
 		request.schema = name
 	}
-	if err := request.store(r.Context()); err != nil {
+	if err := d.resends.storeOnce(r.Context(), &request); err != nil {
 		return err
 	}
 	answer.WriteHeader(http.StatusNoContent)

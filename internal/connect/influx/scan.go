@@ -38,6 +38,8 @@ type scanner struct {
 	// stamp is the last time that was read, and stampTime its value.
 	stamp     []byte
 	stampTime int64
+	// usedNow says that some line has had no time.
+	usedNow bool
 }
 
 func newScanner(body []byte, unit time.Duration, now int64) *scanner {
@@ -177,7 +179,7 @@ func (s *scanner) scanTime(at int) error {
 	}
 	stamp := s.body[at:end]
 	if len(stamp) == 0 {
-		s.time = s.now
+		s.time, s.usedNow = s.now, true
 		return nil
 	}
 	if !bytes.Equal(stamp, s.stamp) {

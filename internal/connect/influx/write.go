@@ -1,6 +1,7 @@
 package influx
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -22,20 +23,23 @@ type request struct {
 	unit        time.Duration
 	now         int64
 	wholeSyntax bool
+	// before is the start of the body that an earlier request has stored.
+	before stored
 }
 
-// store returns once the rows are durable, with *refusals if some lines were left out.
+// store returns once the rows are durable, with the pass that committed them.
 //
 // Rows are only ever stored against definitions that have all their columns. A pass that finds one
 // lacking makes it and starts again, and so does one that loses a race with another writer's DDL.
-func (r *request) store(ctx context.Context) error {
-	return warehouse.RetryOnNewCatalog(ctx, func() error {
-		p := &pass{request: r, tables: map[string]*table{}, bundle: r.session.BeginBundle()}
+func (r *request) store(ctx context.Context) (p *pass, err error) {
+	err = warehouse.RetryOnNewCatalog(ctx, func() error {
+		p = &pass{request: r, tables: map[string]*table{}, bundle: r.session.BeginBundle(), refused: r.before.refused}
 		p.chunk = chunk{find: p.find, series: map[string]seriesPlace{}}
 		defer p.bundle.Abort()
 		defer p.chunk.reset()
 		return p.run(ctx)
 	})
+	return p, err
 }
 
 // pass is one reading of a request.
@@ -46,16 +50,20 @@ type pass struct {
 	chunk   chunk
 	bundle  *warehouse.Bundle
 	refused refusals
+	// usedNow says that some line has had no time.
+	usedNow bool
 }
 
 var errGrown = sqlerr.New(sqlerr.ConcurrentChange, "the tables have grown to take the lines")
 
 func (p *pass) run(ctx context.Context) error {
-	for s := newScanner(p.body, p.unit, p.now); s.next(); {
+	s := newScanner(p.body[p.before.length:], p.unit, p.now)
+	for s.lastLine = bytes.Count(p.body[:p.before.length], []byte{'\n'}); s.next(); {
 		if err := p.take(ctx, s); err != nil {
 			return err
 		}
 	}
+	p.usedNow = s.usedNow
 	if err := p.flush(ctx); err != nil {
 		return err
 	}
@@ -68,10 +76,7 @@ func (p *pass) run(ctx context.Context) error {
 		}
 		return errGrown
 	}
-	if err := p.bundle.Commit(ctx); err != nil || p.refused.count == 0 {
-		return err
-	}
-	return &p.refused
+	return p.bundle.Commit(ctx)
 }
 
 // take adds a line to the chunk or refuses it. It fails only for what stops the whole request.

@@ -1,0 +1,128 @@
+package influx
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"sync"
+	"time"
+)
+
+// resendWindow is how long a client that has given up on a request is expected to send it again.
+const resendWindow = time.Hour
+
+// resends keeps lines from being stored twice for a client that timed out while they were being
+// committed. It sends them again, perhaps with newer ones after them, as Telegraf does.
+//
+// Only a request whose client left before the answer is remembered, and only until another has been
+// answered for it. So equal lines that are sent twice on purpose are stored twice.
+type resends struct {
+	mu     sync.Mutex
+	latest map[opening]*attempt
+}
+
+// opening is what a request has in common with its resends.
+type opening struct {
+	user, schema string
+	unit         time.Duration
+	firstLine    [sha256.Size]byte
+}
+
+// attempt is one request. Only the latest of an opening is kept.
+type attempt struct {
+	// left is closed if the client goes away, and ended once unanswered is final.
+	left       <-chan struct{}
+	ended      chan struct{}
+	unanswered stored
+}
+
+// stored is a body that has been committed. Its zero value is the empty one.
+type stored struct {
+	length  int
+	digest  [sha256.Size]byte
+	refused refusals
+}
+
+func (s *stored) starts(body []byte) bool {
+	n := s.length
+	endsLine := n > 0 && n <= len(body) && (n == len(body) || body[n-1] == '\n' || body[n] == '\n')
+	return endsLine && sha256.Sum256(body[:n]) == s.digest
+}
+
+// storeOnce stores the lines that no unanswered request has. ctx ends if the client goes away. It
+// returns *refusals if some lines were left out.
+func (rs *resends) storeOnce(ctx context.Context, r *request) error {
+	firstLine, _, _ := bytes.Cut(r.body, []byte{'\n'})
+	key := opening{r.session.User(), r.schema, r.unit, sha256.Sum256(firstLine)}
+	mine := &attempt{left: ctx.Done(), ended: make(chan struct{})}
+	defer rs.end(key, mine)
+	if err := rs.begin(ctx, key, mine); err != nil {
+		return err
+	}
+	if mine.unanswered.starts(r.body) {
+		r.before = mine.unanswered
+	}
+	p, err := r.store(ctx)
+	switch {
+	case err != nil:
+		return err
+	case ctx.Err() == nil && r.before.length > 0:
+		mine.unanswered = stored{}
+	case ctx.Err() != nil && !p.usedNow:
+		// A line with no time is a new point whenever it comes.
+		mine.unanswered = stored{len(r.body), sha256.Sum256(r.body), p.refused}
+	}
+	if p.refused.count > 0 {
+		return &p.refused
+	}
+	return nil
+}
+
+// begin makes an attempt the latest, and hands it what the one before has left unanswered. If that
+// one's client has gone, it waits for the outcome. If not, this is no resend of it.
+func (rs *resends) begin(ctx context.Context, key opening, mine *attempt) error {
+	for {
+		rs.mu.Lock()
+		earlier := rs.latest[key]
+		if earlier == nil || isClosed(earlier.ended) {
+			if rs.latest[key] = mine; earlier != nil {
+				mine.unanswered = earlier.unanswered
+			}
+			rs.mu.Unlock()
+			return nil
+		}
+		rs.mu.Unlock()
+		if !isClosed(earlier.left) {
+			return nil
+		}
+		select {
+		case <-earlier.ended:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (rs *resends) end(key opening, mine *attempt) {
+	forget := func() {
+		rs.mu.Lock()
+		defer rs.mu.Unlock()
+		if rs.latest[key] == mine {
+			delete(rs.latest, key)
+		}
+	}
+	if close(mine.ended); mine.unanswered.length == 0 {
+		forget()
+	} else {
+		time.AfterFunc(resendWindow, forget)
+	}
+}
+
+func isClosed(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}
