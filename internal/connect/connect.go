@@ -28,6 +28,8 @@ type Connector struct {
 	// Read and Write run until their context ends or they fail.
 	Read  func(context.Context, *Source) error
 	Write func(context.Context, *Sink) error
+	// Replaces says that a source removes every row that it did not bring.
+	Replaces bool
 	// AtLeastOnce says that a sink's other side keeps what it was sent of an unfinished step.
 	AtLeastOnce bool
 	// Drop, unless nil, removes what a dropped link has left at the other side. It is called, across

@@ -70,3 +70,18 @@ func TestAChangeThatBreaksAConstraintIsRejectedAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestARejectOfAMirrorRemovesOnlyTheRowOfItsOwnKey(t *testing.T) {
+	h := newHarness(t, "CREATE TABLE t (k SERIAL PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1), (2, 2)"+byHand)
+	require.NoError(t, h.do(func(ctx context.Context, s *Source) error {
+		decoder, err := s.NewDecoder("json")
+		if err != nil {
+			return err
+		}
+		rows, commit := decoder.Decode([][]byte{[]byte(`{"k": `), []byte(`{"k": 2, "v": "x"}`)}), s.Begin()
+		rows.Ops, rows.Mirrors = []message.Op{message.Upsert, message.Upsert}, true
+		return errors.Join(commit.Write(ctx, rows, nil), finish(ctx, commit))
+	}))
+	h.expect("SELECT * FROM t", "1 1")
+	h.expect("SELECT rows, rejects FROM system.sources", "0 2")
+}

@@ -136,6 +136,9 @@ func (r *Runner) Admit(ctx context.Context, old, record *catalogpb.Object, table
 	if err := connector.settle(written.Options, old.GetLink().GetOptions()); err != nil {
 		return nil, err
 	}
+	if err := r.checkSharing(record, connector); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	if table, err = connector.admit(ctx, r.linkOf(record, connector), table); err == nil {
@@ -146,6 +149,20 @@ func (r *Runner) Admit(ctx context.Context, old, record *catalogpb.Object, table
 		code = sqlerr.InvalidParameterValue
 	}
 	return nil, sqlerr.New(code, "%s", connector.scrubber(written.Options).Replace(err.Error()))
+}
+
+// checkSharing refuses a second source for a table, if either would remove the other's rows.
+func (r *Runner) checkSharing(record *catalogpb.Object, connector *Connector) error {
+	for _, other := range r.warehouse.Links() {
+		if record.Kind() != catalogpb.SourceKind || other.Kind() != catalogpb.SourceKind || other.Name == record.Name || other.GetLink().Table != record.GetLink().Table {
+			continue
+		}
+		if its, err := r.connectorOf(other.GetLink()); connector.Replaces || err == nil && its.Replaces {
+			return sqlerr.New(sqlerr.InvalidDefinition, "the table already has the source %q, and a database's snapshot would remove the other source's rows", other.Name).
+				WithHint("give each source a table, and query their union as a view")
+		}
+	}
+	return nil
 }
 
 // admit returns nil for a missing table that the connector cannot describe.

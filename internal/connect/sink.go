@@ -29,6 +29,14 @@ func (s *Sink) Fields() []types.Field {
 // Cursor is the last that was recorded here, just after a Commit. It is 0 while the first result is due.
 func (s *Sink) Cursor() int64 { return s.outflow.Cursor() }
 
+// Announce records, before the other side commits a cursor, that it may; or with 0, that it has not.
+func (s *Sink) Announce(ctx context.Context, cursor int64) error {
+	return s.outflow.Announce(ctx, cursor)
+}
+
+// Announced is the cursor of a step whose outcome is not known here, or 0.
+func (s *Sink) Announced() int64 { return s.outflow.Announced() }
+
 // Follow sends the changes after a cursor, or with 0 from the sink's start, until something fails.
 func (s *Sink) Follow(ctx context.Context, after int64, to Receiver) error {
 	watched := &watchedReceiver{Receiver: to}

@@ -3,6 +3,7 @@ package connect
 import (
 	"context"
 
+	"freshet/internal/memory"
 	"freshet/internal/message"
 	"freshet/internal/sqlerr"
 	"freshet/warehouse/inflow"
@@ -17,6 +18,9 @@ type Source struct {
 
 // Position is what was committed when the run began. Its parts and their values are the connector's own.
 func (s *Source) Position() map[string]string { return s.target.Position() }
+
+// Budget is what the messages that a connector holds count against.
+func (s *Source) Budget() *memory.Budget { return s.target.Budget }
 
 // Begin starts a commit of changes. There is one open commit at a time.
 func (s *Source) Begin() *Commit { return &Commit{s.target.Begin(), s.status} }

@@ -71,6 +71,7 @@ func (s *status) noteIgnored(key string) {
 	}
 	if key = fmt.Sprintf("%.100s", key); !slices.Contains(s.now.IgnoredKeys, key) {
 		s.now.IgnoredKeys = append(s.now.IgnoredKeys, key)
+		slog.Warn("a key names no column, so its values are not stored", "link", s.label, "key", key)
 	}
 }
 

@@ -133,3 +133,47 @@ def test_the_servers_own_environment_and_files_are_not_used(tmp_path, pg):
         agree(server, pg, "SELECT * FROM t")
     finally:
         server.stop()
+
+
+def test_a_bare_numeric_is_never_rounded_and_a_reject_leaves_no_outdated_row(server, pg):
+    pg.run("CREATE TABLE t (id NUMERIC PRIMARY KEY, v NUMERIC, many NUMERIC[])")
+    pg.run("INSERT INTO t VALUES (1, 0.123456789000, '{1.5,2}'), (2, 1 / 3.0, NULL), (3, 3, NULL), (4, 4, NULL)")
+    server.table(f"CREATE SOURCE s INTO t {pg.options('t')}")
+    agree(server, pg, "SELECT id, v FROM t ORDER BY 1", "SELECT id, v FROM t WHERE id <> 2 ORDER BY 1")
+    pg.run("UPDATE t SET v = 2 WHERE id = 2", "UPDATE t SET many = '{1,1e-10}' WHERE id = 3")
+    pg.run("INSERT INTO t VALUES (1.0000000001, 0)", "DELETE FROM t WHERE v = 0", "UPDATE t SET v = 'NaN' WHERE id = 4")
+    agree(server, pg, "SELECT id, v FROM t ORDER BY 1", "SELECT id, v FROM t WHERE id < 3 ORDER BY 1")
+    reasons = [reason for (reason,) in server.rows("SELECT reason FROM system.rejects ORDER BY rejected_at")]
+    assert ["would round" in reason for reason in reasons] == [True] * 4 + [False]
+
+    server.table("CREATE TABLE cents (id INT PRIMARY KEY, v NUMERIC(9,2))")
+    pg.run("DELETE FROM t WHERE id > 1", "UPDATE t SET v = 1 / 3.0")
+    server.table(f"CREATE SOURCE rounding INTO cents {pg.options('t')}")
+    agree(server, pg, "SELECT v FROM cents", "SELECT round(v, 2) FROM t")
+
+
+@pytest.mark.parametrize(
+    "change", ["ALTER TYPE mood RENAME VALUE 'glad' TO 'merry'", "ALTER TABLE t ALTER v TYPE INT USING v * 100"]
+)
+def test_changes_that_the_log_hides_pause_the_source(server, pg, change):
+    pg.run("CREATE TYPE mood AS ENUM ('glad')", "CREATE TABLE t (id INT PRIMARY KEY, v INT, m mood)")
+    pg.run("INSERT INTO t VALUES (1, 1, 'glad')")
+    server.table(f"CREATE SOURCE s INTO t {pg.options('t')}")
+    agree(server, pg, "SELECT * FROM t")
+    pg.run(change)
+    assert "schema has changed" in error_once(server, "paused")
+    server.table("ALTER SOURCE s RESUME")
+    agree(server, pg, "SELECT * FROM t")
+
+
+def test_a_source_that_would_miss_or_remove_rows_is_refused(server, pg):
+    pg.run("CREATE TABLE parent (id INT PRIMARY KEY)", "CREATE TABLE child (PRIMARY KEY (id)) INHERITS (parent)")
+    pg.run("CREATE UNLOGGED TABLE fleeting (id INT PRIMARY KEY)")
+    server.table(f"CREATE SOURCE first INTO t {pg.options('child')}")
+    for into, table, reason in [
+        ("new", "parent", "other tables inherit"),
+        ("new", "fleeting", "unlogged"),
+        ("t", "child", 'already has the source "first"'),
+    ]:
+        with pytest.raises(pa.ArrowException, match=reason):
+            server.table(f"CREATE SOURCE s INTO {into} {pg.options(table)}")

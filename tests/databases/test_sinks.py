@@ -101,3 +101,12 @@ def test_a_step_that_fails_leaves_nothing_and_is_tried_again(server, db):
     assert db.run("SELECT count(*) FROM copy") == [(0,)]
     db.run("ALTER TABLE copy DROP CONSTRAINT small")
     agree(server, db, "SELECT id, v, 7 FROM copy ORDER BY 1", "SELECT * FROM copy ORDER BY 1")
+
+
+def test_keys_that_differ_only_in_nanoseconds_are_not_merged(server, db):
+    server.table("CREATE TABLE copy (ts TIMESTAMP(9) PRIMARY KEY, v INT); INSERT INTO copy VALUES ('2026-01-01', 1)")
+    server.table(f"CREATE SINK s FROM copy {db.options('copy')}")
+    arrives(server, db, "SELECT v FROM copy")
+    server.table("INSERT INTO copy VALUES ('2026-01-01 00:00:00.000000001', 2)")
+    assert "has nanoseconds" in error_once(server, "paused")
+    assert db.run("SELECT v FROM copy") == [(1,)]

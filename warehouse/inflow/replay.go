@@ -98,8 +98,12 @@ func (r *replay) play(row int) error {
 	donor := replaced.place
 	if op == message.Rekey {
 		// If its own Delete was rejected, the one before it is another row's.
-		if donor = moved; row == 0 || r.given[row-1]+1 != r.given[row] {
-			donor = nobody
+		if row == 0 || r.given[row-1]+1 != r.given[row] {
+			moved = nobody
+		}
+		// In a mirror, only a change that comes twice finds a row at its new key: the one that it has moved.
+		if moved != nobody || !r.mirrors {
+			donor = moved
 		}
 	}
 	if r.keepsAny(row) {

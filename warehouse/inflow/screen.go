@@ -134,6 +134,7 @@ func (s *screen) convert(column int, rows *message.Rows) {
 }
 
 // fillDefaults evaluates a default only for the rows that take it, since it may draw on a sequence.
+// A row that came with a fault takes none, which would give it the key of another.
 func (s *screen) fillDefaults(column int, rows *message.Rows) error {
 	input, out := s.inputs[column], &s.out
 	absent := rows.Absent.Of(input)
@@ -143,7 +144,8 @@ func (s *screen) fillDefaults(column int, rows *message.Rows) error {
 	// from has each row's place among the given values, which the defaults follow.
 	from, count := vector.Iota(nil, 0, rows.Len), 0
 	for row := range from {
-		if (input < 0 || absent[row]) && out.op(row) != message.Delete && !isSet(out.kept.Of(column), row) {
+		_, isFaulty := slices.BinarySearchFunc(rows.Faults, row, func(fault message.Fault, row int) int { return fault.Row - row })
+		if (input < 0 || absent[row]) && !isFaulty && out.op(row) != message.Delete && !isSet(out.kept.Of(column), row) {
 			from[row], count = uint32(rows.Len+count), count+1
 		}
 	}

@@ -118,6 +118,9 @@ func (w *changeWriter) remove(ctx context.Context, rows *vector.Batch, row int, 
 func (w *changeWriter) applyByKey(ctx context.Context, rows *vector.Batch) error {
 	var key []*vector.Vector
 	for _, at := range w.from.Key {
+		if err := checkMicroseconds(w.from.Fields[at], rows.Cols[at]); err != nil {
+			return err
+		}
 		key = append(key, rows.Cols[at])
 	}
 	w.keys.Reset()
@@ -151,6 +154,19 @@ func (w *changeWriter) applyByKey(ctx context.Context, rows *vector.Batch) error
 	}
 	others := slices.DeleteFunc(slices.Clone(w.columns), func(column string) bool { return slices.Contains(w.key, column) })
 	return w.insert(ctx, rows, upserted, w.db.OnConflict(w.key, others))
+}
+
+// checkMicroseconds refuses a time in a key that the database would round, and so take for another row's.
+func checkMicroseconds(field types.Field, values *vector.Vector) error {
+	if field.Type != types.TimestampNano && field.Type != types.TimestampTZNano {
+		return nil
+	}
+	for row, nanos := range vector.Values[int64](values)[:values.Len] {
+		if nanos%1000 != 0 && !values.IsNull(row) {
+			return connect.Fatal(fmt.Errorf("the key %q has nanoseconds, which the database would round; follow a stored result that has it as text, or in microseconds", field.Name))
+		}
+	}
+	return nil
 }
 
 func (w *changeWriter) insert(ctx context.Context, rows *vector.Batch, chosen []int, ending string) error {

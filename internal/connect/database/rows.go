@@ -2,6 +2,7 @@ package database
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"freshet/internal/connect"
@@ -31,15 +32,19 @@ type pendingRows struct {
 	// read and key are upstream columns: that of each local one, and those of the key.
 	read, key []int
 	bytes     int
+	// exact flags the local columns that must not round what they are given.
+	exact []bool
+	local []types.Field
 }
 
 func newPendingRows(table *Table, local connect.Table, read []int) *pendingRows {
-	p := &pendingRows{read: read, key: table.Key}
+	p := &pendingRows{Rows: message.Rows{Mirrors: true}, read: read, key: table.Key, local: local.Fields}
 	for i, at := range read {
 		field := types.Field{Name: local.Fields[i].Name, Type: types.Text}
 		if table.Columns[at].Binary {
 			field.Type = types.Bytes
 		}
+		p.exact = append(p.exact, table.Columns[at].AnyScale && local.Fields[i].Type == table.Columns[at].Type)
 		p.Fields, p.Cols = append(p.Fields, field), append(p.Cols, vector.New(field.Type))
 	}
 	return p
@@ -47,7 +52,13 @@ func newPendingRows(table *Table, local connect.Table, read []int) *pendingRows 
 
 func (p *pendingRows) add(op message.Op, row Row) {
 	for i, at := range p.read {
-		if value := row[at]; value.Null || value.Omitted {
+		value := row[at]
+		if field := p.local[i]; p.exact[i] && (field.Key || op != message.Delete) && hasDigitsPast(value.Data, int(field.Type.Scale)) {
+			p.Faults = append(p.Faults, message.Fault{Row: p.Len, Err: errWouldRound(field, value.Data)})
+			// Rounded, it would be the key of another row.
+			value.Null = field.Key
+		}
+		if value.Null || value.Omitted {
 			p.Cols[i].AppendNulls(1)
 		} else {
 			p.Cols[i].AppendBytes(value.Data)
@@ -58,6 +69,22 @@ func (p *pendingRows) add(op message.Op, row Row) {
 		}
 	}
 	p.Ops, p.Len = append(p.Ops, op), p.Len+1
+}
+
+// hasDigitsPast reports whether a number, or any in an array, has more than zeros after some decimals.
+func hasDigitsPast(text []byte, scale int) bool {
+	for more := true; more; {
+		_, text, more = bytes.Cut(text, []byte("."))
+		decimals := text[:len(text)-len(bytes.TrimLeft(text, "0123456789"))]
+		if len(bytes.TrimRight(decimals, "0")) > scale {
+			return true
+		}
+	}
+	return false
+}
+
+func errWouldRound(field types.Field, value []byte) error {
+	return fmt.Errorf("column %q: %s would round %.100s; create the table with a column of more decimals, or of any other type to round to", field.Name, field.Type, value)
 }
 
 // keep marks a column of the row that is being added as unchanged.
@@ -101,5 +128,5 @@ func (p *pendingRows) reset() {
 	for _, column := range p.Cols {
 		column.Reset(column.Type)
 	}
-	p.Len, p.Ops, p.Kept, p.bytes = 0, p.Ops[:0], nil, 0
+	p.Len, p.Ops, p.Kept, p.Faults, p.bytes = 0, p.Ops[:0], nil, nil, 0
 }

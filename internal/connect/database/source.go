@@ -26,7 +26,7 @@ type Upstream interface {
 // Source returns the connector that reads a product. id is the source's own, in hex digits.
 func (p *Product) Source(dial func(ctx context.Context, place Place, id string) (Upstream, error)) connect.Connector {
 	s := source{p, dial}
-	return connect.Connector{Name: p.Schemes[0], Options: options, Check: s.check, Describe: s.describe, Read: s.read, Drop: s.drop}
+	return connect.Connector{Name: p.Schemes[0], Options: options, Replaces: true, Check: s.check, Describe: s.describe, Read: s.read, Drop: s.drop}
 }
 
 type source struct {

@@ -26,9 +26,11 @@ type Column struct {
 	Name string
 	// Declared is the type as the database spells it.
 	Declared string
-	// Type holds every value here. It is the zero Type if they cannot be read.
+	// Type is the column's here. It is the zero Type if the values cannot be read.
 	Type    types.Type
 	NotNull bool
+	// AnyScale says that a number may have more decimals than Type, which is to refuse it and not round it.
+	AnyScale bool
 	// Binary says that values come as their bytes, and not in SQL's spelling.
 	Binary bool
 }

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 	"freshet/internal/connect/kafka/debezium"
 	"freshet/internal/jsonb"
 	"freshet/internal/message"
-	"freshet/internal/sqlerr"
 )
 
 // decoder turns records into rows. Avro and Debezium are first respelt as flat JSON, so that one
@@ -69,7 +67,7 @@ func (d *decoder) decode(ctx context.Context, records []*kgo.Record) {
 	var last *kgo.Record
 	for _, record := range records {
 		if err := d.take(ctx, record); err != nil {
-			if _, isFault := errors.AsType[*sqlerr.Error](err); !isFault {
+			if !datum.IsFault(err) {
 				place, _ := origin(record)
 				d.stop = fmt.Errorf("%s: %w", place, err)
 				break
@@ -85,6 +83,7 @@ func (d *decoder) decode(ctx context.Context, records []*kgo.Record) {
 		d.reach(last)
 	}
 	d.rows = d.flat.Decode(d.texts)
+	d.rows.Mirrors = d.events != nil
 	d.applyChanges()
 	clear(d.texts)
 }
@@ -93,7 +92,7 @@ func (d *decoder) reach(record *kgo.Record) {
 	d.reached[record.Partition] = mark{record.Offset + 1, record.LeaderEpoch}
 }
 
-// take returns a *sqlerr.Error if the fault is the record's own.
+// take returns a datum.Fault if the fault is the record's own.
 func (d *decoder) take(ctx context.Context, record *kgo.Record) error {
 	switch {
 	case record.Attrs.IsControl():
@@ -135,16 +134,13 @@ func (d *decoder) takeEvent(ctx context.Context, record *kgo.Record) error {
 		}
 	}
 	event, err := d.events.Read(ctx, m)
-	if err != nil {
-		return err
-	}
 	if event.Truncates {
 		d.truncates, d.texts, d.from, d.changes = true, d.texts[:0], d.from[:0], d.changes[:0]
 	}
 	for _, c := range event.Changes {
 		d.addChange(record, c)
 	}
-	return nil
+	return err
 }
 
 // takeTombstone deletes the row that the record's key names, as it does in a compacted topic.
@@ -180,6 +176,7 @@ func (d *decoder) takeTombstone(ctx context.Context, record *kgo.Record) (err er
 
 func (d *decoder) applyChanges() {
 	rows := d.rows
+	rows.Mirrors = d.events != nil
 	if len(d.changes) > 0 && rows.Ops == nil {
 		rows.Ops = make([]message.Op, rows.Len)
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,13 +18,17 @@ const tableQuery = `
 SELECT c.oid, c.oid::regclass, c.relkind, c.relreplident, current_setting('wal_level'), current_setting('server_version_num'),
        (SELECT array_to_string((i.indkey::int2[])[0:i.indnkeyatts - 1], ' ') FROM pg_index i
         WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
-          AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END)
+          AND CASE c.relreplident WHEN 'i' THEN i.indisreplident ELSE i.indisprimary END),
+       c.relpersistence, EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid)
 FROM pg_class c WHERE c.oid = to_regclass($1)`
 
-// columnQuery gives a domain's base type beside the column's own.
+// columnQuery gives a domain's base type beside the column's own. Its last value changes with what the
+// log says nothing of: the column's row of the catalog, which ALTER COLUMN ... USING writes anew even
+// for the same type, and the labels of an enum.
 const columnQuery = `
 SELECT a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull, a.attgenerated, a.atttypid, a.atttypmod,
-       CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END, CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END
+       CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.oid END, CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END,
+       concat(a.xmin, (SELECT array_agg(e.enumlabel ORDER BY e.oid) FROM pg_enum e WHERE e.enumtypid IN (t.oid, t.typelem, t.typbasetype)))
 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
 WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 
@@ -54,6 +59,10 @@ func (u *upstream) Describe(ctx context.Context) (*database.Table, error) {
 		return nil, database.Unfit("the database has wal_level = %s, and a source needs logical", level)
 	case kind != "r":
 		return nil, database.Unfit("%s is not a plain table: views and partitioned tables are not supported, though a partition is", name)
+	case found[0][8] == "t":
+		return nil, database.Unfit("other tables inherit from %s, as the chunks of a hypertable do, which is not supported: its log lacks their rows", name)
+	case found[0][7] != "p":
+		return nil, database.Unfit("%s is unlogged, so the log has none of its changes", name)
 	case identity == "n" || len(key) == 0:
 		return nil, database.Unfit("the upstream table %s needs a primary key that is not deferrable, or a REPLICA IDENTITY index, and a replica identity other than NOTHING", name)
 	}
@@ -63,7 +72,7 @@ func (u *upstream) Describe(ctx context.Context) (*database.Table, error) {
 	}
 	table := &database.Table{Name: name}
 	var logged []loggedColumn
-	var numbers []string
+	var numbers, versions []string
 	for _, c := range columns {
 		if generated := c[4]; generated == "v" || generated == "s" && u.version < publishesGenerated {
 			if slices.Contains(key, c[0]) || generated == "v" && identity == "f" {
@@ -71,15 +80,17 @@ func (u *upstream) Describe(ctx context.Context) (*database.Table, error) {
 			}
 			continue
 		}
-		numbers = append(numbers, c[0])
-		table.Columns = append(table.Columns, database.Column{Name: c[1], Declared: c[2], NotNull: c[3] == "t", Type: typeOf(uint32(number(c[7])), number(c[8]))})
+		numbers, versions = append(numbers, c[0]), append(versions, c[9])
+		column := database.Column{Name: c[1], Declared: c[2], NotNull: c[3] == "t"}
+		column.Type, column.AnyScale = typeOf(uint32(number(c[7])), number(c[8]))
+		table.Columns = append(table.Columns, column)
 		logged = append(logged, loggedColumn{c[1], uint32(number(c[5])), int32(number(c[6]))})
 	}
 	for _, column := range key {
 		table.Key = append(table.Key, slices.Index(numbers, column))
 	}
 	// A table or a column that is dropped and made again has a new number.
-	table.Identity, u.logged = oid+" "+strings.Join(numbers, " "), logged
+	table.Identity, u.logged = fmt.Sprint(oid, numbers, versions), logged
 	return table, nil
 }
 
@@ -90,20 +101,20 @@ func number(text string) int {
 }
 
 // typeOf gives text for any type that Freshet lacks.
-func typeOf(oid uint32, modifier int) types.Type {
+func typeOf(oid uint32, modifier int) (t types.Type, anyScale bool) {
 	known := pgtypes.Find(oid)
 	if known == nil {
-		return types.Text
+		return types.Text, false
 	}
-	t := known.Values
-	if t.Kind != types.KindDecimal && t.Elem != types.KindDecimal || modifier < 0 {
-		return t
+	t = known.Values
+	if isDecimal := t.Kind == types.KindDecimal || t.Elem == types.KindDecimal; !isDecimal || modifier < 0 {
+		return t, isDecimal
 	}
 	// A negative scale reads as a large one.
 	precision, scale := (modifier-4)>>16, (modifier-4)&0xffff
 	if precision > types.MaxDecimalDigits || scale > precision {
-		return types.Text
+		return types.Text, false
 	}
 	t.Precision, t.Scale = uint8(precision), uint8(scale)
-	return t
+	return t, false
 }
