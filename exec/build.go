@@ -34,8 +34,9 @@ type builder struct {
 	execution  *op.Context
 	subqueries []*profile
 	// subtrees are the relations that may be referred to from here, and shared has those built so far.
-	subtrees []*pb.PlanRel
-	shared   []*shared
+	// lookedUp takes its place on the right of a lookup.
+	subtrees         []*pb.PlanRel
+	shared, lookedUp []*shared
 	// recursions are those whose step is being built. rounds has an entry for each read of one's last round.
 	recursions, rounds []*recursion
 }
@@ -68,7 +69,7 @@ func (b *builder) root(p *pb.Plan) (relation, error) {
 	if last < 0 {
 		return relation{}, plan.Malformed("it has no relation")
 	}
-	b.subtrees, b.shared = p.GetRelations()[:last], make([]*shared, last)
+	b.subtrees, b.shared, b.lookedUp = p.GetRelations()[:last], make([]*shared, last), make([]*shared, last)
 	return b.rel(p.GetRelations()[last].GetRoot().GetInput(), allRows)
 }
 

@@ -25,11 +25,22 @@ func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup
 		}
 		if rightRel = inner; b.flow != nil {
 			lookup = marked
-			defer b.flow.LookUp()()
+			defer b.lookUp()()
 		}
 	}
 	right, err = b.rel(rightRel, allRows)
 	return left, right, lookup, err
+}
+
+// lookUp marks the tables that are read until done is called. So a subtree is shared among the
+// readings that are looked up, and among the others, but not between the two.
+func (b *builder) lookUp() (done func()) {
+	marked, others := b.flow.LookUp(), b.shared
+	b.shared = b.lookedUp
+	return func() {
+		marked()
+		b.shared = others
+	}
 }
 
 func (b *builder) hashJoin(left, right relation, spec join.Hash, lookup *planpb.Lookup) op.Operator {

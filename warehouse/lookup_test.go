@@ -1,8 +1,11 @@
 package warehouse
 
 import (
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -71,4 +74,67 @@ func TestChangesThatNoEventPrecedesAreDropped(t *testing.T) {
 	require.Equal(t, 2, left, "the old and the new row of the update")
 	h.exec("DELETE FROM events WHERE k = 1")
 	h.expect("TABLE named", "2 old")
+}
+
+// With a copy of the table for each change that events lie between, this would take several times as much.
+func TestOldEventsMeetABusyTableInLittleRoom(t *testing.T) {
+	for name, c := range map[string]struct{ key, join string }{
+		"by key": {"k", "JOIN prices p ON p.k = e.k"},
+		"ASOF":   {"k, n", "ASOF JOIN prices p ON p.k = e.k AND p.n <= e.n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHarness(t, Tuning{}, `
+				CREATE STREAM events (k INT, n INT);
+				CREATE TABLE prices (k INT, n INT, price INT, PRIMARY KEY (`+c.key+`)) WITH (on_conflict = 'replace')`)
+			feed := h.subscribe("SELECT sum(price) FROM events e " + c.join + " EMIT CHANGES")
+			feed.step()
+			for n := range int64(200) {
+				h.exec("INSERT INTO prices SELECT k, $1, $1 FROM generate_series(1, 40) k", ints(n))
+				h.exec("INSERT INTO events SELECT k, $1 + 2 FROM generate_series(1, 40) k", ints(n))
+				feed.step()
+			}
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			h.exec("DELETE FROM events WHERE n < 201")
+			require.Equal(t, []string{"7960 upsert"}, feed.step())
+			runtime.ReadMemStats(&after)
+			require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(128<<20))
+		})
+	}
+}
+
+func TestALookupOfASharedSubqueryMeetsTheTableOfEachCommit(t *testing.T) {
+	h := newHarness(t, Tuning{}, readingsAndSensors+`;
+		CREATE STREAM both_ways AS WITH s AS MATERIALIZED (TABLE sensors)
+		SELECT 0 AS val, region FROM s WHERE sid = 2 UNION ALL SELECT val, region FROM readings JOIN s USING (sid) WHERE val = 30 EMIT CHANGES;
+		DEACTIVATE both_ways`)
+	h.exec("INSERT INTO readings VALUES (now(), 1, 30)")
+	h.exec("UPDATE sensors SET region = 'east'")
+	h.exec("ACTIVATE both_ways")
+	h.expect("SELECT * FROM both_ways ORDER BY val", "0 east", "30 north")
+}
+
+func TestWritesDuringAnExpiryMeetItsRowsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, Tuning{}, `
+			CREATE STREAM events (ts TIMESTAMP, k INT, v INT) WITH (retention = '1 hour');
+			CREATE STREAM others (ts TIMESTAMP, k INT, v INT);
+			CREATE TABLE names (k INT PRIMARY KEY, name TEXT);
+			INSERT INTO names VALUES (1, 'old');
+			CREATE STREAM best AS SELECT v, name FROM (TABLE events UNION ALL TABLE others) e JOIN names USING (k) ORDER BY v DESC LIMIT 2 EMIT CHANGES;
+			INSERT INTO events VALUES ('1990-01-01', 1, 8), ('1990-01-01', 1, 6), (now(), 1, 1);`)
+		// The expiry stops at this lock, once the view has set the old rows aside.
+		holder := h.w.store.Begin()
+		_, err := holder.Lock(h.Context(), h.w.store.Catalog().Find(DefaultSchema, "events").Id)
+		require.NoError(t, err)
+		var expiry sync.WaitGroup
+		expiry.Go(func() { h.inParallel(1, func(h *harness, _ int) { h.exec("CHECKPOINT events") }) })
+		synctest.Wait()
+		h.exec("INSERT INTO others VALUES (now(), 1, 7)")
+		h.exec("UPDATE names SET name = 'new'")
+		holder.Abort()
+		expiry.Wait()
+		h.expect("SELECT v FROM events", "1")
+		h.expect("SELECT * FROM best ORDER BY v", "7 old", "8 old")
+	})
 }

@@ -74,3 +74,28 @@ func constant(value *vector.Vector) func(*op.Context) ([]int, func() extension) 
 func withConstant(input op.Operator, value int64) op.Operator {
 	return &extended{input: input, types: append(slices.Clip(input.Types()), types.Int64), plan: constant(vector.Of(types.Int64, value))}
 }
+
+// withComputed returns an input with one more column, a BIGINT that is computed from some others.
+// A NULL among those is given as dawn.
+func withComputed(input op.Operator, compute func(values []int64) int64, columns ...int) op.Operator {
+	return &extended{input: input, types: append(slices.Clip(input.Types()), types.Int64), plan: func(*op.Context) ([]int, func() extension) {
+		return columns, func() extension {
+			var result vector.Vector
+			read, values := make([][]int64, len(columns)), make([]int64, len(columns))
+			return func(b *op.Batch) (*vector.Vector, []uint32, error) {
+				for at, column := range columns {
+					read[at] = keying{time: column}.timesOf(b, read[at])
+				}
+				result.Reset(types.Int64)
+				out := vector.Extend[int64](&result, b.Len)
+				for i := range b.Count() {
+					for at := range values {
+						values[at] = read[at][i]
+					}
+					out[b.Row(i)] = compute(values)
+				}
+				return &result, b.Sel, nil
+			}
+		}
+	}}
+}

@@ -101,6 +101,9 @@ func (h *history) begin(ctx *op.Context) (err error) {
 	return err
 }
 
+// unchanged is the version of the relation as it is, which no change has yet followed.
+func (h *history) unchanged() int64 { return h.newest + 1 }
+
 // having returns those of some changes that have a sign.
 func (h *history) having(changes op.Operator, sign int64) op.Operator {
 	return comparing(changes, h.version+1, compare.Equal, sign)
@@ -207,7 +210,7 @@ func (h *history) prune(ctx *op.Context) error {
 			events = events.plus(uncounted(inView(op.NewRead(t, scan.Request{Columns: []uint32{catalogpb.SeqColumn}}, func(scan.Counters) {}), kept)))
 		}
 	}
-	oldest, err := least(ctx, events, 0)
+	oldest, _, err := extremes(ctx, events, 0)
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,10 @@
 package push
 
 import (
-	"math"
 	"slices"
 
-	"freshet/exec/group"
 	"freshet/exec/join"
 	"freshet/exec/op"
-	"freshet/internal/types"
-	"freshet/internal/vector"
 	"freshet/proto/planpb"
 )
 
@@ -60,7 +56,7 @@ func (l *lookup) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	if earliest, _ := l.flow.arrivals(); !l.prompt || earliest < l.history.newest {
 		changed = changed.plus(uncounted(inView(l.events, added)))
 	}
-	if oldest, err := least(ctx, changed, l.arrival); err != nil || oldest > l.history.newest {
+	if oldest, _, err := extremes(ctx, changed, l.arrival); err != nil || oldest > l.history.newest {
 		return gone, fresh, err
 	}
 	if gone, err = l.asMet(ctx, inView(l.events, removed)); err == nil {
@@ -69,16 +65,17 @@ func (l *lookup) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	return gone, fresh, err
 }
 
-// least returns the lowest value of a BIGINT column, or the highest there can be if there are no rows.
-func least(ctx *op.Context, some rows, column int) (int64, error) {
-	lowest, by := int64(math.MaxInt64), keying{time: column}
+// extremes returns the lowest and the highest value of a BIGINT column. With no rows they are dusk and dawn.
+func extremes(ctx *op.Context, some rows, column int) (lowest, highest int64, err error) {
+	lowest, highest = dusk, dawn
+	by := keying{time: column}
 	var values []int64
-	err := some.each(ctx, by.need(some), func(b *op.Batch) error {
+	err = some.each(ctx, by.need(some), func(b *op.Batch) error {
 		values = by.timesOf(b, values)
-		lowest = min(lowest, slices.Min(values))
+		lowest, highest = min(lowest, slices.Min(values)), max(highest, slices.Max(values))
 		return nil
 	})
-	return lowest, err
+	return lowest, highest, err
 }
 
 func (l *lookup) present(ctx *op.Context, wanted []op.Wanted) (op.Operator, error) {
@@ -109,7 +106,7 @@ func (l *lookup) asMet(ctx *op.Context, some op.Operator) (rows, error) {
 	if err != nil || events.none() {
 		return rows{}, err
 	}
-	oldest, err := least(ctx, events, l.arrival)
+	oldest, _, err := extremes(ctx, events, l.arrival)
 	if err != nil {
 		return rows{}, err
 	}
@@ -117,31 +114,23 @@ func (l *lookup) asMet(ctx *op.Context, some op.Operator) (rows, error) {
 	if err != nil || changes.none() {
 		return rows{l.meet(events.Operator, Present(l.table), false), events.count}, err
 	}
-	if changes, err = l.flow.gather(ctx, uncounted(join.NewHash(changes.Operator, events.Operator, l.byKeys(join.Semi, func(_ int, key join.Key) int { return key.Left })))); err != nil {
+	concerning := func(table op.Operator) op.Operator {
+		return join.NewHash(table, events.Operator, byKeys(l, join.Semi, func(_ int, key join.Key) int { return key.Left }))
+	}
+	if changes, err = l.flow.gather(ctx, uncounted(concerning(changes.Operator))); err != nil {
 		return rows{}, err
 	}
 	versioned, err := l.flow.gather(ctx, uncounted(l.withVersions(events.Operator, changes.or(l.history.types))))
 	if err != nil {
 		return rows{}, err
 	}
-	versions, err := l.versionsFor(ctx, versioned.Operator, changes.or(l.history.types))
+	offered, err := l.offer(ctx, l.flow, versioned.Operator, l.history.lifetimesOf(concerning(Present(l.table)), changes.or(l.history.types)))
 	if err != nil {
 		return rows{}, err
 	}
-	return rows{l.meet(versioned.Operator, versions, true), events.count}, nil
+	versions, err := l.flow.gather(ctx, uncounted(offered))
+	return rows{l.meet(versioned.Operator, versions.or(offered.Types()), true), events.count}, err
 }
-
-// byKeys describes a join of rows of the table with others, which have each key at some place.
-func (l *lookup) byKeys(kind join.Kind, place func(int, join.Key) int) join.Hash {
-	spec := join.Hash{Kind: kind}
-	for i, key := range l.keys() {
-		spec.Keys = append(spec.Keys, join.Key{Pair: join.Pair{Left: key.Right, Right: place(i, key)}, NullsMatch: key.NullsMatch})
-	}
-	return spec
-}
-
-// unchanged is the version of an event whose key has not changed since it arrived.
-const unchanged = math.MaxInt64
 
 // withVersions follows each event with the version of the first change to its key after it, so
 // that the events which met the same rows share them.
@@ -155,44 +144,14 @@ func (l *lookup) withVersions(events, changes op.Operator) op.Operator {
 		}
 	}
 	joined, found := join.NewAsof(events, changes, next), width+l.history.version
-	filled := &extended{input: joined, types: append(joined.Types(), types.Int64), plan: func(*op.Context) ([]int, func() extension) {
-		return []int{found}, func() extension {
-			var versions vector.Vector
-			return func(b *op.Batch) (*vector.Vector, []uint32, error) {
-				versions.Reset(types.Int64)
-				values, by := vector.Extend[int64](&versions, b.Len), keying{time: found}
-				for i, version := range by.timesOf(b, nil) {
-					if values[b.Row(i)] = version; version == dawn {
-						values[b.Row(i)] = unchanged
-					}
-				}
-				return &versions, b.Sel, nil
-			}
+	unchanged := l.history.unchanged()
+	filled := withComputed(joined, func(version []int64) int64 {
+		if version[0] == dawn {
+			return unchanged
 		}
-	}}
+		return version[0]
+	}, found)
 	return pick(filled, append(span(0, width), len(joined.Types())))
-}
-
-// versionsFor returns the table's rows for each key and version that some events have, followed by
-// that version. They are the rows present, with the changes from that version on undone.
-func (l *lookup) versionsFor(ctx *op.Context, events, changes op.Operator) (op.Operator, error) {
-	var columns []int
-	for _, key := range l.keys() {
-		columns = append(columns, key.Left)
-	}
-	asked, err := l.flow.gather(ctx, uncounted(group.New(events, append(columns, len(events.Types())-1), nil)))
-	if err != nil {
-		return nil, err
-	}
-	width, spec := len(l.table.Types()), l.byKeys(join.Inner, func(i int, _ join.Key) int { return i })
-	now := pick(join.NewHash(Present(l.table), asked.Operator, spec), append(span(0, width), width+len(columns)))
-	undone := func(sign int64) rows {
-		pairs := join.NewHash(l.history.having(changes, sign), asked.Operator, spec)
-		version := len(pairs.Types()) - 1
-		return uncounted(pick(notBelow(pairs, l.history.version, version), append(span(0, width), version)))
-	}
-	_, then, err := l.flow.difference(ctx, undone(+1), uncounted(now).plus(undone(-1)))
-	return then.or(now.Types()), err
 }
 
 // notBelow returns the rows in which one BIGINT column is at least another.

@@ -17,6 +17,18 @@ type pairing interface {
 	// meet joins two inputs. With versioned, each has a last column in which they must agree too,
 	// and which the result lacks.
 	meet(left, right op.Operator, versioned bool) op.Operator
+	// offer returns the right input for some versioned events: rows of the table, each followed by a
+	// version that has it. Among them are all that the events match.
+	offer(ctx *op.Context, f *Flow, events op.Operator, table lifetimes) (op.Operator, error)
+}
+
+// byKeys describes a join of rows of the table with others, which have each key at some place.
+func byKeys(p pairing, kind join.Kind, place func(int, join.Key) int) join.Hash {
+	spec := join.Hash{Kind: kind}
+	for i, key := range p.keys() {
+		spec.Keys = append(spec.Keys, join.Key{Pair: join.Pair{Left: key.Right, Right: place(i, key)}, NullsMatch: key.NullsMatch})
+	}
+	return spec
 }
 
 // withoutVersions returns the columns of a versioned join that the plain one has.

@@ -91,6 +91,19 @@ var lookups = [][2]string{
 	{"SELECT s.ts, s.k, s.g, s.v FROM met s JOIN t ON t.v > s.v", "SELECT ts, k, g, v FROM met, generate_series(1, above)"},
 	{"SELECT ts, k, g, v FROM met s WHERE NOT EXISTS (SELECT FROM t WHERE t.v > s.v)", "SELECT ts, k, g, v FROM met WHERE above = 0"},
 	{"SELECT s.ts, s.k, s.g, u.v FROM met s ASOF LEFT JOIN u ON u.k = s.k AND s.ts >= u.ts", "SELECT ts, k, g, nearest AS v FROM met"},
+	{"SELECT s.ts, s.k, s.g, u.v FROM met s ASOF JOIN u ON u.k = s.k AND s.ts >= u.ts WHERE u.v >= 0", "SELECT ts, k, g, nearest AS v FROM met WHERE nearest >= 0"},
+	{
+		"SELECT ts, k, g, v FROM met s WHERE v NOT IN (SELECT t.v FROM t WHERE t.k = s.k AND t.v IS NOT NULL)",
+		"SELECT ts, k, g, v FROM met WHERE found IS NULL OR v <> found",
+	},
+	{
+		"SELECT ts, k, g, CASE WHEN k IN (SELECT k FROM t WHERE v > 4) THEN v END AS v FROM met",
+		"SELECT ts, k, g, CASE WHEN found > 4 THEN v END AS v FROM met",
+	},
+	{
+		"WITH c AS MATERIALIZED (TABLE t) SELECT ts, k, g, v FROM c UNION ALL SELECT s.ts, s.k, s.g, c.v FROM met s LEFT JOIN c ON c.k = s.k",
+		"SELECT ts, k, g, v FROM t UNION ALL SELECT ts, k, g, found FROM met",
+	},
 	{
 		"SELECT s.ts, s.k, s.g, t.v + u.v AS v FROM met s LEFT JOIN t ON t.k = s.k ASOF LEFT JOIN u ON u.k = s.k AND s.ts >= u.ts",
 		"SELECT ts, k, g, found + nearest AS v FROM met",

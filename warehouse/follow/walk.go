@@ -1,7 +1,7 @@
 // Package follow moves push queries from commit to commit.
 //
-// Walk steps a feed between two snapshots, and CatchUp brings one up from a client's cursor.
-// Derived streams use them as they are.
+// Steps divides the way between two snapshots, and CatchUp brings a feed up from a client's cursor.
+// Stored results use them as they are.
 //
 // A Subscription is one client's push query. Alone, it queues nothing: each step reads from storage
 // what was committed since the last, so a slow client only makes its steps longer. Subscriptions
@@ -11,6 +11,7 @@ package follow
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -42,14 +43,24 @@ func MomentOf(ids []uint64, from, to *tslsm.Snapshot, now time.Time) exec.Moment
 	return moment
 }
 
-// Walk steps a feed of some tables from one snapshot to another. It ends a step just before each
-// change to a looked-up table, so that every event meets that table as of its own commit: for that,
-// all the tables must be under HoldSince. It also ends one at each of stops, which are pinned.
+// Walk steps a feed of some tables from one snapshot to another, by Steps.
 func Walk(ctx context.Context, feed Stepper, ids []uint64, from, to *tslsm.Snapshot, now time.Time, emit Emit, stops ...uint64) error {
+	for at, next := range Steps(ids, feed.LookedUp(), from, to, stops...) {
+		if err := feed.Step(ctx, MomentOf(ids, at, next, now), emit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Steps yields where each step between two snapshots begins and ends. One ends just before each
+// change to a looked-up table, so that every event meets that table as of its own commit: for that,
+// all the tables must be under HoldSince. One also ends at each of stops, which are pinned.
+func Steps(ids, lookedUp []uint64, from, to *tslsm.Snapshot, stops ...uint64) iter.Seq2[*tslsm.Snapshot, *tslsm.Snapshot] {
 	// A stored result's own commits come after the writes that they reflect, so an event would find
 	// it stale there. One that is looked up is read as of the end all the way.
 	var ahead []uint64
-	for _, id := range feed.LookedUp() {
+	for _, id := range lookedUp {
 		switch {
 		case !slices.Contains(ids, id):
 		case to.Catalog().Table(id).GetDerivation() != nil:
@@ -59,26 +70,29 @@ func Walk(ctx context.Context, feed Stepper, ids []uint64, from, to *tslsm.Snaps
 		}
 	}
 	slices.Sort(stops)
-	at := from
-	release := func() {
-		if at != from {
-			at.Release()
-		}
-	}
-	defer release()
-	for _, stop := range slices.Compact(stops) {
-		seqs := make(map[uint64]uint64, len(ids))
-		for _, id := range ids {
-			if !slices.Contains(ahead, id) {
-				seqs[id] = min(max(stop, from.SeqOf(id)), to.SeqOf(id))
+	stops = slices.Compact(stops)
+	return func(yield func(at, next *tslsm.Snapshot) bool) {
+		at := from
+		release := func() {
+			if at != from {
+				at.Release()
 			}
 		}
-		next := to.With(seqs)
-		err := feed.Step(ctx, MomentOf(ids, at, next, now), emit)
-		release()
-		if at = next; err != nil {
-			return err
+		defer release()
+		for _, stop := range stops {
+			seqs := make(map[uint64]uint64, len(ids))
+			for _, id := range ids {
+				if !slices.Contains(ahead, id) {
+					seqs[id] = min(max(stop, from.SeqOf(id)), to.SeqOf(id))
+				}
+			}
+			next := to.With(seqs)
+			more := yield(at, next)
+			release()
+			if at = next; !more {
+				return
+			}
 		}
+		yield(at, to)
 	}
-	return feed.Step(ctx, MomentOf(ids, at, to, now), emit)
 }

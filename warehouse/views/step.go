@@ -120,29 +120,33 @@ func (r *runner) restart(output, newest *tslsm.Snapshot) error {
 	if err := r.shelves.clear(r.view.life); err != nil {
 		return err
 	}
-	at := r.moment(output)
-	for id, input := range at.Tables {
-		// The rows of an expiry that came next are on the frozen shelves already.
-		expiries := slices.DeleteFunc(slices.Clone(newest.Cuts(id, output.SeqOf(id))), func(cut scan.Cut) bool { return !cut.Expiry })
-		input.Source = output.SourceWithout(id, expiries)
-		at.Tables[id] = input
-	}
-	if err := r.feed.Start(r.view.life, at, nil); err != nil {
+	if err := r.feed.Start(r.view.life, withoutExpiring(r.moment(output), output, newest), nil); err != nil {
 		return err
 	}
 	return r.commit(true)
 }
 
+// withoutExpiring hides from a moment the rows that expire between its snapshot and a later one. An
+// expiry waits for the view, so those are on the frozen shelves already.
+func withoutExpiring(moment exec.Moment, at, later *tslsm.Snapshot) exec.Moment {
+	for id, input := range moment.Tables {
+		expiries := slices.DeleteFunc(slices.Clone(later.Cuts(id, at.SeqOf(id))), func(cut scan.Cut) bool { return !cut.Expiry })
+		input.Source = at.SourceWithout(id, expiries)
+		moment.Tables[id] = input
+	}
+	return moment
+}
+
 // walk steps the feed to a frontier, and makes what it sends durable. With exact, each event meets
 // the tables that are looked up as of its own commit, and not as of the frontier.
 func (r *runner) walk(to *tslsm.Snapshot, exact bool) error {
-	v, target := r.view, positionOf(to, r.view.inputs)
+	target := positionOf(to, r.view.inputs)
 	r.skipExpired()
 	if changed := r.position.isBehind(to); changed || r.feed.Timed() {
 		from := to.With(r.position.seqs)
 		defer from.Release()
 		r.unsaved = r.unsaved || changed
-		if err := follow.Walk(v.life, &walker{runner: r, exact: exact}, v.inputs, from, to, target.now, r.emit); err != nil {
+		if err := r.takeSteps(from, to, target.now, exact); err != nil {
 			return err
 		}
 	}
@@ -153,29 +157,25 @@ func (r *runner) walk(to *tslsm.Snapshot, exact bool) error {
 	return r.settle()
 }
 
-// walker gives each step of a walk a commit of its own, since the next may delete what it adds.
-type walker struct {
-	*runner
-	exact, stepped bool
-}
-
-func (w *walker) LookedUp() []uint64 {
-	if !w.exact {
-		return nil
+// takeSteps gives each step but the last a commit of its own, since the next may delete what it adds.
+func (r *runner) takeSteps(from, to *tslsm.Snapshot, now time.Time, exact bool) error {
+	v := r.view
+	var lookedUp []uint64
+	if exact {
+		lookedUp = r.feed.LookedUp()
 	}
-	return w.feed.LookedUp()
-}
-
-func (w *walker) Step(ctx context.Context, to exec.Moment, emit follow.Emit) error {
-	if w.stepped {
-		w.position = position{seqs: map[uint64]uint64{}, now: to.Now}
-		for id, input := range to.Tables {
-			w.position.seqs[id] = input.After
-		}
-		if err := w.commit(false); err != nil {
+	for at, next := range follow.Steps(v.inputs, lookedUp, from, to) {
+		moment := withoutExpiring(follow.MomentOf(v.inputs, at, next, now), next, to)
+		step := func(ctx context.Context) error { return r.feed.Step(ctx, moment, r.emit) }
+		if err := r.shelves.into(v.life, r.tx, true, step); err != nil || next == to {
 			return err
 		}
+		r.position = positionOf(next, v.inputs)
+		r.position.now = now
+		if err := r.commit(false); err != nil {
+			return err
+		}
+		r.unsaved = true
 	}
-	w.stepped, w.unsaved = true, w.unsaved || w.stepped
-	return w.shelves.into(ctx, w.tx, true, func(ctx context.Context) error { return w.feed.Step(ctx, to, emit) })
+	return nil
 }
