@@ -43,7 +43,7 @@ func (p *planning) pushQuery(plan *logical.Plan, clause *parse.Emit) (*statement
 		return nil, err
 	}
 	p.writeOut(plan)
-	query.Rows = p.rows
+	query.Rows, p.outline = p.rows, outline{{plan: plan}}
 	return query, nil
 }
 
