@@ -34,6 +34,7 @@ func (w *Warehouse) stageNewSink(tx *tslsm.Tx, sink *catalogpb.Object) {
 	link, sent := sink.GetLink(), startsNow(sink)
 	tx.SetCounter(sink.Key(), tslsm.Counter{Value: w.store.KeepNewestCursor(link.Id, link.Table, sent), Used: sent})
 	tx.SetCounter(sentKey(sink), tslsm.Counter{})
+	tx.SetCounter(announcedKey(sink), tslsm.Counter{})
 }
 
 func (w *Warehouse) releaseSinkIfGone(sink *catalogpb.Object) {
@@ -236,6 +237,7 @@ func (s *sinkStep) record(ctx context.Context, cursor tslsm.Counter) error {
 			*counter = tslsm.Counter{Value: counter.Value + s.rows, Used: true}
 			return nil
 		}),
+		s.setAnnounced(tslsm.Counter{}),
 	); err != nil {
 		return sqlerr.New(sqlerr.ConcurrentChange, "the sink has been dropped")
 	}

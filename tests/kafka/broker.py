@@ -7,7 +7,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
+from confluent_kafka import (
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    Message,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewPartitions, NewTopic
 
@@ -87,9 +95,9 @@ class Broker:
         """Keeps the order without idempotence, for which librdkafka first waits half a second."""
         return Producer(self._config({"max.in.flight": 1, "retry.backoff.ms": 10, "linger.ms": 1, **(config or {})}))
 
-    def create_topic(self, partitions: int = 1, name: str | None = None) -> str:
+    def create_topic(self, partitions: int = 1, name: str | None = None, config: dict[str, str] | None = None) -> str:
         name, admin = name or f"topic{next(self._numbers)}", self.admin()
-        admin.create_topics([NewTopic(name, partitions)], request_timeout=PATIENCE)[name].result()
+        admin.create_topics([NewTopic(name, partitions, config=config or {})], request_timeout=PATIENCE)[name].result()
         self._wait_for(name, partitions)
         return name
 
@@ -115,6 +123,20 @@ class Broker:
         admin = self.admin()
         [deleting] = admin.delete_records([TopicPartition(topic, partition, offset)]).values()
         deleting.result()
+
+    def groups(self) -> set[str]:
+        admin = self.admin()
+        return {group.group_id for group in admin.list_consumer_groups().result().valid}
+
+    def set_offset(self, group: str, topic: str, offset: int) -> None:
+        admin = self.admin()
+        request = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, 0, offset)])
+        admin.alter_consumer_group_offsets([request])[group].result()
+
+    def forget_offsets(self, group: str) -> None:
+        """Does what their retention would."""
+        admin = self.admin()
+        admin.delete_consumer_groups([group])[group].result()
 
     def send(self, topic: str, messages: Iterable[str | bytes | dict[str, Any]], partition: int = 0) -> None:
         """A message is its value, or the arguments of Producer.produce."""

@@ -25,6 +25,7 @@ def test_every_type(pipes, server, broker, registry):
         "small": ("INT", "int", -5, "-5"),
         "large": ("BIGINT", "long", 2**63 - 1, "9223372036854775807"),
         "single": ("REAL", "float", 0.1, "0.1"),
+        "widened": ("DOUBLE", "float", 0.1, "0.10000000149011612"),
         "wide": ("DOUBLE", "double", float("-inf"), "-Infinity"),
         "note": ("TEXT", ["null", "string"], 'é "q" \\', 'é "q" \\'),
         "nothing": ("TEXT", ["null", "string"], None, None),
@@ -91,14 +92,26 @@ def test_schemas_evolve_and_bad_messages_are_rejected(pipes, server, broker, reg
         struct.pack(">bI", 0, 999),
         framed(protobuf, b""),
         framed({"schema": '"long"'}, b"\x02"),
+        struct.pack(">bI", 0, 2**31),
+        registry.serializer(topic, record("User", id="long", unused=logical("int", "date")))(
+            {"id": 7, "unused": 10**9}
+        ),
         first({"id": 6, "name": "gone"}),
         {"key": key({"id": 6})},
     ]
     broker.send(topic, messages)
     pipes.source("users", topic, format="avro", schema_registry=registry.url)
-    reasons = ["zero byte", "does not fit", "left over", "no schema 999", "PROTOBUF", "not an Avro record"]
+    reasons = [
+        "zero byte",
+        "does not fit",
+        "left over",
+        "no schema 999",
+        "PROTOBUF",
+        "not an Avro record",
+        "its schema's id",
+    ]
     pipes.until_rejects(dict(enumerate(reasons, 4)))
-    expected = [(1, "a", "none"), (2, "b", "Rome"), (3, "c", "none"), (4, None, "Lima")]
+    expected = [(1, "a", "none"), (2, "b", "Rome"), (3, "c", "none"), (4, None, "Lima"), (7, None, "none")]
     pipes.until_rows("SELECT * FROM users ORDER BY id", expected)
 
 

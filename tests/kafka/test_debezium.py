@@ -149,11 +149,11 @@ def test_every_encoding_in_a_schema(pipes, server, broker):
 
 def test_without_a_schema_a_doubt_pauses_until_it_is_settled(pipes, server, broker):
     server.table("""CREATE TABLE people (id INT PRIMARY KEY, born TIMESTAMP, wakes TIME, owes NUMERIC(8,2), day DATE,
-        photo BYTEA)""")
+        photo BYTEA, seen TIMESTAMP)""")
     topic = broker.create_topic()
     images = [
         {"id": 1, "born": 1772366400000001, "owes": "12.50", "day": 1, "photo": "AP8="},
-        {"id": 2, "born": 1772366400001, "owes": {"scale": 1, "value": unscaled(15)}},
+        {"id": 2, "seen": 1772366400001, "owes": {"scale": 1, "value": unscaled(15)}},
         {"id": 3, "born": -1000},
         {"id": 4, "wakes": 1000},
         {"id": 5, "owes": "1234"},
@@ -174,7 +174,7 @@ def test_without_a_schema_a_doubt_pauses_until_it_is_settled(pipes, server, brok
         ("00:00:00.001",),
         ("1234.00",),
     ]
-    pipes.until_rows("SELECT concat_ws(' ', born, wakes, owes, day, photo) FROM people ORDER BY id", expected)
+    pipes.until_rows("SELECT concat_ws(' ', born, seen, wakes, owes, day, photo) FROM people ORDER BY id", expected)
 
 
 def test_each_form_of_the_placeholder_keeps_the_stored_value(pipes, server, broker):
@@ -205,3 +205,57 @@ def test_a_truncate_among_several_partitions_pauses(pipes, server, broker, regis
     pipes.source("items", topic, format="debezium")
     pipes.until_error("paused", f"{topic}/0 at offset 1: a truncate")
     assert server.rows(ITEMS) == [(1, None, "a")]
+
+
+def test_a_rejected_event_leaves_no_outdated_value_to_keep(pipes, server, broker):
+    server.table("CREATE TABLE notes (id INT PRIMARY KEY, n SMALLINT, day DATE, body TEXT)")
+    date, text = named("int32", "io.debezium.time.Date"), {"type": "string"}
+    row, topic, endless = struct(day=date, unused=date, body=text), broker.create_topic(), 2**31 - 1
+    images = [
+        *({"id": key, "body": "old"} for key in [1, 2, 3]),
+        {"id": 1, "n": 70_000, "body": "new"},
+        {"id": 2, "day": endless, "body": "new"},
+        {"id": 3, "unused": endless, "body": "new"},
+        *({"id": key, "n": 1, "body": UNAVAILABLE} for key in [1, 2, 3]),
+    ]
+    events = [wrapped(row, {"op": "u", "after": image}) for image in images]
+    broker.send(topic, [*events, {"key": '{"id": 3}', "value": b""}, "[1]", "5"])
+    pipes.source("notes", topic, format="debezium")
+    pipes.until_rejects({3: "70000", 4: "9999", 6: "no row", 7: "no row", 9: "json", 10: "array", 11: "number"})
+    assert server.rows("SELECT id, n, body FROM notes") == [(3, 1, "new")]
+
+
+def test_a_change_of_key_that_comes_twice(pipes, server, broker, registry):
+    topic = broker.create_topic()
+    event = Writer("wrapped", topic, registry).event
+    move = [
+        event("d", (1, None, None), headers={"__debezium.newkey": '{"ID":2}'}),
+        event("c", after=(2, 5, UNAVAILABLE)),
+    ]
+    broker.send(topic, [event("c", after=(1, 1, "a")), *move, *move, event("c", after=(3, None, "z"))])
+    pipes.source("items", topic, format="debezium")
+    pipes.until_rows(ITEMS, [(2, "0.050", "a"), (3, None, "z")])
+    assert not pipes.rejects()
+
+
+def test_a_column_keeps_the_unit_that_was_guessed(pipes, server, broker):
+    server.table("CREATE TABLE people (id INT PRIMARY KEY, born TIMESTAMP)")
+    topic = broker.create_topic()
+    broker.send(topic, [json.dumps({"op": "c", "after": {"id": 1, "born": 1772366400000001}})])
+    pipes.source("people", topic, format="debezium")
+    pipes.until_rows("SELECT count(*) FROM people", [(1,)])
+    server.stop()
+    server.start()
+    broker.send(topic, [json.dumps({"op": "c", "after": {"id": 2, "born": 20 * 86400 * 10**6}})])
+    pipes.until_error("paused", "other values were read as us")
+    server.table("ALTER SOURCE feed SET (encodings = 'born = us')")
+    server.table("ALTER SOURCE feed RESUME")
+    pipes.until_rows("SELECT born::text FROM people WHERE id = 2", [("1970-01-21 00:00:00",)])
+
+
+def test_bytes_that_come_as_text_pause(pipes, server, broker):
+    server.table("CREATE TABLE blobs (raw BYTEA)")
+    topic = broker.create_topic()
+    broker.send(topic, [wrapped(struct(raw={"type": "string"}), {"op": "c", "after": {"raw": "00ff"}})])
+    pipes.source("blobs", topic, format="debezium")
+    pipes.until_error("paused", "binary.handling.mode")

@@ -2,8 +2,11 @@
 
 import json
 import random
+import re
 import shutil
 from collections import defaultdict
+
+import pytest
 
 
 def values(broker, topic):
@@ -70,16 +73,11 @@ def test_a_message_that_is_too_large_pauses_and_commits_nothing(pipes, server, b
 
 def test_a_sink_that_is_fenced_takes_over_again(pipes, server, broker):
     server.table("CREATE STREAM numbers (n INT)")
-    topic, admin = broker.create_topic(), broker.admin()
-
-    def groups():
-        return {group.group_id for group in admin.list_consumer_groups().result().valid}
-
-    earlier = groups()
+    topic, earlier = broker.create_topic(), broker.groups()
     pipes.sink("numbers", topic)
     server.table("INSERT INTO numbers VALUES (1)")
     pipes.until(lambda: len(values(broker, topic)), 1)
-    [name] = groups() - earlier
+    [name] = broker.groups() - earlier
     rival = broker.producer({"transactional.id": name})
     rival.init_transactions()
     rival.begin_transaction()
@@ -90,24 +88,65 @@ def test_a_sink_that_is_fenced_takes_over_again(pipes, server, broker):
     assert len(broker.committed(topic, "read_uncommitted")) == 3
 
 
-def test_a_step_that_only_kafka_remembers_is_not_sent_again(pipes, server, broker, tmp_path):
-    """An older copy of the data folder stands for a crash just after Kafka's commit."""
+@pytest.mark.parametrize("arrived", [True, False])
+def test_a_step_in_doubt_goes_by_kafkas_cursor_and_pauses_if_that_has_expired(pipes, server, broker, arrived):
+    """The broker refuses a step at its very end, which leaves the server as a crash there would."""
+    server.table("CREATE STREAM notes (n INT, note TEXT)")
+    topic, earlier = broker.create_topic(config={"max.message.bytes": "1000"}), broker.groups()
+    pipes.sink("notes", topic)
+    server.table("INSERT INTO notes VALUES (1, '')")
+    pipes.until(lambda: pipes.status("out")["rows"], 1)
+    server.table("INSERT INTO notes SELECT 2, string_agg(md5(i::text), '') FROM generate_series(1, 200) g(i)")
+    pipes.until_error("paused", "max.message.bytes", "out")
+    server.kill()
+    server.start()
+    [group] = broker.groups() - earlier
+    broker.forget_offsets(group)
+    server.table("ALTER SINK out RESUME")
+    error = pipes.until_error("paused", "forgotten", "out")
+    [(after, before)] = re.findall(r"to (\d+) if .* to (\d+) if not", error)
+    broker.set_offset(group, topic, int(after if arrived else before))
+    server.table("ALTER SINK out RESUME")
+    if arrived:
+        server.table("INSERT INTO notes VALUES (3, '')")
+        pipes.until(lambda: [row["n"] for row in values(broker, topic)], [1, 3])
+    else:
+        pipes.until_error("paused", "max.message.bytes", "out")
+
+
+def test_a_cursor_of_another_copy_or_of_lost_steps_pauses(pipes, server, broker, tmp_path):
     server.table("CREATE STREAM numbers (n INT)")
     topic = broker.create_topic()
     pipes.sink("numbers", topic)
     server.table("INSERT INTO numbers VALUES (1)")
-    pipes.until(lambda: len(values(broker, topic)), 1)
+    pipes.until(lambda: pipes.status("out")["rows"], 1)
     server.table("ALTER SINK out PAUSE")
-    server.table("INSERT INTO numbers VALUES (2)")
     server.stop()
     older = shutil.copytree(server.data, tmp_path / "older")
     server.start()
     server.table("ALTER SINK out RESUME")
+    server.table("INSERT INTO numbers VALUES (2)")
     pipes.until(lambda: len(values(broker, topic)), 2)
     server.kill()
     shutil.rmtree(server.data)
     older.rename(server.data)
     server.start()
+    # These commits take the numbers that the other copy has used.
+    for n in range(3, 23):
+        server.table(f"INSERT INTO numbers VALUES ({n})")
     server.table("ALTER SINK out RESUME")
-    server.table("INSERT INTO numbers VALUES (3)")
-    pipes.until(lambda: [row["n"] for row in values(broker, topic)], [1, 2, 3])
+    [(group, own)] = re.findall(r"group (\S+) .* to (\d+)", pipes.until_error("paused", "older copy", "out"))
+    broker.set_offset(group, topic, int(own) - 1)
+    server.table("ALTER SINK out RESUME")
+    pipes.until_error("paused", "have lost steps", "out")
+    broker.forget_offsets(group)
+    server.table("ALTER SINK out RESUME")
+    pipes.until(lambda: [row["n"] for row in values(broker, topic)], list(range(1, 23)))
+
+
+def test_a_first_result_that_outlasts_the_transaction_pauses(pipes, server, broker):
+    server.table("CREATE TABLE numbers AS SELECT n FROM generate_series(1, 20000000) g(n)")
+    topic = broker.create_topic()
+    pipes.sink("numbers", topic, transaction_timeout="1 second")
+    pipes.until_error("paused", "transaction_timeout", "out")
+    assert not broker.committed(topic)

@@ -6,7 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from tests.kafka.pipes import FAILURE
+from tests.kafka.pipes import FAILURE, Pipes
+from tests.server import Server
 
 NUMBERS = "SELECT n FROM numbers ORDER BY n"
 
@@ -205,3 +206,25 @@ def test_wrong_options_are_refused_by_name(pipes, server):
         with pytest.raises(FAILURE, match=words):
             pipes.sink("numbers", "readings", **options)
     assert not server.rows("SELECT name FROM system.sources")
+
+
+def test_batches_that_unpack_to_far_more_than_the_memory(broker, tmp_path):
+    topic, padding, count = broker.create_topic(3), " " * 100_000, 6000
+    producer = broker.producer({"compression.type": "zstd", "linger.ms": 20})
+    for n in range(count):
+        producer.produce(topic, f'{{"n": {n}}}{padding}', partition=n % 3)
+        if n % 300 == 299:
+            assert producer.flush(120) == 0
+    small = Server(tmp_path / "small", "--memory", "128MiB")
+    try:
+        pipes = Pipes(small, broker)
+        small.table("CREATE STREAM numbers (n INT)")
+        pipes.source("numbers", topic)
+        pipes.until_rows("SELECT count(*), count(DISTINCT n) FROM numbers", [(count, count)])
+        assert small.peak_memory() < 256 << 20
+        producer = broker.producer({"compression.type": "zstd", "message.max.bytes": 30 << 20})
+        producer.produce(topic, padding * 200, partition=0)
+        assert producer.flush(120) == 0
+        pipes.until_error("paused", "more than 16 MiB")
+    finally:
+        small.stop()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -30,7 +31,9 @@ func (r *reader) fetch(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
+		r.unpacker.polled(r.client)
 		records, stop := r.accept(fetches)
+		r.account.Charge(footprint(records))
 		for len(records) > 0 {
 			n := min(len(records), vector.BatchRows)
 			if err := r.decode(ctx, records[:n], n == len(records)); err != nil {
@@ -42,6 +45,13 @@ func (r *reader) fetch(ctx context.Context) error {
 			return r.enqueue(ctx, &chunk{stop: stop})
 		}
 	}
+}
+
+func footprint(records []*kgo.Record) (bytes int64) {
+	for _, record := range records {
+		bytes += int64(unsafe.Sizeof(*record)) + int64(len(record.Key)+len(record.Value))
+	}
+	return bytes
 }
 
 // accept returns the records that follow on from the earlier ones, up to the first partition in trouble.
@@ -58,7 +68,7 @@ func (r *reader) accept(fetches kgo.Fetches) ([]*kgo.Record, error) {
 				if err != nil {
 					return records, err
 				}
-				if records = append(records, p.Records...); p.Err != nil {
+				if records = append(records, p.Records...); p.Err != nil && !errors.Is(p.Err, errNoRoom) {
 					return records, r.explain(p)
 				}
 			}
@@ -90,8 +100,9 @@ func (r *reader) explain(p kgo.FetchPartition) error {
 		return errRewritten(r.topic, p.Partition, loss.ConsumedTo, loss.ResetTo)
 	}
 	if large, ok := errors.AsType[*kgo.ErrDecompressTooLarge](p.Err); ok {
-		return connect.Fatal(fmt.Errorf("the batch at offset %d of %s/%d unpacks to more than %d MiB; to go on without it, set start_offsets = '%d:%d'",
-			large.Offset, r.topic, p.Partition, maxBatchBytes>>20, p.Partition, large.NextOffset))
+		return connect.Fatal(fmt.Errorf("the batch at offset %d of %s/%d unpacks to more than %d MiB; the limit is an eighth of --memory, up to %d MiB; "+
+			"to go on without it, set start_offsets = '%d:%d'",
+			large.Offset, r.topic, p.Partition, r.unpacker.batchLimit>>20, batchBytes>>20, p.Partition, large.NextOffset))
 	}
 	if errors.Is(p.Err, kerr.UnknownTopicID) {
 		return fmt.Errorf("topic %s does not exist", r.topic)

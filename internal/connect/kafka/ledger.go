@@ -25,10 +25,10 @@ type ledger struct {
 }
 
 // takeOver fences any earlier producer and has its transaction settled. It returns the cursor that
-// is then the last committed, or 0.
-func (l ledger) takeOver(ctx context.Context) (int64, error) {
+// is then the last committed, if Kafka has one.
+func (l ledger) takeOver(ctx context.Context) (cursor int64, found bool, _ error) {
 	if _, _, err := l.client.ProducerID(ctx); err != nil {
-		return 0, fmt.Errorf("cannot take over the transactions of %s: %w", l.id, err)
+		return 0, false, fmt.Errorf("cannot take over the transactions of %s: %w", l.id, err)
 	}
 	var stored kadm.OffsetResponses
 	err := patiently(ctx, func() (err error) {
@@ -38,10 +38,17 @@ func (l ledger) takeOver(ctx context.Context) (int64, error) {
 		return stored.Error()
 	})
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return 0, fmt.Errorf("cannot read the cursor in group %s: %w", l.id, err)
+		return 0, false, fmt.Errorf("cannot read the cursor in group %s: %w", l.id, err)
 	}
-	cursor, _ := stored.Lookup(l.topic, 0)
-	return max(cursor.At, 0), nil
+	offset, found := stored.Lookup(l.topic, 0)
+	return max(offset.At, 0), found && offset.At >= 0, nil
+}
+
+// renew commits the last cursor again, outside any transaction, so that its retention starts over.
+func (l ledger) renew(ctx context.Context, cursor int64) error {
+	var offsets kadm.Offsets
+	offsets.AddOffset(l.topic, 0, cursor, noEpoch)
+	return kadm.NewClient(l.client).CommitAllOffsets(ctx, l.id, offsets)
 }
 
 // transaction is the producer that began one. Should it be aborted on the way, the epoch moves on,

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"freshet/internal/connect"
 )
@@ -14,6 +15,7 @@ import (
 //	t/partitions  how many it had when last seen; later ones must be read from offset 0
 //	t/3           the next offset to read in partition 3
 //	t/3/epoch     the leader epoch of the message before that, by which a rewritten log is noticed
+//	t/unit/born   the unit that a column's Debezium timestamps were taken to have
 type position struct {
 	topic string
 	parts map[string]string
@@ -50,6 +52,18 @@ func (p position) setMark(partition int32, m mark) {
 		epoch = strconv.Itoa(int(m.epoch))
 	}
 	p.parts[part], p.parts[part+"/epoch"] = strconv.FormatInt(m.offset, 10), epoch
+}
+
+func (p position) unitPart(column string) string { return p.topic + "/unit/" + column }
+
+func (p position) units() map[string]string {
+	units := map[string]string{}
+	for part, unit := range p.parts {
+		if column, ok := strings.CutPrefix(part, p.unitPart("")); ok {
+			units[column] = unit
+		}
+	}
+	return units
 }
 
 // spellID is as Kafka's tools print an id, and empty where the brokers are too old to give one.

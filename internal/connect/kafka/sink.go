@@ -23,6 +23,9 @@ const (
 	bufferedBytes = 64 << 20
 	// abortTimeout is how long a sink that stops tries to release the consumers that its open transaction holds up.
 	abortTimeout = 2 * time.Second
+	// renewAfter is the age past which Kafka's cursor is renewed before a step. So a step that fails
+	// leaves a cursor there, and none at all means that its retention has passed since.
+	renewAfter = time.Minute
 )
 
 type sinkSettings struct {
@@ -58,6 +61,11 @@ type writer struct {
 	encoder *encoder
 	// open is nil between steps.
 	open *transaction
+	// busy is how long the open step has taken, less any outage. lastSend is when that was last brought up to date.
+	busy     time.Duration
+	lastSend time.Time
+	// committed is when this run last gave Kafka a cursor.
+	committed time.Time
 	// failure is the first message that the brokers did not take. The client would commit without it.
 	failure atomic.Pointer[error]
 }
@@ -82,7 +90,7 @@ func write(ctx context.Context, sink *connect.Sink) error {
 		return err
 	}
 	w.client, w.ledger = client, ledger{client: client, id: id, topic: w.topic, topicID: topic.TopicID}
-	cursor, err := w.ledger.takeOver(ctx)
+	cursor, err := w.resume(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,8 +99,7 @@ func write(ctx context.Context, sink *connect.Sink) error {
 	}
 	sink.Report(nil)
 	defer w.abort(ctx)
-	// Kafka's cursor is never the older one, unless it has expired there.
-	return sink.Follow(ctx, max(cursor, sink.Cursor()), w)
+	return sink.Follow(ctx, cursor, w)
 }
 
 // OnBrokerConnect shows why a step is held up, while the client tries again by itself.
@@ -102,10 +109,36 @@ func (w *writer) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Co
 	}
 }
 
-func (w *writer) Send(ctx context.Context, rows *vector.Batch) (err error) {
+func (w *writer) begin(ctx context.Context) (err error) {
+	if time.Since(w.committed) > renewAfter {
+		if err := w.ledger.renew(ctx, w.sink.Cursor()); err != nil {
+			return fmt.Errorf("cannot renew the cursor in group %s: %w", w.ledger.id, err)
+		}
+	}
+	if w.open, err = w.ledger.begin(ctx); err != nil {
+		return fmt.Errorf("cannot begin a transaction: %w", err)
+	}
+	w.busy, w.lastSend = 0, time.Now()
+	return nil
+}
+
+// checkTime pauses a step that is too large for a transaction, as each new attempt would fill the
+// topic and hold up its consumers. One long wait is an outage, and does not count.
+func (w *writer) checkTime() error {
+	if took := time.Since(w.lastSend); took < w.timeout/2 {
+		w.busy += took
+	}
+	if w.lastSend = time.Now(); w.busy > w.timeout {
+		return connect.Fatal(fmt.Errorf("a step takes longer than the transaction_timeout of %s; raise that, and if need be the brokers' "+
+			"transaction.max.timeout.ms, or create the sink with start = 'now'", w.timeout))
+	}
+	return nil
+}
+
+func (w *writer) Send(ctx context.Context, rows *vector.Batch) error {
 	if w.open == nil {
-		if w.open, err = w.ledger.begin(ctx); err != nil {
-			return fmt.Errorf("cannot begin a transaction: %w", err)
+		if err := w.begin(ctx); err != nil {
+			return err
 		}
 	}
 	records, err := w.encoder.encode(rows)
@@ -116,7 +149,7 @@ func (w *writer) Send(ctx context.Context, rows *vector.Batch) (err error) {
 	for i := range records {
 		w.client.Produce(ctx, &records[i], done)
 	}
-	return w.failed()
+	return cmp.Or(w.checkTime(), w.failed())
 }
 
 func (w *writer) noteFailure(record *kgo.Record, err error) {
@@ -143,6 +176,9 @@ func (w *writer) Commit(ctx context.Context, cursor int64) error {
 	if w.open == nil {
 		return nil
 	}
+	if err := w.sink.Announce(ctx, cursor); err != nil {
+		return err
+	}
 	if err := cmp.Or(w.client.Flush(ctx), w.failed()); err != nil {
 		return err
 	}
@@ -152,7 +188,7 @@ func (w *writer) Commit(ctx context.Context, cursor int64) error {
 	if err := w.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		return fmt.Errorf("cannot commit the transaction: %w", err)
 	}
-	w.open = nil
+	w.open, w.committed = nil, time.Now()
 	w.sink.Report(nil)
 	return nil
 }

@@ -11,18 +11,13 @@ import (
 
 	"freshet/internal/connect"
 	"freshet/internal/connect/kafka/debezium"
+	"freshet/internal/memory"
 	"freshet/internal/message"
 	"freshet/internal/sqlerr"
 )
 
-// A source holds a fetch from each broker, and those whose rows it is storing.
-const (
-	fetchBytes          = 4 << 20
-	partitionFetchBytes = 1 << 20
-	maxBatchBytes       = 256 << 20
-	// maxDecoders is about as many as one committing goroutine keeps up with.
-	maxDecoders = 8
-)
+// maxDecoders is about as many as one committing goroutine keeps up with.
+const maxDecoders = 8
 
 type sourceSettings struct {
 	cluster
@@ -70,6 +65,9 @@ type reader struct {
 	sourceSettings
 	source   *connect.Source
 	client   *kgo.Client
+	unpacker *unpacker
+	// account holds the records from their poll to their commit.
+	account  *memory.Account
 	progress progress
 	// ordered is set while the topic has one partition.
 	ordered atomic.Bool
@@ -83,19 +81,30 @@ func read(ctx context.Context, source *connect.Source) error {
 	if err != nil {
 		return err
 	}
+	unpacker, err := newUnpacker(settings.cluster, source.Budget().Limit())
+	if err != nil {
+		return err
+	}
 	client, disconnect, err := settings.dial(
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		// The position passes a transaction's marker too, or its expiry would look like a loss.
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxWait(watchInterval), kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionFetchBytes),
-		kgo.MaxDecompressBatchBytes(maxBatchBytes), kgo.WithPools(new(recordPool)),
+		kgo.FetchMaxWait(watchInterval), kgo.FetchMaxBytes(mostFetchBytes), kgo.FetchMaxPartitionBytes(mostFetchBytes/fetchParts),
+		kgo.WithDecompressor(unpacker), kgo.WithPools(new(recordPool)),
 	)
 	if err != nil {
 		return err
 	}
 	defer disconnect()
 	decoders := min(runtime.GOMAXPROCS(0), maxDecoders) + 1
-	r := &reader{sourceSettings: settings, source: source, client: client, chunks: make(chan *chunk, decoders), idle: make(chan *decoder, decoders)}
+	r := &reader{
+		sourceSettings: settings, source: source, client: client, unpacker: unpacker, account: source.Budget().NewAccount(),
+		chunks: make(chan *chunk, decoders), idle: make(chan *decoder, decoders),
+	}
+	defer r.account.Close()
+	for column, unit := range (position{r.topic, source.Position()}).units() {
+		r.events.Encodings.Guessed.Store(column, unit)
+	}
 	for range decoders {
 		d, err := newDecoder(r)
 		if err != nil {

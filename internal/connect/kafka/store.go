@@ -57,6 +57,9 @@ func (r *reader) commitFrom(ctx context.Context, c *chunk) (err error) {
 	if len(changed.parts) == 0 {
 		return c.stop
 	}
+	for column, unit := range r.events.Encodings.Guessed.Range {
+		changed.parts[changed.unitPart(column.(string))] = unit.(string)
+	}
 	for part, value := range changed.parts {
 		commit.Advance(part, value)
 	}
@@ -68,6 +71,7 @@ func (r *reader) commitFrom(ctx context.Context, c *chunk) (err error) {
 	}
 	r.progress.show(r.source.SetLag)
 	for _, records := range held {
+		r.account.Charge(-footprint(records))
 		for _, record := range records {
 			record.Recycle()
 		}

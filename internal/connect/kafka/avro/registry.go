@@ -12,6 +12,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"sync"
 	"time"
@@ -53,7 +54,8 @@ func (r *Registry) Close() { r.transport.CloseIdleConnections() }
 // Decode returns a message's value, which shares its memory. An error that is no datum.Fault is the registry's.
 func (r *Registry) Decode(ctx context.Context, message []byte) (value any, _ *datum.Shape, _ error) {
 	id, body, err := header.DecodeID(message)
-	if err != nil {
+	// A registry's ids are 32 bits with a sign. It answers a larger one as a wrong URL, which would be asked again for ever.
+	if err != nil || id > math.MaxInt32 {
 		return nil, nil, datum.Fault("an Avro message must start with a zero byte and its schema's id")
 	}
 	s, err := r.schemaOf(ctx, id)

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/avro/atype"
 
 	"freshet/internal/connect/kafka/datum"
+	"freshet/internal/message"
 )
 
 // AppendRow spells a record as a flat JSON object. The table stands in for Avro's reader schema: a
@@ -25,6 +26,9 @@ func AppendRow(dst []byte, value any, shape *datum.Shape, columns datum.Columns)
 			if column, found = columns.Find(member.Aliases[i]); found {
 				name = column.Name
 			}
+		}
+		if !found && name != message.OpKey {
+			value = nil // It is stored nowhere, so it is no reason to reject the rest.
 		}
 		if dst, err = datum.AppendMember(dst, name, value, member, column.Type); err != nil {
 			return nil, err

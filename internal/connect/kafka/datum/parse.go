@@ -2,6 +2,7 @@ package datum
 
 import (
 	"encoding/json"
+	"errors"
 
 	"freshet/internal/jsonb"
 	"freshet/internal/sqlerr"
@@ -13,6 +14,12 @@ const maxDepth = 32
 // Fault returns an error that is one message's own, so that the next message may be read.
 func Fault(format string, args ...any) error {
 	return sqlerr.New(sqlerr.BadFileFormat, format, args...)
+}
+
+// IsFault reports whether an error is one message's own.
+func IsFault(err error) bool {
+	_, own := errors.AsType[*sqlerr.Error](err)
+	return own
 }
 
 // FromJSON returns the value of valid JSON text. Numbers keep their digits.

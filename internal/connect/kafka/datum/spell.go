@@ -48,6 +48,10 @@ func Append(dst []byte, value any, shape *Shape, column types.Type) (_ []byte, e
 	case int64:
 		return strconv.AppendInt(dst, v, 10), nil
 	case float32:
+		if column.Kind == types.KindFloat64 {
+			// Its own shortest digits would name another double.
+			return appendFloat(dst, float64(v), 64), nil
+		}
 		return appendFloat(dst, float64(v), 32), nil
 	case float64:
 		return appendFloat(dst, v, 64), nil

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 
 	"freshet/internal/connect"
 	"freshet/internal/connect/kafka/avro"
@@ -78,7 +79,7 @@ func imageOf(value any, shape *datum.Shape) image {
 	return image{values, shape}
 }
 
-// Read interprets a message. After an error that is no datum.Fault, the source must not go on.
+// Read interprets a message. With a datum.Fault, the event still applies. After another error the source must not go on.
 func (r *Reader) Read(ctx context.Context, m Message) (Event, error) {
 	envelope, err := r.parse(ctx, m.Value, &r.values, isEnvelopeMember)
 	if err != nil {
@@ -110,7 +111,7 @@ func (r *Reader) Read(ctx context.Context, m Message) (Event, error) {
 func isEnvelopeMember(name string) bool { return name == "op" || name == "before" || name == "after" }
 
 func (r *Reader) parse(ctx context.Context, text []byte, json *unwrapper, wanted func(string) bool) (image, error) {
-	if len(text) == 0 {
+	if text == nil {
 		return image{}, nil
 	}
 	if r.Registry == nil {
@@ -127,29 +128,45 @@ func (r *Reader) write(before, after image) ([]Change, error) {
 	if after.values == nil {
 		return nil, datum.Fault(`the event has no row in "after"`)
 	}
+	oldKey, oldErr := r.keyOf(before)
+	newKey, newErr := r.keyOf(after)
+	written, err := r.upsert(after)
+	for _, failure := range []error{oldErr, newErr, err} {
+		if failure != nil && !datum.IsFault(failure) {
+			return nil, failure
+		}
+	}
+	var changes []Change
+	if oldKey != nil && !bytes.Equal(oldKey, newKey) {
+		changes, written.Op = []Change{{Op: message.Delete, Row: oldKey}}, message.Rekey
+	}
+	switch {
+	case err == nil:
+		changes = append(changes, written)
+	case newKey != nil:
+		// The stored row is out of date, and a later event must keep no value of it.
+		changes = append(changes, Change{Op: message.Delete, Row: newKey})
+	}
+	return changes, err
+}
+
+func (r *Reader) upsert(after image) (_ Change, err error) {
 	written := Change{Op: message.Upsert, Row: []byte{'{'}}
 	for name, value := range after.values {
 		column, found := r.columns.Find(name)
-		if found && r.placeholder.is(value, after.shape.Member(name)) {
+		switch {
+		case !found:
+			value = nil // It is stored nowhere, so it is no reason to reject the rest.
+		case r.placeholder.is(value, after.shape.Member(name)):
 			written.Kept = append(written.Kept, column.Name)
 			continue
 		}
-		var err error
 		if written.Row, err = r.appendMember(written.Row, name, value, after.shape, column); err != nil {
-			return nil, err
+			return Change{}, err
 		}
 	}
 	written.Row = append(written.Row, '}')
-	oldKey, err := r.keyOf(before)
-	if err != nil || oldKey == nil {
-		return []Change{written}, err
-	}
-	newKey, err := r.keyOf(after)
-	if err != nil || newKey == nil || bytes.Equal(oldKey, newKey) {
-		return []Change{written}, err
-	}
-	written.Op = message.Rekey
-	return []Change{{Op: message.Delete, Row: oldKey}, written}, nil
+	return written, nil
 }
 
 // delete moves the row instead, if it is told the new key. The create that follows lacks the values
@@ -246,6 +263,10 @@ func (r *Reader) appendMember(dst []byte, name string, value any, row *datum.Sha
 		if shape, err = r.Encodings.shapeOf(value, column.Name, column.Type); err != nil {
 			return nil, err
 		}
+	}
+	if _, isText := value.(string); isText && column.Type.Kind == types.KindBytes && (shape == nil || shape.Meaning != datum.Bytes) {
+		return nil, connect.Fatal(fmt.Errorf("column %q is BYTEA, but the event has text for it; "+
+			"make the column TEXT, or set Debezium's binary.handling.mode to bytes", column.Name))
 	}
 	return datum.AppendMember(dst, name, value, shape, column.Type)
 }

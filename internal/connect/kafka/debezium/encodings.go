@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"freshet/internal/connect"
 	"freshet/internal/connect/kafka/datum"
@@ -21,6 +22,8 @@ type Encodings struct {
 	declared map[string]datum.Shape
 	// HasEpoch is set if the source's option epoch gives the unit of every other timestamp.
 	HasEpoch bool
+	// Guessed has the name of the unit in which each column's timestamps have been read without a declaration.
+	Guessed *sync.Map
 }
 
 var (
@@ -34,7 +37,7 @@ var (
 
 // ParseEncodings reads a list such as "price = decimal(2), born = ms, total = text".
 func ParseEncodings(list string, fields []types.Field) (Encodings, error) {
-	encodings, columns := Encodings{declared: map[string]datum.Shape{}}, datum.NewColumns(fields)
+	encodings, columns := Encodings{declared: map[string]datum.Shape{}, Guessed: new(sync.Map)}, datum.NewColumns(fields)
 	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
 		parts := encodingEntry.FindStringSubmatch(entry)
 		if parts == nil {
@@ -90,18 +93,25 @@ func (e Encodings) shapeOf(value any, column string, t types.Type) (*datum.Shape
 	case t.Kind == types.KindInterval:
 		return &datum.Shape{Meaning: datum.Duration, Digits: datum.Micros}, nil
 	case t.IsTimestamp() && e.HasEpoch:
-	case t.IsTimestamp() && likelyDigits(count) != 0:
-		return &datum.Shape{Meaning: datum.Timestamp, Digits: likelyDigits(count)}, nil
-	case t.IsTimestamp(), t.Kind == types.KindTime:
+	case t.IsTimestamp():
+		return e.guess(column, count)
+	case t.Kind == types.KindTime:
 		return nil, unclear(column, value, "ms, us or ns")
 	}
 	return nil, nil
 }
 
-// likelyDigits returns 0 for seconds too, which Debezium never counts.
-func likelyDigits(count int64) int {
+// guess holds a column to one unit, since early 1970 in one looks like today in the next. Debezium never counts seconds.
+func (e Encodings) guess(column string, count int64) (*datum.Shape, error) {
 	unit, _ := message.LikelyEpoch(float64(count))
-	return tickDigits[unit.Name]
+	digits, likely := tickDigits[unit.Name]
+	if !likely {
+		return nil, unclear(column, strconv.FormatInt(count, 10), "ms, us or ns")
+	}
+	if earlier, _ := e.Guessed.LoadOrStore(column, unit.Name); earlier != unit.Name {
+		return nil, unclear(column, strconv.FormatInt(count, 10), fmt.Sprintf("ms, us or ns; other values were read as %s, and if that is wrong the topic must be read again", earlier))
+	}
+	return &datum.Shape{Meaning: datum.Timestamp, Digits: digits}, nil
 }
 
 func isBase64(text string) bool {
