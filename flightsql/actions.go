@@ -15,16 +15,34 @@ import (
 
 type action struct {
 	name, description string
-	run               func(ctx context.Context, body []byte) (reply proto.Message, err error)
+	run               func(ctx context.Context, body []byte, send sender) error
+}
+
+// sender sends the body of one result.
+type sender func(body []byte) error
+
+// replying makes an action of a call that has one result.
+func replying(call func(ctx context.Context, body []byte) (proto.Message, error)) func(context.Context, []byte, sender) error {
+	return func(ctx context.Context, body []byte, send sender) error {
+		reply, err := call(ctx, body)
+		if err != nil {
+			return err
+		}
+		if body, err = proto.Marshal(reply); err != nil {
+			return err
+		}
+		return send(body)
+	}
 }
 
 var actions = []action{
-	{flightsqlspec.CreatePreparedStatementActionType, "Plans a statement and returns its handle.", createPrepared},
-	{flightsqlspec.CreatePreparedSubstraitPlanActionType, "Reads a Substrait plan and returns its handle.", createPreparedSubstrait},
-	{flightsqlspec.ClosePreparedStatementActionType, "Frees the values bound to a statement.", closePrepared},
-	{flight.GetSessionOptionsActionType, "Returns the catalog, the current schema and the settings.", getSessionOptions},
-	{flight.SetSessionOptionsActionType, "Sets the current schema, or a setting.", setSessionOptions},
-	{flight.CloseSessionActionType, "Frees the session's prepared statements.", closeSession},
+	{flightsqlspec.CreatePreparedStatementActionType, "Plans a statement and returns its handle.", replying(createPrepared)},
+	{flightsqlspec.CreatePreparedSubstraitPlanActionType, "Reads a Substrait plan and returns its handle.", replying(createPreparedSubstrait)},
+	{flightsqlspec.ClosePreparedStatementActionType, "Frees the values bound to a statement.", replying(closePrepared)},
+	{flight.GetSessionOptionsActionType, "Returns the catalog, the current schema and the settings.", replying(getSessionOptions)},
+	{flight.SetSessionOptionsActionType, "Sets the current schema, or a setting.", replying(setSessionOptions)},
+	{flight.CloseSessionActionType, "Frees the session's prepared statements.", replying(closeSession)},
+	{BackupAction, "Sends an admin a copy of all the data, for `freshet backup`.", sendBackup},
 }
 
 // ListActions lists what DoAction takes.
@@ -40,18 +58,9 @@ func (s *service) ListActions(_ *flight.Empty, stream flight.FlightService_ListA
 // DoAction runs one of actions.
 func (s *service) DoAction(request *flight.Action, stream flight.FlightService_DoActionServer) error {
 	for _, a := range actions {
-		if a.name != request.Type {
-			continue
+		if a.name == request.Type {
+			return a.run(stream.Context(), request.Body, func(body []byte) error { return stream.Send(&flight.Result{Body: body}) })
 		}
-		reply, err := a.run(stream.Context(), request.Body)
-		if err != nil {
-			return err
-		}
-		body, err := proto.Marshal(reply)
-		if err != nil {
-			return err
-		}
-		return stream.Send(&flight.Result{Body: body})
 	}
 	return sqlerr.Unsupported("the action %q", request.Type)
 }

@@ -94,7 +94,7 @@ func (x *exporter) deleteFrom(ctx context.Context, e *edit, file dataFile, gone 
 	if !hasDeleted && !hasExpired {
 		return nil
 	}
-	dead, err := x.deadRows(ctx, file)
+	dead, err := x.lake.deadRows(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -127,8 +127,8 @@ func (x *exporter) timesOf(file dataFile) (times span, hasTimes, hasNulls bool) 
 }
 
 // deadRows flags the positions that are already deleted.
-func (x *exporter) deadRows(ctx context.Context, file dataFile) ([]bool, error) {
-	positions, err := x.lake.deletedPositions(ctx, file)
+func (l *Lake) deadRows(ctx context.Context, file dataFile) ([]bool, error) {
+	positions, err := l.deletedPositions(ctx, file)
 	dead := make([]bool, file.Count())
 	for _, position := range positions {
 		dead[position] = true

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -30,6 +31,8 @@ func (f folder) dataDir() string     { return f.path + "/data" }
 func (f folder) metadataDir() string { return f.path + "/metadata" }
 func (f folder) hintPath() string    { return f.metadataDir() + "/" + tablefiles.HintName }
 
+func (f folder) isMetadata(path string) bool { return strings.HasPrefix(path, f.metadataDir()+"/") }
+
 func (f folder) versionPath(number int) string {
 	return fmt.Sprintf("%s/v%d.metadata.json", f.metadataDir(), number)
 }
@@ -51,10 +54,15 @@ func (f folder) announce(ctx context.Context, number int) error {
 	return f.store.SyncDir(f.metadataDir())
 }
 
-// remove spares a listing for the kinds of file that Freshet writes. Anything else may be a folder,
-// such as Spark leaves when its write is refused.
+// isWrittenHere knows the kinds of file that Freshet writes. Anything else may be a folder, such as
+// Spark leaves when its write is refused.
+func isWrittenHere(name string) bool {
+	return slices.Contains([]string{".parquet", ".avro", ".json", ".text"}, path.Ext(name))
+}
+
+// remove spares a listing where it can.
 func (f folder) remove(ctx context.Context, name string) error {
-	if slices.Contains([]string{".parquet", ".avro", ".json", ".text"}, path.Ext(name)) {
+	if isWrittenHere(name) {
 		return f.store.Remove(ctx, name)
 	}
 	return f.store.RemoveAll(ctx, name)

@@ -67,6 +67,8 @@ type Lake struct {
 	mu sync.Mutex
 	// tables is nil until Load has succeeded.
 	tables map[uint64]*lakeTable
+	// imaged is the files, named as by File.Name, that stay for an Image.
+	imaged map[string]bool
 }
 
 // lakeTable is a folder and the table in it. Only the goroutine that is changing the table writes
@@ -97,7 +99,7 @@ func New(options Options) (*Lake, error) {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the lake prefix %q is not up to 64 lower-case letters, digits and underscores", options.Prefix)
 	}
 	l := &Lake{
-		options: options, mark: fmt.Sprintf("%08x", uint32(xxh3.HashString(options.Owner))),
+		options: options, mark: markOf(options.Owner),
 		now: time.Now, listing: make(chan struct{}, 1),
 	}
 	err := options.Store.MakeDir(options.Dir)
@@ -109,6 +111,8 @@ func New(options Options) (*Lake, error) {
 	}
 	return l, nil
 }
+
+func markOf(owner string) string { return fmt.Sprintf("%08x", uint32(xxh3.HashString(owner))) }
 
 const tablesLoadedAtOnce = 8
 
@@ -171,7 +175,7 @@ func (l *Lake) isLoaded() bool {
 func (l *Lake) loadTable(ctx context.Context, t *lakeTable) error {
 	v, err := loadVersion(ctx, t.home)
 	switch {
-	case isDamage(err):
+	case vfs.IsDamage(err):
 		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s cannot be read: %w", t.home.path, err).
 			WithHint("remove its metadata folder, and the table will be exported again")
 	case err != nil || v == nil:

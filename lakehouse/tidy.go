@@ -131,10 +131,12 @@ func (l *Lake) sweep(ctx context.Context, t *lakeTable, horizon int64) error {
 }
 
 func (l *Lake) needed() map[string]bool {
-	if l.options.Needed == nil {
-		return nil
+	needed := map[string]bool{}
+	if l.options.Needed != nil {
+		maps.Copy(needed, l.options.Needed())
 	}
-	return l.options.Needed()
+	l.locked(func() { maps.Copy(needed, l.imaged) })
+	return needed
 }
 
 // Spared lists the files of a table that the owner needs and the current snapshot lacks.

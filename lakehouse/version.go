@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"slices"
 	"strconv"
 
@@ -71,11 +70,6 @@ func isOurs(snapshot *table.Snapshot) bool {
 	return snapshot != nil && snapshot.Summary != nil && snapshot.Summary.Properties[seqProperty] != ""
 }
 
-// isDamage tells what is wrong with a table from what is wrong with its store.
-func isDamage(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || err != nil && sqlerr.CodeOf(err) == sqlerr.Corrupt
-}
-
 // loadVersion returns nil for a folder that holds no table. A crash in a table's first export or
 // in its removal leaves one.
 func loadVersion(ctx context.Context, home folder) (*version, error) {
@@ -98,6 +92,9 @@ func loadVersion(ctx context.Context, home folder) (*version, error) {
 	}
 	if v.metadata, v.text, err = tablefiles.ReadMetadata(ctx, home.store, home.versionPath(v.number)); err != nil {
 		return nil, err
+	}
+	if v.metadata.Version() != formatVersion {
+		return nil, sqlerr.OtherFormat(home.versionPath(v.number), v.metadata.Version(), formatVersion)
 	}
 	snapshot := v.metadata.CurrentSnapshot()
 	if !isOurs(snapshot) {

@@ -19,6 +19,7 @@ import (
 
 // The names inside a data folder.
 const (
+	lockName     = "LOCK"
 	manifestName = "MANIFEST"
 	logDir       = "log"
 	tablesDir    = "tables"
@@ -53,6 +54,10 @@ type disk struct {
 	unwanted []string
 	// outlines has each that was opened, and says whether a manifest may name it.
 	outlines map[*file]bool
+}
+
+func newDisk(options Options) *disk {
+	return &disk{fs: options.FS, root: options.Dir, lake: options.Lake, outlines: map[*file]bool{}}
 }
 
 func (d *disk) path(name string) string { return filepath.Join(d.root, name) }
@@ -139,12 +144,16 @@ const messageVersion = 1
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (d *disk) writeMessage(name string, kind fileKind, message proto.Message) error {
+func encodeMessage(kind fileKind, message proto.Message) ([]byte, error) {
 	data, err := proto.MarshalOptions{}.MarshalAppend(binary.LittleEndian.AppendUint32([]byte(kind.magic), messageVersion), message)
+	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli)), err
+}
+
+func (d *disk) writeMessage(name string, kind fileKind, message proto.Message) error {
+	data, err := encodeMessage(kind, message)
 	if err != nil {
 		return err
 	}
-	data = binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 	return d.create(name, func(file vfs.File) error {
 		_, err := file.WriteAt(data, 0)
 		return err
@@ -162,7 +171,7 @@ func (d *disk) readMessage(name string, kind fileKind, message proto.Message) er
 		return sqlerr.Damaged(path, 0, "it does not start as it should")
 	}
 	if version := binary.LittleEndian.Uint32(data[len(kind.magic):]); version != messageVersion {
-		return sqlerr.Damaged(path, int64(len(kind.magic)), "its format is version %d, and this server reads version %d", version, messageVersion)
+		return sqlerr.OtherFormat(path, int(version), messageVersion)
 	}
 	if crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
 		return sqlerr.Damaged(path, int64(start), "the checksum does not match")

@@ -64,7 +64,18 @@ func (d *disk) createFile(record *storepb.File, write func(vfs.File) error) (*fi
 }
 
 func (f *file) record() *storepb.File {
-	return &storepb.File{Number: f.number, Tree: f.tree, Late: f.late, SeqBase: f.SeqBase()}
+	info := f.Info()
+	return &storepb.File{
+		Number: f.number, Tree: f.tree, Late: f.late, SeqBase: f.SeqBase(),
+		Rows: uint32(info.Rows), MinTime: info.Times.Min, MaxTime: info.Times.Max,
+	}
+}
+
+// sealedRecord is for the manifest, by when a load's rows have their numbers.
+func (f *file) sealedRecord() *storepb.File {
+	record := f.record()
+	record.MinSeq, record.MaxSeq = f.Info().MinSeq, f.Info().MaxSeq
+	return record
 }
 
 func retainFiles(files []*file) {
@@ -120,13 +131,13 @@ func (s *Store) writeFiles(ctx context.Context, id uint32, rows read.Tree, parti
 var errNoRows = errors.New("no row is left to write")
 
 // newWriter keeps a block well below a memtable, however small that is set.
-func (s *Store) newWriter(out vfs.File, shape *part.Shape, maxRows int) *sstable.Writer {
-	blockBytes := int(min(part.BlockBytes, s.options.MemtableBytes/2))
-	return sstable.NewWriter(out, shape, sstable.Options{Summarizer: s.options.Summarizer, MaxRows: maxRows, BlockBytes: blockBytes})
+func (o *Options) newWriter(out vfs.File, shape *part.Shape, maxRows int) *sstable.Writer {
+	blockBytes := int(min(part.BlockBytes, o.MemtableBytes/2))
+	return sstable.NewWriter(out, shape, sstable.Options{Summarizer: o.Summarizer, MaxRows: maxRows, BlockBytes: blockBytes})
 }
 
 func (s *Store) writeRows(ctx context.Context, out vfs.File, rows read.Tree, maxRows int, pause func()) error {
-	writer := s.newWriter(out, rows.Shape, maxRows)
+	writer := s.options.newWriter(out, rows.Shape, maxRows)
 	rows.MergeBytes = s.mergeBytes()
 	err := read.Each(ctx, rows, scan.Request{Columns: rows.Shape.IDs(), Order: scan.SeriesOrder}, func(batch *scan.Batch) error {
 		if pause != nil {

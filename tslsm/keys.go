@@ -40,11 +40,7 @@ func (t *table) settle(ctx context.Context, through uint64) error {
 	defer c.release()
 	var tombstones []tombstone.Tombstone
 	err = rivals{rows: c.at(newest, 0), index: def.Key(), known: known, version: def.VersionColumn}.each(ctx, func(b bout) error {
-		loser := b.holder
-		if b.outranked {
-			loser = b.challenger
-		}
-		tombstones = append(tombstones, tombstone.Tombstone{Row: loser, At: b.challenger})
+		tombstones = append(tombstones, tombstone.Tombstone{Row: b.loser(), At: b.challenger})
 		return nil
 	})
 	if err != nil {

@@ -57,9 +57,10 @@ func (s *Store) replaceManifest() (err error) {
 	if err := s.disk.writeManifest(manifest); err != nil {
 		return err
 	}
-	s.disk.remove(obsolete...)
+	unneeded, logStart := s.image.spare(obsolete, manifest.LogPosition)
+	s.disk.remove(unneeded...)
 	obsolete = nil
-	return s.log.Cut(manifest.LogPosition)
+	return s.log.Cut(logStart)
 }
 
 func (d *disk) writeManifest(manifest *storepb.Manifest) error {
@@ -99,7 +100,7 @@ func (t *table) sealedRecord(logEnd wal.Position) (record *storepb.SealedTable, 
 	for _, tr := range sealed.trees {
 		for _, f := range tr.files {
 			if f.sealed {
-				record.Files = append(record.Files, f.record())
+				record.Files = append(record.Files, f.sealedRecord())
 			}
 		}
 		if tr.deadStale {

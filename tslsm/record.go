@@ -1,9 +1,13 @@
 package tslsm
 
 import (
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
+
+	"google.golang.org/protobuf/proto"
 
 	"freshet/internal/scan"
 	"freshet/internal/types"
@@ -53,12 +57,18 @@ func (p *packer) packAll(lo, hi int, cols ...*vector.Vector) (batches []*storepb
 	return batches
 }
 
+// maxPackedRows is more than a batch ever has. A few bytes can stand for any number of rows.
+const maxPackedRows = 1 << 24
+
 // unpack appends packed rows to columns of the right types.
 func unpack(cols []*vector.Vector, batches ...*storepb.Columns) error {
 	var decoder encoding.Decoder
 	for _, packed := range batches {
 		if len(packed.Blocks) != len(cols) {
 			return fmt.Errorf("%d columns stand where %d belong", len(packed.Blocks), len(cols))
+		}
+		if packed.Rows == 0 || packed.Rows > maxPackedRows {
+			return fmt.Errorf("a batch is said to have %d rows", packed.Rows)
 		}
 		for i, col := range cols {
 			if err := decoder.Decode(col, packed.Blocks[i], int(packed.Rows)); err != nil {
@@ -114,8 +124,27 @@ func (c *change) newSeries(p *packer) []*storepb.Columns {
 	return p.packAll(c.table.loggedSeries, tags.Len, tags.Cols...)
 }
 
-// changeOf is the inverse of record. It registers the new series and opens the files.
-func (t *table) changeOf(record *storepb.Change) (c *change, err error) {
+// decodeCommit returns a log record's commit, and the first number that it takes.
+func decodeCommit(record []byte) (first uint64, commit *storepb.Commit, err error) {
+	commit = new(storepb.Commit)
+	if len(record) < 8 || proto.Unmarshal(record[8:], commit) != nil {
+		return 0, nil, errors.New("it is no commit")
+	}
+	return binary.LittleEndian.Uint64(record), commit, nil
+}
+
+// loggedRows is the rows that a change adds.
+func loggedRows(record *storepb.Change) uint64 {
+	rows := record.LoadedRows
+	for _, batch := range record.Batches {
+		rows += uint64(batch.Rows)
+	}
+	return rows
+}
+
+// changeOf is the inverse of record, for a change whose numbers start at first. It registers the new
+// series and opens the files.
+func (t *table) changeOf(record *storepb.Change, first uint64) (c *change, err error) {
 	c = &change{table: t, base: t.layout, drop: record.Drop, def: record.Definition, cuts: cutsOf(record.Cuts), overwrites: record.Overwrites}
 	c.loadedRows, c.producers, c.positions, c.times = record.LoadedRows, record.Producers, record.Positions, record.Times
 	if record.ErasesSeries {
@@ -138,6 +167,9 @@ func (t *table) changeOf(record *storepb.Change) (c *change, err error) {
 		}
 		c.batches = append(c.batches, batch)
 	}
+	if err := c.checkLogged(record, first); err != nil {
+		return nil, err
+	}
 	for _, named := range record.Files {
 		f, err := t.store.disk.openFile(named)
 		if err != nil {
@@ -148,6 +180,28 @@ func (t *table) changeOf(record *storepb.Change) (c *change, err error) {
 	}
 	c.logged = true
 	return c, nil
+}
+
+// checkLogged vouches for what apply takes on trust, in a change that has been read from the log.
+func (c *change) checkLogged(record *storepb.Change, first uint64) error {
+	l := c.base
+	if c.def != nil && len(record.Files) > 0 {
+		l = layoutOf(c.def)
+	}
+	namesNoSeries := func(batch part.Rows) bool {
+		return int(slices.Max(batch.Series())) >= c.series || batch.Cols[part.SeriesAt].MayHaveNulls() || batch.Cols[part.TimeAt].MayHaveNulls()
+	}
+	switch {
+	case c.loadedRows >= provisionalSeq-first:
+		return errors.New("it adds more rows than can be numbered")
+	case slices.ContainsFunc(c.deleted, func(seq uint64) bool { return seq >= first }):
+		return errors.New("it deletes a row that is not yet written")
+	case c.series < c.table.loggedSeries, slices.ContainsFunc(c.batches, namesNoSeries):
+		return errors.New("it leaves a row with no series or no time")
+	case slices.ContainsFunc(record.Files, func(f *storepb.File) bool { return l.shape(f.Tree) == nil }):
+		return errors.New("it has a file of an index that does not exist")
+	}
+	return nil
 }
 
 // addSeries gives stored tags the next ids, which are those they had.

@@ -3,7 +3,6 @@ package tslsm
 import (
 	"context"
 	"crypto/rand"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -11,16 +10,15 @@ import (
 	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	"freshet/internal/sqlerr"
 	"freshet/proto/storepb"
 	"freshet/tslsm/wal"
 )
 
 // recover opens what the manifest names and replays the log onto it. It writes nothing to a
-// store that exists, so it can be interrupted at any point, and works on a full disk.
-func (s *Store) recover() error {
+// store that exists, unless tables are to be mended, so it can be interrupted at any point, and
+// works on a full disk.
+func (s *Store) recover(mended map[uint64]bool) error {
 	manifest, err := s.disk.openManifest()
 	if err != nil {
 		return err
@@ -34,7 +32,9 @@ func (s *Store) recover() error {
 		record := manifest.Tables[i]
 		t := s.newTable(record.Definition)
 		opened, s.applied = append(opened, &change{table: t, def: record.Definition}), max(s.applied, record.Seq)
-		err = t.load(record)
+		if err = t.load(record); err == nil && mended[t.id] {
+			err = t.mend(context.Background())
+		}
 	}
 	if s.adopt(opened); err != nil {
 		return err
@@ -120,11 +120,10 @@ func (t *table) load(record *storepb.SealedTable) error {
 // replay applies the changes of a log record that the sealed tables lack. A table that the
 // manifest does not list was dropped by its commit, listed, or is created after that.
 func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
-	commit := new(storepb.Commit)
-	if len(record) < 8 || proto.Unmarshal(record[8:], commit) != nil {
-		return s.badRecord(start, fmt.Errorf("it is no commit"))
+	next, commit, err := decodeCommit(record)
+	if err != nil {
+		return s.disk.badRecord(start, err)
 	}
-	next := binary.LittleEndian.Uint64(record)
 	eve := next - 1
 	if next > listed {
 		s.counters.apply(nil, commit.Counters)
@@ -139,11 +138,8 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 		s.releaseDropped()
 	}()
 	for _, logged := range commit.Changes {
-		first, rows := next, logged.LoadedRows
-		for _, batch := range logged.Batches {
-			rows += uint64(batch.Rows)
-		}
-		next += numbersTaken(rows, len(logged.Cuts))
+		first := next
+		next += numbersTaken(loggedRows(logged), len(logged.Cuts))
 		s.lastTable.Store(max(s.lastTable.Load(), logged.Table))
 		t := s.table(logged.Table)
 		creates := t == nil
@@ -151,13 +147,13 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 		case creates && first <= listed, !creates && first <= t.sealed.seq:
 			continue
 		case creates && logged.Definition == nil:
-			return s.badRecord(start, fmt.Errorf("it changes table %d, which does not exist", logged.Table))
+			return s.disk.badRecord(start, fmt.Errorf("it changes table %d, which does not exist", logged.Table))
 		case creates:
 			t = s.newTable(logged.Definition)
 		}
-		c, err := t.changeOf(logged)
+		c, err := t.changeOf(logged, first)
 		if err != nil {
-			return s.badRecord(start, err)
+			return s.disk.badRecord(start, err)
 		}
 		if c.readsRows() {
 			err = t.settle(context.Background(), math.MaxInt64)
@@ -175,11 +171,11 @@ func (s *Store) replay(listed uint64, start wal.Position, record []byte) error {
 	return nil
 }
 
-func (s *Store) badRecord(start wal.Position, cause error) error {
+func (d *disk) badRecord(start wal.Position, cause error) error {
 	if sqlerr.CodeOf(cause) != sqlerr.Internal {
 		return cause
 	}
-	return sqlerr.Damaged(s.disk.path(logDir), int64(start), "%v", cause)
+	return sqlerr.Damaged(d.path(logDir), int64(start), "%v", cause)
 }
 
 // sweep removes the files that a crash left behind before anything named them.

@@ -33,6 +33,13 @@ type bout struct {
 	outranked bool
 }
 
+func (b bout) loser() uint64 {
+	if b.outranked {
+		return b.challenger
+	}
+	return b.holder
+}
+
 const (
 	// A lookup costs about as much as merging this many rows.
 	rowsPerLookup = 8

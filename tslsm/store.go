@@ -52,6 +52,14 @@ type Options struct {
 	Policy func(dayTicks int64) placement.Policy
 }
 
+func (o Options) withDefaults() Options {
+	o.MemtableBytes = cmp.Or(o.MemtableBytes, o.Budget.Limit()/16)
+	if o.Policy == nil {
+		o.Policy = placement.Default
+	}
+	return o
+}
+
 // Store is an open data folder. It is safe for concurrent use.
 type Store struct {
 	options Options
@@ -77,8 +85,9 @@ type Store struct {
 	// dropped holds the tables that an older snapshot may still read.
 	dropped []*table
 
-	// persisting lets one manifest be written at a time.
+	// persisting lets one manifest be written at a time, and guards image, which is nil if none is taken.
 	persisting sync.Mutex
+	image      *Image
 
 	counters counters
 	usage    usage
@@ -87,25 +96,27 @@ type Store struct {
 
 // Open locks a folder and recovers the store in it, or creates one.
 func Open(options Options) (*Store, error) {
-	options.MemtableBytes = cmp.Or(options.MemtableBytes, options.Budget.Limit()/16)
-	if options.Policy == nil {
-		options.Policy = placement.Default
-	}
 	if err := options.FS.MkdirAll(options.Dir); err != nil {
 		return nil, vfs.Failure(err)
 	}
-	lock, err := options.FS.Lock(filepath.Join(options.Dir, "LOCK"))
+	lock, err := options.FS.Lock(filepath.Join(options.Dir, lockName))
 	if err != nil {
 		return nil, vfs.Failure(err)
 	}
+	return openLocked(options, lock, nil)
+}
+
+// openLocked takes over a folder's lock. It mends some tables before it replays the log onto them.
+func openLocked(options Options, lock io.Closer, mended map[uint64]bool) (*Store, error) {
+	options = options.withDefaults()
 	s := &Store{
-		options: options, lock: lock, disk: &disk{fs: options.FS, root: options.Dir, lake: options.Lake, outlines: map[*file]bool{}},
+		options: options, lock: lock, disk: newDisk(options),
 		catalog: newCatalog(0, nil), pins: map[uint64]int{}, watchers: map[*Watcher]struct{}{},
 		counters: counters{values: map[string]Counter{}, moved: map[string]bool{}},
 	}
 	s.usage.account = options.Budget.NewAccount()
 	s.upkeep.init()
-	if err := s.recover(); err != nil {
+	if err := s.recover(mended); err != nil {
 		_ = s.release() // What went wrong first is what matters.
 		return nil, vfs.Failure(err)
 	}

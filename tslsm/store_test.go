@@ -193,7 +193,7 @@ func TestDamageIsNamedAndNeverRead(t *testing.T) {
 			if err == nil {
 				require.Equal(t, want, got)
 			} else {
-				require.ErrorContains(t, err, path+" is damaged at offset")
+				require.Regexp(t, path+" (is damaged at offset|has format version)", err.Error())
 				noticed++
 			}
 			require.NoError(t, fs.Corrupt(path, offset))

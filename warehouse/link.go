@@ -2,8 +2,6 @@ package warehouse
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"slices"
 	"time"
 
@@ -115,6 +113,7 @@ func (x *execution) changeLink(ctx context.Context, tx *tslsm.Tx, planned *tslsm
 		link.GetLink().Rejects = tx.Create(inflow.RejectShelf(link.GetLink())).Id
 	}
 	if s.New != nil {
+		link.GetLink().Restored = link.GetLink().Restored && link.GetLink().Paused
 		tx.Put(link)
 	}
 	if err := commitAndWait(ctx, tx); sqlerr.CodeOf(err) == sqlerr.DuplicateTable {
@@ -143,9 +142,7 @@ func (x *execution) admitLink(ctx context.Context, tx *tslsm.Tx, s *statement.Li
 		return nil, sqlerr.Unsupported("a source or a sink in a server that runs no connectors")
 	}
 	if s.Old == nil {
-		var id [8]byte
-		_, _ = rand.Read(id[:]) // It never fails.
-		link.GetLink().Id = hex.EncodeToString(id[:])
+		link.GetLink().Id = catalogpb.NewLinkID()
 	}
 	if s.Table != nil {
 		if link.GetLink().Sink {
@@ -175,6 +172,7 @@ func (x *execution) admitLink(ctx context.Context, tx *tslsm.Tx, s *statement.Li
 func stageObjectDrop(tx *tslsm.Tx, object *catalogpb.Object) {
 	if tx.Remove(object.Key()); object.GetLink().GetSink() {
 		tx.Remove(sentKey(object))
+		tx.Remove(announcedKey(object))
 	}
 	if remains := object.Remains(time.Now()); remains != nil {
 		tx.Put(remains)

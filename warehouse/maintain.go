@@ -29,6 +29,12 @@ func (x *execution) maintain(ctx context.Context) error {
 	if len(tables) == 0 {
 		tables = stored.Tables()
 	}
+	if vacuum != nil && vacuum.Purge {
+		if err := x.w.copying.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer x.w.copying.Release(1)
+	}
 	if err := x.w.tiers.removeDropped(ctx); err != nil {
 		return err
 	}

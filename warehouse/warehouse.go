@@ -7,7 +7,6 @@
 package warehouse
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -16,8 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"freshet/exec"
-	"freshet/exec/aggregate"
 	"freshet/exec/spill"
 	"freshet/internal/access"
 	"freshet/internal/memory"
@@ -100,6 +100,7 @@ type Warehouse struct {
 	subscriptions *follow.Site
 	views         *views.Keeper
 	connectors    Connectors
+	copying       *semaphore.Weighted
 	quotas        Quotas
 	growth        monitor.Growth
 	started       time.Time
@@ -119,21 +120,21 @@ var errShutdown = sqlerr.New(sqlerr.Shutdown, "the server is shutting down")
 
 // Open recovers the warehouse in a folder, or creates one, and starts its background work.
 func Open(config Config) (*Warehouse, error) {
-	config.FS = cmp.Or(config.FS, vfs.OS)
-	budget := memory.NewBudget(cmp.Or(config.Memory, DefaultMemory))
-	lakeOptions, err := lakeOptions(config)
+	site, err := config.Site()
+	if err == nil {
+		err = site.CheckFinished()
+	}
 	if err != nil {
 		return nil, err
 	}
-	lakeOptions.Budget, lakeOptions.Cache = budget, parquetscan.NewCache(budget)
+	storeOptions, lakeOptions, budget := site.Store, site.Lake, site.Store.Budget
+	config.FS = storeOptions.FS
 	reach, err := reachOf(config, lakeOptions)
 	if err != nil {
 		return nil, err
 	}
-	store, err := tslsm.Open(tslsm.Options{
-		FS: config.FS, Dir: config.Dir, Budget: budget, Summarizer: aggregate.Summarizer, ChangeRetention: changeRetentionMicros,
-		MemtableBytes: config.Tuning.MemtableBytes, ChunkRows: config.Tuning.ChunkRows, Lake: lakeOptions.Rows(),
-	})
+	storeOptions.ChangeRetention, storeOptions.MemtableBytes, storeOptions.ChunkRows = changeRetentionMicros, config.Tuning.MemtableBytes, config.Tuning.ChunkRows
+	store, err := tslsm.Open(storeOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +148,7 @@ func Open(config Config) (*Warehouse, error) {
 	w.activity.byID, w.logins = map[int64]activeStatement{}, access.NewGate(store.ID())
 	w.quotas, w.started, w.slowAfter, w.lakeIsLocal = newQuotas(config), time.Now(), config.SlowAfter, !filestore.IsS3(lakeOptions.Dir)
 	w.life, w.end = context.WithCancelCause(context.Background())
-	w.close = sync.OnceValue(w.shutDown)
+	w.close, w.copying = sync.OnceValue(w.shutDown), semaphore.NewWeighted(copyingParts)
 	if w.spill, err = spill.OpenFolder(config.FS, filepath.Join(config.Dir, "spill")); err == nil {
 		w.tiers, err = newTiering(w)
 	}

@@ -25,7 +25,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceUsage:      true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return readEnvironment(command.Flags()) },
 	}
-	root.AddCommand(serveCommand(), sqlCommand(), importCommand(), exportCommand(), demoCommand(), versionCommand())
+	root.AddCommand(serveCommand(), sqlCommand(), importCommand(), exportCommand(), backupCommand(), restoreCommand(), checkCommand(), demoCommand(), versionCommand())
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})

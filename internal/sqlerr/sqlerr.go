@@ -130,6 +130,15 @@ func Damaged(file string, offset int64, format string, args ...any) *Error {
 	return New(Corrupt, "%s is damaged at offset %d: %s", file, offset, fmt.Sprintf(format, args...))
 }
 
+// ErrOtherFormat is matched by the errors of OtherFormat.
+var ErrOtherFormat = errors.New("format version")
+
+// OtherFormat refuses a file that may be whole, but is of a version that this build cannot read.
+func OtherFormat(file string, found, known int) *Error {
+	return New(Corrupt, "%s has %w %d, and this build reads version %d", file, ErrOtherFormat, found, known).
+		WithHint("use the release of Freshet that wrote it")
+}
+
 // At returns a copy of e that points at a place in the statement, unless it already has one.
 func (e Error) At(position int) *Error {
 	if e.Position == 0 {

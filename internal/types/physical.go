@@ -30,6 +30,9 @@ func (t Type) Physical() Physical {
 // Width is the bytes that one value takes, or 0 where that varies.
 func (t Type) Width() int { return int(widthOfPhysical[t.Physical()]) }
 
+// IsKnown reports whether a type that was read from a file is of a kind that this build has.
+func (t Type) IsKnown() bool { return int(max(t.Kind, t.Elem)) < len(physicalOfKind) }
+
 var physicalOfKind = [...]Physical{
 	KindNull: PhysBool, KindBool: PhysBool, KindInt16: PhysInt16, KindInt32: PhysInt32,
 	KindInt64: PhysInt64, KindFloat32: PhysFloat32, KindFloat64: PhysFloat64,

@@ -8,6 +8,7 @@ package vfs
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"syscall"
 
 	"freshet/internal/sqlerr"
@@ -61,6 +62,15 @@ func Failure(err error) error {
 		return sqlerr.New(sqlerr.DiskFull, "the disk is full: %w", err)
 	}
 	return sqlerr.New(sqlerr.IO, "%w", err)
+}
+
+// IsDamage tells a file that is missing, unreadable or wrong from a failure that says nothing
+// against it, such as a lack of permission, a store that is down, or a newer format.
+func IsDamage(err error) bool {
+	if err == nil || errors.Is(err, sqlerr.ErrOtherFormat) {
+		return false
+	}
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EIO) || sqlerr.CodeOf(err) == sqlerr.Corrupt
 }
 
 // Locked is the error of a Lock that another holds.

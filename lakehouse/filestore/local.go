@@ -1,7 +1,6 @@
 package filestore
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -56,22 +55,7 @@ func (l local) RemoveAll(ctx context.Context, path string) error {
 }
 
 func (l local) Write(_ context.Context, path string, fill func(io.Writer) error) (size int64, err error) {
-	file, err := l.fs.Create(path)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	out := bufio.NewWriterSize(io.NewOffsetWriter(file, 0), 64<<10)
-	if err := fill(out); err != nil {
-		return 0, err
-	}
-	if err := out.Flush(); err != nil {
-		return 0, err
-	}
-	if err := file.Sync(); err != nil {
-		return 0, err
-	}
-	return file.Size()
+	return vfs.WriteFile(l.fs, path, fill)
 }
 
 func (l local) Replace(ctx context.Context, path string, contents []byte) error {

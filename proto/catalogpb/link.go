@@ -1,6 +1,8 @@
 package catalogpb
 
 import (
+	"crypto/rand"
+	"encoding/hex"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -12,6 +14,13 @@ const (
 	SinkKind        ObjectKind = "sink"
 	DroppedLinkKind ObjectKind = "dropped link"
 )
+
+// NewLinkID returns one that no other link has.
+func NewLinkID() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	return hex.EncodeToString(id[:])
+}
 
 // Direction is SourceKind or SinkKind, for a dropped link too.
 func (l *Link) Direction() ObjectKind {
@@ -38,7 +47,7 @@ func LinkObject(name string, link *Link) *Object {
 
 // Remains returns the record that stays when the object is dropped, or nil if none does.
 func (o *Object) Remains(now time.Time) *Object {
-	if !o.GetLink().GetCleansUp() {
+	if !o.GetLink().GetCleansUp() || o.GetLink().Restored {
 		return nil
 	}
 	link := proto.CloneOf(o.GetLink())

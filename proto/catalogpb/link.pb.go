@@ -41,6 +41,8 @@ type Link struct {
 	// Set from DROP until that is done, during which the object's own name is the id.
 	DroppedName   string `protobuf:"bytes,9,opt,name=dropped_name,json=droppedName,proto3" json:"dropped_name,omitempty"`
 	DroppedMicros int64  `protobuf:"varint,10,opt,name=dropped_micros,json=droppedMicros,proto3" json:"dropped_micros,omitempty"`
+	// It came from a backup and has not been resumed, so what lies at the other side is still the original's.
+	Restored      bool `protobuf:"varint,20,opt,name=restored,proto3" json:"restored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -145,11 +147,18 @@ func (x *Link) GetDroppedMicros() int64 {
 	return 0
 }
 
+func (x *Link) GetRestored() bool {
+	if x != nil {
+		return x.Restored
+	}
+	return false
+}
+
 var File_catalogpb_link_proto protoreflect.FileDescriptor
 
 const file_catalogpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14catalogpb/link.proto\x12\x0ffreshet.catalog\"\xed\x02\n" +
+	"\x14catalogpb/link.proto\x12\x0ffreshet.catalog\"\x89\x03\n" +
 	"\x04Link\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04sink\x18\x02 \x01(\bR\x04sink\x12\x14\n" +
@@ -161,7 +170,8 @@ const file_catalogpb_link_proto_rawDesc = "" +
 	"\tcleans_up\x18\b \x01(\bR\bcleansUp\x12!\n" +
 	"\fdropped_name\x18\t \x01(\tR\vdroppedName\x12%\n" +
 	"\x0edropped_micros\x18\n" +
-	" \x01(\x03R\rdroppedMicros\x1a:\n" +
+	" \x01(\x03R\rdroppedMicros\x12\x1a\n" +
+	"\brestored\x18\x14 \x01(\bR\brestored\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x19Z\x17freshet/proto/catalogpbb\x06proto3"

@@ -555,7 +555,13 @@ type File struct {
 	Tree uint32 `protobuf:"varint,2,opt,name=tree,proto3" json:"tree,omitempty"`
 	Late bool   `protobuf:"varint,3,opt,name=late,proto3" json:"late,omitempty"`
 	// Added to each stored _seq.
-	SeqBase       uint64 `protobuf:"varint,4,opt,name=seq_base,json=seqBase,proto3" json:"seq_base,omitempty"`
+	SeqBase uint64 `protobuf:"varint,4,opt,name=seq_base,json=seqBase,proto3" json:"seq_base,omitempty"`
+	// As in its footer, so that what a lost file held can be told. The log leaves out the bounds of _seq.
+	Rows          uint32 `protobuf:"varint,5,opt,name=rows,proto3" json:"rows,omitempty"`
+	MinTime       int64  `protobuf:"zigzag64,6,opt,name=min_time,json=minTime,proto3" json:"min_time,omitempty"`
+	MaxTime       int64  `protobuf:"zigzag64,7,opt,name=max_time,json=maxTime,proto3" json:"max_time,omitempty"`
+	MinSeq        uint64 `protobuf:"varint,8,opt,name=min_seq,json=minSeq,proto3" json:"min_seq,omitempty"`
+	MaxSeq        uint64 `protobuf:"varint,9,opt,name=max_seq,json=maxSeq,proto3" json:"max_seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -614,6 +620,41 @@ func (x *File) GetLate() bool {
 func (x *File) GetSeqBase() uint64 {
 	if x != nil {
 		return x.SeqBase
+	}
+	return 0
+}
+
+func (x *File) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *File) GetMinTime() int64 {
+	if x != nil {
+		return x.MinTime
+	}
+	return 0
+}
+
+func (x *File) GetMaxTime() int64 {
+	if x != nil {
+		return x.MaxTime
+	}
+	return 0
+}
+
+func (x *File) GetMinSeq() uint64 {
+	if x != nil {
+		return x.MinSeq
+	}
+	return 0
+}
+
+func (x *File) GetMaxSeq() uint64 {
+	if x != nil {
+		return x.MaxSeq
 	}
 	return 0
 }
@@ -1646,12 +1687,17 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\x03Cut\x12\x16\n" +
 	"\x06before\x18\x01 \x01(\x12R\x06before\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x16\n" +
-	"\x06expiry\x18\x03 \x01(\bR\x06expiry\"a\n" +
+	"\x06expiry\x18\x03 \x01(\bR\x06expiry\"\xdd\x01\n" +
 	"\x04File\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x12\n" +
 	"\x04tree\x18\x02 \x01(\rR\x04tree\x12\x12\n" +
 	"\x04late\x18\x03 \x01(\bR\x04late\x12\x19\n" +
-	"\bseq_base\x18\x04 \x01(\x04R\aseqBase\"\x81\x02\n" +
+	"\bseq_base\x18\x04 \x01(\x04R\aseqBase\x12\x12\n" +
+	"\x04rows\x18\x05 \x01(\rR\x04rows\x12\x19\n" +
+	"\bmin_time\x18\x06 \x01(\x12R\aminTime\x12\x19\n" +
+	"\bmax_time\x18\a \x01(\x12R\amaxTime\x12\x17\n" +
+	"\amin_seq\x18\b \x01(\x04R\x06minSeq\x12\x17\n" +
+	"\amax_seq\x18\t \x01(\x04R\x06maxSeq\"\x81\x02\n" +
 	"\bManifest\x12\x19\n" +
 	"\bstore_id\x18\x01 \x01(\tR\astoreId\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12!\n" +

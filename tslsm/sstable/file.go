@@ -30,6 +30,8 @@ type File struct {
 	info    part.Info
 	seqBase uint64
 	lake    scan.Lake
+	// footerStart is where the blocks and the sections end.
+	footerStart int64
 
 	// sections maps a *storepb.Section to what was made of it.
 	sections    sync.Map
@@ -65,7 +67,7 @@ func (f *File) readFooter() (err error) {
 		return sqlerr.Damaged(f.name, 0, "it does not start as an SSTable")
 	}
 	if found := binary.LittleEndian.Uint32(header[len(magic):]); found != version {
-		return sqlerr.Damaged(f.name, int64(len(magic)), "its format is version %d, and this server reads version %d", found, version)
+		return sqlerr.OtherFormat(f.name, int(found), version)
 	}
 	trailer, end := header[:trailerSize], f.size-trailerSize
 	if err := f.read(trailer, end); err != nil {
@@ -82,6 +84,9 @@ func (f *File) readFooter() (err error) {
 	if _, err = checked(data); err == nil {
 		err = proto.Unmarshal(data[:end-start], f.footer)
 	}
+	if f.footerStart = start; err == nil {
+		err = checkFooter(f.footer, start)
+	}
 	shareTypes(f.footer)
 	return f.damage(start, err)
 }
@@ -90,7 +95,7 @@ func (f *File) readFooter() (err error) {
 func shareTypes(footer *storepb.Footer) {
 	known := map[types.Type]*catalogpb.Type{}
 	for _, column := range footer.Columns {
-		for _, section := range []*storepb.Section{column.Blocks, column.Zones, column.Lengths, column.Fields, column.Lasts} {
+		for _, section := range sectionsOf(column) {
 			for i, t := range section.GetTypes() {
 				section.Types[i] = cmp.Or(known[t.Value()], t)
 				known[t.Value()] = section.Types[i]

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 
-	"google.golang.org/protobuf/proto"
-
 	"freshet/internal/scan"
 	"freshet/internal/simd"
 	"freshet/internal/vector"
@@ -223,12 +221,10 @@ func (w *Writer) Finish() error {
 	if starts, last := w.footer.BlockStarts, len(w.footer.BlockStarts)-2; int(starts[last]) == last*part.BlockRows {
 		w.footer.BlockStarts = nil
 	}
-	start := len(w.pending)
-	footer, err := proto.MarshalOptions{}.MarshalAppend(w.pending, w.footer)
-	if err != nil {
+	var err error
+	if w.pending, err = appendFooter(w.pending, w.footer); err != nil {
 		return err
 	}
-	w.pending = appendChecksum(binary.LittleEndian.AppendUint32(footer, uint32(len(footer)-start)), start)
 	return w.flush()
 }
 

@@ -48,6 +48,14 @@ func (h History) Until(commit uint64) History {
 	return History{Rows: h.Rows.Without(later), Recent: h.Recent[:n:n], Final: h.Final.Without(later)}
 }
 
+// Of returns the history of just some of its rows, which it reorders.
+func (h History) Of(rows []uint64) History {
+	kept := History{Rows: Set{}.With(rows)}
+	kept.Recent = slices.Clip(slices.DeleteFunc(slices.Clone(h.Recent), func(t Tombstone) bool { return !kept.Rows.Has(t.Row) }))
+	kept.Final = Set{}.With(slices.DeleteFunc(rowsOf(kept.Recent), func(row uint64) bool { return !h.Final.Has(row) }))
+	return kept
+}
+
 // Between returns the rows deleted after one pinned commit and up to another, of those that
 // were present at the first.
 func (h History) Between(after, commit uint64) Set {

@@ -45,7 +45,11 @@ func TestDamageToAnyByteNamesItsRecord(t *testing.T) {
 		for _, size := range []int{segmentHeaderSize, recordHeaderSize + len(records[2*i].payload), recordHeaderSize + len(records[2*i+1].payload)} {
 			for at := offset; at < offset+int64(size); at++ {
 				require.NoError(t, fs.Corrupt(path, at))
-				requireDamage(t, fs, 0, damagedAt(path, offset))
+				if isVersion := at/4 == int64(len(magic))/4; isVersion {
+					requireDamage(t, fs, 0, path+" has format version")
+				} else {
+					requireDamage(t, fs, 0, damagedAt(path, offset))
+				}
 				require.NoError(t, fs.Corrupt(path, at))
 			}
 			offset += int64(size)

@@ -2,9 +2,10 @@ package wal
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
+
+	"freshet/internal/sqlerr"
 )
 
 // docs/formats/log.md explains these layouts. Numbers are little-endian and checksums CRC-32C.
@@ -35,6 +36,9 @@ type segmentHeader struct {
 	salt uint64
 }
 
+// newSalt is odd, so that it cannot be mistaken for the zeros of a new file.
+func newSalt() uint64 { return rand.Uint64() | 1 }
+
 func (h segmentHeader) encode() []byte {
 	b := order.AppendUint32([]byte(magic), version)
 	b = order.AppendUint64(b, h.start)
@@ -43,15 +47,15 @@ func (h segmentHeader) encode() []byte {
 	return order.AppendUint32(b, crc32.Checksum(b, castagnoli))
 }
 
-func decodeSegmentHeader(b []byte) (segmentHeader, error) {
+func decodeSegmentHeader(path string, b []byte) (segmentHeader, error) {
 	const checked = segmentHeaderSize - checksumSize
 	switch {
 	case string(b[:len(magic)]) != magic:
-		return segmentHeader{}, errors.New("it is not a log segment")
+		return segmentHeader{}, sqlerr.Damaged(path, 0, "it is not a log segment")
 	case order.Uint32(b[8:]) != version:
-		return segmentHeader{}, fmt.Errorf("it has format version %d, and this build reads version %d", order.Uint32(b[8:]), version)
+		return segmentHeader{}, sqlerr.OtherFormat(path, int(order.Uint32(b[8:])), version)
 	case order.Uint32(b[checked:]) != crc32.Checksum(b[:checked], castagnoli):
-		return segmentHeader{}, errors.New("the segment header fails its checksum")
+		return segmentHeader{}, sqlerr.Damaged(path, 0, "the segment header fails its checksum")
 	}
 	return segmentHeader{start: order.Uint64(b[12:]), size: int64(order.Uint64(b[20:])), salt: order.Uint64(b[28:])}, nil
 }

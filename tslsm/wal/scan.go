@@ -22,6 +22,8 @@ type scanner struct {
 	from    Position
 	replay  func(start Position, record []byte) error
 	payload []byte
+	// leaps says to start at from, and leave the records before it unchecked.
+	leaps bool
 }
 
 // extent is the run of whole records at the start of a segment.
@@ -48,7 +50,10 @@ func (sc *scanner) records(s *segment, limit Position) (extent, error) {
 	if err := loadHeader(s); err != nil {
 		return found, err
 	}
-	in := bufio.NewReaderSize(io.NewSectionReader(s.file, segmentHeaderSize, s.size-segmentHeaderSize), readSize)
+	if sc.leaps {
+		found.end = max(found.end, sc.from)
+	}
+	in := bufio.NewReaderSize(io.NewSectionReader(s.file, s.offset(found.end), s.size-s.offset(found.end)), readSize)
 	encoded := make([]byte, recordHeaderSize)
 	for found.end < limit && s.holds(found.end) {
 		if _, err := io.ReadFull(in, encoded); err != nil {
@@ -90,10 +95,10 @@ func loadHeader(s *segment) error {
 	if _, err := s.file.ReadAt(encoded, 0); err != nil {
 		return err
 	}
-	header, err := decodeSegmentHeader(encoded)
+	header, err := decodeSegmentHeader(s.path, encoded)
 	switch {
 	case err != nil:
-		return sqlerr.Damaged(s.path, 0, "%v", err)
+		return err
 	case header.start != s.start:
 		return sqlerr.Damaged(s.path, 0, "it holds the segment %s", segmentName(header.start))
 	case size < header.size:

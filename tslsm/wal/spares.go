@@ -3,7 +3,6 @@ package wal
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"path/filepath"
 	"sync"
 
@@ -82,7 +81,6 @@ func (p *spares) newSegment(start Position, size int64) (*segment, error) {
 	if err := file.Allocate(size); err != nil {
 		return nil, errors.Join(err, file.Close(), p.fs.Remove(s.path))
 	}
-	// An odd salt cannot be mistaken for the zeros of a new file.
-	header := segmentHeader{start: start, size: max(size, s.size), salt: rand.Uint64() | 1}
+	header := segmentHeader{start: start, size: max(size, s.size), salt: newSalt()}
 	return &segment{segmentHeader: header, path: s.path, file: file}, nil
 }
