@@ -135,7 +135,10 @@ func (l *Lake) Load(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(tablesLoadedAtOnce)
 	for _, t := range tables {
-		group.Go(func() error { return l.loadTable(ctx, t) })
+		group.Go(func() (err error) {
+			defer sqlerr.Recover(&err)
+			return l.loadTable(ctx, t)
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return vfs.Failure(err)

@@ -111,7 +111,7 @@ class Subscriber:
         step: list[pa.RecordBatch] = []
         for chunk in server.client.do_get(ticket(f"{self.query} EMIT CHANGES FROM {self.cursor} FOR '2 seconds'")):
             rows, start = chunk.data, 0
-            for end in np.flatnonzero(rows["_cursor"].is_valid()):
+            for end in np.flatnonzero(rows["_cursor"].is_valid()).tolist():
                 for part in [*step, rows[start : end + 1]]:
                     self.apply(part)
                 self.cursor, step, start = rows["_cursor"][end].as_py(), [], end + 1
