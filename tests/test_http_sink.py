@@ -140,6 +140,7 @@ def test_no_secret_is_shown(start_server, tmp_path):
         f"ALTER SINK out SET (url = 'hunter2 {url}')",
         f"ALTER SINK out SET (url '{url}')",
         f"ALTER SINK out SET (uri = '{url}')",
+        f"ALTER SINK out SET (connector = '{url}')",
         "ALTER SINK out SET (url = 'http://127.0.0.1:1/hunter3",
     ]:
         with pytest.raises(pa.ArrowException) as refusal:

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,6 +16,7 @@ from influxdb_client.client.write.point import Point
 from influxdb_client.client.write_api import SYNCHRONOUS
 from influxdb_client.rest import ApiException
 
+from tests.links import eventually
 from tests.login import ADMIN_PASSWORD, basic, guarded_server, log_in
 
 FIRST, SECOND = "/write?db=telegraf", "/api/v2/write?org=o&bucket=b"
@@ -77,6 +79,14 @@ def test_the_first_client_and_what_telegraf_asks_first(server):
     write(server, "\ufeff# from a file\r\nlater v=1\r\n\r\n")
     [(stored,)] = server.rows("SELECT time::timestamptz FROM later")
     assert before <= stored <= datetime.now(UTC)
+
+
+def test_a_device_need_not_wait_for_the_answer(server):
+    write(server, "m v=0")
+    for _ in range(100):
+        with socket.create_connection(("127.0.0.1", int(server.http_url.rpartition(":")[2]))) as device:
+            device.sendall(b"POST /write HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 5\r\n\r\nm v=1")
+    eventually(lambda: server.rows("SELECT sum(v) FROM m") == [(100,)])
 
 
 def test_columns_appear_under_views_and_concurrent_writers(server):

@@ -110,7 +110,9 @@ func (r *Runner) connectorOf(link *catalogpb.Link) (*Connector, error) {
 			return &r.connectors[i], nil
 		}
 	}
-	err := Invalid("there is no connector %.40q for a %s", name, link.Direction())
+	// A URL that is given here by mistake may hold a password.
+	scheme, _, _ := strings.Cut(name, ":")
+	err := Invalid("there is no connector %.40q for a %s", scheme, link.Direction())
 	if name == "" {
 		err = Invalid("a %s needs the option %s", link.Direction(), connectorOption)
 	}

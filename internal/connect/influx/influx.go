@@ -8,6 +8,7 @@ package influx
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"regexp"
 	"slices"
@@ -26,7 +27,7 @@ type door struct {
 }
 
 // endpoint answers a client that has logged in. It leaves the answer to a failure to its caller.
-type endpoint func(*api, *warehouse.Session, http.ResponseWriter, *http.Request) error
+type endpoint func(context.Context, *api, *warehouse.Session, http.ResponseWriter, *http.Request) error
 
 // Route adds the endpoints to a mux. Each checks the client's login itself.
 func Route(mux *http.ServeMux, w *warehouse.Warehouse, version string) {
@@ -38,13 +39,20 @@ func Route(mux *http.ServeMux, w *warehouse.Warehouse, version string) {
 	mux.Handle("/query", d.handler(firstAPI, query))
 }
 
+// hangUpGrace is how long a request goes on whether or not its client is there. Small devices send
+// their lines and hang up.
+const hangUpGrace = 3 * time.Second
+
 func (d door) handler(a *api, serve endpoint) http.Handler {
 	return http.HandlerFunc(func(answer http.ResponseWriter, r *http.Request) {
 		answer.Header().Set("X-Influxdb-Build", "Freshet")
 		answer.Header().Set("X-Influxdb-Version", d.version)
-		session, err := d.warehouse.LogIn(r.Context(), credentials(r), r.RemoteAddr)
+		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer cancel()
+		defer time.AfterFunc(hangUpGrace, func() { context.AfterFunc(r.Context(), cancel) }).Stop()
+		session, err := d.warehouse.LogIn(ctx, credentials(r), r.RemoteAddr)
 		if err == nil {
-			err = serve(a, session, answer, r)
+			err = serve(ctx, a, session, answer, r)
 		}
 		if err != nil {
 			a.fail(answer, err)
@@ -74,7 +82,7 @@ var precisions = map[string]time.Duration{
 	"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour,
 }
 
-func (d door) write(a *api, session *warehouse.Session, answer http.ResponseWriter, r *http.Request) error {
+func (d door) write(ctx context.Context, a *api, session *warehouse.Session, answer http.ResponseWriter, r *http.Request) error {
 	params := r.URL.Query()
 	unit, known := precisions[cmp.Or(params.Get("precision"), "ns")]
 	if !known {
@@ -91,19 +99,19 @@ func (d door) write(a *api, session *warehouse.Session, answer http.ResponseWrit
 	if name := params.Get(a.database); !warehouse.IsSystemSchema(name) && slices.Contains(session.Schemas(), name) {
 		request.schema = name
 	}
-	if err := d.resends.storeOnce(r.Context(), &request); err != nil {
+	if err := d.resends.storeOnce(ctx, r.Context().Done(), &request); err != nil {
 		return err
 	}
 	answer.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-func ping(_ *api, _ *warehouse.Session, answer http.ResponseWriter, _ *http.Request) error {
+func ping(_ context.Context, _ *api, _ *warehouse.Session, answer http.ResponseWriter, _ *http.Request) error {
 	answer.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-func (d door) health(_ *api, _ *warehouse.Session, answer http.ResponseWriter, _ *http.Request) error {
+func (d door) health(_ context.Context, _ *api, _ *warehouse.Session, answer http.ResponseWriter, _ *http.Request) error {
 	send(answer, http.StatusOK, map[string]any{"name": "freshet", "status": "pass", "message": "ready for writes", "version": d.version, "checks": []any{}})
 	return nil
 }
@@ -114,7 +122,7 @@ var createDatabase = regexp.MustCompile(`(?i)^\s*CREATE\s+DATABASE\s+(\w+|"(\\.|
 
 // query takes the one statement that Telegraf sends before it writes. Any database can be written
 // to, so there is nothing to do for it.
-func query(_ *api, _ *warehouse.Session, answer http.ResponseWriter, r *http.Request) error {
+func query(_ context.Context, _ *api, _ *warehouse.Session, answer http.ResponseWriter, r *http.Request) error {
 	r.Body = http.MaxBytesReader(answer, r.Body, maxQueryBytes)
 	if !createDatabase.MatchString(r.FormValue("q")) {
 		return sqlerr.Unsupported("InfluxQL, other than a plain CREATE DATABASE,").WithHint("query with SQL")
