@@ -32,19 +32,21 @@ def browser():
 @pytest.fixture
 def open_console(browser):
     """Returns a function from a server to its console, which must not throw, break its policy or ask anyone else."""
-    faults = []
+    faults, requested, servers = [], [], []
     with browser.new_context(viewport={"width": 1400, "height": 900}, timezone_id="Asia/Tokyo") as context:
 
         def opened(server):
             page = context.new_page()
-            page.on("request", lambda sent: sent.url.startswith(f"{server.http_url}/") or faults.append(sent.url))
+            servers.append(f"{server.http_url}/")
+            page.on("request", lambda sent: requested.append(sent.url))
             page.on("pageerror", lambda error: faults.append(error.stack))
-            page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
+            page.on("console", lambda line: faults.append(line.text))
             page.goto(server.http_url)
             return Console(page)
 
         yield opened
-    assert faults == []
+    assert [url for url in requested if not url.startswith(tuple(servers))] == []
+    assert [fault for fault in faults if "401 (Unauthorized)" not in fault and "net::ERR_" not in fault] == []
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 from playwright.sync_api import Locator, Page, expect
 
+from tests.links import eventually
+
 
 class Console:
     def __init__(self, page: Page) -> None:
@@ -40,6 +42,9 @@ class Console:
     def rows(self) -> list[list[str]]:
         lines = self.page.get_by_role("table", name="Result").locator("tbody tr")
         return list(lines.evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"))
+
+    def comes_to_hold(self, rows: list[list[str]]) -> None:
+        eventually(lambda: sorted(self.rows()) == sorted(rows))
 
     def node(self, name: str) -> Locator:
         return self.page.locator(".node").filter(has=self.page.get_by_text(name, exact=True))

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.links import eventually
 from tests.login import ADMIN_PASSWORD, guarded_server, log_in
-from tests.server import BINARY
+from tests.server import BINARY, ticket
 
 READINGS = "CREATE STREAM readings (ts TIMESTAMP, sensor INT, celsius DOUBLE) WITH (series = 'sensor')"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -58,9 +58,9 @@ def test_a_live_table_adds_up_to_the_plain_query(server, console):
             else:
                 upsert = "INSERT INTO t VALUES (?, ?) ON CONFLICT (k) DO UPDATE SET v = excluded.v"
                 server.rows(upsert, key, chance.randrange(3))
-        expected = sorted([str(value) for value in row] for row in server.rows(query))
+        expected = [[str(value) for value in row] for row in server.rows(query)]
         assert expected
-        eventually(lambda expected=expected: sorted(console.rows()) == expected)
+        console.comes_to_hold(expected)
     eventually(lambda: len(server.rows("TABLE system.subscriptions")) == 1)
     console.page.close()
     eventually(lambda: server.rows("TABLE system.subscriptions") == [])
@@ -111,6 +111,10 @@ def test_the_topology_shows_rates_and_errors(tmp_path, start_server, open_consol
     expect(console.page.locator(".alone strong")).to_have_text("other.readings")
     console.page.locator(".node.subscriber").press("Enter")
     expect(console.page.get_by_role("region", name="Details")).to_contain_text("TABLE hottest EMIT CHANGES")
+    crowd = [server.client.do_get(ticket("TABLE readings EMIT CHANGES")) for _ in range(5)]
+    expect(console.node("5 subscribers")).to_be_visible()
+    for feed in crowd:
+        feed.cancel()
 
 
 def test_tiers_plans_and_cancelling(server, console):

@@ -48,7 +48,7 @@ def test_what_another_site_could_send_runs_nothing(server):
     create, url = "CREATE TABLE t (a INT)", f"{server.http_url}/console/sql"
     for headers in ({"Origin": "http://page.example"}, {"Origin": "null"}, {"Host": "rebound.example"}):
         assert post(server, create, **headers).status_code == 403
-    for media in (None, "text/plain", "text/plain; application/json", "application/x-www-form-urlencoded"):
+    for media in ("", "text/plain", "text/plain; application/json", "application/x-www-form-urlencoded"):
         sent = requests.post(url, json.dumps({"sql": create}), headers={"Content-Type": media}, timeout=30)
         assert sent.status_code == 415
     assert requests.get(url, {"sql": create}, timeout=30).status_code == 404
