@@ -1,6 +1,7 @@
 package pgtypes
 
 import (
+	"bytes"
 	"math"
 	"unicode/utf8"
 
@@ -27,12 +28,19 @@ func malformed(t types.Type) error {
 	return sqlerr.New(sqlerr.InvalidBinary, "the bytes are not the binary form of a value of type %s", t.BareName())
 }
 
-// CheckText refuses what is not UTF-8.
+// IsText reports whether bytes are UTF-8 with no zero, at which a client in C would cut them short.
+func IsText(text []byte) bool { return utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 }
+
+// CheckText refuses what is not IsText.
 func CheckText(text []byte) error {
-	if utf8.Valid(text) {
+	if IsText(text) {
 		return nil
 	}
-	return sqlerr.New(sqlerr.InvalidEncoding, "%.40q is not UTF-8", text).WithHint("convert the text to UTF-8, which is the one encoding here")
+	cause := "is not UTF-8"
+	if bytes.IndexByte(text, 0) >= 0 {
+		cause = "has a zero byte, as UTF-16 does"
+	}
+	return sqlerr.New(sqlerr.InvalidEncoding, "%.40q %s", text, cause).WithHint("convert the text to UTF-8, which is the one encoding here")
 }
 
 // Decode adds a value in binary form to a vector of the Carrier.

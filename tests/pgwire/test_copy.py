@@ -126,3 +126,17 @@ def test_what_is_not_built_is_refused_by_name(pg):
     }.items():
         with pytest.raises(psycopg.DatabaseError, match=cause):
             pg.execute(sql)
+
+
+def test_a_file_that_would_load_as_other_rows_is_refused(pg):
+    pg.execute("CREATE TABLE t (a TEXT, b TEXT)")
+    for form, data, cause in [
+        ("csv", "a,b\nc,d".encode("utf-16-le"), "UTF-16"),
+        ("csv", "a,b\nc,d\n".encode("utf-16"), "UTF-16"),
+        ("text", b"a\\0b\tc\n", "zero byte"),
+        ("csv", b'a,b\n5" pipe,c\n6" pipe,d\n', "row 2: a quote opens within a value"),
+    ]:
+        with pytest.raises(psycopg.DataError, match=cause):
+            copy_in(pg, f"COPY t FROM STDIN (FORMAT {form})", data)
+    copy_in(pg, "COPY t FROM STDIN CSV HEADER", b'\r\na,b\r\nx"y"z, "two\nlines"\r\n')
+    assert pg.execute("TABLE t").fetchall() == [("xyz", " two\nlines")]

@@ -106,6 +106,18 @@ def test_nanoseconds_travel_as_text(pg):
     assert raw(pg, "TABLE t", 1)[1] == [[(1).to_bytes(8)]]
 
 
+def test_a_binary_copy_drops_no_nanoseconds(pg):
+    def copy(value):
+        with pg.cursor().copy(f"COPY (SELECT {value}) TO STDOUT BINARY") as out:
+            return b"".join(out)
+
+    for form in ("{}", "ARRAY[NULL, {}]"):
+        whole = "'1969-01-01 00:00:00.000001'"
+        assert copy(form.format(f"{whole}::timestamp(9)")) == copy(form.format(f"{whole}::timestamp"))
+        with pytest.raises(psycopg.DataError, match="has nanoseconds"):
+            copy(form.format("'1969-01-01 00:00:00.000001002'::timestamp(9)"))
+
+
 def test_bad_parameters_name_their_cause(pg):
     for oid, form, value, cause in [
         (23, 1, b"\0\0\1", "binary form of a value of type integer"),

@@ -96,7 +96,7 @@ func (l *lines) endOfRows(data []byte) (end int) {
 func (l *lines) split(c *chunk) (err error) {
 	c.data = slices.Grow(c.data, delimited.Padding)
 	data, padded := c.data, c.data[:len(c.data)+delimited.Padding]
-	c.isSuspect = !utf8.Valid(data) || bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n"))
+	c.isSuspect = !pgtypes.IsText(data) || bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n"))
 	special, inHeader := byte('\\'), c.isFirst && l.Header
 	if l.CSV {
 		special = l.Quote
@@ -110,7 +110,7 @@ func (l *lines) split(c *chunk) (err error) {
 			hi := stop
 			switch {
 			case data[stop] == special && l.CSV:
-				hi, stop, err = l.unquote(data, stop)
+				hi, stop, err = l.unquote(data, at, stop)
 			case data[stop] == special:
 				hi, stop, err = l.unescape(c, at, stop)
 			case stop > at && data[stop-1] == '\r':
@@ -123,13 +123,15 @@ func (l *lines) split(c *chunk) (err error) {
 			at, ended = stop+1, data[stop] == '\n'
 		}
 		switch row := cells[len(c.cells):]; {
+		case len(l.fields) > 1 && len(row) == 1 && row[0].Lo == row[0].Hi:
+			// An empty line is neither a row nor the header.
 		case inHeader:
 			if inHeader, err = false, l.checkHeader(c, row); err != nil {
 				return err
 			}
 		case len(row) == len(l.fields):
 			c.cells = cells
-		case len(row) > 1 || row[0].Lo != row[0].Hi:
+		default:
 			return l.wrongWidth(c, row)
 		}
 	}
@@ -179,10 +181,11 @@ func (l *lines) checkHeader(c *chunk, row []delimited.Cell) error {
 	return nil
 }
 
-// unquote finishes in place a cell of CSV from its first quote on. It returns the cell's Hi, and
-// the place of the delimiter or line end after it.
-func (l *lines) unquote(data []byte, at int) (hi, stop int, err error) {
-	quoted := false
+// unquote finishes in place a cell of CSV that starts at lo, from its first quote on. It returns the
+// cell's Hi, and the place of the delimiter or line end after it.
+func (l *lines) unquote(data []byte, lo, at int) (hi, stop int, err error) {
+	// Two inch marks in a file that quotes nothing must not make one value of the rows between them.
+	quoted, opensLate := false, len(bytes.TrimLeft(data[lo:at], " ")) > 0
 	for hi = at; at < len(data); at++ {
 		switch b := data[at]; {
 		case quoted && b == l.Escape && (data[at+1] == l.Quote || data[at+1] == l.Escape):
@@ -190,6 +193,8 @@ func (l *lines) unquote(data []byte, at int) (hi, stop int, err error) {
 		case b == l.Quote:
 			quoted = !quoted
 			continue
+		case quoted && opensLate && b == '\n':
+			return 0, 0, badFormat("a quote opens within a value, and is never closed on its line").WithHint("quote all of a value that has %c in it", l.Quote)
 		case quoted:
 		case b == l.Delimiter || b == '\n':
 			return hi | literal, at, nil
@@ -207,7 +212,7 @@ func (l *lines) unquote(data []byte, at int) (hi, stop int, err error) {
 // The letters that stand for control characters after a backslash.
 const escapeLetters, escapedBytes = "bfnrtv", "\b\f\n\r\t\v"
 
-// unescape is unquote for the text format, and a cell that starts at lo.
+// unescape is unquote for the text format.
 func (l *lines) unescape(c *chunk, lo, at int) (hi, stop int, err error) {
 	data := c.data
 	if hi = lo + len(l.Null); hi < len(data) && string(data[lo:hi]) == l.Null {
@@ -232,7 +237,7 @@ func (l *lines) unescape(c *chunk, lo, at int) (hi, stop int, err error) {
 		case b == '\\':
 			var length int
 			b, length = escaped(data[at+1:])
-			at, c.isSuspect = at+length, c.isSuspect || b >= utf8.RuneSelf
+			at, c.isSuspect = at+length, c.isSuspect || b == 0 || b >= utf8.RuneSelf
 		}
 		data[hi] = b
 		hi++

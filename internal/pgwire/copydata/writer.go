@@ -5,8 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"freshet/internal/array"
 	"freshet/internal/convert"
 	"freshet/internal/pgtypes"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
@@ -19,6 +21,8 @@ type Writer struct {
 	zone   *time.Location
 	// quoted marks the columns of FORCE_QUOTE, and inBinary all.
 	quoted, inBinary []bool
+	// finer lists the columns that can hold nanoseconds.
+	finer []int
 	// special marks the bytes that call for quotes or a backslash.
 	special [256]bool
 	// unsent is the binary header, which clients expect together with what follows it.
@@ -33,6 +37,11 @@ func NewWriter(format *statement.CopyFormat, fields []types.Field, zone *time.Lo
 	switch {
 	case format.Binary:
 		w.unsent, w.inBinary = binaryHeader, slices.Repeat([]bool{true}, len(fields))
+		for i, field := range fields {
+			if t := field.Type; t.Precision == 9 && (t.IsTimestamp() || t.Element().IsTimestamp()) {
+				w.finer = append(w.finer, i)
+			}
+		}
 	case format.CSV:
 		special = string([]byte{format.Quote, '\r', '\n'})
 	}
@@ -66,6 +75,9 @@ func (w *Writer) Trailer() []byte {
 // AppendRow writes one row of a batch.
 func (w *Writer) AppendRow(dst []byte, rows *vector.Batch, row int) ([]byte, error) {
 	if w.format.Binary {
+		if err := w.checkExact(rows, row); err != nil {
+			return nil, err
+		}
 		dst, w.unsent = append(dst, w.unsent...), ""
 		return pgtypes.AppendRow(dst, rows, row, w.inBinary, nil)
 	}
@@ -77,6 +89,35 @@ func (w *Writer) AppendRow(dst []byte, rows *vector.Batch, row int) ([]byte, err
 		}
 	}
 	return append(dst, '\n'), nil
+}
+
+// checkExact refuses a row whose binary form would load as another.
+func (w *Writer) checkExact(rows *vector.Batch, row int) error {
+	for _, i := range w.finer {
+		if hasNanoseconds(rows.Cols[i], row) {
+			return sqlerr.New(sqlerr.DatetimeOverflow, "column %q has nanoseconds, for which the binary format has no room", w.fields[i].Name).
+				WithHint("use the text or CSV format, or cast the column to microseconds")
+		}
+	}
+	return nil
+}
+
+func hasNanoseconds(v *vector.Vector, row int) bool {
+	if v.IsNull(row) {
+		return false
+	}
+	v, at := v.Locate(row)
+	if !v.Type.IsArray() {
+		return vector.Values[int64](v)[at]%int64(time.Microsecond) != 0
+	}
+	elements := vector.New(v.Type.Element())
+	array.Unpack(elements, v.Bytes(at))
+	for i := range elements.Len {
+		if hasNanoseconds(elements, i) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *Writer) delimit(dst []byte, column int) []byte {
