@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"math"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"freshet/internal/sqlerr"
@@ -30,7 +32,7 @@ func (p *planning) onConnection(node *pg.Node) (statement.Statement, error) {
 		}
 		return &statement.Declare{Name: name, Query: p.source.Inner, Binary: options&binaryCursor != 0, Hold: options&heldCursor != 0}, nil
 	case *pg.Node_FetchStmt:
-		return fetch(n.FetchStmt)
+		return p.fetch(n.FetchStmt)
 	case *pg.Node_ClosePortalStmt:
 		return &statement.Close{Name: n.ClosePortalStmt.Portalname}, nil
 	case *pg.Node_PrepareStmt:
@@ -54,8 +56,10 @@ func (p *planning) onConnection(node *pg.Node) (statement.Statement, error) {
 	return nil, nil
 }
 
-func fetch(node *pg.FetchStmt) (statement.Statement, error) {
+func (p *planning) fetch(node *pg.FetchStmt) (statement.Statement, error) {
 	planned := &statement.Fetch{Name: node.Portalname, Move: node.Ismove, Count: node.HowMany}
+	// Drivers page with FETCH FORWARD, and take a short page for the last.
+	planned.Full = p.source.SaysForward() && node.HowMany != math.MaxInt64
 	switch node.Direction {
 	case pg.FetchDirection_FETCH_BACKWARD:
 		return nil, errScroll

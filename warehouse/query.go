@@ -41,10 +41,12 @@ func (x *execution) query(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := func(ctx context.Context, emit emitFunc) error {
+	result := &Result{Fields: fieldsOf(x.planned.Statement), release: snapshot.Release}
+	result.rows = func(ctx context.Context, emit emitFunc) error {
 		ctx, cancel := x.withTimeout(ctx)
 		defer cancel()
 		return x.listedWork(ctx, "query", func(ctx context.Context) error {
+			result.running = ctx
 			account := x.memory.NewPart()
 			defer account.Close()
 			for row := range params.Len {
@@ -55,7 +57,7 @@ func (x *execution) query(ctx context.Context) (*Result, error) {
 			return nil
 		})
 	}
-	return &Result{Fields: fieldsOf(x.planned.Statement), rows: rows, release: snapshot.Release}, nil
+	return result, nil
 }
 
 func runQuery(ctx context.Context, s statement.Statement, env exec.Env, emit emitFunc) error {

@@ -23,6 +23,8 @@ type Result struct {
 	rows    func(context.Context, emitFunc) error
 	release func()
 	claimed atomic.Bool
+	// running is the statement's context from the start of Stream on.
+	running context.Context
 }
 
 type emitFunc = func(*vector.Batch) error
@@ -41,8 +43,14 @@ func (r *Result) Stream(ctx context.Context, emit func(*vector.Batch) error) (er
 	if r.release != nil {
 		defer r.release()
 	}
+	r.running = ctx
 	return r.rows(ctx, emit)
 }
+
+// Running is for Stream's emit. Unlike Stream's own context, it also ends by cancel_query,
+// statement_timeout or a lost right. The statement keeps its snapshot and memory until emit returns,
+// so an emit that waits for a client must stop waiting then.
+func (r *Result) Running() context.Context { return r.running }
 
 // Close frees a result that was not streamed. It may be called at any time and more than once;
 // it does not interrupt Stream, which ends with its context.

@@ -56,14 +56,18 @@ func (x *execution) subscribe(ctx context.Context) (result *Result, err error) {
 	if x.subscription, err = x.w.subscriptions.Subscribe(ctx, query, snapshot.Clone(), x.now); err != nil {
 		return nil, err
 	}
-	rows := func(ctx context.Context, emit emitFunc) error {
-		return x.listedWork(ctx, "subscription", func(ctx context.Context) error { return x.subscription.Run(ctx, emit) })
+	result = &Result{Fields: fieldsOf(x.planned.Statement), Endless: true}
+	result.rows = func(ctx context.Context, emit emitFunc) error {
+		return x.listedWork(ctx, "subscription", func(ctx context.Context) error {
+			result.running = ctx
+			return x.subscription.Run(ctx, emit)
+		})
 	}
-	release := func() {
+	result.release = func() {
 		defer places.Release()
 		x.subscription.Close()
 	}
-	return &Result{Fields: fieldsOf(x.planned.Statement), Endless: true, rows: rows, release: release}, nil
+	return result, nil
 }
 
 // firstPolledID is above the id of every stored table.

@@ -75,11 +75,8 @@ func (c *conn) fetch(p *portal, s *statement.Fetch, limit int64) error {
 	if s.Move {
 		send, limit = dropRow, allRows
 	}
-	if count == allRows && cursor.statement.NeverEnds() {
-		// Any limit lets the request end with the rows that have come.
-		count--
-	}
-	taken, err := c.take(cursor.rows, min(count-p.fetched, limit), send)
+	mayStopShort := !s.Full && (min(count, limit) != allRows || cursor.statement.NeverEnds())
+	taken, err := c.take(cursor.rows, min(count-p.fetched, limit), mayStopShort, send)
 	if p.fetched += taken; err == nil && taken == limit {
 		c.send(&pgproto3.PortalSuspended{})
 		return nil
@@ -100,12 +97,8 @@ func (c *conn) skipAhead(rows *pausedRows, s *statement.Fetch) error {
 	if target < rows.position || s.Count == 0 && rows.position > 0 && !s.Move {
 		return errBackward
 	}
-	for rows.position < target && !rows.hasEnded {
-		if _, err := c.take(rows, target-rows.position, dropRow); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := c.take(rows, target-rows.position, false, dropRow)
+	return err
 }
 
 func (c *conn) closeCursor(name string) error {

@@ -12,10 +12,14 @@ import (
 // already be due. A subscription works only while it is asked, so it may be a step behind.
 const linger = 50 * time.Millisecond
 
+// pieceBytes bounds the copy that an idle cursor keeps outside the memory budget.
+const pieceBytes = 256 << 10
+
 // pausedRows is a result that is read a few rows at a time. A goroutine streams it, and waits
-// within each batch until the next is asked for.
+// after each batch until the next is asked for. It hands over copies, so that a statement that is
+// ended meanwhile lets go of all that it holds, whether or not the client ever comes back.
 type pausedRows struct {
-	isPush bool
+	result *warehouse.Result
 	stop   context.CancelFunc
 	// batches is closed, after err is set, when the stream has ended.
 	batches chan *vector.Batch
@@ -32,19 +36,49 @@ type pausedRows struct {
 
 func pause(ctx context.Context, result *warehouse.Result) *pausedRows {
 	ctx, stop := context.WithCancel(ctx)
-	r := &pausedRows{isPush: result.Endless, stop: stop, batches: make(chan *vector.Batch), resume: make(chan struct{})}
+	r := &pausedRows{result: result, stop: stop, batches: make(chan *vector.Batch), resume: make(chan struct{}, 1)}
 	go func() {
 		defer close(r.batches)
-		r.err = result.Stream(ctx, func(batch *vector.Batch) error {
-			if batch.Len > 0 {
-				// The batch is in use until the connection's goroutine says otherwise, even if ctx ends.
-				r.batches <- batch
-				<-r.resume
-			}
-			return context.Cause(ctx)
-		})
+		r.err = result.Stream(ctx, r.handOver)
 	}()
 	return r
+}
+
+func (r *pausedRows) handOver(batch *vector.Batch) error {
+	running := r.result.Running()
+	for from := 0; from < batch.Len && running.Err() == nil; {
+		piece := copyPiece(batch, from)
+		select {
+		case r.batches <- piece:
+			from += piece.Len
+		case <-running.Done():
+		}
+		select {
+		case <-r.resume:
+		case <-running.Done():
+		}
+	}
+	return context.Cause(running)
+}
+
+// copyPiece copies the next rows of a batch, until their text and the like pass pieceBytes.
+func copyPiece(batch *vector.Batch, from int) *vector.Batch {
+	to := from
+	for size := 0; to < batch.Len && size < pieceBytes; to++ {
+		for _, column := range batch.Cols {
+			if column.Type.Width() == 0 && !column.IsNull(to) {
+				stored, at := column.Locate(to)
+				size += len(stored.Bytes(at))
+			}
+		}
+	}
+	piece := &vector.Batch{Len: to - from}
+	for _, column := range batch.Cols {
+		copied := vector.New(column.Type)
+		copied.AppendRange(column, from, to)
+		piece.Cols = append(piece.Cols, copied)
+	}
+	return piece
 }
 
 func (r *pausedRows) release() {
@@ -57,24 +91,32 @@ func (r *pausedRows) release() {
 // close returns once the query has let go of all that it holds.
 func (r *pausedRows) close() {
 	r.stop()
-	r.release()
-	for r.batch = range r.batches {
-		r.release()
+	for !r.hasEnded {
+		r.hasEnded = <-r.batches == nil
 	}
-	r.hasEnded = true
+	r.batch = nil
+}
+
+func (r *pausedRows) fail(err error) {
+	r.close()
+	r.err = err
 }
 
 // endsStep reports whether a push query's batch brings the client up to a commit.
 func endsStep(batch *vector.Batch) bool { return !batch.Cols[len(batch.Cols)-1].IsNull(batch.Len - 1) }
 
-// take sends up to limit rows. Of a push query it waits for the first, and then sends only what has come.
-func (c *conn) take(r *pausedRows, limit int64, send rowSender) (taken int64, err error) {
+// take sends up to limit rows. If it may stop short, it waits for a push query's first, and then
+// sends only what has come.
+func (c *conn) take(r *pausedRows, limit int64, mayStopShort bool, send rowSender) (taken int64, err error) {
+	if r.batch != nil && r.result.Running().Err() != nil {
+		// The rows in hand do not outlive their statement, whose right to them may have ended.
+		r.fail(context.Cause(r.result.Running()))
+	}
 	start := r.position
-	err = c.watching(func() error { return c.takeUntil(r, start+min(limit, allRows-start), limit != allRows, send) })
+	err = c.watching(func() error { return c.takeUntil(r, start+min(limit, allRows-start), mayStopShort, send) })
 	if err != nil && r.position > start {
 		// A client drops the rows that come with an error, so going on would leave a gap.
-		r.close()
-		r.err = err
+		r.fail(err)
 	}
 	return r.position - start, err
 }
@@ -91,7 +133,7 @@ func (c *conn) takeUntil(r *pausedRows, end int64, mayStopShort bool, send rowSe
 		}
 		var enough <-chan time.Time
 		switch {
-		case !r.isPush:
+		case !r.result.Endless:
 		case !mayStopShort || r.position == start:
 			if err := c.flush(); err != nil {
 				return err
@@ -103,7 +145,7 @@ func (c *conn) takeUntil(r *pausedRows, end int64, mayStopShort bool, send rowSe
 			enough = time.After(linger)
 		}
 		// A step that was begun before this request may have missed later commits.
-		isCurrent = isCurrent || r.isPush && r.batch != nil && endsStep(r.batch)
+		isCurrent = isCurrent || r.result.Endless && r.batch != nil && endsStep(r.batch)
 		r.release()
 		select {
 		case r.batch = <-r.batches:

@@ -95,7 +95,10 @@ func (c *conn) submit(p *prepared, params *vector.Batch) (*warehouse.Result, err
 	result, err := c.session.Submit(c.running, p.Prepared, params)
 	switch p.Command() {
 	case "COMMIT", "ROLLBACK":
-		c.endTransaction()
+		// ROLLBACK TO has the same tag, and leaves the block open.
+		if !c.session.Status().InBlock {
+			c.endTransaction()
+		}
 	case "BEGIN", "START TRANSACTION":
 		if !c.told.ofBlocks {
 			c.told.ofBlocks = true
@@ -133,7 +136,7 @@ func (c *conn) sendRows(p *portal, limit int64) (sent int64, err error) {
 	if p.rows == nil {
 		return 0, nil
 	}
-	return c.take(p.rows, limit, c.dataRows(p.inBinary))
+	return c.take(p.rows, limit, limit != allRows, c.dataRows(p.inBinary))
 }
 
 // rowSender sends one row of a batch.
@@ -156,8 +159,10 @@ func (c *conn) stream(result *warehouse.Result, send rowSender) (sent int64, err
 	if err := deliver(); err != nil {
 		return 0, err
 	}
+	defer func() { c.patience = nil }()
 	err = c.watching(func() error {
 		return result.Stream(c.running, func(rows *vector.Batch) error {
+			c.patience = result.Running()
 			for row := range rows.Len {
 				if err := send(rows, row); err != nil {
 					return err

@@ -39,6 +39,10 @@ type socket struct {
 	isAwaited bool
 	// isTorn says that part of a message may have left, so that no other can follow.
 	isTorn bool
+	// patience, unless nil, is the statement whose rows are being sent. When it ends, flush stops
+	// waiting for a client that does not read, and leaves the write's outcome to come on leaving.
+	patience context.Context
+	leaving  chan error
 
 	watcher *time.Timer
 	watched chan struct{}
@@ -114,8 +118,11 @@ func (s *socket) flushIfFull() error {
 	return s.flush()
 }
 
-// flush returns why the connection has ended, if it has.
+// flush returns why the connection has ended, or its patience, if it has.
 func (s *socket) flush() error {
+	if err := s.awaitWrite(); err != nil {
+		return err
+	}
 	out := s.out
 	if s.out, s.isAwaited = s.out[:0], false; cap(out) > 4*bufferBytes {
 		s.out = nil
@@ -124,12 +131,50 @@ func (s *socket) flush() error {
 		// What was to be sent says that writes are done which may not be.
 		s.end(err)
 	} else if len(out) > 0 && !s.isTorn {
-		if _, err := s.Write(out); err != nil {
-			s.isTorn = true
-			s.end(errGone)
+		if err := s.write(out); err != nil {
+			// The write still reads the buffer.
+			s.out = nil
+			return err
 		}
 	}
 	return context.Cause(s.life)
+}
+
+// write fails only if patience has ended. A deadline would not do for that, since TLS cannot go on after one.
+func (s *socket) write(out []byte) error {
+	if s.patience == nil {
+		_, err := s.Write(out)
+		s.noteWritten(err)
+		return nil
+	}
+	leaving := make(chan error, 1)
+	go func() {
+		_, err := s.Write(out)
+		leaving <- err
+	}()
+	s.leaving = leaving
+	return s.awaitWrite()
+}
+
+func (s *socket) awaitWrite() error {
+	if s.leaving == nil {
+		return nil
+	}
+	patience := cmp.Or(s.patience, context.Background())
+	select {
+	case err := <-s.leaving:
+		s.noteWritten(err)
+		return nil
+	case <-patience.Done():
+		return context.Cause(patience)
+	}
+}
+
+func (s *socket) noteWritten(err error) {
+	if s.leaving = nil; err != nil {
+		s.isTorn = true
+		s.end(errGone)
+	}
 }
 
 // interrupt wakes the connection's goroutine once life has ended. It is called on another.

@@ -56,6 +56,9 @@ func (s *Statement) liftInner() {
 	}
 }
 
+// SaysForward reports whether a FETCH or a MOVE has the word FORWARD, of which the tree keeps no sign.
+func (s *Statement) SaysForward() bool { return s.tokens.is(1, "forward") }
+
 func (s *Statement) lift(first, last int, standIn string) {
 	if first <= last {
 		s.Inner = s.tokens.between(first, last)

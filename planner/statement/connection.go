@@ -57,6 +57,8 @@ type Declare struct {
 type Fetch struct {
 	Name string
 	Move bool
+	// Full makes it wait for all Count rows of a push query.
+	Full bool
 	// FromStart counts Skip from the first row, and not from the next.
 	FromStart bool
 	// Count is math.MaxInt64 for ALL.

@@ -67,8 +67,10 @@ def test_rights_hold_within_every_statement(server, admin):
             with pytest.raises((errors.InsufficientPrivilege, errors.UndefinedTable)):
                 bob.execute(sql)
         bob.execute("PREPARE p AS TABLE shown; DECLARE c CURSOR FOR TABLE shown EMIT CHANGES")
-        admin.execute("REVOKE SELECT ON shown FROM bob; INSERT INTO shown VALUES (1)")
-        for sql in ("EXECUTE p", "FETCH c"):
+        admin.execute("INSERT INTO shown VALUES (1), (2)")
+        bob.execute("DECLARE begun CURSOR FOR TABLE shown; FETCH begun")
+        admin.execute("REVOKE SELECT ON shown FROM bob; INSERT INTO shown VALUES (3)")
+        for sql in ("EXECUTE p", "FETCH c", "FETCH begun"):
             with pytest.raises((errors.InsufficientPrivilege, errors.UndefinedTable)):
                 bob.execute(sql)
         admin.execute("ALTER USER bob PASSWORD 'new'")

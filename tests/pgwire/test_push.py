@@ -76,6 +76,18 @@ def test_fetch_waits_for_one_row_and_returns_what_has_come(server, pg):
         fetch(1)
 
 
+def test_iterating_over_a_named_cursor_does_not_stop_at_a_pause(server, pg):
+    with pg.transaction(), pg.cursor("feed") as cursor, ThreadPoolExecutor() as pool:
+        cursor.itersize = 3
+        cursor.execute(f"{FEED} LIMIT 5")
+        reading = pool.submit(lambda: [row[0] for row in cursor])
+        for v in range(5):
+            with pytest.raises(TimeoutError):
+                reading.result(0.1)
+            server.rows("INSERT INTO s VALUES (?)", v)
+        assert reading.result(60) == [0, 1, 2, 3, 4]
+
+
 def test_a_client_that_goes_away_ends_its_subscriptions(server):
     clients = [connect(server) for _ in range(3)]
     clients[0].pgconn.send_query(FEED.encode())

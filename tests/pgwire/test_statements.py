@@ -210,6 +210,15 @@ def test_a_cursor_reads_its_snapshot_in_pages(server, pg):
         assert [g for (g,) in cursor] == list(range(6, 20001))
 
 
+def test_a_cursor_outlasts_a_return_to_a_later_savepoint(pg):
+    with pg.transaction(), pg.cursor("paged") as cursor:
+        cursor.execute("SELECT generate_series(1, 2)")
+        assert cursor.fetchone() == (1,)
+        with pytest.raises(errors.DivisionByZero), pg.transaction():
+            pg.execute("SELECT 1 / 0")
+        assert cursor.fetchall() == [(2,)]
+
+
 @pytest.mark.parametrize("version", ["3.0", "3.2"])
 def test_a_cancel_request_ends_one_statement(server, version):
     with connect(server, max_protocol_version=version) as pg, ThreadPoolExecutor() as pool:
