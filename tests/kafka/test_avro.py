@@ -50,6 +50,7 @@ def test_every_type(pipes, server, broker, registry):
         "counts": ("JSONB", {"type": "map", "values": "long"}, {"b": 2, "a": 1}, '{"a": 1, "b": 2}'),
         "place": ("JSONB", point, {"x": 1, "seen": date(2026, 3, 1)}, '{"x": 1, "seen": "2026-03-01"}'),
         "document": ("JSONB", "string", '{"k":[1]}', '{"k": [1]}'),
+        "void": ("JSONB", "string", "null", "null"),
         "connect": ("TIMESTAMP", {"type": "long", "connect.name": "io.debezium.time.MicroTimestamp"}, 10**12,
                     "1970-01-12 13:46:40"),
     }  # fmt: skip

@@ -131,6 +131,7 @@ def test_every_encoding_in_a_schema(pipes, server, broker):
         ("INTERVAL", debezium("string", "time.Interval"), "P1Y2M3DT4H5M6.78S", "1 year 2 mons 3 days 04:05:06.78"),
         ("JSONB", debezium("string", "data.Json"), '{"a":[1]}', '{"a": [1]}'),
         ("DATE[]", {"type": "array", "items": debezium("int32", "time.Date")}, [0, None], "{1970-01-01,NULL}"),
+        ("JSON", debezium("string", "data.Json"), "null", "null"),
         ("BOOLEAN", {"type": "int16"}, 1, "true"),
     ]  # fmt: skip
     columns = {f"c{i}": case for i, case in enumerate(cases)}

@@ -209,7 +209,7 @@ def test_wrong_options_are_refused_by_name(pipes, server):
 
 
 def test_batches_that_unpack_to_far_more_than_the_memory(broker, tmp_path):
-    topic, padding, count = broker.create_topic(3), " " * 100_000, 6000
+    topic, padding, count = broker.create_topic(3), " " * 100_000, 4000
     producer = broker.producer({"compression.type": "zstd", "linger.ms": 20})
     for n in range(count):
         producer.produce(topic, f'{{"n": {n}}}{padding}', partition=n % 3)

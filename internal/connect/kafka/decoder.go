@@ -12,6 +12,7 @@ import (
 	"freshet/internal/connect/kafka/debezium"
 	"freshet/internal/jsonb"
 	"freshet/internal/message"
+	"freshet/internal/types"
 )
 
 // decoder turns records into rows. Avro and Debezium are first respelt as flat JSON, so that one
@@ -57,8 +58,24 @@ func newDecoder(r *reader) (d *decoder, err error) {
 	if r.format == formatDebezium {
 		d.events = debezium.NewReader(fields, r.events)
 	}
-	d.flat, err = r.source.NewDecoder(r.flatFormat())
+	flat := *r.source
+	if r.format != r.flatFormat() {
+		flat.Table.Fields = documentsAsText(fields)
+	}
+	d.flat, err = flat.NewDecoder(r.flatFormat())
 	return d, err
+}
+
+// documentsAsText has a string that is bound for a JSON column read as the document's text, so
+// that the document null is no NULL.
+func documentsAsText(fields []types.Field) []types.Field {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		if field.Type.IsJSON() {
+			fields[i].Type = types.Text
+		}
+	}
+	return fields
 }
 
 func (d *decoder) decode(ctx context.Context, records []*kgo.Record) {
@@ -176,7 +193,6 @@ func (d *decoder) takeTombstone(ctx context.Context, record *kgo.Record) (err er
 
 func (d *decoder) applyChanges() {
 	rows := d.rows
-	rows.Mirrors = d.events != nil
 	if len(d.changes) > 0 && rows.Ops == nil {
 		rows.Ops = make([]message.Op, rows.Len)
 	}

@@ -20,8 +20,7 @@ import (
 	"freshet/internal/types"
 )
 
-// AppendMember adds a member to the JSON object that is open at the end of dst. A string that is
-// bound for a JSON column is taken as the document's text.
+// AppendMember adds a member to the JSON object that is open at the end of dst.
 func AppendMember(dst []byte, name string, value any, shape *Shape, column types.Type) ([]byte, error) {
 	if dst[len(dst)-1] != '{' {
 		dst = append(dst, ',')
@@ -61,9 +60,6 @@ func Append(dst []byte, value any, shape *Shape, column types.Type) (_ []byte, e
 		digits, _ := v.FloatPrec()
 		return append(dst, v.FloatString(digits)...), nil
 	case string:
-		if column.IsJSON() {
-			return append(dst, v...), jsonb.Validate([]byte(v))
-		}
 		return jsonb.AppendQuoted(dst, v), nil
 	case []byte:
 		return append(hex.AppendEncode(append(dst, `"\\x`...), v), '"'), nil
