@@ -123,7 +123,9 @@ func TestBackupsUnderWritesHaveWholeCommits(t *testing.T) {
 			"t t t t")
 		require.NoError(t, duplicate.w.Close())
 	}
-	for stop(); <-acknowledged != 0; {
+	stop()
+	for n := range acknowledged {
+		t.Log("acknowledged after the last backup:", n)
 	}
 	require.NoError(t, <-failure)
 }

@@ -159,7 +159,9 @@ func TestOnlyTheDamagedBlockIsLost(t *testing.T) {
 	require.Equal(t, []string{`materialized view "public.hourly"`}, outcome.Recomputed)
 	require.Equal(t, []string{`stream "public.alarms"`}, outcome.Kept)
 	kept := slices.Collect(maps.Keys(filesIn(t, config.FS, outcome.Aside)))
-	require.True(t, slices.ContainsFunc(kept, func(name string) bool { return strings.HasPrefix(name, "lake/readings") && strings.HasSuffix(name, ".parquet") }),
+	require.True(t, slices.ContainsFunc(kept, func(name string) bool {
+		return strings.HasPrefix(name, "lake/readings") && strings.HasSuffix(name, ".parquet")
+	}),
 		"the lake's copy of the lost rows is kept")
 
 	h = openAt(t, config)
