@@ -107,7 +107,7 @@ func (h *harness) stall(sql string) (release func()) {
 	}
 	return func() {
 		cancel()
-		<-ended
+		require.ErrorIs(h, <-ended, context.Canceled)
 	}
 }
 

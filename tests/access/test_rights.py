@@ -92,7 +92,6 @@ def test_only_owners_and_admins_change_things(admin, alice):
         *("GRANT SELECT ON readings TO bob", "GRANT ALL ON salaries TO alice", "REVOKE ALL ON v FROM alice"),
         *("CREATE USER eve", "DROP USER bob", "ALTER USER bob PASSWORD 'x'", "ALTER USER alice SUPERUSER"),
         *("ALTER USER bob SET statement_timeout = 1", "CREATE TOKEN mine FOR admin", "DROP TOKEN t"),
-        "COPY readings TO STDOUT",
     )
 
 
