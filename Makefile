@@ -27,13 +27,18 @@ NPM     := $(CONSOLE)/node_modules/.package-lock.json
 
 # The packages in which goroutines share memory.
 CONCURRENT := ./internal/connect ./tslsm ./tslsm/wal ./exec ./warehouse/... ./flightsql/... ./internal/pgwire
+# Tests that work through a disk's faults or large values on one goroutine. The race detector slows them tenfold.
+SWEEPS := EachCall|Discard|UnfinishedBackup|Damage|LongValues|FewOfItsFiles|WhenTheyAreWide|InLittleRoom|Fuzz
+# The tests that share a Spark, an S3 server, a broker or a database that they start.
+SERVICES := tests/kafka tests/databases $(wildcard tests/test_lake*.py) \
+	$(addprefix tests/test_,backup.py end_to_end.py eviction.py example_programs.py file_source.py foreign.py types.py)
 
 PREFIX ?= /usr/local
 DIST   ?= dist
 ARCHIVE = freshet-linux-$(shell go env GOARCH).tar.gz
 SHARE   = $(DESTDIR)$(PREFIX)/share
 
-.PHONY: build install dist demo quick test test-long test-go test-race test-clients test-sql lint bench generate console-libraries chromium clean
+.PHONY: build install dist demo quick test test-long test-go test-race test-clients test-services test-sql lint bench generate console-libraries chromium clean
 
 build:
 	go build -o bin/freshet ./cmd/freshet
@@ -56,22 +61,29 @@ demo: build
 quick:
 	go test -short ./...
 
-# The parts run side by side, since downloads and the client tests leave cores idle.
+# The parts run side by side, since the clients' tests leave cores idle. Those take longest, so their
+# tools are installed first, and no other part takes their turn.
 test:
-	$(MAKE) --jobs=3 --output-sync test-clients lint test-go test-race test-sql
+	$(MAKE) --jobs=4 --output-sync build chromium $(PEERS)
+	$(MAKE) --jobs=4 --output-sync test-clients test-services test-go test-race lint test-sql
 
 test-long:
-	FRESHET_TEST_LONG=1 $(MAKE) --jobs=3 --keep-going --output-sync test-clients test-sql test-go
+	FRESHET_TEST_LONG=1 $(MAKE) --jobs=4 --keep-going --output-sync test-clients test-services test-sql test-go
 
 # The model tests make much garbage and keep little, so collecting seldom saves a third of their time.
 test-go: build
 	GOGC=400 go test -timeout 60m ./...
 
 test-race:
-	go test -race -short -timeout 30m $(CONCURRENT)
+	go test -race -short -skip '$(SWEEPS)' -timeout 30m $(CONCURRENT)
 
-test-clients: build chromium $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT)) $(ODBC)
-	$(PYTHON) -m pytest -q tests --ignore=tests/sql
+PEERS := $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(ODBC)
+
+test-clients: build chromium $(PEERS)
+	$(PYTHON) -m pytest -q tests $(addprefix --ignore=,tests/sql $(SERVICES))
+
+test-services: build $(PEERS) $(if $(FRESHET_TEST_LONG),$(MYSQL) $(CONNECT))
+	$(PYTHON) -m pytest -q $(SERVICES)
 
 # Generated queries wait for one server at a time, so they run beside the other tests.
 test-sql: build $(VENV)/tests.installed $(PGSQL)

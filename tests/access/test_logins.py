@@ -36,7 +36,7 @@ def test_every_call_needs_a_login(server, admin):
     ):
         with pytest.raises((REFUSED, OSError), match=r"unauthenticated.*needs a login"):
             call()
-    for route in ("/v1/config", "/v1/namespaces/public/tables", "/metrics", "/"):
+    for route in ("/v1/config", "/v1/namespaces/public/tables", "/metrics", "/anything"):
         answer = requests.get(server.http_url + route, timeout=30)
         assert (answer.status_code, answer.json()["error"]["type"]) == (401, "NotAuthorizedException")
     assert requests.get(server.http_url + "/healthz", timeout=30).text == "ok\n"
