@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"freshet/exec"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
@@ -120,7 +121,7 @@ func (x *execution) awaitViews(ctx context.Context, ids []uint64) error {
 	x.w.views.Follow()
 	for _, id := range ids {
 		if err := x.w.views.Await(ctx, id); err != nil {
-			return within(withCause(ctx, err), "the view is defined, and is filled in the background until it is dropped")
+			return sqlerr.Within(withCause(ctx, err), "the view is defined, and is filled in the background until it is dropped")
 		}
 	}
 	return nil

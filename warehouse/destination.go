@@ -64,7 +64,7 @@ func (d *Destination) CheckNewColumn(name string) error {
 	if err := define.CheckNewColumn(d.Table, name); err != nil || d.Table.Id == 0 || d.actor.Has(access.Own, d.Table) {
 		return err
 	}
-	return within(d.actor.Require(access.Own, d.Table), "adding the column %q", name)
+	return sqlerr.Within(d.actor.Require(access.Own, d.Table), "adding the column %q", name)
 }
 
 // Grow adds columns that CheckNewColumn has passed, and returns when that is durable. If it makes the

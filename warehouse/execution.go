@@ -80,7 +80,7 @@ func (x *execution) convertParams() (*vector.Batch, error) {
 	for i, given := range x.params.Cols {
 		value := vector.New(x.planned.Params[i])
 		if err := convert.Assign(value, given, x.settings.zone); err != nil {
-			return nil, within(err, "parameter $%d", i+1)
+			return nil, sqlerr.Within(err, "parameter $%d", i+1)
 		}
 		converted.Cols = append(converted.Cols, value)
 	}
@@ -150,11 +150,6 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 		return err
 	})
 	return result, err
-}
-
-// within says where an error happened, and keeps its code.
-func within(err error, format string, args ...any) error {
-	return sqlerr.Within(err, format, args...)
 }
 
 // scanEach reads a request's rows on the caller's goroutine.

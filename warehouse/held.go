@@ -73,7 +73,7 @@ func pick(rows *vector.Batch, ascending []uint32) *vector.Batch {
 	if len(ascending) == rows.Len {
 		return rows
 	}
-	return appendRows(new(vector.Batch), rows.Cols, 0, ascending)
+	return rows.Picked(ascending)
 }
 
 func footprint(rows *vector.Batch) (bytes int64) {

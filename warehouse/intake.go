@@ -132,7 +132,7 @@ func (in *intake) column(i int, rows *vector.Batch) (values *vector.Vector, err 
 		return nil, nil
 	case in.defaults[i] != nil:
 		if values, err = in.defaults[i].Eval(&vector.Batch{Len: rows.Len}, nil); err != nil {
-			return nil, within(err, "the default of column %q", column.Name)
+			return nil, sqlerr.Within(err, "the default of column %q", column.Name)
 		}
 	default:
 		converted.Reset(column.ValueType())
@@ -144,9 +144,9 @@ func (in *intake) column(i int, rows *vector.Batch) (values *vector.Vector, err 
 		converted.Reset(column.ValueType())
 		err := in.assigners[i].Assign(converted, values, in.zone)
 		if failed, ok := errors.AsType[*convert.RowError](err); ok {
-			return nil, within(failed.Err, "row %d, column %q", in.rowNumber(failed.Row), column.Name)
+			return nil, sqlerr.Within(failed.Err, "row %d, column %q", in.rowNumber(failed.Row), column.Name)
 		} else if err != nil {
-			return nil, within(err, "column %q", column.Name)
+			return nil, sqlerr.Within(err, "column %q", column.Name)
 		}
 		values = converted
 	}
@@ -170,7 +170,7 @@ func (in *intake) check(i int) error {
 	check := in.def.Checks[i]
 	passes, err := in.checks[i].Eval(&in.out, nil)
 	if err != nil {
-		return checkError{within(err, "check constraint %q", check.Name)}
+		return checkError{sqlerr.Within(err, "check constraint %q", check.Name)}
 	}
 	for row := range passes.Len {
 		if stored, at := passes.Locate(row); vector.Values[bool](stored)[at] || passes.IsNull(row) {

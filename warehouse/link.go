@@ -147,7 +147,7 @@ func (x *execution) admitLink(ctx context.Context, tx *tslsm.Tx, s *statement.Li
 	if s.Table != nil {
 		if link.GetLink().Sink {
 			if _, err := x.w.NewSession().Prepare(ctx, changesOf(s.Table, "?")); err != nil {
-				return nil, within(err, "a sink cannot follow %s", s.Table.Label())
+				return nil, sqlerr.Within(err, "a sink cannot follow %s", s.Table.Label())
 			}
 		}
 		_, err := x.w.connectors.Admit(ctx, s.Old, link, new(LinkTableOf(s.Table)))

@@ -175,7 +175,7 @@ func (l *Load) Commit(ctx context.Context) (int64, error) {
 		return receipt.Wait()
 	})
 	if repeated, ok := errors.AsType[*tslsm.RepeatedKey](err); ok {
-		return 0, within(err, "row %d", repeated.Row)
+		return 0, sqlerr.Within(err, "row %d", repeated.Row)
 	} else if err != nil {
 		return 0, err
 	}

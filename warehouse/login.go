@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"freshet/internal/access"
+	"freshet/internal/sqlerr"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -29,7 +30,7 @@ func (w *Warehouse) LogIn(ctx context.Context, credentials access.Credentials, a
 	start := defaultSettings
 	for name, value := range access.User(tables, login.User).GetUser().GetSettings() {
 		if err := start.apply(&statement.Set{Name: name, Value: value}, defaultSettings); err != nil {
-			return nil, within(err, "the settings of user %q", login.User)
+			return nil, sqlerr.Within(err, "the settings of user %q", login.User)
 		}
 	}
 	start.login = login

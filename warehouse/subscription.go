@@ -138,7 +138,7 @@ func (x *execution) cursorOf(query *statement.Query, params *vector.Batch, table
 	// The deletes name keys whether or not their rows ever passed a view's conditions.
 	if len(query.Emit.KeyColumns) > 0 {
 		if err := x.settings.login.Actor(tables).Require(access.Select, query.Tables[0]); err != nil {
-			return 0, within(err, "resuming a keyed feed needs the right to read its table")
+			return 0, sqlerr.Within(err, "resuming a keyed feed needs the right to read its table")
 		}
 	}
 	cursor := query.Emit.Cursor

@@ -80,7 +80,7 @@ func (x *execution) commitInTurn(ctx context.Context, total *outcome) error {
 	for row := range all.Len {
 		x.params = &vector.Batch{Len: 1, Cols: rowOf(all, row)}
 		if err := x.commitInto(ctx, total); err != nil && row > 0 {
-			return within(err, "the first %d rows of parameters were applied, and the next failed", row)
+			return sqlerr.Within(err, "the first %d rows of parameters were applied, and the next failed", row)
 		} else if err != nil {
 			return err
 		}

@@ -170,3 +170,15 @@ func NewBatch(columnTypes []types.Type) *Batch {
 	}
 	return rows
 }
+
+// Picked returns a copy of the listed rows. A column that is nil stays so.
+func (b *Batch) Picked(rows []uint32) *Batch {
+	picked := &Batch{Len: len(rows), Cols: make([]*Vector, len(b.Cols))}
+	for i, column := range b.Cols {
+		if column != nil {
+			picked.Cols[i] = New(column.Type)
+			picked.Cols[i].AppendRows(column, rows)
+		}
+	}
+	return picked
+}

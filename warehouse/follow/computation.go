@@ -36,7 +36,7 @@ func (c *computation) remembers() bool         { return !c.Stateless() }
 func (c *computation) enrol(members []*member) { c.members = members }
 
 func (c *computation) deal(changes exec.Changes, give func(*member, piece)) *vector.Batch {
-	changes.Rows = picked(changes.Rows, vector.Iota(nil, 0, changes.Rows.Len))
+	changes.Rows = changes.Rows.Picked(vector.Iota(nil, 0, changes.Rows.Len))
 	for _, m := range c.members {
 		give(m, piece{changes, 0, changes.Rows.Len})
 	}

@@ -55,7 +55,7 @@ func (p *polled) next(rows *vector.Batch) *polled {
 		gone = append(gone, same...)
 	}
 	slices.Sort(gone)
-	next.present, next.gone = &vector.Batch{Len: rows.Len, Cols: append(slices.Clip(rows.Cols), seqs)}, picked(p.present, gone)
+	next.present, next.gone = &vector.Batch{Len: rows.Len, Cols: append(slices.Clip(rows.Cols), seqs)}, p.present.Picked(gone)
 	return next
 }
 

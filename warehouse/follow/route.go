@@ -188,7 +188,7 @@ func (r *router) deal(changes exec.Changes, give func(*member, piece)) *vector.B
 	r.ids = r.values.Find(changes.Rows.Cols[:1], changes.Rows.Len, nil, r.ids)
 	order := vector.Iota(nil, 0, len(r.ids))
 	r.sorter.Sort(order, []*vector.Vector{vector.Of(types.Int32, r.ids...)}, nil)
-	changes.Rows = picked(changes.Rows, order)
+	changes.Rows = changes.Rows.Picked(order)
 	for lo, hi := 0, 0; lo < len(order); lo = hi {
 		id := r.ids[order[lo]]
 		for hi < len(order) && r.ids[order[hi]] == id {

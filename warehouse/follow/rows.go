@@ -10,16 +10,6 @@ func appendRange(into, rows *vector.Batch, lo, hi int) {
 	into.Len += hi - lo
 }
 
-// picked returns a copy of the listed rows.
-func picked(rows *vector.Batch, sel []uint32) *vector.Batch {
-	copied := &vector.Batch{Len: len(sel), Cols: make([]*vector.Vector, len(rows.Cols))}
-	for i, column := range rows.Cols {
-		copied.Cols[i] = vector.New(column.Type)
-		copied.Cols[i].AppendRows(column, sel)
-	}
-	return copied
-}
-
 func clearRows(rows *vector.Batch) {
 	rows.Len = 0
 	for _, column := range rows.Cols {

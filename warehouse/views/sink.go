@@ -90,22 +90,13 @@ func (s *sink) append(ctx context.Context, tx *tslsm.Tx, rows *vector.Batch) err
 		times := rows.Cols[s.def.Position(s.def.TimeColumn)]
 		kept := append(s.fresh.Select(times, nil, nil), compare.Predicate{Op: compare.IsNull}.Select(times, nil, nil)...)
 		if len(kept) < rows.Len {
-			rows = pick(rows, kept)
+			rows = rows.Picked(kept)
 		}
 	}
 	// Storage fills in the arrival time.
 	cols := make([]*vector.Vector, len(s.def.Columns))
 	copy(cols, rows.Cols)
 	return tx.Append(ctx, s.def, &vector.Batch{Len: rows.Len, Cols: cols})
-}
-
-func pick(rows *vector.Batch, places []uint32) *vector.Batch {
-	picked := &vector.Batch{Len: len(places)}
-	for i, column := range rows.Cols {
-		picked.Cols = append(picked.Cols, vector.New(column.Type))
-		picked.Cols[i].AppendRows(column, places)
-	}
-	return picked
 }
 
 func (s *sink) delete(ctx context.Context, tx *tslsm.Tx) error {
