@@ -39,7 +39,8 @@ def keys(lo, hi):
 def texts(length):
     lo = sent = 0
     while sent < TOTAL:
-        values, due = [], sent + 2 * MIB
+        values: list[str] = []
+        due = sent + 2 * MIB
         while sent < due:
             n = lo + len(values)
             values.append(body(n, length(n)))
