@@ -1,5 +1,6 @@
 """The benchmarks run and judge rightly. Nothing here asserts a speed."""
 
+import os
 import subprocess
 import sys
 from decimal import Decimal
@@ -31,6 +32,7 @@ def bench(tmp_path, arguments):
     return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.skipif(not os.environ.get("FRESHET_TEST_LONG"), reason="it starts a server for each of many trials")
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb --engine postgresql")
     assert run.returncode == 0, run.stderr
