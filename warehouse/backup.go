@@ -33,7 +33,7 @@ func (s *Session) Backup(ctx context.Context, has []string, out io.Writer) error
 		if err := permitted.check(); err != nil {
 			return err
 		}
-		if err := w.tiers.openLake(ctx); err != nil {
+		if err := w.tiers.OpenLake(ctx); err != nil {
 			return err
 		}
 		if err := w.copying.Acquire(ctx, copyingParts); err != nil {

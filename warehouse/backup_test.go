@@ -78,7 +78,7 @@ func TestABackupIsOfItsStartWhateverHappensMeanwhile(t *testing.T) {
 	h.mustBackUp(sync.OnceValue(func() error {
 		_, err := h.try(`DELETE FROM readings WHERE val < 600; DELETE FROM archive WHERE n < 5000; TRUNCATE latest; DROP TABLE sensors; VACUUM`)
 		for _, id := range h.w.lake.Tables() {
-			err = errors.Join(err, h.w.tiers.inTurn(t.Context(), id, func() error { return h.w.lake.Tidy(t.Context(), id, time.Now().Add(24*time.Hour)) }))
+			err = errors.Join(err, h.w.tiers.Tidy(t.Context(), id, time.Now().Add(24*time.Hour)))
 		}
 		return err
 	}))

@@ -37,7 +37,7 @@ func (b *Bundle) Append(ctx context.Context, to *Destination, rows *message.Rows
 		if err := b.w.views.Admit(ctx, def.Id); err != nil {
 			return err
 		}
-		if err := b.w.tiers.admit(ctx, def.Id, sound.Len); err != nil {
+		if err := b.w.tiers.Admit(ctx, def.Id, sound.Len); err != nil {
 			return err
 		}
 		return b.tx.Append(ctx, def, sound)

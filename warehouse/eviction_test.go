@@ -18,6 +18,7 @@ import (
 	"freshet/exec/exectest"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
+	"freshet/warehouse/tiering"
 )
 
 const localRows = "SELECT coalesce(sum(rows), 0) FROM system.files WHERE table_name = 't' AND tier <> 'lake'"
@@ -135,7 +136,7 @@ func TestHotIsCountedFromTheWrite(t *testing.T) {
 	h.exec("INSERT INTO t VALUES ('1999-01-01', 3, 3); VACUUM")
 	h.restart()
 	def := h.w.store.Catalog().Find(DefaultSchema, "t")
-	require.NoError(t, h.w.tiers.evict(t.Context(), def.Id, h.w.tiers.cooled(def, between.Add(defaultHot))))
+	require.NoError(t, h.w.tiers.EvictCooled(t.Context(), def.Id, between.Add(tiering.DefaultHot)))
 	h.expect(localRows, "1")
 	h.expect("SELECT rows, evicted_rows FROM system.tables", "3 2")
 	h.exec("ALTER TABLE t SET (hot = '1 millisecond')")
@@ -250,7 +251,7 @@ func TestARunningQueryKeepsItsFiles(t *testing.T) {
 		running, err := h.start("SELECT sum(v % 1000) FROM t")
 		require.NoError(t, err)
 		h.exec(change)
-		require.NoError(t, h.w.tiers.inTurn(t.Context(), id, func() error { return h.w.lake.Purge(t.Context(), id) }))
+		require.NoError(t, h.w.tiers.InTurn(t.Context(), id, func() error { return h.w.lake.Purge(t.Context(), id) }))
 		rows, err := h.stream(running)
 		require.NoError(t, err, change)
 		require.Equal(t, []string{"14985000"}, rows, change)

@@ -18,7 +18,7 @@ func (w *Warehouse) OpenSource(ctx context.Context, source *catalogpb.Object) (t
 		if err := w.views.Admit(ctx, table); err != nil {
 			return err
 		}
-		return w.tiers.admit(ctx, table, rows)
+		return w.tiers.Admit(ctx, table, rows)
 	}
 	err = w.work(ctx, func(ctx context.Context) error {
 		target, err = site.Open(ctx, source)

@@ -35,7 +35,7 @@ func (x *execution) maintain(ctx context.Context) error {
 		}
 		defer x.w.copying.Release(1)
 	}
-	if err := x.w.tiers.removeDropped(ctx); err != nil {
+	if err := x.w.tiers.RemoveDropped(ctx); err != nil {
 		return err
 	}
 	for _, def := range tables {
@@ -67,7 +67,7 @@ func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement
 		return err
 	}
 	// The export comes before compaction, which can then drop the deleted rows kept for the lake.
-	if err := x.w.tiers.catchUp(ctx, id, vacuum != nil); err != nil || vacuum == nil {
+	if err := x.w.tiers.CatchUp(ctx, id, vacuum != nil); err != nil || vacuum == nil {
 		return err
 	}
 	for _, shelf := range x.w.store.Catalog().Shelves(id) {
@@ -76,17 +76,12 @@ func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement
 		}
 	}
 	if vacuum.Purge {
-		return x.w.tiers.purge(ctx, id, begun.Seq())
+		return x.w.tiers.Purge(ctx, id, begun.Seq())
 	}
 	if err := x.w.store.Compact(ctx, id); err != nil {
 		return err
 	}
-	return x.w.tiers.tidy(ctx, id)
-}
-
-// expiryPeriod lets a row outlive its retention by a tenth, within a second and a minute.
-func expiryPeriod(def *catalogpb.Table) time.Duration {
-	return max(time.Second, time.Duration(min(def.GetRetentionMicros()/10, time.Minute.Microseconds()))*time.Microsecond)
+	return x.w.tiers.Tidy(ctx, id, time.Now())
 }
 
 // expire commits the expiry of the rows that are past a table's retention, if there are any.

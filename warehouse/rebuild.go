@@ -75,25 +75,6 @@ func (x *execution) restoreSequences(tx *tslsm.Tx, planned *tslsm.Catalog, def *
 	return nil
 }
 
-// sequencesOf returns the sequences that a table's defaults draw on, each at least as far on as
-// when any row in the snapshot was written.
-func (w *Warehouse) sequencesOf(snapshot *tslsm.Snapshot, id uint64) (sequences []lakehouse.Sequence) {
-	seen := map[string]bool{}
-	for _, column := range snapshot.Catalog().Table(id).Columns {
-		for _, key := range column.Needs {
-			if object := snapshot.Catalog().Object(key); object.GetSequence() != nil && !seen[key] {
-				seen[key] = true
-				// A sequence that has been dropped since has no counter, and the next export has no default.
-				_ = w.store.Count(key, func(now *tslsm.Counter) error {
-					sequences = append(sequences, lakehouse.Sequence{Object: object, Value: now.Value, Used: now.Used})
-					return nil
-				})
-			}
-		}
-	}
-	return sequences
-}
-
 // inWriteOrder sorts rows by their last column, so that ties in time are broken as they were.
 func (x *execution) inWriteOrder(ctx context.Context, rows scan.Source, use emitFunc) error {
 	def := rows.Table()

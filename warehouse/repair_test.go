@@ -210,7 +210,7 @@ func TestDamageInTheLogLosesOnlyLaterCommits(t *testing.T) {
 	h.exec(`INSERT INTO latest VALUES (5, 5, 'kept'); INSERT INTO latest VALUES (6, 6, 'the damaged record');
 		CREATE TABLE lost AS SELECT 1; INSERT INTO readings VALUES ('2024-01-10', 'lost', 1); SELECT * FROM totals`)
 	for _, name := range []string{"lost", "readings"} {
-		require.NoError(t, h.w.tiers.catchUp(t.Context(), h.w.store.Catalog().Find(DefaultSchema, name).Id, false))
+		require.NoError(t, h.w.tiers.CatchUp(t.Context(), h.w.store.Catalog().Find(DefaultSchema, name).Id, false))
 	}
 	cursor := h.w.store.Cursor(h.w.store.Snapshot().Seq())
 	require.NoError(t, h.w.Close())

@@ -63,7 +63,7 @@ func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 		series = append(series, def.Column(id).Name)
 	}
 	exported, isExported := d.w.lake.Exported(def.Id)
-	lag, failure := d.w.tiers.status(def.Id)
+	lag, failure := d.w.tiers.Status(def.Id)
 	rows, bytes := map[string]int64{}, map[string]int64{}
 	for _, file := range d.w.filesOf(def.Id, info) {
 		rows[file.Tier] += file.Rows

@@ -5,6 +5,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/wait"
 	"freshet/proto/catalogpb"
 	"freshet/warehouse/monitor"
 )
@@ -29,7 +30,7 @@ func (w *Warehouse) WritesStopped() error {
 
 // watchVitals takes the samples that growth and a hanging disk are judged by, until the warehouse closes.
 func (w *Warehouse) watchVitals() {
-	w.every(time.Second, func() {
+	wait.Every(w.life, time.Second, func() {
 		now := time.Now()
 		_ = w.store.WritesStopped(now) // Whoever asks next gets the answer.
 		w.growth.Sample(now, idsOf(w.store.Catalog().Tables()), w.diskBytes)

@@ -32,6 +32,7 @@ import (
 	"freshet/warehouse/follow"
 	"freshet/warehouse/monitor"
 	"freshet/warehouse/pgcatalog"
+	"freshet/warehouse/tiering"
 	"freshet/warehouse/views"
 )
 
@@ -96,7 +97,7 @@ type Warehouse struct {
 	rules         ruleCache
 	samples       sampleCache
 	pgCatalogs    pgcatalog.Cache
-	tiers         *tiering
+	tiers         *tiering.Keeper
 	subscriptions *follow.Site
 	views         *views.Keeper
 	connectors    Connectors
@@ -150,7 +151,10 @@ func Open(config Config) (*Warehouse, error) {
 	w.life, w.end = context.WithCancelCause(context.Background())
 	w.close, w.copying = sync.OnceValue(w.shutDown), semaphore.NewWeighted(copyingParts)
 	if w.spill, err = spill.OpenFolder(config.FS, filepath.Join(config.Dir, "spill")); err == nil {
-		w.tiers, err = newTiering(w)
+		w.tiers, err = tiering.Open(w.life, tiering.Options{
+			Store: store, Lake: lake, FS: w.fs, Dir: w.dir, Work: w.work, Expire: w.expire,
+			LowDiskBytes: w.tuning.LowDiskBytes, NothingHot: w.tuning.NothingHot,
+		})
 	}
 	if err != nil {
 		w.Close()
@@ -161,7 +165,7 @@ func Open(config Config) (*Warehouse, error) {
 	w.subscriptions = &follow.Site{Store: store, Results: w.views, Budget: budget}
 	w.keepSinkCursors()
 	store.StartUpkeep()
-	w.running.Go(w.tiers.run)
+	w.running.Go(w.tiers.Run)
 	w.running.Go(w.watchVitals)
 	return w, nil
 }
@@ -199,20 +203,6 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 	defer context.AfterFunc(w.life, func() { cancel(errShutdown) })()
 	defer sqlerr.Recover(&err)
 	return withCause(ctx, do(ctx))
-}
-
-// every repeats some work until the warehouse closes.
-func (w *Warehouse) every(period time.Duration, do func()) {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			do()
-		case <-w.life.Done():
-			return
-		}
-	}
 }
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.

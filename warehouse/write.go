@@ -8,6 +8,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
+	"freshet/internal/wait"
 	"freshet/planner/statement"
 	"freshet/tslsm"
 )
@@ -57,7 +58,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 	if s, ok := x.planned.Statement.(*statement.Define); ok && len(s.DropTables) > 0 {
 		x.w.followLinks()
 		// The DROP has committed whatever happens here, and the background tries again.
-		_ = x.w.tiers.removeDropped(ctx)
+		_ = x.w.tiers.RemoveDropped(ctx)
 	}
 	result := &Result{Fields: fieldsOf(x.planned.Statement), Affected: total.affected}
 	if result.Fields != nil {
@@ -116,10 +117,8 @@ func retryOnNewCatalog(ctx context.Context, attempt func() error) error {
 		if err := attempt(); err == nil || sqlerr.CodeOf(err) != sqlerr.ConcurrentChange {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(time.Millisecond):
+		if err := wait.Sleep(ctx, time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

@@ -1,9 +1,11 @@
-package warehouse
+package tiering
 
 import (
 	"context"
 	"sync"
 	"time"
+
+	"freshet/internal/wait"
 )
 
 // Rows can be written faster than they can be exported. So that lake_lag holds all the same, a
@@ -64,28 +66,22 @@ func (p *pace) admit(now time.Time, rows int64) time.Duration {
 	if p.overdue.IsZero() || now.Before(p.overdue) || p.copied == 0 || now.Sub(p.progressed) > stalledAfter {
 		return 0
 	}
-	wait := min(max(0, p.free.Sub(now)), longestPause)
+	pause := min(max(0, p.free.Sub(now)), longestPause)
 	perRow := float64(p.progressed.Sub(p.started)) / float64(p.copied)
-	p.free = now.Add(wait + time.Duration(2*perRow*float64(rows)))
-	return wait
+	p.free = now.Add(pause + time.Duration(2*perRow*float64(rows)))
+	return pause
 }
 
-// admit returns when some rows may be written to a table.
-func (t *tiering) admit(ctx context.Context, id uint64, rows int) error {
-	t.mu.Lock()
-	state := t.tables[id]
-	t.mu.Unlock()
+// Admit returns when some rows may be written to a table.
+func (k *Keeper) Admit(ctx context.Context, id uint64, rows int) error {
+	k.mu.Lock()
+	state := k.tables[id]
+	k.mu.Unlock()
 	if state == nil {
 		return nil
 	}
-	wait := state.pace.admit(time.Now(), int64(rows))
-	if wait == 0 {
-		return nil
+	if pause := state.pace.admit(time.Now(), int64(rows)); pause > 0 {
+		return wait.Sleep(ctx, pause)
 	}
-	select {
-	case <-time.After(wait):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package warehouse
+package tiering
 
 import (
 	"context"
@@ -20,91 +20,91 @@ type lakeOpening struct {
 	turn, done chan struct{}
 	// lastSeq is the commit at which the data folder stood when it last could have exported.
 	lastSeq uint64
-	// failure is under tiering.mu.
+	// failure is under Keeper.mu.
 	failure error
 }
 
-// newTiering must come before the store's upkeep starts, which would otherwise be free to forget
-// changes that the lake has yet to see.
-func newTiering(w *Warehouse) (*tiering, error) {
-	snapshot := w.store.Snapshot()
+// Open returns a keeper that works until life ends. It must come before the store's upkeep starts,
+// which would otherwise be free to forget changes that the lake has yet to see.
+func Open(life context.Context, options Options) (*Keeper, error) {
+	snapshot := options.Store.Snapshot()
 	defer snapshot.Release()
-	t := &tiering{w: w, holder: w.store.NewHolder(), tables: map[uint64]*tableTiers{}}
-	t.lake = lakeOpening{turn: make(chan struct{}, 1), done: make(chan struct{}), lastSeq: snapshot.Seq()}
-	names, err := w.fs.List(w.dir)
+	k := &Keeper{Options: options, life: life, holder: options.Store.NewHolder(), tables: map[uint64]*tableTiers{}}
+	k.opening = lakeOpening{turn: make(chan struct{}, 1), done: make(chan struct{}), lastSeq: snapshot.Seq()}
+	names, err := k.FS.List(k.Dir)
 	if err != nil {
-		return t, vfs.Failure(err)
+		return k, vfs.Failure(err)
 	}
 	for _, name := range names {
 		number, isMark := strings.CutPrefix(name, lakeUnseen)
 		if seq, err := strconv.ParseUint(number, 10, 64); isMark && err == nil {
-			t.lake.lastSeq = min(t.lake.lastSeq, seq)
+			k.opening.lastSeq = min(k.opening.lastSeq, seq)
 		}
 	}
-	err = t.openLake(w.life)
+	err = k.OpenLake(life)
 	// With no table to serve, a mistaken address is likelier than an outage.
 	isDown := sqlerr.CodeOf(err) == sqlerr.ConnectionFailure && len(snapshot.Catalog().Tables()) > 0
 	// If evicted rows are lost for good, it takes a running server to drop their table.
 	if !isDown && sqlerr.CodeOf(err) != sqlerr.NotReady {
-		return t, err
+		return k, err
 	}
 	slog.Warn("starting without the lake, which will be tried again", "error", err)
-	t.holder.Inherit()
-	return t, vfs.Failure(t.markLakeUnseen())
+	k.holder.Inherit()
+	return k, vfs.Failure(k.markLakeUnseen())
 }
 
 // An empty file of this name and a commit says that the data folder has run from there on without
 // its lake. Were it an older copy, its later commits would otherwise hide that the lake is newer.
 const lakeUnseen = "LAKE-UNSEEN-"
 
-func (t *tiering) unseenPath() string {
-	return filepath.Join(t.w.dir, lakeUnseen+strconv.FormatUint(t.lake.lastSeq, 10))
+func (k *Keeper) unseenPath() string {
+	return filepath.Join(k.Dir, lakeUnseen+strconv.FormatUint(k.opening.lastSeq, 10))
 }
 
-func (t *tiering) markLakeUnseen() error {
-	file, err := t.w.fs.Create(t.unseenPath())
+func (k *Keeper) markLakeUnseen() error {
+	file, err := k.FS.Create(k.unseenPath())
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Close(), t.w.fs.SyncDir(t.w.dir))
+	return errors.Join(file.Close(), k.FS.SyncDir(k.Dir))
 }
 
 // markLakeSeen must be durable before the next export.
-func (t *tiering) markLakeSeen() error {
-	if err := t.w.fs.Remove(t.unseenPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (k *Keeper) markLakeSeen() error {
+	if err := k.FS.Remove(k.unseenPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return t.w.fs.SyncDir(t.w.dir)
+	return k.FS.SyncDir(k.Dir)
 }
 
-// openLake returns nil once the lake has been read and found to fit the store.
-func (t *tiering) openLake(ctx context.Context) error {
+// OpenLake returns nil once the lake has been read and found to fit the store.
+func (k *Keeper) OpenLake(ctx context.Context) error {
 	select {
-	case <-t.lake.done:
+	case <-k.opening.done:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case t.lake.turn <- struct{}{}:
+	case k.opening.turn <- struct{}{}:
 	}
-	err := t.matchLake(ctx)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.lake.failure = err; err == nil {
+	err := k.matchLake(ctx)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.opening.failure = err; err == nil {
 		// The turn is never given back, so no other attempt follows.
-		close(t.lake.done)
+		close(k.opening.done)
 	} else {
-		<-t.lake.turn
+		<-k.opening.turn
 	}
 	return err
 }
 
-func (t *tiering) matchLake(ctx context.Context) error {
-	lake, store := t.w.lake, t.w.store
+func (k *Keeper) matchLake(ctx context.Context) error {
+	lake, store := k.Lake, k.Store
 	if err := lake.Load(ctx); err != nil {
 		return err
 	}
-	if newest := lake.NewestLoaded(); newest > t.lake.lastSeq {
-		return sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder exported none after commit %d", newest, t.lake.lastSeq).
+	if newest := lake.NewestLoaded(); newest > k.opening.lastSeq {
+		return sqlerr.New(sqlerr.Corrupt, "the lake has commit %d, but the data folder exported none after commit %d", newest, k.opening.lastSeq).
 			WithHint("if the data folder is an older copy, give it the copy of the lake that was made with it, or rebuild its tables in a new one")
 	}
 	var behind []uint64
@@ -121,7 +121,7 @@ func (t *tiering) matchLake(ctx context.Context) error {
 		}
 	}
 	for _, def := range store.Catalog().Tables() {
-		t.holder.Hold(def.Id, lake.Positions(def.Id)...)
+		k.holder.Hold(def.Id, lake.Positions(def.Id)...)
 	}
-	return vfs.Failure(t.markLakeSeen())
+	return vfs.Failure(k.markLakeSeen())
 }
