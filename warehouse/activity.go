@@ -57,7 +57,7 @@ func (x *execution) listed(ctx context.Context, kind string, do func(context.Con
 	} else {
 		x.memory = x.w.budget.NewAccount()
 	}
-	active := activeStatement{kind, x.settings.application, x.planned, x.permit(), x.now, cancel, x.subscription, &x.progress, x.memory}
+	active := activeStatement{kind, x.settings.Application, x.planned, x.permit(), x.now, cancel, x.subscription, &x.progress, x.memory}
 	id := x.w.activity.begin(active)
 	defer func() {
 		took := time.Since(active.started)

@@ -5,6 +5,7 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/planner/statement"
+	"freshet/warehouse/settings"
 )
 
 // maxMarks bounds the savepoints of a client that releases none.
@@ -16,7 +17,7 @@ type block struct {
 	// marks has BEGIN itself, and then each savepoint. It is empty outside a block.
 	marks []mark
 	// lasting is the settings without those of SET LOCAL.
-	lasting settings
+	lasting settings.Values
 	// hasSet says that some setting has been changed in the block.
 	hasSet bool
 }
@@ -25,7 +26,7 @@ type block struct {
 type mark struct {
 	name              string
 	writes            uint64
-	settings, lasting settings
+	settings, lasting settings.Values
 }
 
 // Status is what a client is told between statements.
@@ -50,16 +51,9 @@ func (s *Session) noteWrite() {
 	s.writes++
 }
 
-func (s settings) checkMayWrite() error {
-	if s.isReadOnly() {
-		return sqlerr.New(sqlerr.ReadOnlyTransaction, "nothing can be written while %s is on", readOnlySetting)
-	}
-	return nil
-}
-
 // adopt replaces the settings, with s.mu held. The login is not among those that come back.
-func (s *Session) adopt(changed settings) {
-	changed.login = s.settings.login
+func (s *Session) adopt(changed settings.Values) {
+	changed.Login = s.settings.Login
 	s.settings = changed
 	s.settingsVersion++
 }

@@ -49,10 +49,10 @@ func derivedRead(s statement.Statement) (ids []uint64) {
 func (x *execution) frontier(ctx context.Context, ids []uint64) (*tslsm.Snapshot, error) {
 	snapshot, err := x.w.views.Frontier(ctx, ids...)
 	stopped, _ := errors.AsType[*views.Stopped](err)
-	if stopped == nil || !stopped.Replaceable || slices.Contains(x.settings.inPlace, stopped.View) || (&Prepared{planned: x.planned}).Endless() {
+	if stopped == nil || !stopped.Replaceable || slices.Contains(x.inPlace, stopped.View) || (&Prepared{planned: x.planned}).Endless() {
 		return snapshot, err
 	}
-	x.settings.inPlace = append(x.settings.inPlace, stopped.View)
+	x.inPlace = append(x.inPlace, stopped.View)
 	return nil, errCatalogChanged
 }
 

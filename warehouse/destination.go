@@ -36,7 +36,7 @@ func (s *Session) FindDestination(schema, name string, time types.Field) (*Desti
 	}
 	schemas := []string{schema}
 	if schema == "" {
-		schemas = s.current().path
+		schemas = s.current().Path
 	}
 	d := &Destination{actor: actor}
 	for _, schema := range schemas {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -19,19 +18,22 @@ import (
 	"freshet/planner/statement"
 	"freshet/tslsm"
 	"freshet/warehouse/follow"
+	"freshet/warehouse/settings"
 )
 
 // execution is one call of Session.Execute.
 type execution struct {
 	w        *Warehouse
 	session  *Session
-	settings settings
+	settings settings.Values
 	now      time.Time
 	prepared *Prepared
 	// planned starts as the prepared plan, and is replaced to suit the parameters and the catalog.
 	planned *plannedStatement
 	// params has a row for each run of the statement, as the client gave it.
 	params *vector.Batch
+	// inPlace lists the materialized views that the statement has found stopped, and computes from their queries.
+	inPlace []uint64
 	// isSubmitted says that the door will call Settle.
 	isSubmitted bool
 	// subscription is nil unless the statement is a push query.
@@ -63,11 +65,7 @@ func (x *execution) replan(tables *tslsm.Catalog) error {
 			paramTypes[i] = column.Type
 		}
 	}
-	key := x.planned.key
-	if key.inPlace = ""; x.settings.inPlace != nil {
-		key.inPlace = fmt.Sprint(x.settings.inPlace)
-	}
-	planned, err := x.w.plan(tables, key, paramTypes, x.settings, x.planned)
+	planned, err := x.w.plan(tables, x.planned.key, paramTypes, x.settings, x.inPlace, x.planned)
 	if err == nil {
 		x.planned = planned
 	}
@@ -79,7 +77,7 @@ func (x *execution) convertParams() (*vector.Batch, error) {
 	converted := &vector.Batch{Len: x.params.Len}
 	for i, given := range x.params.Cols {
 		value := vector.New(x.planned.Params[i])
-		if err := convert.Assign(value, given, x.settings.zone); err != nil {
+		if err := convert.Assign(value, given, x.settings.Zone); err != nil {
 			return nil, sqlerr.Within(err, "parameter $%d", i+1)
 		}
 		converted.Cols = append(converted.Cols, value)
@@ -89,7 +87,7 @@ func (x *execution) convertParams() (*vector.Batch, error) {
 
 // env is the surroundings of one run of a plan, with one row of params.
 func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, params *vector.Batch, row int) exec.Env {
-	env := exec.Env{Source: x.sources(snapshot), Now: x.now, Zone: x.settings.zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
+	env := exec.Env{Source: x.sources(snapshot), Now: x.now, Zone: x.settings.Zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
 	env.Spill, env.SpillBytes = x.w.spill, x.w.tuning.SpillBytes
 	env.Progress, env.Rivals = &x.progress, &x.w.activity.finite
 	env.Params, env.Server = rowOf(params, row), server{Session: x.session}
@@ -97,11 +95,11 @@ func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, param
 }
 
 func (x *execution) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if x.settings.timeout == 0 {
+	if x.settings.Timeout == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, x.settings.timeout,
-		sqlerr.New(sqlerr.Canceled, "the statement ran for longer than statement_timeout, which is %s", x.settings.timeout))
+	return context.WithTimeoutCause(ctx, x.settings.Timeout,
+		sqlerr.New(sqlerr.Canceled, "the statement ran for longer than statement_timeout, which is %s", x.settings.Timeout))
 }
 
 // dispatch may go by the prepared plan, since a text always plans to the same one of these kinds.
@@ -124,7 +122,7 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 	case *statement.Explain:
 		return x.query(ctx)
 	case *statement.Show:
-		value, err := x.settings.show(s.Name)
+		value, err := x.settings.Show(s.Name)
 		return resultOf(fieldsOf(s), vector.OfStrings(types.Text, value)), err
 	case *statement.Set:
 		return &Result{}, x.session.set(s)

@@ -123,7 +123,7 @@ func (o *Outflow) subscribe(ctx context.Context, after int64, to Receiver) error
 		from, params = "?", &vector.Batch{Len: 1, Cols: []*vector.Vector{vector.Of(types.Int64, after)}}
 	}
 	session := o.w.NewSession()
-	session.settings.application = o.sink.Label()
+	session.settings.Application = o.sink.Label()
 	var result *Result
 	prepared, err := session.Prepare(ctx, changesOf(o.def, from))
 	if err == nil {

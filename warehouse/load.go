@@ -135,7 +135,7 @@ func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, 
 }
 
 func (s *Session) findWritable(actor *access.Actor, tables catalog, schema, name string) (*catalogpb.Table, error) {
-	def, err := planner.FindTable(lookup.Resolver{Catalog: tables, Actor: actor, Path: s.current().path}, schema, name)
+	def, err := planner.FindTable(lookup.Resolver{Catalog: tables, Actor: actor, Path: s.current().Path}, schema, name)
 	if err == nil && IsSystemSchema(def.Schema) {
 		return nil, sqlerr.Unsupported("writing to the system table %q", def.Name)
 	}
@@ -147,7 +147,7 @@ func (s *Session) findWritable(actor *access.Actor, tables catalog, schema, name
 
 func (s *Session) intakeFor(def *catalogpb.Table, fields []types.Field) (*intake, error) {
 	inputs, err := matchFields(def, fields)
-	if err := cmp.Or(s.current().checkMayWrite(), err); err != nil {
+	if err := cmp.Or(s.current().CheckMayWrite(), err); err != nil {
 		return nil, err
 	}
 	return s.newIntake(def, inputs, s.Zone(), time.Now())

@@ -12,6 +12,7 @@ import (
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
+	"freshet/warehouse/settings"
 )
 
 // AdminName is the user whom SetAdminPassword makes.
@@ -27,13 +28,13 @@ func (w *Warehouse) LogIn(ctx context.Context, credentials access.Credentials, a
 	if err != nil {
 		return nil, err
 	}
-	start := defaultSettings
+	start := settings.Default
 	for name, value := range access.User(tables, login.User).GetUser().GetSettings() {
-		if err := start.apply(&statement.Set{Name: name, Value: value}, defaultSettings); err != nil {
+		if err := start.Apply(&statement.Set{Name: name, Value: value}, settings.Default); err != nil {
 			return nil, sqlerr.Within(err, "the settings of user %q", login.User)
 		}
 	}
-	start.login = login
+	start.Login = login
 	return w.newSession(start), nil
 }
 
@@ -69,22 +70,22 @@ func (w *Warehouse) SetAdminPassword(ctx context.Context, password string) error
 }
 
 // User is the session's user, and empty on a server that has none.
-func (s *Session) User() string { return s.current().login.User }
+func (s *Session) User() string { return s.current().Login.User }
 
 // NewToken returns a bearer token that stands for the session's login, across restarts too.
-func (s *Session) NewToken() string { return s.current().login.SessionToken() }
+func (s *Session) NewToken() string { return s.current().Login.SessionToken() }
 
 // Verify fails once the session's login has ended.
 func (s *Session) Verify() error { return s.verify(s.w.store.Catalog()) }
 
 func (s *Session) verify(tables *tslsm.Catalog) error {
-	return s.verified.check(tables, func() error { return s.current().login.Verify(tables) })
+	return s.verified.check(tables, func() error { return s.current().Login.Verify(tables) })
 }
 
 // actor is the session's user, under the newest catalog.
 func (s *Session) actor() (*access.Actor, catalog, error) {
 	tables := s.w.store.Catalog()
-	return s.current().login.Actor(tables), catalog{tables}, s.verify(tables)
+	return s.current().Login.Actor(tables), catalog{tables}, s.verify(tables)
 }
 
 // keepLogin lets the session that has changed its own password go on.
@@ -92,7 +93,7 @@ func (s *Session) keepLogin(committed *statement.Define) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, object := range committed.PutObjects {
-		s.settings.login = s.settings.login.After(object)
+		s.settings.Login = s.settings.Login.After(object)
 	}
 }
 

@@ -64,12 +64,12 @@ func (x *execution) appendRow(ctx context.Context, tx *tslsm.Tx, s *statement.Wr
 func (x *execution) newRowWriter(ctx context.Context, step *statement.Step, params *vector.Batch) (w *rowWriter, err error) {
 	w, inputs := &rowWriter{session: x.session, planned: x.planned}, step.Direct
 	if inputs == nil {
-		env := exec.Env{Params: params.Cols, Now: x.now, Zone: x.settings.zone, Server: server{x.session, true}}
+		env := exec.Env{Params: params.Cols, Now: x.now, Zone: x.settings.Zone, Server: server{x.session, true}}
 		if w.row, inputs = exec.NewRow(ctx, step.Plan, env), step.Inputs; w.row == nil {
 			return w, nil
 		}
 	}
-	w.in, err = x.session.newIntake(step.Table, inputs, x.settings.zone, x.now)
+	w.in, err = x.session.newIntake(step.Table, inputs, x.settings.Zone, x.now)
 	return w, err
 }
 

@@ -45,7 +45,7 @@ func (x *execution) permit() *permit {
 	if query, ok := x.planned.Statement.(*statement.Query); ok && query.Emit != nil {
 		p.bodies = query.Emit.Bodies
 	}
-	if x.planned.key.user == x.settings.login.User {
+	if x.planned.key.user == x.settings.Login.User {
 		p.passed.Store(x.planned.catalogVersion + 1)
 	}
 	return p

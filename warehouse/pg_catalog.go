@@ -4,11 +4,12 @@ import (
 	"freshet/exec/function"
 	"freshet/tslsm"
 	"freshet/warehouse/pgcatalog"
+	"freshet/warehouse/settings"
 )
 
 // pgCatalog returns pg_catalog as a session with some settings sees it.
-func (w *Warehouse) pgCatalog(tables *tslsm.Catalog, s settings, session *Session) *pgcatalog.View {
-	return w.pgCatalogs.View(catalog{tables}, tables.Version(), s.login.User, s.path, catalogSession{session})
+func (w *Warehouse) pgCatalog(tables *tslsm.Catalog, s settings.Values, session *Session) *pgcatalog.View {
+	return w.pgCatalogs.View(catalog{tables}, tables.Version(), s.Login.User, s.Path, catalogSession{session})
 }
 
 // Catalog implements function.Server. As in PostgreSQL, the catalog's functions see the newest

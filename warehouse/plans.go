@@ -11,6 +11,7 @@ import (
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
+	"freshet/warehouse/settings"
 )
 
 // planKey is what a plan depends on, besides the catalog.
@@ -21,7 +22,7 @@ type planKey struct {
 	paramTypes, zone, path string
 	// user is the one whose rights were checked.
 	user string
-	// inPlace spells settings.inPlace.
+	// inPlace spells execution.inPlace.
 	inPlace string
 }
 
@@ -72,8 +73,11 @@ func (c *planCache) put(p *plannedStatement) {
 
 // plan returns a statement's plan under a catalog: known, if that is not nil and still holds,
 // or a cached one, or a new one.
-func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, s settings, known *plannedStatement) (*plannedStatement, error) {
-	key.zone, key.path, key.user = s.zone.String(), s.pathText, s.login.User
+func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.Type, s settings.Values, inPlace []uint64, known *plannedStatement) (*plannedStatement, error) {
+	key.zone, key.path, key.user = s.Zone.String(), s.PathText, s.Login.User
+	if key.inPlace = ""; inPlace != nil {
+		key.inPlace = fmt.Sprint(inPlace)
+	}
 	if known != nil && slices.Equal(known.paramTypes, paramTypes) {
 		key.paramTypes = known.key.paramTypes
 	} else {
@@ -87,13 +91,13 @@ func (w *Warehouse) plan(tables *tslsm.Catalog, key planKey, paramTypes []types.
 	}
 	p := &plannedStatement{key: key, paramTypes: paramTypes, catalogVersion: tables.Version(), estimates: map[uint64]int64{}}
 	var err error
-	planText, actor := planner.Plan, s.login.Actor(tables)
+	planText, actor := planner.Plan, s.Login.Actor(tables)
 	if key.isSubstrait {
 		planText = planner.PlanSubstrait
 	}
 	p.Planned, err = planText(key.sql, catalog{tables}, planner.Options{
-		ParamTypes: paramTypes, Zone: s.zone, SearchPath: s.path, DisableRules: w.tuning.DisableRules,
-		Actor: actor, InPlace: s.inPlace, CheckSetting: checkSetting,
+		ParamTypes: paramTypes, Zone: s.Zone, SearchPath: s.Path, DisableRules: w.tuning.DisableRules,
+		Actor: actor, InPlace: inPlace, CheckSetting: settings.Check,
 		EstimateRows: func(def *catalogpb.Table) int64 {
 			if def.Attachment != nil {
 				return def.Attachment.Rows

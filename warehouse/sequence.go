@@ -40,12 +40,12 @@ type namedSequence struct {
 // sequence remembers the last name, which a writer of single rows asks for again and again.
 func (s server) sequence(name string) (*catalogpb.Object, error) {
 	tables, current := s.w.store.Catalog(), s.current()
-	if last := s.lastSequence.Load(); last != nil && last.name == name && last.path == current.pathText && last.catalog == tables.Version() {
+	if last := s.lastSequence.Load(); last != nil && last.name == name && last.path == current.PathText && last.catalog == tables.Version() {
 		return last.object, nil
 	}
-	object, err := lookup.Resolver{Catalog: catalog{tables}, Path: current.path}.Sequence(name, parse.NoLocation)
+	object, err := lookup.Resolver{Catalog: catalog{tables}, Path: current.Path}.Sequence(name, parse.NoLocation)
 	if err == nil {
-		s.lastSequence.Store(&namedSequence{strings.Clone(name), current.pathText, tables.Version(), object})
+		s.lastSequence.Store(&namedSequence{strings.Clone(name), current.PathText, tables.Version(), object})
 	}
 	return object, err
 }

@@ -16,6 +16,7 @@ import (
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/tslsm"
+	"freshet/warehouse/settings"
 )
 
 // Session is one client's login and settings. It holds no resource and needs no closing.
@@ -29,16 +30,16 @@ type Session struct {
 
 	mu sync.Mutex
 	// start is what RESET goes back to.
-	settings, start         settings
+	settings, start         settings.Values
 	settingsVersion, writes uint64
 	block                   block
 	drawn                   drawn
 }
 
 // NewSession returns a session of the server's own, which may do anything. A client's comes from LogIn.
-func (w *Warehouse) NewSession() *Session { return w.newSession(defaultSettings) }
+func (w *Warehouse) NewSession() *Session { return w.newSession(settings.Default) }
 
-func (w *Warehouse) newSession(start settings) *Session {
+func (w *Warehouse) newSession(start settings.Values) *Session {
 	return &Session{w: w, number: w.sessions.Add(1) & math.MaxInt32, settings: start, start: start}
 }
 
@@ -46,9 +47,9 @@ func (w *Warehouse) newSession(start settings) *Session {
 func (s *Session) Number() int32 { return s.number }
 
 // Zone is the session's time zone.
-func (s *Session) Zone() *time.Location { return s.current().zone }
+func (s *Session) Zone() *time.Location { return s.current().Zone }
 
-func (s *Session) current() settings {
+func (s *Session) current() settings.Values {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.settings
@@ -72,7 +73,7 @@ func (s *Session) prepare(ctx context.Context, key planKey, paramTypes []types.T
 		if err := s.verify(tables); err != nil {
 			return err
 		}
-		planned, err := s.w.plan(tables, key, paramTypes, current, nil)
+		planned, err := s.w.plan(tables, key, paramTypes, current, nil, nil)
 		if err == nil {
 			prepared = &Prepared{planned: planned}
 		}

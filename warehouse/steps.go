@@ -196,7 +196,7 @@ func (r *writing) intakeOf(step *statement.Step) (in *intake, err error) {
 		def = r.tx.Create(def)
 		r.tx.Require(func(c *tslsm.Catalog) error { return checkRoomFor(def, c) })
 	}
-	if in, err = r.session.newIntake(def, inputs, r.settings.zone, r.now); r.intakes != nil {
+	if in, err = r.session.newIntake(def, inputs, r.settings.Zone, r.now); r.intakes != nil {
 		r.intakes[step] = in
 	}
 	return in, err

@@ -137,7 +137,7 @@ func identityOf(query *statement.Query, env exec.Env) (string, error) {
 func (x *execution) cursorOf(query *statement.Query, params *vector.Batch, tables catalog) (int64, error) {
 	// The deletes name keys whether or not their rows ever passed a view's conditions.
 	if len(query.Emit.KeyColumns) > 0 {
-		if err := x.settings.login.Actor(tables).Require(access.Select, query.Tables[0]); err != nil {
+		if err := x.settings.Login.Actor(tables).Require(access.Select, query.Tables[0]); err != nil {
 			return 0, sqlerr.Within(err, "resuming a keyed feed needs the right to read its table")
 		}
 	}

@@ -132,8 +132,9 @@ func describeFunctions(d *describer) error {
 }
 
 func describeSettings(d *describer) error {
-	for _, name := range slices.Sorted(maps.Keys(settingsByName)) {
-		d.add(name, settingsByName[name].get(d.settings))
+	all := d.settings.All()
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		d.add(name, all[name])
 	}
 	return nil
 }

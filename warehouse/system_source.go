@@ -67,7 +67,7 @@ func (x *execution) systemSource(system *systemTable, tables catalog) scan.Sourc
 }
 
 func (x *execution) describe(ctx context.Context, system *systemTable, tables catalog) (*vector.Batch, error) {
-	actor := x.settings.login.Actor(tables)
+	actor := x.settings.Login.Actor(tables)
 	d := &describer{execution: x, ctx: ctx, catalog: tables, def: system.def, actor: actor, all: visibleTables(actor, tables.Tables())}
 	for _, column := range system.def.Declared() {
 		d.rows.Cols = append(d.rows.Cols, vector.New(column.ValueType()))

@@ -28,7 +28,7 @@ type outcome struct {
 // write runs a statement that changes rows, sequences or the catalog. The rows that it returns
 // are computed before its commit, and are not seen until that is durable.
 func (x *execution) write(ctx context.Context) (_ *Result, err error) {
-	if err := x.settings.checkMayWrite(); err != nil && x.planned.Command != "" {
+	if err := x.settings.CheckMayWrite(); err != nil && x.planned.Command != "" {
 		return nil, err
 	}
 	account := x.memory.NewPart()

@@ -1,4 +1,4 @@
-package warehouse
+package settings
 
 import (
 	"cmp"
@@ -62,19 +62,15 @@ var choices = map[string][]string{
 // back on the setting that has default_ before its name.
 func isBlockMode(name string) bool { return choices["default_"+name] != nil }
 
-func (s settings) chosenValue(name string) string {
+func (s Values) chosenValue(name string) string {
 	if isBlockMode(name) && s.chosen[name] == "" {
 		name = "default_" + name
 	}
 	return cmp.Or(s.chosen[name], choices[name][0])
 }
 
-func (s settings) isReadOnly() bool {
-	return cmp.Or(s.chosen[readOnlySetting], s.chosen[defaultReadOnlySetting]) == "on"
-}
-
 // choose leaves the old map to the copies of s that share it.
-func (s *settings) choose(name, value string) {
+func (s *Values) choose(name, value string) {
 	chosen := make(map[string]string, len(s.chosen)+1)
 	maps.Copy(chosen, s.chosen)
 	chosen[name] = value
@@ -92,8 +88,8 @@ func plainSpelling(value string) string { return punctuation.Replace(strings.ToL
 
 func choiceSetting(name string) setting {
 	return setting{
-		get: func(s settings) string { return s.chosenValue(name) },
-		set: func(s *settings, value string) error {
+		get: func(s Values) string { return s.chosenValue(name) },
+		set: func(s *Values, value string) error {
 			given, values := plainSpelling(value), choices[name]
 			synonym := cmp.Or(synonyms[given], given)
 			at := slices.IndexFunc(values, func(v string) bool { return plainSpelling(v) == given || plainSpelling(v) == synonym })
@@ -112,12 +108,20 @@ const maxChosen = 256
 // customSetting is one with a dot in its name, which only the client gives a meaning.
 func customSetting(name string) setting {
 	return setting{
-		get: func(s settings) string { return s.chosen[name] },
-		set: func(s *settings, value string) error {
+		get: func(s Values) string { return s.chosen[name] },
+		set: func(s *Values, value string) error {
 			if s.choose(name, value); len(s.chosen) > maxChosen {
 				return sqlerr.New(sqlerr.LimitExceeded, "a session may have %d settings", maxChosen)
 			}
 			return nil
 		},
 	}
+}
+
+// CheckMayWrite fails if the session is read-only.
+func (s Values) CheckMayWrite() error {
+	if cmp.Or(s.chosen[readOnlySetting], s.chosen[defaultReadOnlySetting]) == "on" {
+		return sqlerr.New(sqlerr.ReadOnlyTransaction, "nothing can be written while %s is on", readOnlySetting)
+	}
+	return nil
 }
