@@ -17,8 +17,8 @@ type catalog struct{ stored *tslsm.Catalog }
 
 func (c catalog) Tables() []*catalogpb.Table {
 	tables := slices.Clone(c.stored.Tables())
-	for _, system := range systemTables {
-		tables = append(tables, system.def)
+	for _, table := range systemTables {
+		tables = append(tables, table.def)
 	}
 	return tables
 }
@@ -30,24 +30,14 @@ func (c catalog) Find(schema, name string) *catalogpb.Table {
 	if schema == statement.CatalogSchema {
 		return pgcatalog.Table(name)
 	}
-	if system := findSystemTable(schema, name); system != nil {
-		return system.def
+	if table := findSystemTable(schema, name); table != nil {
+		return table.def
 	}
 	return nil
 }
 
 func (c catalog) Objects() []*catalogpb.Object        { return c.stored.Objects() }
 func (c catalog) Object(key string) *catalogpb.Object { return c.stored.Object(key) }
-
-func withViews(tables []*catalogpb.Table, c catalog) []*catalogpb.Table {
-	tables = slices.Clip(tables)
-	for _, object := range c.Objects() {
-		if object.HasRows() {
-			tables = append(tables, object.AsTable())
-		}
-	}
-	return tables
-}
 
 // IsSystemSchema reports whether a schema's tables describe the server.
 func IsSystemSchema(schema string) bool { return statement.IsUnstored(schema) }
@@ -63,8 +53,8 @@ func (x *execution) sources(snapshot *tslsm.Snapshot) func(schema, name string) 
 		if schema == statement.CatalogSchema && pgcatalog.Table(name) != nil {
 			return x.w.pgCatalog(snapshot.Catalog(), x.settings, x.session).Source(name), nil
 		}
-		if system := findSystemTable(schema, name); system != nil {
-			return x.systemSource(system, catalog{snapshot.Catalog()}), nil
+		if table := findSystemTable(schema, name); table != nil {
+			return x.systemSource(table, catalog{snapshot.Catalog()}), nil
 		}
 		if foreign := snapshot.Catalog().Object(catalogpb.ForeignKind.Key(schema, name)); foreign != nil {
 			source, _ := attached.LoadOrStore(foreign, x.w.reach.Source(foreign.AsTable()))

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"freshet/exec"
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -159,45 +156,4 @@ func (x *execution) deleteDerived(ctx context.Context, s *statement.Write, out *
 		x.session.noteWrite()
 	}
 	return err
-}
-
-var viewsTable = newSystemTable(SystemSchema, "views", describeViews,
-	textFields("view_name", "kind", "state", "inputs"), typed(types.Interval, "lag", "last_step"), bigintFields("rows", "state_bytes", "memory_bytes", "oldest_cursor"),
-	typed(types.TimestampTZ, "event_clock", "next_window_due"), bigintFields("late_rows", "future_rows", "lookup_misses"),
-	textFields("last_error", "definition", "view_schema"))
-
-func timeOrNull(t time.Time) any { return valueIf(!t.IsZero(), t) }
-
-func describeViews(d *describer) error {
-	tables := d.catalog.stored
-	for _, def := range tables.Tables() {
-		if def.Derivation == nil {
-			continue
-		}
-		info, err := d.w.store.Describe(d.ctx, def.Id)
-		if err != nil {
-			return err
-		}
-		var stateBytes int64
-		for _, shelf := range tables.Shelves(def.Id) {
-			info, err := d.w.store.Describe(d.ctx, shelf.Id)
-			if err != nil {
-				return err
-			}
-			stateBytes += storedBytes(info)
-		}
-		var inputs []string
-		for _, input := range def.Derivation.Inputs {
-			inputs = append(inputs, tables.Table(input.Id).Name)
-		}
-		status := d.w.views.Status(def.Id)
-		var failure any
-		if status.Failure != nil {
-			failure = status.Failure.Error()
-		}
-		d.add(def.Name, def.Noun(), string(status.State), strings.Join(inputs, ", "), status.Lag, status.LastStep,
-			info.Rows, stateBytes, status.MemoryBytes, info.OldestCursor, timeOrNull(status.Timing.EventClock), timeOrNull(status.Timing.NextDue),
-			status.Timing.LateRows, status.Timing.FutureRows, status.LookupMisses, failure, def.Derivation.View.Sql, def.Schema)
-	}
-	return nil
 }

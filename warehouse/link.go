@@ -208,3 +208,14 @@ func checkLink(now *tslsm.Catalog, link *catalogpb.Object) error {
 	}
 	return nil
 }
+
+// LinkStatus is what only the runner of a link knows. Nothing in it is secret.
+type LinkStatus struct {
+	Connector, State, LastError string
+	Options                     map[string]string
+	// Lag counts LagUnit, which is empty if the lag is not known.
+	Lag     int64
+	LagUnit string
+	// IgnoredKeys are some of the keys of messages that named no column.
+	IgnoredKeys []string
+}

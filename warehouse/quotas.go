@@ -25,14 +25,3 @@ func newQuotas(config Config) Quotas {
 
 // Quotas returns the server's.
 func (w *Warehouse) Quotas() Quotas { return w.quotas }
-
-var limitsTable = newSystemTable(SystemSchema, "limits", describeLimits, textFields("name"), bigintFields("used", "maximum", "refused"))
-
-func describeLimits(d *describer) error {
-	all := d.w.quotas
-	for _, q := range []*quota.Quota{all.Flight, all.Postgres, all.HTTP, all.subscriptions} {
-		status := q.Status()
-		d.add(status.Name, status.Used, status.Limit, status.Refused)
-	}
-	return nil
-}

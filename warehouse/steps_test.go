@@ -13,6 +13,7 @@ import (
 
 	"freshet/exec/exectest"
 	"freshet/internal/sqlerr"
+	"freshet/internal/types"
 )
 
 // inParallel runs work in some sessions of its own, and waits for them.
@@ -99,7 +100,7 @@ func TestEveryWayOfWritingDrawsOnASequence(t *testing.T) {
 		for range 10 {
 			_, err := h.try("INSERT INTO t (n) VALUES (?)", ints(1, 2))
 			assert.NoError(t, err)
-			assert.NoError(t, h.load(LoadOptions{Table: "t", IfPresent: AppendIfPresent}, bigintFields("n"), batchOf(ints(3, 4, 5))))
+			assert.NoError(t, h.load(LoadOptions{Table: "t", IfPresent: AppendIfPresent}, []types.Field{bigint("n")}, batchOf(ints(3, 4, 5))))
 		}
 	})
 	h.expect("SELECT nextval('t_id_seq')", "201")
@@ -122,7 +123,7 @@ func TestAViewNeverOutlivesItsTable(t *testing.T) {
 func TestALoadReplacesATableAsDropWould(t *testing.T) {
 	h := newHarness(t, Tuning{}, "CREATE TABLE t (id SERIAL); CREATE VIEW v AS TABLE t")
 	replace := func(name string) error {
-		return h.load(LoadOptions{Table: name, IfPresent: ReplaceIfPresent}, bigintFields("n"), batchOf(ints(1)))
+		return h.load(LoadOptions{Table: name, IfPresent: ReplaceIfPresent}, []types.Field{bigint("n")}, batchOf(ints(1)))
 	}
 	requireError(t, replace("t"), sqlerr.DependentObjects, `view "v"`)
 	requireError(t, replace("v"), sqlerr.WrongObjectType)

@@ -3,7 +3,6 @@ package warehouse
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -80,9 +78,9 @@ func (x *execution) pollOf(def *catalogpb.Table) follow.Poll {
 			return x.w.pgCatalog(x.w.store.Catalog(), x.settings, x.session).Rows(def.Name), nil
 		}
 	}
-	if system := findSystemTable(def.Schema, def.Name); system != nil {
+	if table := findSystemTable(def.Schema, def.Name); table != nil {
 		return func(ctx context.Context) (*vector.Batch, error) {
-			return x.describe(ctx, system, catalog{x.w.store.Catalog()})
+			return x.describe(ctx, table, catalog{x.w.store.Catalog()})
 		}
 	}
 	return nil
@@ -149,25 +147,4 @@ func (x *execution) cursorOf(query *statement.Query, params *vector.Batch, table
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "the cursor after FROM is NULL").WithHint("_cursor is set only on the last row of a step")
 	}
 	return vector.Values[int64](params.Cols[cursor.Param])[0], nil
-}
-
-var subscriptionsTable = newSystemTable(SystemSchema, "subscriptions", describeSubscriptions,
-	bigintFields("id"), textFields("query", "application_name", "user_name"), typed(types.TimestampTZ, "started"), textFields("state"),
-	bigintFields("computation", "rows_sent", "cursor", "oldest_cursor"), typed(types.Interval, "lag"),
-	typed(types.TimestampTZ, "event_clock", "next_window_due"), bigintFields("late_rows", "future_rows", "lookup_misses"))
-
-func describeSubscriptions(d *describer) error {
-	running := d.w.activity.running()
-	for _, id := range slices.Sorted(maps.Keys(running)) {
-		active := running[id]
-		if active.subscription == nil {
-			continue
-		}
-		s := active.subscription.Status()
-		d.add(id, active.text(), orNull(active.application), orNull(active.permit.session.User()), active.started, s.State,
-			s.Computation, s.RowsSent, s.Cursor, valueIf(s.OldestCursor != 0, s.OldestCursor), s.Lag,
-			timeOrNull(s.Timing.EventClock), timeOrNull(s.Timing.NextDue),
-			s.Timing.LateRows, s.Timing.FutureRows, s.LookupMisses)
-	}
-	return nil
 }

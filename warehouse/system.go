@@ -11,18 +11,19 @@ import (
 	"freshet/planner/bind"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
+	"freshet/warehouse/system"
 )
 
 // serverTables are the tables of the schema system.
 var serverTables = []*systemTable{
-	newSystemTable(SystemSchema, "tables", forStoredTables(describeTable),
-		textFields("table_name", "kind", "time_column", "series"), bigintFields("rows", "bytes", "memory_rows", "memory_bytes", "evicted_rows", "last_seq", "lake_seq"),
-		typed(types.Interval, "lake_lag"), textFields("last_error", "table_schema"), bigintFields("oldest_cursor"),
-		bigintFields("log_bytes", "sstable_rows", "sstable_bytes", "late_file_rows", "late_file_bytes", "lake_rows", "lake_bytes", "rows_written"), outlookFields),
-	newSystemTable(SystemSchema, "files", forStoredTables(describeFiles),
-		textFields("table_name", "tier", "file_name"), bigintFields("rows", "bytes"), textFields("table_schema")),
-	newSystemTable(SystemSchema, "producers", forStoredTables(describeProducers),
-		textFields("table_name", "producer"), bigintFields("committed_offset"), textFields("table_schema")),
+	newSystemTable("tables", forStoredTables(describeTable),
+		system.Texts("table_name", "kind", "time_column", "series"), system.Bigints("rows", "bytes", "memory_rows", "memory_bytes", "evicted_rows", "last_seq", "lake_seq"),
+		system.Typed(types.Interval, "lake_lag"), system.Texts("last_error", "table_schema"), system.Bigints("oldest_cursor"),
+		system.Bigints("log_bytes", "sstable_rows", "sstable_bytes", "late_file_rows", "late_file_bytes", "lake_rows", "lake_bytes", "rows_written"), outlookFields),
+	newSystemTable("files", forStoredTables(describeFiles),
+		system.Texts("table_name", "tier", "file_name"), system.Bigints("rows", "bytes"), system.Texts("table_schema")),
+	newSystemTable("producers", forStoredTables(describeProducers),
+		system.Texts("table_name", "producer"), system.Bigints("committed_offset"), system.Texts("table_schema")),
 	queriesTable,
 	latenciesTable,
 	serverTable,
@@ -32,8 +33,8 @@ var serverTables = []*systemTable{
 	inputsTable,
 	sourcesTable,
 	rejectsTable,
-	newSystemTable(SystemSchema, "functions", describeFunctions, textFields("function_name", "kind", "description", "example", "function_schema")),
-	newSystemTable(SystemSchema, "settings", describeSettings, textFields("name", "setting")),
+	newSystemTable("functions", describeFunctions, system.Texts("function_name", "kind", "description", "example", "function_schema")),
+	newSystemTable("settings", describeSettings, system.Texts("name", "setting")),
 }
 
 func forStoredTables(describe func(*describer, *catalogpb.Table, tslsm.TableInfo)) func(*describer) error {
@@ -70,8 +71,8 @@ func describeTable(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 		bytes[file.Tier] += file.Bytes
 	}
 	growth, daysUntilFull := d.w.outlook(def)
-	d.add(def.Name, def.Noun(), def.Column(def.TimeColumn).Name, orNull(strings.Join(series, ", ")),
-		valueIf(!info.Uncounted, info.Rows), storedBytes(info), info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), valueIf(isExported, int64(exported)), lag, orNull(failure), def.Schema,
+	d.Add(def.Name, def.Noun(), def.Column(def.TimeColumn).Name, system.OrNull(strings.Join(series, ", ")),
+		system.ValueIf(!info.Uncounted, info.Rows), storedBytes(info), info.MemoryRows, info.MemoryBytes, info.EvictedRows, int64(info.LastSeq), system.ValueIf(isExported, int64(exported)), lag, system.OrNull(failure), def.Schema,
 		info.OldestCursor, bytes["log"], rows["sstable"], bytes["sstable"], rows["late"], bytes["late"], rows["lake"], bytes["lake"], info.RowsWritten, growth, daysUntilFull)
 }
 
@@ -89,7 +90,7 @@ func (w *Warehouse) filesOf(id uint64, info tslsm.TableInfo) (files []tslsm.File
 
 func describeFiles(d *describer, def *catalogpb.Table, info tslsm.TableInfo) {
 	for _, file := range d.w.filesOf(def.Id, info) {
-		d.add(def.Name, file.Tier, orNull(file.Name), file.Rows, file.Bytes, def.Schema)
+		d.Add(def.Name, file.Tier, system.OrNull(file.Name), file.Rows, file.Bytes, def.Schema)
 	}
 }
 
@@ -99,7 +100,7 @@ func describeProducers(d *describer, def *catalogpb.Table, info tslsm.TableInfo)
 		return
 	}
 	for _, producer := range slices.Sorted(maps.Keys(info.Producers)) {
-		d.add(def.Name, producer, info.Producers[producer], def.Schema)
+		d.Add(def.Name, producer, info.Producers[producer], def.Schema)
 	}
 }
 
@@ -108,24 +109,24 @@ func describeFunctions(d *describer) error {
 		for _, f := range group.Functions {
 			for _, name := range append([]string{f.Name}, f.Aliases...) {
 				if !function.IsOperator(name) {
-					d.add(name, "scalar", f.Description, orNull(f.Example), nil)
+					d.Add(name, "scalar", f.Description, system.OrNull(f.Example), nil)
 				}
 			}
 		}
 	}
 	for _, name := range aggregate.Names() {
 		_, description := aggregate.Describe(name)
-		d.add(name, "aggregate", orNull(description), nil, nil)
+		d.Add(name, "aggregate", system.OrNull(description), nil, nil)
 	}
 	for _, name := range bind.WindowFunctions() {
-		d.add(name, "window", nil, nil, nil)
+		d.Add(name, "window", nil, nil, nil)
 	}
 	for _, name := range bind.TableFunctions() {
-		d.add(name, "table", nil, nil, nil)
+		d.Add(name, "table", nil, nil, nil)
 	}
 	for _, object := range d.catalog.Objects() {
 		if f := object.GetFunction(); f != nil {
-			d.add(object.Name, "sql", f.Sql, nil, object.Schema)
+			d.Add(object.Name, "sql", f.Sql, nil, object.Schema)
 		}
 	}
 	return nil
@@ -134,7 +135,7 @@ func describeFunctions(d *describer) error {
 func describeSettings(d *describer) error {
 	all := d.settings.All()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		d.add(name, all[name])
+		d.Add(name, all[name])
 	}
 	return nil
 }

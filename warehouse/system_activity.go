@@ -13,14 +13,15 @@ import (
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/warehouse/monitor"
+	"freshet/warehouse/system"
 )
 
 var (
-	queriesTable = newSystemTable(SystemSchema, "queries", describeQueries,
-		bigintFields("id"), textFields("kind", "query", "application_name"), typed(types.TimestampTZ, "started"), typed(types.Interval, "elapsed"), textFields("user_name"),
-		typed(types.Float64, "progress"), bigintFields("rows_read", "memory_bytes"), textFields("plan"))
-	latenciesTable = newSystemTable(SystemSchema, "latencies", describeLatencies,
-		textFields("kind"), typed(types.Interval, "up_to"), bigintFields("statements"), typed(types.Interval, "total_time"))
+	queriesTable = newSystemTable("queries", describeQueries,
+		system.Bigints("id"), system.Texts("kind", "query", "application_name"), system.Typed(types.TimestampTZ, "started"), system.Typed(types.Interval, "elapsed"), system.Texts("user_name"),
+		system.Typed(types.Float64, "progress"), system.Bigints("rows_read", "memory_bytes"), system.Texts("plan"))
+	latenciesTable = newSystemTable("latencies", describeLatencies,
+		system.Texts("kind"), system.Typed(types.Interval, "up_to"), system.Bigints("statements"), system.Typed(types.Interval, "total_time"))
 )
 
 // These keep a statement that is mostly data from filling system.queries and the log.
@@ -38,8 +39,8 @@ func describeQueries(d *describer) error {
 		if active.subscription != nil {
 			rows, bytes = nil, active.subscription.MemoryBytes()
 		}
-		d.add(id, active.kind, active.text(), orNull(active.application), active.started, time.Since(active.started), orNull(active.permit.session.User()),
-			valueIf(isKnown, fraction), rows, bytes, orNull(active.plan()))
+		d.Add(id, active.kind, active.text(), system.OrNull(active.application), active.started, time.Since(active.started), system.OrNull(active.permit.session.User()),
+			system.ValueIf(isKnown, fraction), rows, bytes, system.OrNull(active.plan()))
 	}
 	return nil
 }
@@ -51,7 +52,7 @@ func describeLatencies(d *describer) error {
 			if i < len(monitor.Bounds) {
 				bound = monitor.Bounds[i]
 			}
-			d.add(finiteKinds[kind], bound, bucket.Statements, bucket.Time)
+			d.Add(finiteKinds[kind], bound, bucket.Statements, bucket.Time)
 		}
 	}
 	return nil
@@ -100,4 +101,25 @@ func (a activeStatement) logSlow(id int64, took time.Duration, failure error) {
 	}
 	slog.Warn("slow statement", "id", id, "kind", a.kind, "seconds", took.Round(time.Millisecond).Seconds(), "outcome", outcome, "rows_read", a.progress.Rows(),
 		"user", a.permit.session.User(), "application", a.application, "query", fmt.Sprintf("%.*s", shownText, sql))
+}
+
+var subscriptionsTable = newSystemTable("subscriptions", describeSubscriptions,
+	system.Bigints("id"), system.Texts("query", "application_name", "user_name"), system.Typed(types.TimestampTZ, "started"), system.Texts("state"),
+	system.Bigints("computation", "rows_sent", "cursor", "oldest_cursor"), system.Typed(types.Interval, "lag"),
+	system.Typed(types.TimestampTZ, "event_clock", "next_window_due"), system.Bigints("late_rows", "future_rows", "lookup_misses"))
+
+func describeSubscriptions(d *describer) error {
+	running := d.w.activity.running()
+	for _, id := range slices.Sorted(maps.Keys(running)) {
+		active := running[id]
+		if active.subscription == nil {
+			continue
+		}
+		s := active.subscription.Status()
+		d.Add(id, active.text(), system.OrNull(active.application), system.OrNull(active.permit.session.User()), active.started, s.State,
+			s.Computation, s.RowsSent, s.Cursor, system.ValueIf(s.OldestCursor != 0, s.OldestCursor), s.Lag,
+			system.TimeOrNull(s.Timing.EventClock), system.TimeOrNull(s.Timing.NextDue),
+			s.Timing.LateRows, s.Timing.FutureRows, s.LookupMisses)
+	}
+	return nil
 }

@@ -15,25 +15,15 @@ import (
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
 	"freshet/warehouse/inflow"
+	"freshet/warehouse/system"
 )
 
-// LinkStatus is what only the runner of a link knows. Nothing in it is secret.
-type LinkStatus struct {
-	Connector, State, LastError string
-	Options                     map[string]string
-	// Lag counts LagUnit, which is empty if the lag is not known.
-	Lag     int64
-	LagUnit string
-	// IgnoredKeys are some of the keys of messages that named no column.
-	IgnoredKeys []string
-}
-
 var (
-	sourcesTable = newSystemTable(SystemSchema, "sources", describeLinks,
-		textFields("name", "kind", "connector", "table_name", "state", "position"), bigintFields("lag"), textFields("lag_unit"),
-		bigintFields("rows", "rejects"), textFields("last_error", "ignored_keys", "options", "table_schema"))
-	rejectsTable = newSystemTable(SystemSchema, "rejects", describeRejects,
-		textFields("source", "table_name"), inflow.RejectFields, typed(types.Text, "table_schema"))
+	sourcesTable = newSystemTable("sources", describeLinks,
+		system.Texts("name", "kind", "connector", "table_name", "state", "position"), system.Bigints("lag"), system.Texts("lag_unit"),
+		system.Bigints("rows", "rejects"), system.Texts("last_error", "ignored_keys", "options", "table_schema"))
+	rejectsTable = newSystemTable("rejects", describeRejects,
+		system.Texts("source", "table_name"), inflow.RejectFields, system.Typed(types.Text, "table_schema"))
 )
 
 func describeLinks(d *describer) error {
@@ -51,15 +41,15 @@ func describeLinks(d *describer) error {
 			position, rows, rejects = spellPosition(progress.Position), progress.Rows, progress.Rejects
 		case catalogpb.SinkKind:
 			cursor, err := d.w.counter(object.Key()), error(nil)
-			position, rows = valueIf(cursor.Used, strconv.FormatInt(cursor.Value, 10)), d.w.counter(sentKey(object)).Value
+			position, rows = system.ValueIf(cursor.Used, strconv.FormatInt(cursor.Value, 10)), d.w.counter(sentKey(object)).Value
 			if status.Lag, err = d.rowsAfter(snapshot, link.Table, cursor); err == nil {
 				status.LagUnit = "rows"
 			}
 		}
 		def := snapshot.Catalog().Table(link.Table)
-		d.add(cmp.Or(link.DroppedName, object.Name), string(link.Direction()), status.Connector, orNull(def.GetName()), status.State, position,
-			valueIf(status.LagUnit != "", status.Lag), orNull(status.LagUnit), rows, rejects, orNull(status.LastError),
-			orNull(strings.Join(status.IgnoredKeys, ", ")), spellAsJSON(status.Options), orNull(def.GetSchema()))
+		d.Add(cmp.Or(link.DroppedName, object.Name), string(link.Direction()), status.Connector, system.OrNull(def.GetName()), status.State, position,
+			system.ValueIf(status.LagUnit != "", status.Lag), system.OrNull(status.LagUnit), rows, rejects, system.OrNull(status.LastError),
+			system.OrNull(strings.Join(status.IgnoredKeys, ", ")), spellAsJSON(status.Options), system.OrNull(def.GetSchema()))
 	}
 	return nil
 }
@@ -110,7 +100,7 @@ func describeRejects(d *describer) error {
 		}
 		def := snapshot.Catalog().Table(object.GetLink().Table)
 		for _, r := range rejects {
-			d.add(object.Name, def.Name, r.At, orNull(r.Place), string(r.Message), r.Size, r.Reason, def.Schema)
+			d.Add(object.Name, def.Name, r.At, system.OrNull(r.Place), string(r.Message), r.Size, r.Reason, def.Schema)
 		}
 	}
 	return nil
