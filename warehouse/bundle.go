@@ -34,10 +34,7 @@ func (b *Bundle) Append(ctx context.Context, to *Destination, rows *message.Rows
 		if faults = found; err != nil {
 			return err
 		}
-		if err := b.w.views.Admit(ctx, def.Id); err != nil {
-			return err
-		}
-		if err := b.w.tiers.Admit(ctx, def.Id, sound.Len); err != nil {
+		if err := b.w.admit(ctx, def.Id, sound.Len); err != nil {
 			return err
 		}
 		return b.tx.Append(ctx, def, sound)

@@ -93,10 +93,7 @@ func (in *intake) append(ctx context.Context, tx *tslsm.Tx, rows *vector.Batch) 
 	if err := in.prepare(rows); err != nil {
 		return err
 	}
-	if err := in.session.w.views.Admit(ctx, in.def.Id); err != nil {
-		return err
-	}
-	if err := in.session.w.tiers.Admit(ctx, in.def.Id, rows.Len); err != nil {
+	if err := in.session.w.admit(ctx, in.def.Id, rows.Len); err != nil {
 		return err
 	}
 	return tx.Append(ctx, in.def, &in.out)

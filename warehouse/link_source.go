@@ -13,13 +13,7 @@ import (
 
 // OpenSource returns where one of Links commits, at its last position.
 func (w *Warehouse) OpenSource(ctx context.Context, source *catalogpb.Object) (target *inflow.Target, err error) {
-	site := inflow.Site{Store: w.store, Budget: w.budget, Work: w.work, RulesOf: w.sourceRulesOf}
-	site.Admit = func(ctx context.Context, table uint64, rows int) error {
-		if err := w.views.Admit(ctx, table); err != nil {
-			return err
-		}
-		return w.tiers.Admit(ctx, table, rows)
-	}
+	site := inflow.Site{Store: w.store, Budget: w.budget, Work: w.work, Admit: w.admit, RulesOf: w.sourceRulesOf}
 	err = w.work(ctx, func(ctx context.Context) error {
 		target, err = site.Open(ctx, source)
 		return err

@@ -204,3 +204,18 @@ func BenchmarkPreparedInsert(b *testing.B) {
 		}
 	})
 }
+
+func TestEveryWayOfWritingCountsTowardsTheLakesBacklog(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (k BIGINT PRIMARY KEY, n BIGINT) WITH (lake_lag = '1 day')")
+	id := h.w.store.Catalog().Find(DefaultSchema, "t").Id
+	for _, write := range []string{
+		"INSERT INTO t VALUES (1, 0), (2, 0)",
+		"UPDATE t SET n = 1",
+		"INSERT INTO t VALUES (2, 0), (3, 0), (4, 0) ON CONFLICT DO NOTHING",
+		"INSERT INTO t VALUES (4, 0), (5, 0) ON CONFLICT (k) DO UPDATE SET n = t.n + 1",
+	} {
+		before := h.w.tiers.Backlog(id)
+		h.exec(write)
+		require.Equal(t, before+2, h.w.tiers.Backlog(id), write)
+	}
+}

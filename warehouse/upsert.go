@@ -101,7 +101,7 @@ func (u *upsert) round(ctx context.Context) error {
 	}
 	if len(accepted) > 0 {
 		rows := pick(u.proposed, accepted)
-		if err := u.w.views.Admit(ctx, u.step.Table.Id); err != nil {
+		if err := u.w.admit(ctx, u.step.Table.Id, rows.Len); err != nil {
 			return err
 		}
 		if err := u.tx.Append(ctx, u.step.Table, rows); err != nil {

@@ -168,3 +168,11 @@ func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 	}
 	return err
 }
+
+// admit returns when some rows may be written to a table: its views, and then its lake, can hold writers back.
+func (w *Warehouse) admit(ctx context.Context, table uint64, rows int) error {
+	if err := w.views.Admit(ctx, table); err != nil {
+		return err
+	}
+	return w.tiers.Admit(ctx, table, rows)
+}

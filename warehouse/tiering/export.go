@@ -62,7 +62,7 @@ func (k *Keeper) exportNow(ctx context.Context, id uint64, export lakehouse.Expo
 	}
 	lag, _ := k.Status(id)
 	pace, now := &k.table(id).pace, time.Now()
-	if pace.hasLargeBacklog() {
+	if k.Backlog(id) >= largeBacklogRows {
 		export.Cores = runtime.GOMAXPROCS(0)
 	}
 	pace.begin(now, time.UnixMicro(now.Add(-lag).UnixMicro()+lakeLagMicros(export.Source.Table())/2))

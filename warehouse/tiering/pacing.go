@@ -30,12 +30,6 @@ type pace struct {
 	free time.Time
 }
 
-func (p *pace) hasLargeBacklog() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.backlog >= largeBacklogRows
-}
-
 // begin notes the start of an export, which must be followed by end.
 func (p *pace) begin(now, overdue time.Time) {
 	p.mu.Lock()
@@ -84,4 +78,12 @@ func (k *Keeper) Admit(ctx context.Context, id uint64, rows int) error {
 		return wait.Sleep(ctx, pause)
 	}
 	return nil
+}
+
+// Backlog counts the rows that have been admitted to a table since its last export began.
+func (k *Keeper) Backlog(id uint64) int64 {
+	p := &k.table(id).pace
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.backlog
 }

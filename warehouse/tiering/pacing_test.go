@@ -21,7 +21,7 @@ func TestWritersWaitOnlyForALargeLateExportThatMoves(t *testing.T) {
 	p.end()
 
 	p.admit(at(2), largeBacklogRows)
-	require.True(t, p.hasLargeBacklog())
+	require.GreaterOrEqual(t, p.backlog, int64(largeBacklogRows))
 	p.begin(at(10), at(30))
 	p.progress(at(29), 19e6)
 	require.Zero(t, secondWait(p, at(29)), "an export that is on time")

@@ -166,7 +166,7 @@ func (k *Keeper) tend(ctx context.Context, def *catalogpb.Table) error {
 	}
 	// The last quarter of the allowed lag is left for the export itself.
 	lag, failure := k.Status(def.Id)
-	due := lag > 0 && (lag.Microseconds() >= lakeLagMicros(def)/4*3 || lag.Microseconds() >= lakeLagMicros(def)/8 && state.pace.hasLargeBacklog())
+	due := lag > 0 && (lag.Microseconds() >= lakeLagMicros(def)/4*3 || lag.Microseconds() >= lakeLagMicros(def)/8 && k.Backlog(def.Id) >= largeBacklogRows)
 	// With nothing new to write, an export compacts the partitions that have gone quiet.
 	if due = due || lag == 0 && !now.Before(state.nextTidy) || failure != "" || k.Lake.Unlisted(def.Id); due {
 		if err := k.export(ctx, def.Id, lakehouse.Export{}); err != nil {
