@@ -3,7 +3,6 @@ package warehouse
 import (
 	"context"
 
-	"freshet/internal/memory"
 	"freshet/internal/message"
 	"freshet/tslsm"
 	"freshet/warehouse/inflow"
@@ -49,22 +48,8 @@ func (b *Bundle) Commit(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.w.work(ctx, func(ctx context.Context) error {
-		receipt, err := b.tx.Commit(ctx)
-		if err != nil {
-			return err
-		}
-		return receipt.Wait()
-	})
+	return b.w.work(ctx, func(ctx context.Context) error { return commitAndWait(ctx, b.tx) })
 }
 
 // Abort discards the bundle. It does nothing after Commit.
 func (b *Bundle) Abort() { b.tx.Abort() }
-
-// RetryOnNewCatalog repeats an attempt for as long as it fails with sqlerr.ConcurrentChange.
-func RetryOnNewCatalog(ctx context.Context, attempt func() error) error {
-	return retryOnNewCatalog(ctx, attempt)
-}
-
-// Budget is what a door charges for the requests that it holds.
-func (w *Warehouse) Budget() *memory.Budget { return w.budget }

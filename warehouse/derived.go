@@ -46,7 +46,7 @@ func derivedRead(s statement.Statement) (ids []uint64) {
 func (x *execution) frontier(ctx context.Context, ids []uint64) (*tslsm.Snapshot, error) {
 	snapshot, err := x.w.views.Frontier(ctx, ids...)
 	stopped, _ := errors.AsType[*views.Stopped](err)
-	if stopped == nil || !stopped.Replaceable || slices.Contains(x.inPlace, stopped.View) || (&Prepared{planned: x.planned}).Endless() {
+	if stopped == nil || !stopped.Replaceable || slices.Contains(x.inPlace, stopped.View) || x.planned.isEndless() {
 		return snapshot, err
 	}
 	x.inPlace = append(x.inPlace, stopped.View)
@@ -125,7 +125,7 @@ func (x *execution) awaitViews(ctx context.Context, ids []uint64) error {
 }
 
 func (x *execution) refresh(ctx context.Context) error {
-	return retryOnNewCatalog(ctx, func() error {
+	return RetryOnNewCatalog(ctx, func() error {
 		if err := x.replan(x.w.store.Catalog()); err != nil {
 			return err
 		}

@@ -86,13 +86,7 @@ func (d *Destination) Grow(ctx context.Context, fields []types.Field) error {
 		if err := d.permit.check(); err != nil {
 			return err
 		}
-		receipt, err := tx.Commit(ctx)
-		if sqlerr.CodeOf(err) == sqlerr.DuplicateTable {
-			return errCatalogChanged
-		} else if err != nil {
-			return err
-		}
-		return receipt.Wait()
+		return lostName(commitAndWait(ctx, tx))
 	})
 }
 

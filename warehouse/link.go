@@ -116,24 +116,14 @@ func (x *execution) changeLink(ctx context.Context, tx *tslsm.Tx, planned *tslsm
 		link.GetLink().Restored = link.GetLink().Restored && link.GetLink().Paused
 		tx.Put(link)
 	}
-	if err := commitAndWait(ctx, tx); sqlerr.CodeOf(err) == sqlerr.DuplicateTable {
-		return errCatalogChanged
-	} else if err != nil {
-		return err
+	if err := commitAndWait(ctx, tx); err != nil {
+		return lostName(err)
 	}
 	x.session.noteWrite()
 	if w.followLinks(); s.New == nil {
 		w.releaseSinkIfGone(s.Old)
 	}
 	return nil
-}
-
-func commitAndWait(ctx context.Context, tx *tslsm.Tx) error {
-	receipt, err := tx.Commit(ctx)
-	if err != nil {
-		return err
-	}
-	return receipt.Wait()
 }
 
 // admitLink has the connector judge a link, and returns its table, which it stages if that is missing.

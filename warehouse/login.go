@@ -62,11 +62,7 @@ func (w *Warehouse) SetAdminPassword(ctx context.Context, password string) error
 	tx := w.store.Begin()
 	defer tx.Abort()
 	tx.Put(admin)
-	receipt, err := tx.Commit(ctx)
-	if err != nil {
-		return err
-	}
-	return receipt.Wait()
+	return commitAndWait(ctx, tx)
 }
 
 // User is the session's user, and empty on a server that has none.

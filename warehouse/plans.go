@@ -38,6 +38,18 @@ type plannedStatement struct {
 	estimates map[uint64]int64
 }
 
+func (p *plannedStatement) sql() string {
+	if p.key.isSubstrait {
+		return "-- a Substrait plan"
+	}
+	return p.key.sql
+}
+
+func (p *plannedStatement) isEndless() bool {
+	query, ok := p.Statement.(*statement.Query)
+	return ok && query.Emit != nil
+}
+
 // The cache forgets plans at random past maxCachedPlans, and keeps no text past maxCachedText,
 // which is data more than it is a statement.
 const (

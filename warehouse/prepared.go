@@ -29,12 +29,7 @@ func (p *Prepared) OnConnection() statement.OnConnection {
 }
 
 // SQL is the statement's text.
-func (p *Prepared) SQL() string {
-	if p.planned.key.isSubstrait {
-		return "-- a Substrait plan"
-	}
-	return p.planned.key.sql
-}
+func (p *Prepared) SQL() string { return p.planned.sql() }
 
 // Fields describes the rows, _op and _cursor included. It is nil if the statement returns none.
 func (p *Prepared) Fields() []types.Field { return fieldsOf(p.planned.Statement) }
@@ -52,10 +47,7 @@ func (p *Prepared) Writes() bool {
 }
 
 // Endless reports whether the statement is a push query.
-func (p *Prepared) Endless() bool {
-	query, ok := p.planned.Statement.(*statement.Query)
-	return ok && query.Emit != nil
-}
+func (p *Prepared) Endless() bool { return p.planned.isEndless() }
 
 // NeverEnds reports whether it is a push query with neither FOR nor LIMIT.
 func (p *Prepared) NeverEnds() bool {

@@ -67,10 +67,8 @@ func (a activeStatement) isAboutData() bool {
 	return false
 }
 
-func (a activeStatement) sql() string { return (&Prepared{planned: a.planned}).SQL() }
-
 func (a activeStatement) text() string {
-	sql := a.sql()
+	sql := a.planned.sql()
 	if !a.isAboutData() {
 		sql = parse.Redact(sql)
 	}
@@ -87,7 +85,7 @@ func (a activeStatement) plan() string {
 // logSlow gives no value of the statement's, and so no error's text either. A secret can be spelt as
 // a name, so of a definition that may hold one it gives only the command.
 func (a activeStatement) logSlow(id int64, took time.Duration, failure error) {
-	sql := a.sql()
+	sql := a.planned.sql()
 	switch {
 	case a.planned.key.isSubstrait:
 	case !a.isAboutData() && parse.MayHoldSecret(sql):

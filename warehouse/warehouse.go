@@ -2,8 +2,13 @@
 // other: the planner turns text into a plan, exec runs it on a snapshot of the store, writes
 // become the store's commits, and the lakehouse follows behind.
 //
-// A door opens a Session for each client, by LogIn. Every type here is safe for concurrent use, except
-// Load and Writer, which belong to one goroutine.
+// A door opens a Session for each client, by LogIn. Each call of Session.Execute is an execution,
+// which query.go, subscription.go, write.go or maintain.go carries out. Rows that come without SQL
+// go through a Load, a Writer or a Bundle, and all rows through intake.go. The link_*.go files serve
+// sources and sinks, and system_*.go describe running work.
+//
+// Every type here is safe for concurrent use, except Load, Writer, Bundle, Destination and Outflow,
+// which belong to one goroutine.
 package warehouse
 
 import (
@@ -207,3 +212,6 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.
 func (w *Warehouse) CatalogHandler() http.Handler { return w.lake.Handler(w.mayRead) }
+
+// Budget is what a door charges for the requests that it holds.
+func (w *Warehouse) Budget() *memory.Budget { return w.budget }

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
-	"freshet/internal/wait"
 	"freshet/planner/statement"
 	"freshet/tslsm"
 )
@@ -97,7 +95,7 @@ func rowOf(rows *vector.Batch, row int) (values []*vector.Vector) {
 }
 
 func (x *execution) commitInto(ctx context.Context, total *outcome) error {
-	return retryOnNewCatalog(ctx, func() error {
+	return RetryOnNewCatalog(ctx, func() error {
 		one := outcome{returned: heldRows{account: total.returned.account}}
 		if err := x.commit(ctx, &one); err != nil {
 			return err
@@ -106,21 +104,6 @@ func (x *execution) commitInto(ctx context.Context, total *outcome) error {
 		total.toFill, total.returned.batches = one.toFill, append(total.returned.batches, one.returned.batches...)
 		return nil
 	})
-}
-
-var errCatalogChanged = sqlerr.New(sqlerr.ConcurrentChange, "a table was changed while the statement was starting")
-
-// retryOnNewCatalog repeats an attempt that lost a race with DDL. It pauses in between, since the
-// winner's catalog can be planned against only once it is durable.
-func retryOnNewCatalog(ctx context.Context, attempt func() error) error {
-	for {
-		if err := attempt(); err == nil || sqlerr.CodeOf(err) != sqlerr.ConcurrentChange {
-			return err
-		}
-		if err := wait.Sleep(ctx, time.Millisecond); err != nil {
-			return err
-		}
-	}
 }
 
 // commit plans the statement and makes its commit.
@@ -159,14 +142,10 @@ func (x *execution) commit(ctx context.Context, out *outcome) (err error) {
 		return err
 	}
 	receipt, err := tx.Commit(ctx)
-	if sqlerr.CodeOf(err) == sqlerr.DuplicateTable {
-		// The name was free when the statement was planned. The next plan knows what to do about it.
-		return errCatalogChanged
-	}
 	if out.receipt = &receipt; err == nil && (defines || out.changedRows) {
 		x.session.noteWrite()
 	}
-	return err
+	return lostName(err)
 }
 
 // admit returns when some rows may be written to a table: its views, and then its lake, can hold writers back.
@@ -175,4 +154,12 @@ func (w *Warehouse) admit(ctx context.Context, table uint64, rows int) error {
 		return err
 	}
 	return w.tiers.Admit(ctx, table, rows)
+}
+
+func commitAndWait(ctx context.Context, tx *tslsm.Tx) error {
+	receipt, err := tx.Commit(ctx)
+	if err != nil {
+		return err
+	}
+	return receipt.Wait()
 }

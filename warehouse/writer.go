@@ -73,7 +73,7 @@ func (w *Writer) Write(ctx context.Context, rows *vector.Batch, mark *ProducerMa
 	}
 	var commit tslsm.Receipt
 	w.failure = w.session.w.work(ctx, func(ctx context.Context) error {
-		return retryOnNewCatalog(ctx, func() (err error) {
+		return RetryOnNewCatalog(ctx, func() (err error) {
 			commit, err = w.commit(ctx, rows, mark)
 			return err
 		})

@@ -3,7 +3,6 @@ package inflow
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strconv"
 
 	"freshet/internal/memory"
@@ -126,7 +125,7 @@ func (c *Commit) write(ctx context.Context, rows *message.Rows, origin Origin) e
 	case t.def.Key() != nil && (passed.ops != nil || passed.kept != nil) && !passed.onlyAdds(t.def.ReplaceOnConflict):
 		return errChangesInLoad
 	case len(passed.faults) > 0:
-		return c.append(ctx, gather(&passed.Batch, passed.sound()))
+		return c.append(ctx, passed.Picked(passed.sound()))
 	}
 	return c.append(ctx, &passed.Batch)
 }
@@ -156,11 +155,11 @@ func (c *Commit) rejectRow(origin Origin, given int, fields []types.Field, cols 
 	c.Reject(place, bytes, reason)
 }
 
-// append takes rows of the declared columns. Storage fills in an arrival time.
+// append takes rows of the declared columns.
 func (c *Commit) append(ctx context.Context, rows *vector.Batch) error {
 	def := c.target.def
 	c.rows += int64(rows.Len)
-	return c.tx.Append(ctx, def, &vector.Batch{Len: rows.Len, Cols: slices.Concat(rows.Cols, make([]*vector.Vector, len(def.Columns)-len(rows.Cols)))})
+	return c.tx.Append(ctx, def, withHidden(def, rows))
 }
 
 // Finish commits, and returns before the disk is synced. The commit becomes visible by itself.
@@ -220,4 +219,10 @@ func (c *Commit) finish(ctx context.Context) (Receipt, error) {
 		t.progress, t.rejects = progress, rejects
 	}
 	return receipt, err
+}
+
+// NearLimit reports whether changes that belong in one commit must be split even so. It leaves room
+// for the held columns to double once more.
+func (c *Commit) NearLimit() bool {
+	return c.account.Held() >= c.target.Budget.Limit()/heldParts/4
 }

@@ -3,6 +3,7 @@ package inflow
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -64,11 +65,7 @@ func (c *Commit) applyHeld(ctx context.Context, locked *tslsm.Snapshot) error {
 			}
 		}
 	}
-	seqs := make([]int64, 0, len(r.deleted))
-	for seq := range r.deleted {
-		seqs = append(seqs, seq)
-	}
-	c.tx.Delete(def.Id, seqs)
+	c.tx.Delete(def.Id, slices.Collect(maps.Keys(r.deleted)))
 	err := c.append(ctx, r.survivors())
 	c.rows = applied
 	return err
@@ -205,7 +202,7 @@ func (r *replay) survivors() *vector.Batch {
 			live = append(live, uint32(row))
 		}
 	}
-	rows, places := gather(&r.Batch, live), make([]uint32, len(live))
+	rows, places := r.Picked(live), make([]uint32, len(live))
 	for column, values := range r.values {
 		if values != nil {
 			vector.Gather(places, r.from[column], live)

@@ -177,7 +177,7 @@ func (s *screen) check() {
 			}
 			return partial
 		})
-		whole = gather(&out.Batch, rows)
+		whole = out.Picked(rows)
 	}
 	message.Sift(whole.Len, func(lo, hi int) error { return s.checkWhole(slice(whole, lo, hi)) }, func(row int, err error) {
 		if rows != nil {
@@ -215,15 +215,6 @@ func (s *screen) checkWhole(rows *vector.Batch) error {
 	return s.rules.Check(rows)
 }
 
-func gather(rows *vector.Batch, selected []uint32) *vector.Batch {
-	out := &vector.Batch{Len: len(selected), Cols: make([]*vector.Vector, len(rows.Cols))}
-	for i, column := range rows.Cols {
-		out.Cols[i] = vector.New(column.Type)
-		out.Cols[i].AppendRows(column, selected)
-	}
-	return out
-}
-
 func slice(rows *vector.Batch, lo, hi int) *vector.Batch {
 	if hi-lo == rows.Len {
 		return rows
@@ -233,4 +224,23 @@ func slice(rows *vector.Batch, lo, hi int) *vector.Batch {
 		out.Cols[i] = new(column.Slice(lo, hi))
 	}
 	return out
+}
+
+// Screen treats rows as a commit does, for a write that has no source. It returns those that can
+// be stored, as a transaction takes them, and the faults of the others.
+func Screen(def *catalogpb.Table, rules Rules, rows *message.Rows) (*vector.Batch, []message.Fault, error) {
+	passed, err := newScreen(def, rules).pass(rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	sound := &passed.Batch
+	if len(passed.faults) > 0 {
+		sound = sound.Picked(passed.sound())
+	}
+	return withHidden(def, sound), passed.faults, nil
+}
+
+// withHidden takes rows of the declared columns, and leaves room for the arrival time that storage fills in.
+func withHidden(def *catalogpb.Table, rows *vector.Batch) *vector.Batch {
+	return &vector.Batch{Len: rows.Len, Cols: slices.Concat(rows.Cols, make([]*vector.Vector, len(def.Columns)-len(rows.Cols)))}
 }
