@@ -27,7 +27,7 @@ func PlanSubstrait(encoded string, catalog Catalog, options Options) (planned *P
 		return nil, err
 	}
 	return &Planned{
-		Statement: &statement.Query{Fields: fields, Rows: p.rows}, Params: params, UsedEstimates: p.usedEstimates,
+		Statement: &statement.Query{Fields: fields, Rows: p.rows}, Params: params,
 		Explain: outline{{plan: plan}}.onDemand(p.Zone),
 	}, nil
 }

@@ -53,8 +53,8 @@ func (p *planning) describe(node *pg.Node) (statement.Statement, error) {
 	}
 	rows := &logical.Values{Rows: len(described.Output)}
 	plan := &logical.Plan{Root: rows, Names: []string{"column_name", "data_type", "is_nullable", "key", "default"}}
-	for i, t := range []types.Type{types.Text, types.Text, types.Text, types.Text, types.Text} {
-		rows.Output = append(rows.Output, &logical.Column{Name: plan.Names[i], Type: t})
+	for _, name := range plan.Names {
+		rows.Output = append(rows.Output, &logical.Column{Name: name, Type: types.Text})
 	}
 	_, isTable := described.Root.(*logical.Scan)
 	for i, column := range described.Output {

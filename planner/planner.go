@@ -1,8 +1,10 @@
 // Package planner turns SQL text into statements whose queries are optimized Substrait plans.
 //
 // A statement goes through its sub-packages in turn: parse reads the text; bind resolves names
-// and types into a tree of the package logical; optimize rewrites that tree; and substrait
-// writes it out, or explain prints it. DDL goes from parse to define, which makes catalog records.
+// and types, by lookup, into a tree of the package logical; decorrelate turns its subqueries into
+// joins; optimize rewrites it; continuous adds what a push query needs; and substrait writes it
+// out, or explain prints it. A client's own plan enters the tree through consume. DDL goes from
+// parse to define or grant, which make catalog records. The outcome is a record of statement.
 //
 // The planner reads no data and keeps no state, so its functions are safe for concurrent use.
 package planner
@@ -17,7 +19,6 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner/bind"
-	"freshet/planner/define"
 	"freshet/planner/logical"
 	"freshet/planner/lookup"
 	"freshet/planner/optimize"
@@ -64,14 +65,9 @@ type Planned struct {
 	Command string
 	// Params has the type in which each parameter's value must be given.
 	Params []types.Type
-	// UsedEstimates says that the plan, though always right, may get slow as its tables grow.
-	UsedEstimates bool
 	// Explain returns what EXPLAIN would print, which is nothing for a statement that has no plan.
 	Explain func() []string
 }
-
-// Split cuts a script into its statements, leaving out empty ones.
-func Split(script string) ([]string, error) { return parse.Split(script) }
 
 // Plan plans one statement.
 func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err error) {
@@ -87,17 +83,7 @@ func Plan(sql string, catalog Catalog, options Options) (planned *Planned, err e
 	if err != nil {
 		return nil, source.Locate(err)
 	}
-	return &Planned{Statement: result, Command: p.command(result), Params: p.binder.Params(), UsedEstimates: p.usedEstimates, Explain: p.outline.onDemand(p.Zone)}, nil
-}
-
-// Define returns the table that CREATE TABLE would make for some fields, or with options CREATE STREAM.
-func Define(schema, name string, fields []types.Field, streamOptions map[string]string) (*catalogpb.Table, error) {
-	return define.FromFields(schema, name, fields, streamOptions)
-}
-
-// DropTable plans the dropping of a table, with its own sequences. It fails if anything else depends on them.
-func DropTable(catalog Catalog, table *catalogpb.Table) (*statement.Define, error) {
-	return define.DropTable(catalog, table)
+	return &Planned{Statement: result, Command: p.command(result), Params: p.binder.Params(), Explain: p.outline.onDemand(p.Zone)}, nil
 }
 
 // RowRules plans a table's DEFAULT and CHECK expressions.

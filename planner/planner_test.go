@@ -18,6 +18,7 @@ import (
 	"freshet/planner"
 	"freshet/planner/bind"
 	"freshet/planner/decorrelate"
+	"freshet/planner/define"
 	"freshet/planner/lookup"
 	"freshet/planner/optimize"
 	"freshet/planner/parse"
@@ -27,7 +28,7 @@ import (
 )
 
 func TestSplit(t *testing.T) {
-	statements, err := planner.Split("\uFEFFSELECT ';' /* ; */ AS \";\";\r\n;-- a; b\nSELECT $$;$$ EMIT CHANGES")
+	statements, err := parse.Split("\uFEFFSELECT ';' /* ; */ AS \";\";\r\n;-- a; b\nSELECT $$;$$ EMIT CHANGES")
 	require.NoError(t, err)
 	require.Equal(t, []string{`SELECT ';' /* ; */ AS ";"`, "SELECT $$;$$ EMIT CHANGES"}, statements)
 
@@ -44,15 +45,15 @@ func TestBytesThatAreNotText(t *testing.T) {
 }
 
 func TestDefine(t *testing.T) {
-	table, err := planner.Define("", "Load", []types.Field{{Name: "At", Type: types.TimestampTZNano}, {Name: "all null"}}, nil)
+	table, err := define.FromFields("", "Load", []types.Field{{Name: "At", Type: types.TimestampTZNano}, {Name: "all null"}}, nil)
 	require.NoError(t, err)
 	require.Equal(t, "Load LAYOUT_TIME time(At) series()\n  1 At timestamptz(9)\n  2 all null text", describeTable(t, table))
 
 	times := []types.Field{{Name: "a", Type: types.Timestamp}, {Name: "B", Type: types.Timestamp}, {Name: "s"}}
-	stream, err := planner.Define("", "s", times, map[string]string{"time": "B", "series": "s"})
+	stream, err := define.FromFields("", "s", times, map[string]string{"time": "B", "series": "s"})
 	require.NoError(t, err)
 	require.Contains(t, describeTable(t, stream), "time(B) series(s)")
-	_, err = planner.Define("", "s", times, map[string]string{"series": "gone"})
+	_, err = define.FromFields("", "s", times, map[string]string{"series": "gone"})
 	require.ErrorContains(t, err, `column "gone" of "s" does not exist`)
 
 	for message, fields := range map[string][]types.Field{
@@ -61,7 +62,7 @@ func TestDefine(t *testing.T) {
 		"cannot name a column": {{Name: ""}},
 		"reserved":             {{Name: "_seq"}},
 	} {
-		_, err := planner.Define("", "t", fields, nil)
+		_, err := define.FromFields("", "t", fields, nil)
 		require.ErrorContains(t, err, message)
 	}
 }

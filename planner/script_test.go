@@ -20,6 +20,8 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/planner"
+	"freshet/planner/define"
+	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 )
@@ -67,7 +69,7 @@ type catalog struct {
 }
 
 func newCatalog(t testing.TB) *catalog {
-	system, err := planner.Define("", "tables", []types.Field{{Name: "table_name", Type: types.Text}}, nil)
+	system, err := define.FromFields("", "tables", []types.Field{{Name: "table_name", Type: types.Text}}, nil)
 	require.NoError(t, err)
 	system.Schema = statement.SystemSchema
 	c := &catalog{tables: []*catalogpb.Table{system}}
@@ -154,7 +156,7 @@ var (
 )
 
 func (c *catalog) run(t testing.TB, script string, options planner.Options) string {
-	statements, err := planner.Split(script)
+	statements, err := parse.Split(script)
 	require.NoError(t, err)
 	var lines []string
 	for _, sql := range statements {

@@ -21,10 +21,9 @@ type planning struct {
 	source *parse.Statement
 	binder *bind.Binder
 	// plan and rows are the last plan that was finished, before and after it was written out.
-	plan          *logical.Plan
-	rows          statement.Rows
-	usedEstimates bool
-	outline       outline
+	plan    *logical.Plan
+	rows    statement.Rows
+	outline outline
 }
 
 func (p *planning) statement(node *pg.Node) (statement.Statement, error) {
@@ -113,48 +112,9 @@ func (p *planning) writeOut(plan *logical.Plan) {
 func (p *planning) estimateRows(table *catalogpb.Table) int64 {
 	switch {
 	case p.EstimateRows != nil:
-		p.usedEstimates = true
 		return p.EstimateRows(table)
 	case table.Layout == catalogpb.Layout_LAYOUT_TIME:
 		return 1e6
 	}
 	return 1e3
-}
-
-func (p *planning) explain(node *pg.ExplainStmt) (statement.Statement, error) {
-	out := new(statement.Explain)
-	for _, option := range node.Options {
-		if err := explainOption(out, option.GetDefElem()); err != nil {
-			return nil, parse.ErrorAt(option.GetDefElem().Location, err)
-		}
-	}
-	explained, err := p.statement(node.Query)
-	if err != nil {
-		return nil, err
-	}
-	write, _ := explained.(*statement.Write)
-	if out.Rows, out.Lines = p.rows, p.outline.lines(p.Zone); p.plan == nil {
-		return nil, sqlerr.Unsupported("EXPLAIN of a statement that has no plan")
-	}
-	if out.Substrait && write != nil && (len(write.Steps) > 1 || len(write.Steps) == 1 && write.Result != nil) {
-		return nil, sqlerr.Unsupported("the format SUBSTRAIT for a statement of several plans")
-	}
-	if query, ok := explained.(*statement.Query); out.Analyze && (!ok || query.Emit != nil || out.Substrait) {
-		return nil, sqlerr.Unsupported("EXPLAIN ANALYZE of a write, of a push query or in the format SUBSTRAIT")
-	}
-	return out, nil
-}
-
-func explainOption(out *statement.Explain, option *pg.DefElem) error {
-	switch value := parse.LowerCase(parse.OptionValue(option.Arg)); option.Defname + " " + value {
-	case "analyze ", "analyze true", "analyze on", "analyze 1":
-		out.Analyze = true
-	case "analyze false", "analyze off", "analyze 0":
-		out.Analyze = false
-	case "format text", "format substrait":
-		out.Substrait = value == "substrait"
-	default:
-		return sqlerr.Unsupported("this %s option of EXPLAIN", option.Defname).WithHint("the options are ANALYZE, FORMAT TEXT and FORMAT SUBSTRAIT")
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package planner
 import (
 	"slices"
 
-	"freshet/planner/bind"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
 )
@@ -76,25 +75,4 @@ func locks(steps []*statement.Step, read, locked []*catalogpb.Table) []*catalogp
 		return nil
 	}
 	return tables
-}
-
-// stepHeading says what becomes of a step's rows.
-func stepHeading(step *bind.Step) string {
-	if step.Action == statement.Hold {
-		return "Hold as " + step.Held.Table.Name
-	}
-	heading := map[statement.Action]string{statement.Insert: "Insert into ", statement.Update: "Update ", statement.Delete: "Delete from "}[step.Action] + step.Table.Name
-	switch {
-	case step.Overwrites:
-		heading += ", overwriting conflicts"
-	case step.OnConflict == nil:
-	case step.OnConflict.Pairs == nil:
-		heading += ", skipping conflicts"
-	default:
-		heading += ", holding conflicts as " + step.OnConflict.Pairs.Table.Name
-	}
-	if step.Held != nil {
-		heading += ", holding rows as " + step.Held.Table.Name
-	}
-	return heading
 }

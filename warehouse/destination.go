@@ -7,7 +7,6 @@ import (
 	"freshet/internal/access"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
-	"freshet/planner"
 	"freshet/planner/bind"
 	"freshet/planner/define"
 	"freshet/planner/lookup"
@@ -52,7 +51,7 @@ func (s *Session) FindDestination(schema, name string, time types.Field) (*Desti
 	if !lookup.HasSchema(tables, schema) || IsSystemSchema(schema) {
 		return nil, sqlerr.New(sqlerr.UndefinedSchema, "there is no schema %q in which a stream can be made", schema)
 	}
-	if d.Table, err = planner.Define(schema, name, []types.Field{time}, map[string]string{"time": time.Name}); err == nil {
+	if d.Table, err = define.FromFields(schema, name, []types.Field{time}, map[string]string{"time": time.Name}); err == nil {
 		err = actor.Require(access.Create, access.Schema(tables, schema))
 	}
 	d.permit = &permit{session: s, needs: actor.Needs()}

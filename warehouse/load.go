@@ -11,6 +11,7 @@ import (
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner"
+	"freshet/planner/define"
 	"freshet/planner/lookup"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -104,7 +105,7 @@ func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, 
 		}
 		replaced = existing
 	}
-	def, err := planner.Define(cmp.Or(options.Schema, l.session.Schema()), name, fields, options.StreamOptions)
+	def, err := define.FromFields(cmp.Or(options.Schema, l.session.Schema()), name, fields, options.StreamOptions)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +121,7 @@ func (l *Load) target(actor *access.Actor, tables catalog, options LoadOptions, 
 		if err := checkRoomFor(def, now); err != nil || replaced == nil {
 			return new(statement.Define), err
 		}
-		return planner.DropTable(catalog{now}, replaced)
+		return define.DropTable(catalog{now}, replaced)
 	}
 	drop, err := check(l.session.w.store.Catalog())
 	if err != nil {

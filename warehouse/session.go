@@ -12,7 +12,6 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
-	"freshet/planner"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/tslsm"
@@ -130,7 +129,7 @@ func (s *Session) ExecuteScript(ctx context.Context, sql string) (*Result, error
 	statements := []string{sql}
 	if strings.Contains(sql, ";") {
 		var err error
-		if statements, err = planner.Split(sql); err != nil {
+		if statements, err = parse.Split(sql); err != nil {
 			return nil, err
 		}
 	}

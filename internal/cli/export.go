@@ -22,7 +22,7 @@ import (
 	"freshet/internal/convert"
 	"freshet/internal/types"
 	"freshet/internal/vector"
-	"freshet/planner"
+	"freshet/planner/parse"
 )
 
 func exportCommand() *cobra.Command {
@@ -78,7 +78,7 @@ func exportCommand() *cobra.Command {
 
 // checkReturnsRows runs nothing, so that a DELETE given by mistake does no harm.
 func (c client) checkReturnsRows(ctx context.Context, sql string) error {
-	if statements, err := planner.Split(sql); err == nil && len(statements) != 1 {
+	if statements, err := parse.Split(sql); err == nil && len(statements) != 1 {
 		return errors.New("export takes exactly one query")
 	}
 	prepared, err := c.Prepare(ctx, sql)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/peterh/liner"
 
-	"freshet/planner"
+	"freshet/planner/parse"
 )
 
 // shell reads statements from the terminal until Ctrl-D. Ctrl-C ends the running one.
@@ -67,10 +67,10 @@ func isFarewell(line string) bool {
 // isComplete reports whether a word on the next line would be a statement of its own, which it
 // is not after a semicolon inside a string or a comment.
 func isComplete(script string) bool {
-	before, err := planner.Split(script)
+	before, err := parse.Split(script)
 	if err != nil {
 		return false
 	}
-	after, err := planner.Split(script + "\ncommit")
+	after, err := parse.Split(script + "\ncommit")
 	return err == nil && len(after) > len(before)
 }

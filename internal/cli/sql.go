@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"freshet/planner"
+	"freshet/planner/parse"
 )
 
 // console runs statements and shows their results.
@@ -81,7 +81,7 @@ func (c console) runScript(ctx context.Context, script string) error {
 	if !utf8.ValidString(script) {
 		return errors.New("the SQL is not valid UTF-8")
 	}
-	statements, err := planner.Split(script)
+	statements, err := parse.Split(script)
 	if err != nil {
 		return placed(err, script, 0)
 	}

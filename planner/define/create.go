@@ -1,8 +1,6 @@
 package define
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,7 +10,6 @@ import (
 	"freshet/internal/compare"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
-	"freshet/planner/bind"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -55,43 +52,6 @@ func checkName(noun, name string) error {
 		return sqlerr.New(sqlerr.InvalidDefinition, "%.60q cannot name a %s: a name is 1 to %d bytes of UTF-8 text", name, noun, longestName)
 	}
 	return nil
-}
-
-// draftOf starts a table outside any statement. A field with no type is text.
-func draftOf(schema, name string, fields []types.Field) (*draft, error) {
-	if err := checkName("table", name); err != nil {
-		return nil, err
-	}
-	def := &catalogpb.Table{Schema: cmp.Or(schema, statement.DefaultSchema), Name: name}
-	d := &draft{definer: definer{Binder: new(bind.Binder)}, def: def}
-	for _, field := range fields {
-		switch field.Type {
-		case types.Null:
-			field.Type = types.Text
-		case types.ArrayOf(types.Null):
-			field.Type = types.ArrayOf(types.Text)
-		}
-		if _, err := d.addColumn(field.Name, field.Type); err != nil {
-			return nil, err
-		}
-	}
-	return d, nil
-}
-
-// FromFields returns the table that CREATE TABLE would make for some fields, or with any of WITH's
-// options the one that CREATE STREAM would.
-func FromFields(schema, name string, fields []types.Field, streamOptions map[string]string) (*catalogpb.Table, error) {
-	d, err := draftOf(schema, name, fields)
-	if err != nil {
-		return nil, err
-	}
-	d.def.Stream = len(streamOptions) > 0
-	var with []*pg.Node
-	for _, option := range slices.Sorted(maps.Keys(streamOptions)) {
-		with = append(with, pg.MakeSimpleDefElemNode(option, pg.MakeStrNode(streamOptions[option]), parse.NoLocation))
-	}
-	_, err = d.created(with)
-	return d.def, err
 }
 
 func (d definer) createTable(node *pg.CreateStmt) (statement.Statement, error) {

@@ -4,7 +4,6 @@ package define
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -12,7 +11,6 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/planner/bind"
 	"freshet/planner/logical"
-	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
 	"freshet/proto/catalogpb"
@@ -108,42 +106,6 @@ func (d definer) existing(name *pg.RangeVar, missingOK bool) (*catalogpb.Table, 
 		return nil, nil
 	}
 	return table, err
-}
-
-// DropTable plans DROP TABLE without CASCADE.
-func DropTable(catalog lookup.Catalog, table *catalogpb.Table) (*statement.Define, error) {
-	r := definer{Binder: &bind.Binder{Resolver: lookup.Resolver{Catalog: catalog}}}.newRemoval(new(statement.Define), pg.DropBehavior_DROP_RESTRICT)
-	r.addTable(table)
-	return r.out, r.complete()
-}
-
-func (d definer) vacuum(node *pg.VacuumStmt) (statement.Statement, error) {
-	purge := false
-	for _, item := range node.Options {
-		switch option := item.GetDefElem(); {
-		case !d.source.Checkpoint && (option.Defname == "full" || option.Defname == "analyze"):
-			// These ask for no more than VACUUM always does.
-		case d.source.Checkpoint || option.Defname != "purge":
-			return nil, parse.ErrorAt(option.Location, sqlerr.Unsupported("%s (%s)", d.source.Command(), strings.ToUpper(option.Defname)))
-		case option.Arg != nil:
-			return nil, parse.ErrorAt(option.Location, sqlerr.New(sqlerr.Syntax, "PURGE takes no value"))
-		default:
-			purge = true
-		}
-	}
-	for _, item := range node.Rels {
-		if err := parse.Only(item.GetVacuumRelation(), "relation"); err != nil {
-			return nil, err
-		}
-	}
-	tables, err := d.tables(node.Rels, func(item *pg.Node) *pg.RangeVar { return item.GetVacuumRelation().Relation })
-	if err == nil && (d.source.Activate || d.source.Deactivate) {
-		return d.activate(tables)
-	}
-	if d.source.Checkpoint {
-		return &statement.Checkpoint{Tables: tables}, err
-	}
-	return &statement.Vacuum{Tables: tables, Purge: purge}, err
 }
 
 // each applies a step to the items of a list until one fails.

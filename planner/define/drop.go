@@ -8,6 +8,7 @@ import (
 
 	"freshet/internal/access"
 	"freshet/internal/sqlerr"
+	"freshet/planner/bind"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
@@ -203,4 +204,11 @@ func (r *removal) dropDefaults(table *catalogpb.Table) error {
 
 func clearDefault(column *catalogpb.Column) {
 	column.DefaultSql, column.Needs, column.AlwaysGenerated = "", nil, false
+}
+
+// DropTable plans DROP TABLE without CASCADE.
+func DropTable(catalog lookup.Catalog, table *catalogpb.Table) (*statement.Define, error) {
+	r := definer{Binder: &bind.Binder{Resolver: lookup.Resolver{Catalog: catalog}}}.newRemoval(new(statement.Define), pg.DropBehavior_DROP_RESTRICT)
+	r.addTable(table)
+	return r.out, r.complete()
 }

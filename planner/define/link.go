@@ -7,7 +7,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"freshet/internal/sqlerr"
-	"freshet/internal/types"
 	"freshet/planner/lookup"
 	"freshet/planner/parse"
 	"freshet/planner/statement"
@@ -114,24 +113,4 @@ func applyLinkOptions(link *catalogpb.Link, list []*pg.Node, set bool) error {
 		seen[option.Defname] = true
 		return parse.ErrorAt(option.Location, err)
 	})
-}
-
-// Mirror returns the table that CREATE TABLE would make for one in another database. key has
-// positions among the fields, and notNull a flag for each or none.
-func Mirror(schema, name string, fields []types.Field, key []int, notNull []bool) (*catalogpb.Table, error) {
-	d, err := draftOf(schema, name, fields)
-	if err != nil {
-		return nil, err
-	}
-	for i, required := range notNull {
-		d.def.Columns[i].NotNull = required
-	}
-	if len(key) > 0 {
-		primary := &catalogpb.Index{Id: d.nextID(), Name: name + "_pkey", Unique: true, Primary: true}
-		for _, i := range key {
-			d.def.Columns[i].NotNull, primary.Columns = true, append(primary.Columns, d.def.Columns[i].Id)
-		}
-		d.def.Indexes = []*catalogpb.Index{primary}
-	}
-	return d.def, d.lay()
 }

@@ -168,20 +168,3 @@ func (d *draft) number(column *catalogpb.Column, options []*pg.Node) error {
 func errTwoDefaults(column *catalogpb.Column) error {
 	return sqlerr.New(sqlerr.Syntax, "column %q is given more than one default", column.Name)
 }
-
-// truncate takes CASCADE and RESTRICT alike, as there are no foreign keys to follow.
-func (d definer) truncate(node *pg.TruncateStmt) (statement.Statement, error) {
-	tables, err := d.tables(node.Relations, (*pg.Node).GetRangeVar)
-	out := &statement.Define{Truncate: tables}
-	for _, table := range tables {
-		if err := statement.CheckWritable(table); err != nil {
-			return nil, err
-		}
-		for _, column := range table.Columns {
-			if sequence := d.Catalog.Object(column.OwnedSequence); sequence != nil && node.RestartSeqs {
-				out.Restarts = append(out.Restarts, statement.Restart{Key: sequence.Key(), Next: sequence.GetSequence().Start})
-			}
-		}
-	}
-	return out, err
-}

@@ -15,10 +15,6 @@ func (w *Writer) extended(input logical.Node, detail proto.Message) *pb.Rel {
 	return &pb.Rel{RelType: &pb.Rel_ExtensionSingle{ExtensionSingle: &pb.ExtensionSingleRel{Input: w.rel(input), Detail: pack(detail)}}}
 }
 
-func fieldOf(column *logical.Column, input logical.Node) uint32 {
-	return uint32(position(column, input.Columns()))
-}
-
 func (w *Writer) eventWindow(node *logical.EventWindow) *pb.Rel {
 	if node.Windowing.Kind == planpb.Windowing_TUMBLE {
 		return w.rel(node.Input)

@@ -8,19 +8,15 @@ import (
 )
 
 func (w *Writer) gapFill(node *logical.GapFill) *pb.ExtensionMultiRel {
-	input, settings := node.Left.Columns(), node.Right.Columns()
-	place := func(column *logical.Column, among []*logical.Column) uint32 {
-		return positions[uint32]([]*logical.Column{column}, among)[0]
-	}
-	detail := &planpb.GapFill{Bucket: place(node.Bucket, input), Keys: positions[uint32](node.Keys, input), Width: place(node.Width, settings)}
+	detail := &planpb.GapFill{Bucket: fieldOf(node.Bucket, node.Left), Keys: positions[uint32](node.Keys, node.Left.Columns()), Width: fieldOf(node.Width, node.Right)}
 	if node.Zone != nil {
-		detail.Zone = new(place(node.Zone, settings))
+		detail.Zone = new(fieldOf(node.Zone, node.Right))
 	}
 	for _, limit := range node.Limits {
-		detail.Limits = append(detail.Limits, &planpb.GapFill_Limit{Setting: place(limit.Value, settings), Upper: limit.Upper, Inclusive: limit.Inclusive})
+		detail.Limits = append(detail.Limits, &planpb.GapFill_Limit{Setting: fieldOf(limit.Value, node.Right), Upper: limit.Upper, Inclusive: limit.Inclusive})
 	}
 	for _, neighbor := range node.Neighbors {
-		detail.Neighbors = append(detail.Neighbors, &planpb.GapFill_Neighbor{Column: place(neighbor.Of, input), Kind: neighbor.Kind})
+		detail.Neighbors = append(detail.Neighbors, &planpb.GapFill_Neighbor{Column: fieldOf(neighbor.Of, node.Left), Kind: neighbor.Kind})
 	}
 	return &pb.ExtensionMultiRel{Inputs: []*pb.Rel{w.rel(node.Left), w.rel(node.Right)}, Detail: pack(detail)}
 }

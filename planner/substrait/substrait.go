@@ -60,3 +60,7 @@ func positions[T int32 | uint32](columns, input []*logical.Column) []T {
 	}
 	return list
 }
+
+func fieldOf(column *logical.Column, input logical.Node) uint32 {
+	return uint32(position(column, input.Columns()))
+}

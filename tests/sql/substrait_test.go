@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"freshet/internal/vector"
-	"freshet/planner"
+	"freshet/planner/parse"
 	"freshet/warehouse"
 )
 
@@ -16,7 +16,7 @@ var startsQuery = regexp.MustCompile(`(?i)^\s*(SELECT|WITH|VALUES|TABLE|\()`)
 // executeViaSubstrait is ExecuteScript, but a lone query goes out as a serialized plan and comes
 // back as a client's.
 func (r *runner) executeViaSubstrait(ctx context.Context, sql string) (*warehouse.Result, error) {
-	if statements, _ := planner.Split(sql); len(statements) != 1 || !startsQuery.MatchString(sql) {
+	if statements, _ := parse.Split(sql); len(statements) != 1 || !startsQuery.MatchString(sql) {
 		return r.session.ExecuteScript(ctx, sql)
 	}
 	// This fails as the query itself would, where the error has a position.
