@@ -1,4 +1,8 @@
-// Package cli holds the commands of the freshet binary, one to a file.
+// Package cli holds the commands of the freshet binary, each in the file of its name.
+//
+// serve and demo open a server (server.go), which owns the warehouse and its doors. sql, import,
+// export and backup are Flight clients like any other (client.go). check and restore work on folders
+// that no server has open. A command's state belongs to its own goroutine.
 package cli
 
 import (

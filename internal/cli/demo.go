@@ -67,7 +67,7 @@ func demoCommand() *cobra.Command {
 
 // demo is a client like any other: all that it shows goes through the server's ports.
 type demo struct {
-	console
+	runner
 	httpURL string
 }
 
@@ -77,7 +77,7 @@ func runDemo(ctx context.Context, s *server, out io.Writer, staysLive bool) erro
 		return err
 	}
 	defer c.Close()
-	d := demo{console{client: c, format: newTablePrinter, out: out, notes: io.Discard}, s.httpURL()}
+	d := demo{runner{client: c, format: newTablePrinter, out: out, notes: io.Discard}, s.httpURL()}
 	fmt.Fprintf(out, "A temporary Freshet server is listening on %s.\n", s.flightURL())
 	type step struct {
 		title, sql string

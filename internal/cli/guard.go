@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/url"
 
 	"freshet/internal/access"
 	"freshet/internal/connect/influx"
-	webconsole "freshet/internal/console"
+	"freshet/internal/console"
+	"freshet/internal/httpjson"
 	"freshet/internal/metrics"
 	"freshet/warehouse"
 )
@@ -21,7 +21,7 @@ func httpHandler(w *warehouse.Warehouse) http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET "+healthPath, health(w))
 	routes.Handle("POST /v1/oauth/tokens", tokenExchange(w))
-	webconsole.Route(routes, w)
+	console.Route(routes, w)
 	influx.Route(routes, w, version())
 	routes.Handle("/", withLogin(w, guarded))
 	return withoutWebPages(w, routes)
@@ -49,7 +49,7 @@ func withLogin(w *warehouse.Warehouse, next http.Handler) http.Handler {
 		if err != nil {
 			answer.Header().Set("WWW-Authenticate", `Basic realm="Freshet", charset="UTF-8"`)
 			// Iceberg's clients read this form.
-			writeJSON(answer, http.StatusUnauthorized, map[string]any{
+			httpjson.Reply(answer, http.StatusUnauthorized, map[string]any{
 				"error": map[string]any{"message": err.Error(), "type": "NotAuthorizedException", "code": http.StatusUnauthorized},
 			})
 			return
@@ -65,7 +65,7 @@ const maxFormBytes = 16 << 10
 func tokenExchange(w *warehouse.Warehouse) http.Handler {
 	return http.MaxBytesHandler(http.HandlerFunc(func(answer http.ResponseWriter, r *http.Request) {
 		if r.PostFormValue("grant_type") != "client_credentials" {
-			writeJSON(answer, http.StatusBadRequest, map[string]any{"error": "unsupported_grant_type", "error_description": "the one grant_type is client_credentials"})
+			httpjson.Reply(answer, http.StatusBadRequest, map[string]any{"error": "unsupported_grant_type", "error_description": "the one grant_type is client_credentials"})
 			return
 		}
 		credentials := access.Credentials{User: r.PostFormValue("client_id"), Password: r.PostFormValue("client_secret")}
@@ -74,19 +74,12 @@ func tokenExchange(w *warehouse.Warehouse) http.Handler {
 		}
 		session, err := w.LogIn(r.Context(), credentials, r.RemoteAddr)
 		if err != nil {
-			writeJSON(answer, http.StatusUnauthorized, map[string]any{"error": "invalid_client", "error_description": err.Error()})
+			httpjson.Reply(answer, http.StatusUnauthorized, map[string]any{"error": "invalid_client", "error_description": err.Error()})
 			return
 		}
 		answer.Header().Set("Cache-Control", "no-store")
-		writeJSON(answer, http.StatusOK, map[string]any{
+		httpjson.Reply(answer, http.StatusOK, map[string]any{
 			"access_token": session.NewToken(), "token_type": "bearer", "issued_token_type": "urn:ietf:params:oauth:token-type:access_token",
 		})
 	}), maxFormBytes)
-}
-
-func writeJSON(answer http.ResponseWriter, status int, body any) {
-	answer.Header().Set("Content-Type", "application/json")
-	answer.WriteHeader(status)
-	// Only a client that has gone can make this fail.
-	_ = json.NewEncoder(answer).Encode(body)
 }

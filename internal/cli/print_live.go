@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"freshet/internal/types"
+	"freshet/planner/statement"
 )
 
 // livePrinter shows a push query on a terminal. It keeps a keyed result and redraws it in place
@@ -32,7 +33,7 @@ type livePrinter struct {
 func liveFormat(terminal int) printFormat {
 	return func(out *bufio.Writer, fields []types.Field) printer {
 		own := len(fields) - 2
-		if own < 1 || fields[own].Name != "_op" || fields[own+1].Name != "_cursor" {
+		if own < 1 || fields[own].Name != statement.OpName || fields[own+1].Name != statement.CursorName {
 			return newTablePrinter(out, fields)
 		}
 		p := &livePrinter{out: out, terminal: terminal, fields: fields[:own], byKey: map[string]*list.Element{}}

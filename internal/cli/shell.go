@@ -14,7 +14,7 @@ import (
 )
 
 // shell reads statements from the terminal until Ctrl-D. Ctrl-C ends the running one.
-func (c console) shell(ctx context.Context) error {
+func (c runner) shell(ctx context.Context) error {
 	editor := liner.NewLiner()
 	defer editor.Close()
 	editor.SetCtrlCAborts(true)

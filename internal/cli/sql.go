@@ -17,8 +17,8 @@ import (
 	"freshet/planner/parse"
 )
 
-// console runs statements and shows their results.
-type console struct {
+// runner runs statements and shows their results.
+type runner struct {
 	client
 	format printFormat
 	// out gets rows and nothing else; notes gets the counts.
@@ -44,7 +44,7 @@ func sqlCommand() *cobra.Command {
 	timing := flags.Bool("timing", false, "say how long each statement took, as the shell does")
 	command.MarkFlagsMutuallyExclusive("command", "file")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		c := console{out: command.OutOrStdout(), notes: command.ErrOrStderr(), timing: *timing}
+		c := runner{out: command.OutOrStdout(), notes: command.ErrOrStderr(), timing: *timing}
 		if c.format, err = formatNamed(formatName, c.out, csvOptions{verbatim: *verbatim, notes: c.notes}); err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func sqlCommand() *cobra.Command {
 }
 
 // runScript stops at the first statement that fails, or at Ctrl-C.
-func (c console) runScript(ctx context.Context, script string) error {
+func (c runner) runScript(ctx context.Context, script string) error {
 	if !utf8.ValidString(script) {
 		return errors.New("the SQL is not valid UTF-8")
 	}
@@ -102,7 +102,7 @@ func (c console) runScript(ctx context.Context, script string) error {
 	return nil
 }
 
-func (c console) run(ctx context.Context, sql string) error {
+func (c runner) run(ctx context.Context, sql string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rows, err := c.query(ctx, sql)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"freshet/internal/wait"
 )
 
 const (
@@ -18,15 +20,5 @@ type Backoff struct{ last time.Duration }
 // links that failed together from trying again together.
 func (b *Backoff) Wait(ctx context.Context, atLeast time.Duration) error {
 	b.last = min(max(2*b.last, firstPause), longestPause)
-	return Sleep(ctx, max(atLeast, b.last-rand.N(b.last/4)))
-}
-
-// Sleep returns early, with the cause, if the context ends.
-func Sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return wait.Sleep(ctx, max(atLeast, b.last-rand.N(b.last/4)))
 }

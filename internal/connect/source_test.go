@@ -18,6 +18,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/internal/wait"
 )
 
 const byHand = "; CREATE SOURCE s INTO t WITH (connector = 'hand')"
@@ -209,7 +210,7 @@ func TestAMissingTableIsMadeAndADropIsCleanedUpAfter(t *testing.T) {
 		Describe: func(context.Context, Link) (Table, error) {
 			return Table{Fields: []types.Field{{Name: "a", Type: types.Text}, {Name: "Id", Type: types.Int32}}, Key: []int{1}}, nil
 		},
-		Read: func(ctx context.Context, _ *Source) error { return Sleep(ctx, 1<<62) },
+		Read: func(ctx context.Context, _ *Source) error { return wait.Sleep(ctx, 1<<62) },
 		Drop: func(context.Context, Link) error {
 			if down.Load() {
 				return errors.New("it is down")

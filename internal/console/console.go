@@ -7,12 +7,12 @@ package console
 
 import (
 	"embed"
-	"encoding/json"
 	"io/fs"
 	"mime"
 	"net/http"
 
 	"freshet/internal/access"
+	"freshet/internal/httpjson"
 	"freshet/internal/sqlerr"
 	"freshet/warehouse"
 )
@@ -67,16 +67,9 @@ func withSession(w *warehouse.Warehouse, serve func(http.ResponseWriter, *http.R
 
 // logIn trades a password for a token, so that the page need not keep the password.
 func logIn(answer http.ResponseWriter, _ *http.Request, session *warehouse.Session) {
-	reply(answer, http.StatusOK, map[string]string{"user": session.User(), "token": session.NewToken()})
+	httpjson.Reply(answer, http.StatusOK, map[string]string{"user": session.User(), "token": session.NewToken()})
 }
 
 func refuse(answer http.ResponseWriter, status int, err error) {
-	reply(answer, status, event{Error: failureOf(err)})
-}
-
-func reply(answer http.ResponseWriter, status int, body any) {
-	answer.Header().Set("Content-Type", "application/json")
-	answer.WriteHeader(status)
-	// Only a client that has gone can make this fail.
-	_ = json.NewEncoder(answer).Encode(body)
+	httpjson.Reply(answer, status, event{Error: failureOf(err)})
 }

@@ -17,6 +17,7 @@ import (
 
 	"freshet/internal/connect"
 	"freshet/internal/datafile"
+	"freshet/internal/wait"
 	"freshet/lakehouse/filestore"
 )
 
@@ -136,7 +137,7 @@ func read(ctx context.Context, source *connect.Source) error {
 		if err := l.loadNew(ctx); err != nil {
 			return err
 		}
-		if err := connect.Sleep(ctx, s.poll); err != nil {
+		if err := wait.Sleep(ctx, s.poll); err != nil {
 			return err
 		}
 	}

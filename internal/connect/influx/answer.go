@@ -1,12 +1,12 @@
 package influx
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"freshet/internal/httpjson"
 	"freshet/internal/sqlerr"
 )
 
@@ -75,13 +75,7 @@ func (a *api) fail(answer http.ResponseWriter, err error) {
 	case http.StatusServiceUnavailable:
 		answer.Header().Set("Retry-After", "1")
 	}
-	send(answer, status, a.errorBody(status, err.Error()))
-}
-
-func send(answer http.ResponseWriter, status int, body any) {
-	answer.Header().Set("Content-Type", "application/json")
-	answer.WriteHeader(status)
-	_ = json.NewEncoder(answer).Encode(body) // It fails only for a client that has gone.
+	httpjson.Reply(answer, status, a.errorBody(status, err.Error()))
 }
 
 // refusals is the lines of a request that were left out, when the others are stored.

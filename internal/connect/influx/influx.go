@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"freshet/internal/access"
+	"freshet/internal/httpjson"
 	"freshet/internal/sqlerr"
 	"freshet/warehouse"
 )
@@ -112,7 +113,7 @@ func ping(_ context.Context, _ *api, _ *warehouse.Session, answer http.ResponseW
 }
 
 func (d door) health(_ context.Context, _ *api, _ *warehouse.Session, answer http.ResponseWriter, _ *http.Request) error {
-	send(answer, http.StatusOK, map[string]any{"name": "freshet", "status": "pass", "message": "ready for writes", "version": d.version, "checks": []any{}})
+	httpjson.Reply(answer, http.StatusOK, map[string]any{"name": "freshet", "status": "pass", "message": "ready for writes", "version": d.version, "checks": []any{}})
 	return nil
 }
 
@@ -127,6 +128,6 @@ func query(_ context.Context, _ *api, _ *warehouse.Session, answer http.Response
 	if !createDatabase.MatchString(r.FormValue("q")) {
 		return sqlerr.Unsupported("InfluxQL, other than a plain CREATE DATABASE,").WithHint("query with SQL")
 	}
-	send(answer, http.StatusOK, map[string]any{"results": []any{map[string]int{"statement_id": 0}}})
+	httpjson.Reply(answer, http.StatusOK, map[string]any{"results": []any{map[string]int{"statement_id": 0}}})
 	return nil
 }

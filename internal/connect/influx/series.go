@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"strings"
-	"unicode/utf8"
 
+	"freshet/internal/pgtypes"
 	"freshet/warehouse"
 )
 
@@ -46,7 +46,7 @@ func splitSeries(series []byte, tags []tag) (measurement []byte, _ []tag, err er
 }
 
 func checkText(text []byte) error {
-	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
+	if !pgtypes.IsText(text) {
 		return errNoText
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"freshet/internal/connect"
+	"freshet/internal/wait"
 )
 
 // ledger keeps a sink's cursor in Kafka, as the offset that a consumer group with no members has
@@ -103,7 +103,7 @@ func patiently(ctx context.Context, request func() error) error {
 		if !errors.Is(err, kerr.ConcurrentTransactions) && !errors.Is(err, kerr.UnstableOffsetCommit) {
 			return err
 		}
-		if err := connect.Sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"freshet/internal/connect"
+	"freshet/internal/wait"
 )
 
 // watcher gives the client its partitions as they appear, and keeps the lag and the state true
@@ -49,7 +50,7 @@ func (r *reader) watch(ctx context.Context) error {
 			r.progress.show(r.source.SetLag)
 		}
 		r.source.Report(trouble)
-		if err := connect.Sleep(ctx, watchInterval); err != nil {
+		if err := wait.Sleep(ctx, watchInterval); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pglogrepl"
 
 	"freshet/internal/connect/database"
+	"freshet/internal/wait"
 )
 
 // upstream asks the catalog over a plain connection, and opens one for replication as it needs it.
@@ -106,7 +107,9 @@ func (u *upstream) Release(ctx context.Context) error {
 		if !hasCode(err, objectInUse) || attempt == releaseAttempts {
 			return err
 		}
-		time.Sleep(releasePause)
+		if err := wait.Sleep(ctx, releasePause); err != nil {
+			return err
+		}
 	}
 }
 
