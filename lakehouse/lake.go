@@ -9,19 +9,15 @@
 package lakehouse
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sync/errgroup"
 
 	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
@@ -114,84 +110,6 @@ func New(options Options) (*Lake, error) {
 
 func markOf(owner string) string { return fmt.Sprintf("%08x", uint32(xxh3.HashString(owner))) }
 
-const tablesLoadedAtOnce = 8
-
-// Load reads the owner's tables, and removes nothing. It may be called again for as long as nothing
-// has been changed. It fails with sqlerr.NotReady if the files that the owner needs are in another lake.
-func (l *Lake) Load(ctx context.Context) error {
-	names, err := l.options.Store.List(ctx, l.options.Dir)
-	if err != nil {
-		return vfs.Failure(err)
-	}
-	if err := l.checkNeededFolders(names); err != nil {
-		return err
-	}
-	tables := map[uint64]*lakeTable{}
-	for _, name := range names {
-		if id, ours := l.tableOfFolder(name); ours {
-			tables[id] = &lakeTable{home: l.folder(name)}
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(tablesLoadedAtOnce)
-	for _, t := range tables {
-		group.Go(func() (err error) {
-			defer sqlerr.Recover(&err)
-			return l.loadTable(ctx, t)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return vfs.Failure(err)
-	}
-	l.locked(func() { l.tables = tables })
-	return nil
-}
-
-// checkNeededFolders keeps the owner's only copies from being spread over two lakes.
-func (l *Lake) checkNeededFolders(sorted []string) error {
-	for _, file := range slices.Sorted(maps.Keys(l.needed())) {
-		name, _, _ := strings.Cut(file, "/")
-		if _, found := slices.BinarySearch(sorted, name); !found {
-			return sqlerr.New(sqlerr.NotReady, "the lake in %s lacks the folder %s, which holds evicted rows", l.options.Dir, name).
-				WithHint("start the server with its former --lake, or copy that folder here; if it is lost, drop its table")
-		}
-	}
-	return nil
-}
-
-// NewestLoaded returns the latest commit that Load found in any folder.
-func (l *Lake) NewestLoaded() (seq uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, t := range l.tables {
-		seq = max(seq, t.loadedSeq)
-	}
-	return seq
-}
-
-func (l *Lake) isLoaded() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.tables != nil
-}
-
-func (l *Lake) loadTable(ctx context.Context, t *lakeTable) error {
-	v, err := loadVersion(ctx, t.home)
-	switch {
-	case vfs.IsDamage(err):
-		return sqlerr.New(sqlerr.Corrupt, "the Iceberg table in %s cannot be read: %w", t.home.path, err).
-			WithHint("remove its metadata folder, and the table will be exported again")
-	case err != nil || v == nil:
-		return err
-	}
-	if t.loadedSeq = v.seq; v.isMoved() {
-		return nil
-	}
-	// The process that made this version may have died before it was durable.
-	t.current, t.garbage.inherited = v, v
-	return t.home.announce(ctx, v.number)
-}
-
 // Close lets another process open the lake.
 func (l *Lake) Close() error {
 	if l.options.Catalog != nil {
@@ -251,48 +169,6 @@ func (l *Lake) current(id uint64) *version {
 	return nil
 }
 
-// Folders lists the ids of the tables that have a folder, if only one that a crash or a Drop left.
-func (l *Lake) Folders() []uint64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Sorted(maps.Keys(l.tables))
-}
-
-// Tables lists the ids of the tables that the lake holds.
-func (l *Lake) Tables() []uint64 {
-	return slices.DeleteFunc(l.Folders(), func(id uint64) bool { return l.current(id) == nil })
-}
-
-// Exported returns the commit as of which the lake durably holds a table.
-func (l *Lake) Exported(id uint64) (seq uint64, ok bool) {
-	if v := l.current(id); v != nil {
-		return v.seq, true
-	}
-	return 0, false
-}
-
-// Positions lists each commit at which a crash could leave a table.
-func (l *Lake) Positions(id uint64) (seqs []uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if t := l.tables[id]; t != nil {
-		for _, v := range []*version{t.current, t.doubtful} {
-			if v != nil {
-				seqs = append(seqs, v.seq)
-			}
-		}
-	}
-	return seqs
-}
-
-// Unlisted reports whether the outside catalog may lack a table's last commit. An Export mends that.
-func (l *Lake) Unlisted(id uint64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	t := l.tables[id]
-	return l.options.Catalog != nil && t != nil && t.listed != t.current
-}
-
 // namespace is Iceberg's name for a schema.
 func (l *Lake) namespace(schema string) string {
 	if l.options.Prefix == "" {
@@ -301,28 +177,4 @@ func (l *Lake) namespace(schema string) string {
 	return l.options.Prefix + "_" + schema
 }
 
-// File is a Parquet file of rows.
-type File struct {
-	// Name is relative to the lake's folder.
-	Name string
-	// Rows leaves out deleted rows, and Bytes includes the file that lists them.
-	Rows, Bytes int64
-}
-
 func (l *Lake) relative(path string) string { return strings.TrimPrefix(path, l.options.Dir+"/") }
-
-// Files lists the data files of a table's current snapshot.
-func (l *Lake) Files(id uint64) (files []File) {
-	v := l.current(id)
-	if v == nil {
-		return nil
-	}
-	for _, f := range v.files {
-		file := File{Name: l.relative(f.FilePath()), Rows: f.liveRows(), Bytes: f.FileSizeBytes()}
-		if f.deletes != nil {
-			file.Bytes += f.deletes.FileSizeBytes()
-		}
-		files = append(files, file)
-	}
-	return files
-}

@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"freshet/internal/array"
+	"freshet/internal/calendar"
 	"freshet/internal/convert"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -137,8 +138,9 @@ func boxInt32s[T types.Integer](values []parquet.Value, numbers []T) {
 func (b *boxer) boxInt64s(values []parquet.Value, numbers []int64) {
 	if hasNanos(b.sourceType) {
 		for i, nanos := range numbers {
-			if numbers[i] = floorDiv(nanos, 1000); b.remainder {
-				numbers[i] = nanos - 1000*numbers[i]
+			micros, rest := calendar.Split(nanos, 1000)
+			if numbers[i] = micros; b.remainder {
+				numbers[i] = rest
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 
+	"freshet/internal/calendar"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -75,7 +76,7 @@ func partitionOf(file iceberg.DataFile) partition {
 	return nullDay
 }
 
-func ticksPerDay(t types.Type) int64 { return 86400 * t.TicksPerSecond() }
+func ticksPerDay(t types.Type) int64 { return calendar.SecondsPerDay * t.TicksPerSecond() }
 
 // times returns the values of a timestamp type that fall on a day.
 func (p partition) times(t types.Type) span { return span{int64(p), int64(p)}.divided(ticksPerDay(t)) }
@@ -90,7 +91,8 @@ func appendDays(days []partition, times *vector.Vector) []partition {
 			continue
 		}
 		if t < covered.lo || t > covered.hi {
-			day = partition(floorDiv(t, ticksPerDay(times.Type)))
+			whole, _ := calendar.Split(t, ticksPerDay(times.Type))
+			day = partition(whole)
 			covered = day.times(times.Type)
 		}
 		days = append(days, day)
@@ -106,13 +108,6 @@ func eachRun(days []partition, visit func(day partition, lo, hi int)) {
 			lo = hi
 		}
 	}
-}
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
 }
 
 // span is the values from lo to hi inclusive.

@@ -22,20 +22,11 @@ type Object struct {
 
 // List returns the objects whose paths start with a prefix, at any depth.
 func (o Objects) List(ctx context.Context, prefix string) (found []Object, err error) {
-	var next *string
-	for more := true; more && err == nil; more = next != nil {
-		err = call(ctx, "list", prefix, 0, func(ctx context.Context, bucket, prefix *string) error {
-			page, err := o.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: prefix, ContinuationToken: next})
-			if err != nil {
-				return err
-			}
-			for _, object := range page.Contents {
-				found = append(found, Object{s3Scheme + *bucket + "/" + aws.ToString(object.Key), aws.ToString(object.ETag), aws.ToInt64(object.Size)})
-			}
-			next = page.NextContinuationToken
-			return nil
-		})
-	}
+	err = eachPage(ctx, o.client, prefix, nil, func(bucket, _ string, page *s3.ListObjectsV2Output) {
+		for _, object := range page.Contents {
+			found = append(found, Object{s3Scheme + bucket + "/" + aws.ToString(object.Key), aws.ToString(object.ETag), aws.ToInt64(object.Size)})
+		}
+	})
 	return found, err
 }
 

@@ -2,13 +2,11 @@ package filestore
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +20,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"freshet/internal/sqlerr"
+	"freshet/internal/vfs"
 )
 
 const s3Scheme = "s3://"
@@ -34,23 +33,6 @@ const (
 	// idleConnections is enough for the ranged reads that one scan has in flight.
 	idleConnections = 64
 )
-
-// S3Config is all that the client knows: it reads no profile and asks no metadata service.
-type S3Config struct {
-	// Endpoint is empty for Amazon's own service.
-	Endpoint, Region string
-	// With no KeyID, requests are not signed.
-	KeyID, Secret, SessionToken string
-}
-
-// S3ConfigFromEnvironment reads the variables that Amazon's tools read.
-func S3ConfigFromEnvironment() S3Config {
-	return S3Config{
-		Endpoint: cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")),
-		Region:   cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1"),
-		KeyID:    os.Getenv("AWS_ACCESS_KEY_ID"), Secret: os.Getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
-	}
-}
 
 // S3 returns the store of every bucket that the configuration reaches.
 func S3(config S3Config) Store {
@@ -82,12 +64,17 @@ type s3Store struct{ client *s3.Client }
 // that a lock's holder has died.
 func (*s3Store) MakeDir(string) error           { return nil }
 func (*s3Store) SyncDir(string) error           { return nil }
-func (*s3Store) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+func (*s3Store) Lock(string) (io.Closer, error) { return vfs.NoLock, nil }
 func (*s3Store) Remote() bool                   { return true }
+
+func splitPath(path string) (bucket, key string) {
+	bucket, key, _ = strings.Cut(strings.TrimPrefix(path, s3Scheme), "/")
+	return bucket, key
+}
 
 // call bounds the time of a request that moves about size bytes, and explains its failure.
 func call(ctx context.Context, verb, path string, size int, do func(ctx context.Context, bucket, key *string) error) error {
-	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, s3Scheme), "/")
+	bucket, key := splitPath(path)
 	limited, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(size/slowestRate)*time.Second)
 	defer cancel()
 	err := do(limited, &bucket, &key)
@@ -171,28 +158,33 @@ func (s *s3Store) ReadAll(ctx context.Context, path string) (contents []byte, er
 }
 
 func (s *s3Store) List(ctx context.Context, dir string) (names []string, err error) {
-	var next *string
-	for more := true; more && err == nil; more = next != nil {
-		err = call(ctx, "list", dir+"/", 0, func(ctx context.Context, bucket, prefix *string) error {
-			page, err := s.client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: prefix, Delimiter: aws.String("/"), ContinuationToken: next})
-			if err != nil {
-				return err
-			}
-			for _, object := range page.Contents {
-				names = append(names, strings.TrimPrefix(aws.ToString(object.Key), *prefix))
-			}
-			for _, folder := range page.CommonPrefixes {
-				names = append(names, strings.TrimSuffix(strings.TrimPrefix(aws.ToString(folder.Prefix), *prefix), "/"))
-			}
-			if next = nil; aws.ToBool(page.IsTruncated) {
-				next = page.NextContinuationToken
-			}
-			return nil
-		})
-	}
+	err = eachPage(ctx, s.client, dir+"/", aws.String("/"), func(_, prefix string, page *s3.ListObjectsV2Output) {
+		for _, object := range page.Contents {
+			names = append(names, strings.TrimPrefix(aws.ToString(object.Key), prefix))
+		}
+		for _, folder := range page.CommonPrefixes {
+			names = append(names, strings.TrimSuffix(strings.TrimPrefix(aws.ToString(folder.Prefix), prefix), "/"))
+		}
+	})
 	slices.Sort(names)
 	// Some tools mark a folder with an object of the folder's own name.
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), err
+}
+
+// eachPage lists the objects whose paths start with a prefix. Each page is a call of its own.
+func eachPage(ctx context.Context, client *s3.Client, path string, delimiter *string, use func(bucket, prefix string, page *s3.ListObjectsV2Output)) (err error) {
+	bucket, prefix := splitPath(path)
+	pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &bucket, Prefix: &prefix, Delimiter: delimiter})
+	for pages.HasMorePages() && err == nil {
+		err = call(ctx, "list", path, 0, func(ctx context.Context, _, _ *string) error {
+			page, err := pages.NextPage(ctx)
+			if err == nil {
+				use(bucket, prefix, page)
+			}
+			return err
+		})
+	}
+	return err
 }
 
 // Write sends the file in one request, so that a crash leaves no unfinished upload to be paid for.
@@ -231,24 +223,4 @@ func (s *s3Store) RemoveAll(ctx context.Context, path string) error {
 		return err
 	}
 	return s.Remove(ctx, path)
-}
-
-// ReaderProperties is what Iceberg's clients need, besides keys of their own, to reach the same store.
-func (c S3Config) ReaderProperties() map[string]string {
-	properties := map[string]string{"client.region": c.Region, "s3.region": c.Region}
-	if c.Endpoint != "" {
-		properties["s3.endpoint"], properties["s3.path-style-access"] = c.Endpoint, "true"
-	}
-	return properties
-}
-
-// Check refuses a configuration that could only fail later, and less clearly.
-func (c S3Config) Check() error {
-	if c.Endpoint != "" && (!strings.HasPrefix(c.Endpoint, "http://") && !strings.HasPrefix(c.Endpoint, "https://") || strings.ContainsAny(c.Endpoint, "@?#")) {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "AWS_ENDPOINT_URL must be http://host or https://host, with no login or query")
-	}
-	if (c.KeyID == "") != (c.Secret == "") {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY must be set together")
-	}
-	return nil
 }

@@ -3,9 +3,7 @@ package outside
 import (
 	"encoding/binary"
 	"math"
-	"math/big"
 
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
 	"github.com/google/uuid"
 
@@ -13,6 +11,7 @@ import (
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
+	"freshet/lakehouse/parquetscan"
 )
 
 // mayMatch is false only if a file's manifest entry shows that none of a field's values pass.
@@ -47,18 +46,9 @@ func decode(stored []byte, as types.Type) *vector.Vector {
 		return vector.OfStrings(as, string(stored))
 	case as == types.Bool && size == 1:
 		return vector.Of(as, stored[0] != 0)
-	case as == types.UUID && size == 16:
-		return vector.Of(as, types.UUIDOfHalves(binary.BigEndian.Uint64(stored), binary.BigEndian.Uint64(stored[8:])))
-	case as.Kind == types.KindDecimal && size > 0 && size <= 16:
-		unscaled := new(big.Int).SetBytes(stored)
-		if stored[0] >= 0x80 {
-			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*size)))
-		}
-		if as.Physical() == types.PhysInt64 {
-			return vector.Of(as, unscaled.Int64())
-		}
-		wide := decimal128.FromBigInt(unscaled)
-		return vector.Of(as, types.Int128{Lo: wide.LowBits(), Hi: wide.HighBits()})
+	case as == types.UUID && size == 16, as.Kind == types.KindDecimal:
+		value, _ := parquetscan.FromBigEndian(vector.OfStrings(types.Bytes, string(stored)), as) // It is nil for a wrong size.
+		return value
 	case size == 4:
 		return decode4(binary.LittleEndian.Uint32(stored), as)
 	case size == 8 && as == types.Float64:

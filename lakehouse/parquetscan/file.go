@@ -18,7 +18,6 @@ import (
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
-	"freshet/internal/vector"
 	"freshet/internal/vfs"
 	"freshet/lakehouse/filestore"
 )
@@ -43,8 +42,6 @@ type Field struct {
 	Type types.Type
 	// Names finds the field in a file that has no ids.
 	Names []string
-	// Fill is one row: what Scan gives in a file that lacks the field. Nil stands for NULL.
-	Fill *vector.Vector
 }
 
 func (f *File) damaged(offset int64, format string, args ...any) error {

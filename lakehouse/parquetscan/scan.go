@@ -1,7 +1,6 @@
 package parquetscan
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -23,7 +22,7 @@ type Input struct {
 	Deleted func() ([]int64, error)
 	// FirstSeq is added to a row's position to give its _seq.
 	FirstSeq int64
-	// Fills takes the place of Field.Fill in this file, by column id.
+	// Fills has, by column id, the one row that stands for a field which the file lacks. Any other is NULL.
 	Fills map[uint32]*vector.Vector
 }
 
@@ -254,7 +253,7 @@ func (r *reader) load(dst *vector.Vector, id uint32, rows span) error {
 	}
 	dst.Reuse(r.fields[id].Type)
 	column, err := r.column(id)
-	switch fill := cmp.Or(r.input.Fills[id], r.fields[id].Fill); {
+	switch fill := r.input.Fills[id]; {
 	case column != nil:
 		return column.Append(dst, rows.lo, rows.hi)
 	case fill == nil:

@@ -197,7 +197,8 @@ func TestMissingFieldsAndWrongTypes(t *testing.T) {
 		require.NoError(t, err)
 		return rowsOf(s)
 	}
-	rows, err := read(Field{ID: 99, Type: types.Float64, Fill: vector.Of(types.Float64, math.Inf(1))})
+	input.Fills = map[uint32]*vector.Vector{1: vector.Of(types.Float64, math.Inf(1))}
+	rows, err := read(Field{ID: 99, Type: types.Float64})
 	require.NoError(t, err)
 	require.Equal(t, []string{"Infinity 10 ", "Infinity 11 "}, rows)
 	for _, field := range []Field{{ID: 1, Type: types.Text}, {ID: 5, Type: types.Decimal(9, 3)}, {ID: 9, Type: types.Int64}} {

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 
+	"freshet/internal/calendar"
 	"freshet/internal/convert"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -160,14 +161,11 @@ func rescaled(times []int64, from, to time.Duration) []int64 {
 		if ratio := int64(to / from); from > to {
 			times[i] = t * int64(from/to)
 		} else {
-			times[i] = t/ratio + t%ratio>>63
+			times[i], _ = calendar.Split(t, ratio)
 		}
 	}
 	return times
 }
-
-// julianEpoch is the Julian day of 1970-01-01.
-const julianEpoch = 2440588
 
 // fromInstants reads INT96: the nanoseconds since midnight, and then the Julian day.
 func fromInstants(instants []deprecated.Int96, as types.Type) *vector.Vector {
@@ -176,7 +174,7 @@ func fromInstants(instants []deprecated.Int96, as types.Type) *vector.Vector {
 	}
 	times := make([]int64, len(instants))
 	for i, instant := range instants {
-		times[i] = (int64(int32(instant[2]))-julianEpoch)*86400*as.TicksPerSecond() + instant.Int64()/int64(tickOf(as))
+		times[i] = (int64(int32(instant[2]))-calendar.JulianEpoch)*calendar.SecondsPerDay*as.TicksPerSecond() + instant.Int64()/int64(tickOf(as))
 	}
 	return vector.Of(as, times...)
 }
@@ -197,7 +195,7 @@ func fromBytes(text []byte, offsets []int32, as types.Type) (*vector.Vector, err
 	case as.Kind == types.KindBytes:
 		return stored, nil
 	case as.Kind == types.KindDecimal || as.Kind == types.KindUUID:
-		return fromBigEndian(stored)
+		return FromBigEndian(stored, as)
 	case !utf8.Valid(text):
 		return nil, errors.New("a string is not UTF-8")
 	case as.Physical() == types.PhysBytes:
@@ -209,8 +207,8 @@ func fromBytes(text []byte, offsets []int32, as types.Type) (*vector.Vector, err
 	return parsed, convert.Cast(parsed, stored, nil, time.UTC)
 }
 
-func fromBigEndian(stored *vector.Vector) (*vector.Vector, error) {
-	as := stored.Type
+// FromBigEndian reads decimals or UUIDs from their bytes, as Parquet and Iceberg both store them.
+func FromBigEndian(stored *vector.Vector, as types.Type) (*vector.Vector, error) {
 	values := vector.New(as)
 	for i := range stored.Len {
 		var wide [16]byte
