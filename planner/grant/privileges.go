@@ -99,7 +99,7 @@ func (p *planning) target(node *pg.GrantStmt, name *pg.Node) ([]access.Securable
 	switch node.Objtype {
 	case pg.ObjectType_OBJECT_TABLE:
 	case pg.ObjectType_OBJECT_SEQUENCE:
-		kinds = kinds[2:]
+		kinds = []string{"sequence"}
 	case pg.ObjectType_OBJECT_SCHEMA:
 		schema, err := p.schema(name)
 		return []access.Securable{schema}, err
