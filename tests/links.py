@@ -1,4 +1,4 @@
-"""What the tests of sources and sinks share."""
+"""Waits for what a server does in the background, and reads how a source or a sink is doing."""
 
 import time
 from collections.abc import Callable

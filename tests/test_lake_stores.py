@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import time
 from contextlib import ExitStack
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ import requests
 from pyarrow import flight
 
 from tests.lake_readers import pyiceberg_on
+from tests.links import eventually
 from tests.server import BINARY, FREE_PORTS
 from tests.stores import AWS, KEY_ID, SECRET, Proxy
 
@@ -22,13 +22,6 @@ FAILURE = (flight.FlightError, pa.ArrowException, OSError)
 def insert_day(server, day, table="readings"):
     server.table(f"""INSERT INTO {table} SELECT TIMESTAMP '2024-01-0{day}' + n * INTERVAL '1 second', n % 10, n
         FROM generate_series(1, 1000) AS g(n)""")
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def health(server, table="readings"):

@@ -3,12 +3,11 @@
 import socket
 import struct
 import subprocess
-import time
-from collections.abc import Callable
 from typing import Any
 
 import psycopg
 
+from tests.links import eventually
 from tests.postgres import PROGRAMS
 from tests.server import Server
 
@@ -21,13 +20,6 @@ def connect(server: Server, **options: Any) -> psycopg.Connection[Any]:
 def run(program: str, server: Server, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
     command = [str(PROGRAMS / program), *args, server.pg_url]
     return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, check=False)
-
-
-def eventually(holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def await_subscriptions(server: Server, count: int) -> None:

@@ -5,7 +5,8 @@ from contextlib import suppress
 import pytest
 from psycopg import errors, pq
 
-from tests.pgwire.clients import connect, eventually
+from tests.links import eventually
+from tests.pgwire.clients import connect
 
 ROWS = "SELECT g, repeat('x', 10000) FROM numbers"
 LISTED = "FROM system.queries WHERE application_name = 'idle'"

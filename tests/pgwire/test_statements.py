@@ -6,7 +6,8 @@ import psycopg
 import pytest
 from psycopg import errors
 
-from tests.pgwire.clients import connect, eventually
+from tests.links import eventually
+from tests.pgwire.clients import connect
 
 SCRIPT = """
 CREATE TABLE t (k INT PRIMARY KEY, v TEXT)
