@@ -157,20 +157,7 @@ func scanEach(ctx context.Context, source scan.Source, request scan.Request, use
 		return err
 	}
 	defer s.Close()
-	reader := s.NewReader()
-	for morsel := range s.Morsels() {
-		reader.Open(morsel)
-		batch, err := reader.Next()
-		for ; batch != nil && err == nil; batch, err = reader.Next() {
-			if err := cmp.Or(context.Cause(ctx), use(&batch.Batch)); err != nil {
-				return err
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return scan.Each(s, func(batch *scan.Batch) error { return cmp.Or(context.Cause(ctx), use(&batch.Batch)) })
 }
 
 var errFound = errors.New("a row was found")

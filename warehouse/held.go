@@ -76,14 +76,7 @@ func pick(rows *vector.Batch, ascending []uint32) *vector.Batch {
 	return rows.Picked(ascending)
 }
 
-func footprint(rows *vector.Batch) (bytes int64) {
-	for _, col := range rows.Cols {
-		if col != nil {
-			bytes += col.Footprint()
-		}
-	}
-	return bytes
-}
+func footprint(rows *vector.Batch) int64 { return vector.Footprint(rows.Cols) }
 
 // unstoredSource offers the rows of a catalogpb.Unstored table under the scan contract. Its
 // hidden columns are NULL.

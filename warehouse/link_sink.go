@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -169,15 +168,11 @@ type sinkStep struct {
 	rows    int64
 }
 
-func (s *sinkStep) take(ctx context.Context, batch *vector.Batch) error {
-	rows := &vector.Batch{Len: batch.Len, Cols: slices.Clone(batch.Cols)}
+func (s *sinkStep) take(ctx context.Context, rows *vector.Batch) error {
 	ops, cursors, last := rows.Cols[len(rows.Cols)-2], rows.Cols[len(rows.Cols)-1], rows.Len-1
 	ends := !cursors.IsNull(last)
 	if string(ops.Bytes(last)) == follow.ProgressOp {
-		rows.Len--
-		for i, column := range rows.Cols {
-			rows.Cols[i] = new(column.Slice(0, rows.Len))
-		}
+		rows = rows.Slice(0, last)
 	}
 	if rows.Len > 0 {
 		if err := s.send(ctx, rows); err != nil {

@@ -77,7 +77,7 @@ func isDirect(s *statement.Write) bool { return len(s.Steps) > 0 && s.Steps[0].D
 func (x *execution) commitInTurn(ctx context.Context, total *outcome) error {
 	all := x.params
 	for row := range all.Len {
-		x.params = &vector.Batch{Len: 1, Cols: rowOf(all, row)}
+		x.params = all.Slice(row, row+1)
 		if err := x.commitInto(ctx, total); err != nil && row > 0 {
 			return sqlerr.Within(err, "the first %d rows of parameters were applied, and the next failed", row)
 		} else if err != nil {

@@ -97,12 +97,5 @@ func (r *Reservation) Release() {
 	r.bytes = 0
 }
 
-// Footprint is the memory that some vectors take. Nil ones take none.
-func Footprint(cols []*vector.Vector) (bytes int64) {
-	for _, col := range cols {
-		if col != nil {
-			bytes += col.Footprint()
-		}
-	}
-	return bytes
-}
+// Footprint is vector.Footprint.
+func Footprint(cols []*vector.Vector) int64 { return vector.Footprint(cols) }

@@ -127,11 +127,5 @@ type SortKey struct {
 	Descending, NullsFirst bool
 }
 
-// Pick returns the listed columns, or their types, in out's memory.
-func Pick[T any](out, all []T, columns []int) []T {
-	out = vector.Sized(out, len(columns))
-	for i, column := range columns {
-		out[i] = all[column]
-	}
-	return out
-}
+// Pick is vector.Pick.
+func Pick[T any](out, all []T, columns []int) []T { return vector.Pick(out, all, columns) }

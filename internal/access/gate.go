@@ -11,6 +11,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"freshet/internal/sqlerr"
+	"freshet/internal/wait"
 )
 
 // The pause after a wrong password doubles from firstPause to longestPause, and starts again once
@@ -73,7 +74,7 @@ func (g *Gate) LogIn(ctx context.Context, catalog Catalog, c Credentials, addres
 		}
 		slog.Warn("a token was refused", "from", address)
 		// A token is too long to guess, so this pause need not grow.
-		sleep(ctx, firstPause)
+		_ = wait.Sleep(ctx, firstPause) // The answer is the same if the client has gone.
 		return Login{}, errWrongToken
 	}
 	login, user := loginOf(catalog, c.User, ""), User(catalog, c.User)
@@ -108,7 +109,7 @@ func (g *guesser) attempt(ctx context.Context, succeeds func() bool) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if sleep(ctx, time.Until(g.notBefore)); ctx.Err() != nil {
+	if wait.Sleep(ctx, time.Until(g.notBefore)) != nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if succeeds() {
@@ -119,14 +120,6 @@ func (g *guesser) attempt(ctx context.Context, succeeds func() bool) error {
 	}
 	g.pause = min(max(2*g.pause, firstPause), longestPause)
 	g.notBefore = time.Now().Add(g.pause)
-	sleep(ctx, g.pause)
+	_ = wait.Sleep(ctx, g.pause) // A client that hangs up still meets notBefore.
 	return errWrongPassword
-}
-
-// sleep ends early with ctx.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

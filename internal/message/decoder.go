@@ -55,10 +55,7 @@ type format interface {
 
 // NewDecoder returns a decoder of one of the formats, into a table with the given fields.
 func NewDecoder(formatName string, fields []types.Field, options Options) (*Decoder, error) {
-	d := &Decoder{rows: Rows{Fields: fields}, absent: make(Flags, len(fields))}
-	for _, field := range fields {
-		d.rows.Cols = append(d.rows.Cols, vector.New(field.Type))
-	}
+	d := &Decoder{rows: Rows{Batch: *vector.NewBatchOf(fields), Fields: fields}, absent: make(Flags, len(fields))}
 	var known bool
 	if d.epoch, known = EpochNamed(options.Epoch); !known && options.Epoch != "" {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the epoch %q is not one of s, ms, us and ns", options.Epoch)

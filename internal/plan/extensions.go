@@ -15,7 +15,6 @@ const (
 	URNArithmeticDecimal = "extension:io.substrait:functions_arithmetic_decimal"
 	URNBoolean           = "extension:io.substrait:functions_boolean"
 	URNComparison        = "extension:io.substrait:functions_comparison"
-	URNDatetime          = "extension:io.substrait:functions_datetime"
 	URNLogarithmic       = "extension:io.substrait:functions_logarithmic"
 	URNRounding          = "extension:io.substrait:functions_rounding"
 	URNRoundingDecimal   = "extension:io.substrait:functions_rounding_decimal"

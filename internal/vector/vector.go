@@ -151,34 +151,3 @@ func (v *Vector) Clone() *Vector {
 func (v *Vector) Footprint() int64 {
 	return int64(cap(v.Data) + cap(v.Nulls) + 4*cap(v.Offsets) + 4*cap(v.Codes))
 }
-
-// Batch is some rows, a vector per column. It may have rows and no columns.
-type Batch struct {
-	Len  int
-	Cols []*Vector
-}
-
-// BatchRows is the number of rows that keeps a few columns in cache together. Producers aim
-// for it; consumers take any size.
-const BatchRows = 4096
-
-// NewBatch returns a batch of no rows, with a flat vector of each type.
-func NewBatch(columnTypes []types.Type) *Batch {
-	rows := &Batch{Cols: make([]*Vector, len(columnTypes))}
-	for i, t := range columnTypes {
-		rows.Cols[i] = New(t)
-	}
-	return rows
-}
-
-// Picked returns a copy of the listed rows. A column that is nil stays so.
-func (b *Batch) Picked(rows []uint32) *Batch {
-	picked := &Batch{Len: len(rows), Cols: make([]*Vector, len(b.Cols))}
-	for i, column := range b.Cols {
-		if column != nil {
-			picked.Cols[i] = New(column.Type)
-			picked.Cols[i].AppendRows(column, rows)
-		}
-	}
-	return picked
-}

@@ -28,9 +28,7 @@ type write struct {
 func newChanges(fields []types.Field) *changes {
 	c := new(changes)
 	c.kept = make(message.Flags, len(fields))
-	for _, field := range fields {
-		c.Cols = append(c.Cols, vector.New(field.Type))
-	}
+	c.Batch = *vector.NewBatchOf(fields)
 	return c
 }
 
@@ -78,11 +76,7 @@ func (c *changes) originOf(row int) Origin {
 const bytesPerChange = 64
 
 func (c *changes) footprint() int64 {
-	bytes := bytesPerChange * int64(c.Len)
-	for _, column := range c.Cols {
-		bytes += column.Footprint()
-	}
-	return bytes
+	return bytesPerChange*int64(c.Len) + vector.Footprint(c.Cols)
 }
 
 // onlyAdds reports whether the rows can be appended with no look at the stored ones, but for a

@@ -128,10 +128,8 @@ func (l *rejectLog) stage(ctx context.Context, tx *tslsm.Tx, rejects []Reject) (
 	if n := len(l.stored.items); n > 0 {
 		micros = max(micros, l.stored.items[n-1].micros+1)
 	}
-	rows, overflows := &vector.Batch{Len: len(rejects)}, false
-	for _, field := range RejectFields {
-		rows.Cols = append(rows.Cols, vector.New(field.Type))
-	}
+	rows, overflows := vector.NewBatchOf(RejectFields), false
+	rows.Len = len(rejects)
 	for i, reject := range rejects {
 		vector.Append(rows.Cols[0], micros+int64(i))
 		rows.Cols[1].AppendBytes([]byte(reject.Place))

@@ -179,7 +179,7 @@ func (s *screen) check() {
 		})
 		whole = out.Picked(rows)
 	}
-	message.Sift(whole.Len, func(lo, hi int) error { return s.checkWhole(slice(whole, lo, hi)) }, func(row int, err error) {
+	message.Sift(whole.Len, func(lo, hi int) error { return s.checkWhole(whole.Slice(lo, hi)) }, func(row int, err error) {
 		if rows != nil {
 			row = int(rows[row])
 		}
@@ -213,17 +213,6 @@ func (s *screen) checkWhole(rows *vector.Batch) error {
 		}
 	}
 	return s.rules.Check(rows)
-}
-
-func slice(rows *vector.Batch, lo, hi int) *vector.Batch {
-	if hi-lo == rows.Len {
-		return rows
-	}
-	out := &vector.Batch{Len: hi - lo, Cols: make([]*vector.Vector, len(rows.Cols))}
-	for i, column := range rows.Cols {
-		out.Cols[i] = new(column.Slice(lo, hi))
-	}
-	return out
 }
 
 // Screen treats rows as a commit does, for a write that has no source. It returns those that can

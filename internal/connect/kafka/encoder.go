@@ -26,7 +26,7 @@ func newEncoder(ctx context.Context, c cluster, sink *connect.Sink) (e *encoder,
 	if e.value, err = appender(ctx, c, "-value", "Value", sink.Fields()); err != nil || len(e.keyColumns) == 0 {
 		return e, err
 	}
-	e.key, err = appender(ctx, c, "-key", "Key", pick(sink.Table.Fields, e.keyColumns))
+	e.key, err = appender(ctx, c, "-key", "Key", vector.Pick(nil, sink.Table.Fields, e.keyColumns))
 	return e, err
 }
 
@@ -45,17 +45,9 @@ func appender(ctx context.Context, c cluster, subjectSuffix, recordName string, 
 	}, err
 }
 
-func pick[T any](all []T, places []int) []T {
-	picked := make([]T, len(places))
-	for i, at := range places {
-		picked[i] = all[at]
-	}
-	return picked
-}
-
 // encode returns new memory, which the client holds until the brokers have it.
 func (e *encoder) encode(rows *vector.Batch) (_ []kgo.Record, err error) {
-	records, keys, ops := make([]kgo.Record, rows.Len), pick(rows.Cols, e.keyColumns), rows.Cols[len(rows.Cols)-2]
+	records, keys, ops := make([]kgo.Record, rows.Len), vector.Pick(nil, rows.Cols, e.keyColumns), rows.Cols[len(rows.Cols)-2]
 	buffer, size := make([]byte, 0, min((e.rowBytes+8)*rows.Len, 1<<20)), 0
 	for row := range records {
 		start := len(buffer)
