@@ -34,6 +34,7 @@ from bench.workloads import (
     series,
     soak,
     sorts,
+    strain,
     subqueries,
     sustained,
     tpch,
@@ -69,6 +70,7 @@ WORKLOADS = {
         fetched,
         sustained,
         crowd,
+        strain,
         soak,
         kafka,
     )

@@ -1,6 +1,6 @@
 """DuckDB, in process, on a file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import duckdb
@@ -43,6 +43,10 @@ class DuckDB(Embedded):
 
     def query(self, statement: Statement) -> pa.Table:
         return self._reader.sql(statement.text()).to_arrow_table()
+
+    def client(self) -> Callable[[str], pa.Table]:
+        cursor = self._reader.cursor()
+        return lambda sql: cursor.execute(sql).to_arrow_table()
 
     def stored_bytes(self) -> int:
         return int(self.query(Statement("SELECT used_blocks * block_size FROM pragma_database_size()"))[0][0].as_py())

@@ -60,6 +60,10 @@ class Engine(abc.ABC):
         """The ways to run a query, by the heading of their column."""
         return {self.name: self.query}
 
+    def client(self) -> Callable[[str], pa.Table]:
+        """Opens a way to run SQL, which one thread may use while others use theirs."""
+        raise NotImplementedError(f"{self.name} has one client")
+
     def fill(self, table: Table) -> None:
         self.create(table)
         self.load(table, table.batches(BULK_ROWS))

@@ -11,7 +11,7 @@ from pyarrow import flight
 from bench.engines.engine import FRESHET, Engine, standard_columns
 from bench.query import Statement
 from bench.table import Table
-from tests.server import Server
+from tests.server import Server, ticket
 
 
 class Freshet(Engine):
@@ -73,6 +73,10 @@ class Freshet(Engine):
             "unbound": lambda statement: self.server.table(statement.text()),
             "ADBC": self._query_by_adbc,
         }
+
+    def client(self) -> Callable[[str], pa.Table]:
+        connection = flight.connect(self.server.flight_url)
+        return lambda sql: connection.do_get(ticket(sql)).read_all()
 
     def _query_by_adbc(self, statement: Statement) -> pa.Table:
         return self._cursor.execute(statement.sql, statement.params or None).fetch_arrow_table()
