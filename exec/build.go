@@ -170,6 +170,9 @@ func (b *builder) functionName(anchor uint32) (string, error) {
 
 // scalar evaluates an expression that reads no column.
 func (b *builder) scalar(e *pb.Expression) (*vector.Vector, error) {
+	if literal := e.GetLiteral(); literal != nil {
+		return plan.ParseLiteral(literal)
+	}
 	compiled, err := expr.Compile(e, nil, &b.exprs)
 	if err != nil {
 		return nil, err

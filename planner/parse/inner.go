@@ -18,7 +18,7 @@ func Statements(script string) (texts []statement.Text, err error) {
 	if len(script) > MaxBytes {
 		return nil, errTooLong
 	}
-	scanned, err := scan(script)
+	scanned, _, err := skim(script)
 	var counted, characters int
 	for _, t := range scanned.statements() {
 		start, end := int(t.list[0].Start), t.list[len(t.list)-1].End

@@ -78,15 +78,33 @@ func Parse(sql string) (*Statement, error) {
 	if err := CheckSize(sql); err != nil {
 		return nil, err
 	}
+	scanned, rows, err := skim(sql)
+	if err != nil {
+		return nil, err
+	}
+	s, err := parseTokens(scanned, rows)
+	if err != nil || rows == nil || s.restoreRows(rows) {
+		return s, err
+	}
+	// They were the arguments of a call, or lie in a statement within this one.
+	return parseWhole(sql)
+}
+
+func parseWhole(sql string) (*Statement, error) {
 	scanned, err := scan(sql)
 	if err != nil {
 		return nil, err
 	}
+	return parseTokens(scanned, nil)
+}
+
+// parseTokens leaves some rows, which may be nil, out of the tree.
+func parseTokens(scanned tokens, rows *constantRows) (*Statement, error) {
 	statements := scanned.statements()
 	switch {
 	case len(statements) == 0:
 		return &Statement{}, nil
-	case len(scanned.list) > MaxTokens:
+	case len(scanned.list)+rows.tokens() > MaxTokens:
 		return nil, errTooLong
 	case len(statements) > 1:
 		return nil, statements[1].errorAt(0, sqlerr.New(sqlerr.Syntax, "expected one statement, found %d", len(statements)))
@@ -96,7 +114,7 @@ func Parse(sql string) (*Statement, error) {
 	if err := s.rewrite(); err != nil {
 		return nil, err
 	}
-	rewritten := s.edits.apply(sql)
+	rewritten := s.edits.apply(rows.blank(scanned.sql))
 	tree, err := pg.Parse(rewritten)
 	if err != nil {
 		return nil, s.grammarError(err, rewritten)
@@ -111,7 +129,7 @@ func Parse(sql string) (*Statement, error) {
 
 // Split cuts a script into its statements, leaving out empty ones.
 func Split(script string) ([]string, error) {
-	scanned, err := scan(script)
+	scanned, _, err := skim(script)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,10 @@ type tokens struct {
 	list []*pg.ScanToken
 }
 
-func scan(sql string) (tokens, error) {
+func scan(sql string) (tokens, error) { return scanAs(sql, sql) }
+
+// scanAs returns the tokens that are left of a text once some of it has been blanked.
+func scanAs(sql, blanked string) (tokens, error) {
 	t := tokens{sql: sql}
 	for offset, character := range sql {
 		// The C scanner would take a zero byte as the end, and run what came before it.
@@ -41,15 +44,15 @@ func scan(sql string) (tokens, error) {
 		}
 	}
 	// An editor's byte order mark would scan as part of the first word. Three blanks keep the offsets.
-	if rest, marked := strings.CutPrefix(sql, "\uFEFF"); marked {
-		sql = "   " + rest
+	if rest, marked := strings.CutPrefix(blanked, "\uFEFF"); marked {
+		blanked = "   " + rest
 	}
-	scanned, err := pg.Scan(sql)
+	scanned, err := pg.Scan(blanked)
 	if failure, ok := errors.AsType[*parser.Error](err); ok {
 		if failure.Cursorpos == 0 {
 			return t, t.syntaxError(failure.Message)
 		}
-		return t, t.syntaxError(failure.Message).At(t.character(byteOffset(sql, failure.Cursorpos)))
+		return t, t.syntaxError(failure.Message).At(t.character(byteOffset(blanked, failure.Cursorpos)))
 	}
 	t.list = slices.DeleteFunc(scanned.GetTokens(), func(token *pg.ScanToken) bool {
 		return token.Token == pg.Token_SQL_COMMENT || token.Token == pg.Token_C_COMMENT
