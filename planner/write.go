@@ -55,7 +55,22 @@ func guardRepeats(steps []*statement.Step) {
 		if changesRows(step) && step.Repeats == statement.NoRepeats && users[step.Table] > 1 {
 			step.Repeats = statement.SkipRepeats
 		}
+		if step.OnConflict != nil {
+			step.KeepsKeys = findsKeysFree(step, users[step.Table])
+		}
 	}
+}
+
+// findsKeysFree reports whether an ON CONFLICT looks at every unique key of a table, and no other step of
+// so many that change its rows, but its own DO UPDATE, can take one that it finds free.
+func findsKeysFree(insert *statement.Step, steps int) bool {
+	isUnwatched := func(index *catalogpb.Index) bool {
+		return (index.Unique || index.Primary) && !slices.Contains(insert.OnConflict.Keys, index)
+	}
+	if insert.OnConflict.Pairs != nil {
+		steps--
+	}
+	return steps == 1 && !slices.ContainsFunc(insert.Table.Indexes, isUnwatched)
 }
 
 // locks returns statement.Write's Locks. If one table needs a lock, all that are written take

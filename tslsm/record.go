@@ -15,6 +15,7 @@ import (
 	"freshet/proto/storepb"
 	"freshet/tslsm/encoding"
 	"freshet/tslsm/part"
+	"freshet/tslsm/tombstone"
 )
 
 // packer turns columns into records. What it returns is valid until it is recycled.
@@ -94,7 +95,7 @@ func unpackSeqs(columns int, batches []*storepb.Columns) ([][]uint64, error) {
 
 // record returns the change as the log has it, all but its new series.
 func (c *change) record(p *packer) *storepb.Change {
-	slices.Sort(c.deleted)
+	tombstone.SortSeqs(c.deleted)
 	c.deleted = slices.Compact(c.deleted)
 	record := &storepb.Change{
 		Table: c.table.id, Drop: c.drop, Definition: c.def, Cuts: cutRecords(c.cuts), LoadedRows: c.loadedRows,

@@ -115,8 +115,8 @@ func (tx *Tx) Append(ctx context.Context, def *catalogpb.Table, rows *vector.Bat
 	return tx.fail(c.stage(ctx, rows, tx.now))
 }
 
-// KeepKeys promises that some of the appended rows each have all the unique keys of a row that the
-// transaction deletes. If all do, the commit looks up no key.
+// KeepKeys promises that some of the appended rows have unique keys that no other such row has, and no
+// stored row that the transaction leaves. If that goes for all, the commit looks up no key.
 func (tx *Tx) KeepKeys(id uint64, rows int) { tx.change(id, nil).keptKeys += uint64(rows) }
 
 // Overwrite makes the rows that the transaction appends to a table take the place of those with

@@ -68,6 +68,44 @@ func TestUpsertsAgreeWithAMap(t *testing.T) {
 	}
 }
 
+func TestALargeUpsertFindsEveryHolder(t *testing.T) {
+	for _, key := range []string{"PRIMARY KEY (a, b))", "UNIQUE (b, a))", "PRIMARY KEY (b, ts)) WITH (series = 'b')"} {
+		h := newHarness(t, Tuning{}, "CREATE TABLE t (a INT, b TEXT, ts TIMESTAMP, n INT, "+key)
+		rows := "INSERT INTO t SELECT g, 'k' || g %% 7, timestamp '2024-01-01' + g * interval '1 hour', 1 FROM generate_series(%s) s(g) "
+		upsert := rows + "ON CONFLICT " + key[strings.Index(key, "("):strings.Index(key, ")")+1] + " DO UPDATE SET n = t.n + 1"
+		h.exec(fmt.Sprintf(rows+"; CHECKPOINT; DELETE FROM t WHERE a = 402", "1, 600"))
+		h.exec(fmt.Sprintf(upsert, "300, 900, 3"))
+		h.exec(fmt.Sprintf(upsert, "0, 600, 2"))
+		h.exec(fmt.Sprintf(rows+"ON CONFLICT DO NOTHING", "500, 1000"))
+		counts := map[int]int{}
+		for a := range 1001 {
+			n := 0
+			for _, adds := range []bool{1 <= a && a <= 600 && a != 402, 300 <= a && a <= 900 && a%3 == 0, a <= 600 && a%2 == 0} {
+				if adds {
+					n++
+				}
+			}
+			counts[max(n, 1)] += a
+		}
+		h.expect("SELECT n, sum(a) FROM t GROUP BY n", fmt.Sprint("1 ", counts[1]), fmt.Sprint("2 ", counts[2]), fmt.Sprint("3 ", counts[3]))
+	}
+}
+
+func TestOnConflictLetsNoOtherRepeatedKeyThrough(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (a INT PRIMARY KEY); CREATE TABLE u (a INT PRIMARY KEY, b INT UNIQUE); INSERT INTO t VALUES (1); INSERT INTO u VALUES (1, 1)")
+	for _, sql := range []string{
+		"INSERT INTO u VALUES (2, 1) ON CONFLICT (a) DO NOTHING",
+		"INSERT INTO t VALUES (1), (2) ON CONFLICT (a) DO UPDATE SET a = 2",
+		"WITH w AS (INSERT INTO t VALUES (2)) INSERT INTO t VALUES (2) ON CONFLICT DO NOTHING",
+		"WITH w AS (INSERT INTO t VALUES (2) ON CONFLICT DO NOTHING) INSERT INTO t VALUES (2) ON CONFLICT DO NOTHING",
+		"WITH w AS (UPDATE t SET a = 2) INSERT INTO t VALUES (2) ON CONFLICT DO NOTHING",
+	} {
+		_, err := h.try(sql)
+		requireError(t, err, sqlerr.UniqueViolation)
+	}
+	h.expect("SELECT * FROM t, u", "1 1 1")
+}
+
 func TestABatchOfParametersReturnsARowForEach(t *testing.T) {
 	h := newHarness(t, Tuning{}, "CREATE TABLE t (id SERIAL, k INT PRIMARY KEY)")
 	require.Equal(t, []string{"1 7", "2 8"}, h.exec("INSERT INTO t (k) VALUES (?) RETURNING *", ints(7, 8)))

@@ -20,6 +20,10 @@ const (
 	roundBytes = 64 << 20
 	// roundsPerBudget keeps a round small where memory is.
 	roundsPerBudget = 32
+	// Looking a key up costs about as much as passing over this many stored rows. Fewer than
+	// minPassRows keys cost little either way.
+	rowsPerLookup = 64
+	minPassRows   = 64
 )
 
 // upsert is an Insert step with ON CONFLICT.
@@ -107,6 +111,9 @@ func (u *upsert) round(ctx context.Context) error {
 		if err := u.tx.Append(ctx, u.step.Table, rows); err != nil {
 			return err
 		}
+		if u.step.KeepsKeys {
+			u.tx.KeepKeys(u.step.Table.Id, rows.Len)
+		}
 		if err := u.finish(u.step, inHand{count: rows.Len, written: rows.Cols, ordinals: u.ordinals(accepted)}); err != nil {
 			return err
 		}
@@ -182,9 +189,10 @@ func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
 	}
 	key.holders = append(key.holders, make([]int32, key.values.Len()-len(key.holders))...)
 
-	request := scan.Request{Index: key.Id}
+	source, request := u.snapshot.Source(def.Id), scan.Request{Index: key.Id}
+	isPass := len(complete) >= minPassRows && int64(len(complete))*rowsPerLookup >= source.Estimate().Rows
 	for i, values := range pick(&vector.Batch{Len: u.proposed.Len, Cols: columns}, complete).Cols {
-		request.Filters = append(request.Filters, scan.Filter{Column: key.Columns[i], Predicate: compare.OneOf(values)})
+		request.Filters = append(request.Filters, filtersFor(key.Columns[i], values, isPass)...)
 	}
 	for _, column := range def.Columns {
 		if wantsRivals || slices.Contains(key.Columns, column.Id) {
@@ -192,13 +200,25 @@ func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
 		}
 	}
 	request.Columns = append(request.Columns, catalogpb.SeqColumn)
-	return scanEach(ctx, u.snapshot.Source(def.Id), request, func(stored *vector.Batch) error {
+	return scanEach(ctx, source, request, func(stored *vector.Batch) error {
 		for i, id := range key.Columns {
 			columns[i] = stored.Cols[slices.Index(request.Columns, id)]
 		}
 		u.noteHolders(key, key.values.Find(columns, stored.Len, nil, nil), stored)
 		return nil
 	})
+}
+
+// filtersFor asks for the rows that have some values or, in a pass, for all from the least to the greatest.
+func filtersFor(column uint32, values *vector.Vector, isPass bool) []scan.Filter {
+	if !isPass {
+		return []scan.Filter{{Column: column, Predicate: compare.OneOf(values)}}
+	}
+	least, greatest := compare.Bounds(values, 0, values.Len)
+	return []scan.Filter{
+		scan.Where(column, compare.GreaterEqual, new(values.Slice(least, least+1))),
+		scan.Where(column, compare.LessEqual, new(values.Slice(greatest, greatest+1))),
+	}
 }
 
 // noteHolders takes in stored rows, whose last column is _seq, given the ids of their keys.

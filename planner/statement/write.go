@@ -48,7 +48,8 @@ type Step struct {
 	// take the place of the plan's rows, with Direct for Inputs.
 	Direct     []int
 	OnConflict *OnConflict
-	// KeepsKeys says of an Update that it sets no column of a unique key.
+	// KeepsKeys says that the step's rows need no check for repeated keys: it is an Update that sets
+	// no column of a unique key, or an Insert whose OnConflict has found all of theirs free.
 	KeepsKeys bool
 	// Overwrites makes an Insert replace, without reading them, the rows that have its keys.
 	Overwrites bool

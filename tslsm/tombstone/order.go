@@ -18,7 +18,8 @@ func orderOf(seqs []uint64) []uint32 {
 	return order
 }
 
-func sortSeqs(seqs []uint64) {
+// SortSeqs puts some numbers in ascending order.
+func SortSeqs(seqs []uint64) {
 	if len(seqs) <= fewToSort || slices.IsSorted(seqs) {
 		slices.Sort(seqs)
 		return

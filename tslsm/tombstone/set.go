@@ -66,7 +66,7 @@ func (s Set) With(seqs []uint64) Set {
 	if len(seqs) == 0 {
 		return s
 	}
-	sortSeqs(seqs)
+	SortSeqs(seqs)
 	for seqs[len(seqs)-1]>>spanBits(s.levels) != 0 {
 		if s.root != nil {
 			s.root = &node{count: s.root.count, children: &[fan]*node{s.root}}
@@ -79,7 +79,7 @@ func (s Set) With(seqs []uint64) Set {
 
 // Without returns the set with fewer members. It reorders seqs.
 func (s Set) Without(seqs []uint64) Set {
-	sortSeqs(seqs)
+	SortSeqs(seqs)
 	within, _ := slices.BinarySearch(seqs, 1<<spanBits(s.levels))
 	if within > 0 {
 		s.root = s.root.changed(s.levels, seqs[:within], false)
