@@ -12,6 +12,9 @@ func (l *Lake) Folders() []uint64 {
 	return slices.Sorted(maps.Keys(l.tables))
 }
 
+// HasFolder reports whether Folders lists a table.
+func (l *Lake) HasFolder(id uint64) bool { return l.table(id) != nil }
+
 // Tables lists the ids of the tables that the lake holds.
 func (l *Lake) Tables() []uint64 {
 	return slices.DeleteFunc(l.Folders(), func(id uint64) bool { return l.current(id) == nil })

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
+	"strings"
 
 	"freshet/proto/catalogpb"
 )
@@ -13,10 +15,9 @@ import (
 type Catalog struct {
 	version uint64
 	byID    map[uint64]entry
-	byName  map[tableName]*catalogpb.Table
-	sorted  []*catalogpb.Table
-	shelves []*catalogpb.Table
-	objects objects
+	// sorted and shelves are in the order of their names.
+	sorted, shelves []*catalogpb.Table
+	objects         objects
 }
 
 type entry struct {
@@ -24,42 +25,53 @@ type entry struct {
 	table *table
 }
 
-type tableName struct{ schema, name string }
-
-func newCatalog(version uint64, entries map[uint64]entry) *Catalog {
-	c := &Catalog{version: version, byID: entries, byName: make(map[tableName]*catalogpb.Table, len(entries))}
-	for _, e := range entries {
-		c.byName[tableName{e.def.Schema, e.def.Name}] = e.def
-		if e.def.ShelfOf == 0 {
-			c.sorted = append(c.sorted, e.def)
-		} else {
-			c.shelves = append(c.shelves, e.def)
-		}
-	}
-	slices.SortFunc(c.sorted, func(a, b *catalogpb.Table) int {
-		return cmp.Or(cmp.Compare(a.Schema, b.Schema), cmp.Compare(a.Name, b.Name))
-	})
-	slices.SortFunc(c.shelves, func(a, b *catalogpb.Table) int { return cmp.Compare(a.Id, b.Id) })
-	return c
-}
-
-// after returns the catalog that a commit's changes leave.
+// after returns the catalog that a commit's changes leave. It copies the tables in bulk, and looks
+// only at those that change.
 func (c *Catalog) after(changes []*change) *Catalog {
-	if !slices.ContainsFunc(changes, (*change).defines) {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(change *change) bool { return !change.defines() })
+	if len(changes) == 0 {
 		return c
 	}
-	entries := make(map[uint64]entry, len(c.byID)+1)
-	maps.Copy(entries, c.byID)
+	next := &Catalog{version: c.version + 1, byID: maps.Clone(c.byID), sorted: slices.Clone(c.sorted), shelves: slices.Clone(c.shelves), objects: c.objects}
+	// One table may take the name that another gives up.
 	for _, change := range changes {
-		if change.drop {
-			delete(entries, change.table.id)
-		} else if change.def != nil {
-			entries[change.table.id] = entry{change.def, change.table}
+		next.remove(change.table.id)
+	}
+	for _, change := range changes {
+		if !change.drop {
+			next.add(entry{change.def, change.table})
 		}
 	}
-	next := newCatalog(c.version+1, entries)
-	next.objects = c.objects
 	return next
+}
+
+// add and remove are for a catalog that nobody has seen yet.
+func (c *Catalog) add(e entry) {
+	list := c.listOf(e.def)
+	at, _ := placeOf(*list, e.def.Schema, e.def.Name)
+	c.byID[e.def.Id], *list = e, slices.Insert(*list, at, e.def)
+}
+
+func (c *Catalog) remove(id uint64) {
+	if def := c.Table(id); def != nil {
+		list := c.listOf(def)
+		at := slices.Index(*list, def)
+		*list = slices.Delete(*list, at, at+1)
+		delete(c.byID, id)
+	}
+}
+
+func (c *Catalog) listOf(def *catalogpb.Table) *[]*catalogpb.Table {
+	if def.ShelfOf != 0 {
+		return &c.shelves
+	}
+	return &c.sorted
+}
+
+func placeOf(sorted []*catalogpb.Table, schema, name string) (at int, found bool) {
+	return sort.Find(len(sorted), func(i int) int {
+		return cmp.Or(strings.Compare(schema, sorted[i].Schema), strings.Compare(name, sorted[i].Name))
+	})
 }
 
 // Catalog returns the newest durable catalog.
@@ -77,7 +89,9 @@ func (c *Catalog) Tables() []*catalogpb.Table { return slices.Clip(c.sorted) }
 
 // Shelves lists the tables that hold another's working state.
 func (c *Catalog) Shelves(id uint64) []*catalogpb.Table {
-	return slices.DeleteFunc(slices.Clone(c.shelves), func(def *catalogpb.Table) bool { return def.ShelfOf != id })
+	shelves := slices.DeleteFunc(slices.Clone(c.shelves), func(def *catalogpb.Table) bool { return def.ShelfOf != id })
+	slices.SortFunc(shelves, func(a, b *catalogpb.Table) int { return cmp.Compare(a.Id, b.Id) })
+	return shelves
 }
 
 // Table returns the table with an id, or nil.
@@ -85,7 +99,12 @@ func (c *Catalog) Table(id uint64) *catalogpb.Table { return c.byID[id].def }
 
 // Find returns the table with exactly this name, or nil.
 func (c *Catalog) Find(schema, name string) *catalogpb.Table {
-	return c.byName[tableName{schema, name}]
+	for _, list := range [...][]*catalogpb.Table{c.sorted, c.shelves} {
+		if at, found := placeOf(list, schema, name); found {
+			return list[at]
+		}
+	}
+	return nil
 }
 
 func (c *Catalog) live() []*table {

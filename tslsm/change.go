@@ -46,6 +46,9 @@ type change struct {
 
 func (c *change) defines() bool { return c.drop || c.def != nil }
 
+// movesFiles reports DDL after which a manifest may have files to name, or to let go of.
+func (c *change) movesFiles() bool { return c.defines() && (!c.creates || c.loadedRows > 0) }
+
 func (c *change) rows() uint64 {
 	rows := c.loadedRows
 	for _, batch := range c.batches {

@@ -163,12 +163,13 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	defer s.mu.Unlock()
 	s.pending = append(s.pending, pending)
 	s.pinExpiring(changes, eve)
+	movesFiles := slices.ContainsFunc(changes, (*change).movesFiles)
 	if defines {
 		s.adopt(changes)
 		s.adoptObjects(tx.objects)
 		s.publishThrough(end)
 	}
-	if defines || s.usage.memtables.Load() > s.options.MemtableBytes {
+	if movesFiles || s.usage.memtables.Load() > s.options.MemtableBytes {
 		signal(s.upkeep.seal)
 	}
 	return Receipt{Seq: s.applied, store: s, end: end}, nil

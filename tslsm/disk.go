@@ -135,6 +135,12 @@ func (d *disk) hasObsolete() bool {
 	return len(d.unwanted) > 0
 }
 
+func (d *disk) hasOutlines() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.outlines) > 0
+}
+
 // A message file is
 //
 //	magic:8 version:u32 message crc:u32

@@ -248,7 +248,9 @@ func (e *eviction) install(tr *tree, dropped []uint64) bool {
 // LakeFiles returns the names of the lake's files that a scan may read, now or after a crash.
 func (s *Store) LakeFiles() map[string]bool {
 	s.releaseDropped()
-	_ = s.persistIfDue() // If it fails, more is named.
+	if s.disk.hasOutlines() {
+		_ = s.persistIfDue() // If it fails, more is named.
+	}
 	d, names := s.disk, map[string]bool{}
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -94,10 +94,8 @@ func (s *Store) PurgeLog(ctx context.Context) error {
 	if _, err := tx.Commit(ctx); err != nil {
 		return err
 	}
-	for _, t := range s.Catalog().live() {
-		if err := t.seal(ctx); err != nil {
-			return err
-		}
+	if err := s.sealAll(ctx, s.Catalog().live()); err != nil {
+		return err
 	}
 	return s.persist()
 }

@@ -1,6 +1,7 @@
 package tslsm
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -35,20 +36,32 @@ type sealWork struct {
 	dropped         []uint64
 }
 
-// seal may fail at any point and be tried again: the table changes only once all files are written.
-func (t *table) seal(ctx context.Context) error {
+func (t *table) seal(ctx context.Context) error { return t.store.sealAll(ctx, []*table{t}) }
+
+// sealAll seals each of some tables that it can. They share one manifest, since that lists every table.
+func (s *Store) sealAll(ctx context.Context, tables []*table) (err error) {
+	for _, t := range tables {
+		err = cmp.Or(err, t.writeSealed(ctx))
+	}
+	if len(tables) > 0 {
+		signal(s.upkeep.compact)
+	}
+	return cmp.Or(err, s.persistIfDue())
+}
+
+// writeSealed may fail at any point and be tried again: the table changes only once all files are written.
+func (t *table) writeSealed(ctx context.Context) error {
 	t.sealing.Lock()
 	defer t.sealing.Unlock()
 	job := t.startSeal()
 	if job == nil {
-		return t.store.persistIfDue()
+		return nil
 	}
-	if err := job.write(ctx); err != nil || !job.install() {
+	err := job.write(ctx)
+	if err != nil || !job.install() {
 		job.discard()
-		return err
 	}
-	signal(t.store.upkeep.compact)
-	return t.store.persist()
+	return err
 }
 
 func (t *table) startSeal() *sealJob {

@@ -111,7 +111,7 @@ func openLocked(options Options, lock io.Closer, mended map[uint64]bool) (*Store
 	options = options.withDefaults()
 	s := &Store{
 		options: options, lock: lock, disk: newDisk(options),
-		catalog: newCatalog(0, nil), pins: map[uint64]int{}, watchers: map[*Watcher]struct{}{},
+		catalog: &Catalog{byID: map[uint64]entry{}}, pins: map[uint64]int{}, watchers: map[*Watcher]struct{}{},
 		counters: counters{values: map[string]Counter{}, moved: map[string]bool{}},
 	}
 	s.usage.account = options.Budget.NewAccount()
@@ -154,12 +154,15 @@ func (s *Store) release() (err error) {
 // table returns a table that is not dropped, or nil.
 func (s *Store) table(id uint64) *table { return s.Catalog().byID[id].table }
 
-// Seal returns when every earlier commit to a table is in SSTables.
-func (s *Store) Seal(ctx context.Context, id uint64) error {
-	if t := s.table(id); t != nil {
-		return t.seal(ctx)
+// Seal returns when every earlier commit to some tables is in SSTables.
+func (s *Store) Seal(ctx context.Context, ids ...uint64) error {
+	var tables []*table
+	for _, id := range ids {
+		if t := s.table(id); t != nil {
+			tables = append(tables, t)
+		}
 	}
-	return nil
+	return s.sealAll(ctx, tables)
 }
 
 // Compact seals a table, folds in its late files, joins its small ones, and leaves out every row

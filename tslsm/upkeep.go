@@ -158,6 +158,7 @@ func (s *Store) sealDue(ctx context.Context) error {
 	err := s.relieve(ctx, s.options.MemtableBytes)
 	s.upkeep.health.noteSeal(err)
 	end, longest := s.log.End(), uint64(max(minLogBytes, s.options.MemtableBytes))
+	var tables []*table
 	for _, t := range s.Catalog().live() {
 		t.mu.Lock()
 		loose := len(t.abandoned) > 0 || slices.ContainsFunc(t.trees, func(tr *tree) bool {
@@ -168,10 +169,10 @@ func (s *Store) sealDue(ctx context.Context) error {
 		due := loose || buried || t.restsOnGarbage() || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
 		t.mu.Unlock()
 		if due {
-			err = cmp.Or(err, t.seal(ctx))
+			tables = append(tables, t)
 		}
 	}
-	return cmp.Or(err, s.persistIfDue())
+	return cmp.Or(err, s.sealAll(ctx, tables))
 }
 
 // minGarbageRows is so few that passing over them costs a scan less than a seal would cost the disk.

@@ -1,7 +1,9 @@
 package tslsm
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -71,25 +73,27 @@ func (s *Store) relieve(ctx context.Context, limit int64) error {
 	return nil
 }
 
+// sealsPerLimit makes many small tables be sealed together, so that each manifest frees its share of memory.
+const sealsPerLimit = 8
+
 func (s *Store) sealLargest(ctx context.Context, limit int64) error {
 	s.usage.relieving.Lock()
 	defer s.usage.relieving.Unlock()
 	if ctx.Err() != nil || s.usage.memtables.Load() <= limit {
 		return context.Cause(ctx)
 	}
-	var largest *table
-	most := int64(0)
-	for _, t := range s.Catalog().live() {
+	tables, sizes := s.Catalog().live(), map[*table]int64{}
+	for _, t := range tables {
 		t.mu.Lock()
-		if t.charged.memtables > most {
-			largest, most = t, t.charged.memtables
-		}
+		sizes[t] = t.charged.memtables
 		t.mu.Unlock()
 	}
-	if largest == nil {
-		return nil
+	slices.SortStableFunc(tables, func(a, b *table) int { return cmp.Compare(sizes[b], sizes[a]) })
+	n := 0
+	for freed := int64(0); n < len(tables) && sizes[tables[n]] > 0 && freed <= limit/sealsPerLimit; n++ {
+		freed += sizes[tables[n]]
 	}
-	return largest.seal(ctx)
+	return s.sealAll(ctx, tables[:n])
 }
 
 // trimCaches keeps the files' decoded indexes within an eighth of the budget, starting with

@@ -87,6 +87,9 @@ func (x *execution) frontierUnderLocks(ctx context.Context, ids []uint64) (*tsls
 
 // checkNoNewReader fails if a stored result has been made or changed, of which the plan of some DDL knew nothing.
 func checkNoNewReader(planned, now *tslsm.Catalog) error {
+	if now == planned {
+		return nil
+	}
 	for _, def := range now.Tables() {
 		if def.Derivation.GetRevision() != planned.Table(def.Id).GetDerivation().GetRevision() {
 			return errCatalogChanged

@@ -38,11 +38,16 @@ func (x *execution) maintain(ctx context.Context) error {
 	if err := x.w.tiers.RemoveDropped(ctx); err != nil {
 		return err
 	}
-	for _, def := range tables {
-		// A table that is dropped meanwhile needs nothing more.
-		if err := x.checkpoint(ctx, def.Id, vacuum); err != nil && x.w.store.Catalog().Table(def.Id) != nil {
-			return err
-		}
+	if err := x.forEachTable(tables, func(id uint64) error { return x.applyRetention(ctx, id) }); err != nil {
+		return err
+	}
+	begun := x.w.store.Snapshot()
+	begun.Release()
+	if err := x.w.store.Seal(ctx, idsOf(tables)...); err != nil {
+		return err
+	}
+	if err := x.forEachTable(tables, func(id uint64) error { return x.finishCheckpoint(ctx, id, vacuum, begun.Seq()) }); err != nil {
+		return err
 	}
 	if vacuum != nil && vacuum.Purge {
 		return x.w.store.PurgeLog(ctx)
@@ -50,22 +55,29 @@ func (x *execution) maintain(ctx context.Context) error {
 	return nil
 }
 
-func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement.Vacuum) error {
-	// Rows expire only once views have seen them, and leave the files once those have moved past that.
-	for _, step := range []func() error{
-		func() error { return x.w.views.Checkpoint(ctx, id) },
-		func() error { return x.w.expire(ctx, id, x.now) },
-		func() error { return x.w.views.Checkpoint(ctx, id) },
-	} {
-		if err := step(); err != nil {
+func (x *execution) forEachTable(tables []*catalogpb.Table, do func(id uint64) error) error {
+	for _, def := range tables {
+		// A table that is dropped meanwhile needs nothing more.
+		if err := do(def.Id); err != nil && x.w.store.Catalog().Table(def.Id) != nil {
 			return err
 		}
 	}
-	begun := x.w.store.Snapshot()
-	begun.Release()
-	if err := x.w.store.Seal(ctx, id); err != nil {
+	return nil
+}
+
+// applyRetention expires rows only once views have seen them. They leave the files once those have moved past that.
+func (x *execution) applyRetention(ctx context.Context, id uint64) error {
+	if err := x.w.views.Checkpoint(ctx, id); err != nil {
 		return err
 	}
+	if err := x.w.expire(ctx, id, x.now); err != nil {
+		return err
+	}
+	return x.w.views.Checkpoint(ctx, id)
+}
+
+// finishCheckpoint is for a table that is sealed through a commit.
+func (x *execution) finishCheckpoint(ctx context.Context, id uint64, vacuum *statement.Vacuum, sealed uint64) error {
 	// The export comes before compaction, which can then drop the deleted rows kept for the lake.
 	if err := x.w.tiers.CatchUp(ctx, id, vacuum != nil); err != nil || vacuum == nil {
 		return err
@@ -76,7 +88,7 @@ func (x *execution) checkpoint(ctx context.Context, id uint64, vacuum *statement
 		}
 	}
 	if vacuum.Purge {
-		return x.w.tiers.Purge(ctx, id, begun.Seq())
+		return x.w.tiers.Purge(ctx, id, sealed)
 	}
 	if err := x.w.store.Compact(ctx, id); err != nil {
 		return err

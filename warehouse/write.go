@@ -56,7 +56,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 	if s, ok := x.planned.Statement.(*statement.Define); ok && len(s.DropTables) > 0 {
 		x.w.followLinks()
 		// The DROP has committed whatever happens here, and the background tries again.
-		_ = x.w.tiers.RemoveDropped(ctx)
+		_ = x.w.tiers.Remove(ctx, idsOf(s.DropTables))
 	}
 	result := &Result{Fields: fieldsOf(x.planned.Statement), Affected: total.affected}
 	if result.Fields != nil {

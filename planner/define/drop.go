@@ -120,6 +120,9 @@ func (r *removal) addObject(object *catalogpb.Object) {
 // complete adds all that depends on what is dropped, or without CASCADE refuses.
 func (r *removal) complete() error {
 	for _, table := range r.Catalog.Tables() {
+		if len(r.objects) == 0 {
+			break
+		}
 		if schema := r.objects[catalogpb.SchemaKind.Key(table.Schema, "")]; schema != nil {
 			if !r.cascade {
 				return inTheWay(schema.Label(), fmt.Sprintf("table %q", table.Name))
@@ -145,6 +148,9 @@ func (r *removal) complete() error {
 				r.addObject(object)
 			}
 		}
+	}
+	if len(r.objects) == 0 {
+		return nil
 	}
 	return each(r.Catalog.Tables(), r.dropDefaults)
 }

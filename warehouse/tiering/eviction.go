@@ -47,9 +47,9 @@ func (k *Keeper) cooled(def *catalogpb.Table, now time.Time) uint64 {
 }
 
 // evictDue is the background's eviction. After an export it at least follows the lake's rewrites.
-func (k *Keeper) evictDue(ctx context.Context, def *catalogpb.Table, exported bool) error {
-	state, now := k.table(def.Id), time.Now()
-	short, err := k.diskIsShort()
+func (k *Keeper) evictDue(ctx context.Context, def *catalogpb.Table, state *tableTiers, exported bool) error {
+	now := time.Now()
+	short, err := k.diskIsShort(now)
 	if err != nil {
 		return err
 	}
@@ -70,15 +70,23 @@ func (k *Keeper) evictDue(ctx context.Context, def *catalogpb.Table, exported bo
 	if err = k.evict(ctx, def.Id, through); err == nil {
 		state.lastEviction = now
 	}
+	if short {
+		// That may have made room.
+		k.disk.seen = time.Time{}
+	}
 	return err
 }
 
-func (k *Keeper) diskIsShort() (bool, error) {
-	free, total, err := k.FS.Space(k.Dir)
-	if err != nil {
-		return false, vfs.Failure(err)
+// diskIsShort asks the file system about once a round, and not for each table.
+func (k *Keeper) diskIsShort(now time.Time) (bool, error) {
+	if now.Sub(k.disk.seen) >= tieringPeriod/2 {
+		free, total, err := k.FS.Space(k.Dir)
+		if err != nil {
+			return false, vfs.Failure(err)
+		}
+		k.disk.isShort, k.disk.seen = free < cmp.Or(k.LowDiskBytes, min(lowDiskBytes, total/lowDiskParts)), now
 	}
-	return free < cmp.Or(k.LowDiskBytes, min(lowDiskBytes, total/lowDiskParts)), nil
+	return k.disk.isShort, nil
 }
 
 // evict leaves a table's rows up to a commit to the lake. Holding the turn keeps the lake's commit

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
 	"freshet/internal/wait"
 	"freshet/lakehouse"
@@ -52,6 +53,11 @@ type Keeper struct {
 	life    context.Context
 	holder  *tslsm.Holder
 	opening lakeOpening
+	// disk belongs to the background goroutine.
+	disk struct {
+		isShort bool
+		seen    time.Time
+	}
 
 	mu     sync.Mutex
 	tables map[uint64]*tableTiers
@@ -117,21 +123,28 @@ func (k *Keeper) Run() {
 	defer noticing.Wait()
 	noticing.Go(func() { wait.Every(k.life, tieringPeriod, k.noteChanges) })
 	var nextRemoval time.Time
-	wait.Every(k.life, tieringPeriod, func() {
-		k.attempt("removing dropped tables from the lake", &nextRemoval, k.RemoveDropped)
+	round := func(ctx context.Context) error {
+		k.attempt(ctx, &nextRemoval, "removing dropped tables from the lake", "", func() error { return k.RemoveDropped(ctx) })
 		for _, def := range k.Store.Catalog().Tables() {
-			k.attempt("background work on table "+def.Name, &k.table(def.Id).nextAttempt, func(ctx context.Context) error { return k.tend(ctx, def) })
+			state := k.table(def.Id)
+			k.attempt(ctx, &state.nextAttempt, "background work on table ", def.Name, func() error { return k.tend(ctx, def, state) })
 		}
-	})
+		return nil
+	}
+	wait.Every(k.life, tieringPeriod, func() { _ = k.Work(context.Background(), round) }) // It fails only at shutdown.
 }
 
 // attempt does a job unless it has failed too recently.
-func (k *Keeper) attempt(job string, notBefore *time.Time, do func(context.Context) error) {
-	if time.Now().Before(*notBefore) {
+func (k *Keeper) attempt(ctx context.Context, notBefore *time.Time, job, subject string, do func() error) {
+	if ctx.Err() != nil || !notBefore.IsZero() && time.Now().Before(*notBefore) {
 		return
 	}
-	if err := k.Work(context.Background(), do); err != nil && k.life.Err() == nil {
-		slog.Error("a job failed, and will be tried again", "job", job, "error", err)
+	err := func() (err error) {
+		defer sqlerr.Recover(&err)
+		return do()
+	}()
+	if err != nil && k.life.Err() == nil {
+		slog.Error("a job failed, and will be tried again", "job", job+subject, "error", err)
 		*notBefore = time.Now().Add(retryPause)
 	}
 }
@@ -156,8 +169,8 @@ func (k *Keeper) noteChanges() {
 }
 
 // tend does whatever is due for a table.
-func (k *Keeper) tend(ctx context.Context, def *catalogpb.Table) error {
-	state, now := k.table(def.Id), time.Now()
+func (k *Keeper) tend(ctx context.Context, def *catalogpb.Table, state *tableTiers) error {
+	now := time.Now()
 	if def.RetentionMicros != nil && now.After(state.nextExpiry) {
 		if err := k.Expire(ctx, def.Id, now); err != nil {
 			return err
@@ -173,7 +186,7 @@ func (k *Keeper) tend(ctx context.Context, def *catalogpb.Table) error {
 			return err
 		}
 	}
-	if err := k.evictDue(ctx, def, due); err != nil {
+	if err := k.evictDue(ctx, def, state, due); err != nil {
 		return err
 	}
 	if now.Before(state.nextTidy) {
@@ -197,20 +210,21 @@ func (k *Keeper) RemoveDropped(ctx context.Context) error {
 	}
 	k.mu.Unlock()
 	tables := k.Store.Catalog()
+	return k.Remove(ctx, slices.DeleteFunc(ids, func(id uint64) bool { return tables.Table(id) != nil }))
+}
+
+// Remove takes some dropped tables out of the lake.
+func (k *Keeper) Remove(ctx context.Context, ids []uint64) error {
 	for _, id := range ids {
-		if tables.Table(id) != nil {
-			continue
-		}
 		if err := k.InTurn(ctx, id, func() error { return k.Lake.Drop(ctx, id) }); err != nil {
 			return err
 		}
 		// While a reader keeps the folder, there is more to do in the same turn.
-		if slices.Contains(k.Lake.Folders(), id) {
-			continue
+		if !k.Lake.HasFolder(id) {
+			k.mu.Lock()
+			delete(k.tables, id)
+			k.mu.Unlock()
 		}
-		k.mu.Lock()
-		delete(k.tables, id)
-		k.mu.Unlock()
 	}
 	return nil
 }
