@@ -257,6 +257,27 @@ func TestDamageInTheLake(t *testing.T) {
 	}
 }
 
+func TestEvictedRowsWhoseFileCannotBeOpened(t *testing.T) {
+	for harm, do := range map[string]func(fs *faultfs.FS, path string, size int64) error{
+		"missing":          func(fs *faultfs.FS, path string, _ int64) error { return fs.Remove(path) },
+		"a damaged footer": func(fs *faultfs.FS, path string, size int64) error { return fs.Corrupt(path, size-1) },
+	} {
+		t.Run(harm, func(t *testing.T) {
+			fs, want := sampleStore(t)
+			config := Config{FS: fs, Dir: sampleDir}
+			for _, name := range namesIn(t, fs, "lake/archive*/data/*[0-9a-f].parquet") {
+				require.NoError(t, do(fs, filepath.Join(sampleDir, name), int64(len(filesIn(t, fs, sampleDir)[name]))))
+			}
+			lost := discard(t, config).Findings
+			require.Equal(t, `stream "public.archive"`, lost[len(lost)-1].Subject)
+			h := openAt(t, config)
+			require.Equal(t, want["sensors"], h.exec("SELECT * FROM sensors"))
+			h.expect("SELECT count(*) FROM archive", "0")
+			h.requireCoherent()
+		})
+	}
+}
+
 // damageableOffset is within the first page of a Parquet file's last column.
 func damageableOffset(t *testing.T, fs *faultfs.FS, name string) int64 {
 	contents := filesIn(t, fs, sampleDir)[name]

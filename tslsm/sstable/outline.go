@@ -115,10 +115,13 @@ func (c *lakeWindows) open() (*lakeColumn, error) {
 		return nil, err
 	}
 	from, err := c.file.lake.Column(c.ctx, scan.LakeFile{Name: outline.Name, Size: outline.Size}, c.column)
-	if from == nil && err == nil {
-		err = sqlerr.Damaged(outline.Name, outline.Size, "it has lost the column %q", c.column.Name)
+	if err != nil {
+		return nil, err
 	}
-	return &lakeColumn{mapped, from, c.column.Id == outline.TimeColumn}, err
+	if from == nil {
+		return nil, sqlerr.Damaged(outline.Name, outline.Size, "it has lost the column %q", c.column.Name)
+	}
+	return &lakeColumn{mapped, from, c.column.Id == outline.TimeColumn}, nil
 }
 
 // pageBytes is about a page of short values, which the lake's column holds on to.
