@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"freshet/internal/arrowconv"
+	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
 
@@ -42,6 +43,7 @@ func (f *feed) send(rows *vector.Batch) error {
 }
 
 func (f *feed) sendEmpty() {
+	defer sqlerr.Recover(new(error))
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// Sending fails only when the call is over, which the subscription learns from its context.

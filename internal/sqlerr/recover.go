@@ -21,6 +21,12 @@ func Recover(err *error) {
 	}
 }
 
+// Catch calls do, and gives a panic in it as Recover does.
+func Catch(do func() error) (err error) {
+	defer Recover(&err)
+	return do()
+}
+
 type unwinding struct{ err error }
 
 // Unwind makes the nearest Recover give an error as it is. For nil it returns.

@@ -115,6 +115,7 @@ func signal(c chan struct{}) {
 
 func (h *hub) run(ctx context.Context) {
 	defer close(h.done)
+	defer sqlerr.Recover(new(error))
 	defer h.stop()
 	defer h.tracker.close()
 	defer h.work.close()
@@ -144,15 +145,19 @@ func (h *hub) serve(ctx context.Context) (err error) {
 	}
 }
 
-func (h *hub) step(ctx context.Context, tick bool) (woken int, err error) {
+// callRoll tells the work of its members, and returns those who have applied to be one.
+func (h *hub) callRoll() (applicants []*member) {
 	h.group.mu.Lock()
-	applicants := slices.Clone(h.applicants)
+	defer h.group.mu.Unlock()
 	if !h.enrolled {
 		h.work.enrol(slices.Clone(h.members))
 		h.enrolled = true
 	}
-	h.group.mu.Unlock()
+	return slices.Clone(h.applicants)
+}
 
+func (h *hub) step(ctx context.Context, tick bool) (woken int, err error) {
+	applicants := h.callRoll()
 	var served []*member
 	var bytes int64
 	give := func(m *member, p piece) {

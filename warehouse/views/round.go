@@ -161,7 +161,19 @@ func (k *Keeper) exclusively(ctx context.Context, ids []uint64, do func(*roster,
 	defer giveTurns(members)
 	r := k.advance(members, func(*view) {})
 	defer r.frontier.Release()
-	return do(views, r)
+	var outcome error
+	panicked := sqlerr.Catch(func() error {
+		outcome = do(views, r)
+		return nil
+	})
+	if panicked == nil {
+		return outcome
+	}
+	// It may have left changes half made, which the next step would commit.
+	for _, v := range members {
+		v.discardRunner()
+	}
+	return panicked
 }
 
 func (k *Keeper) newest(members []*view) *tslsm.Snapshot {

@@ -118,12 +118,12 @@ func (r *runner) skipExpired() {
 }
 
 func (r *runner) close() {
-	r.tx.Abort()
+	defer r.account.Close()
+	defer r.feed.Close()
+	defer r.shelves.close()
+	defer r.tx.Abort()
 	// If the log fails, no commit follows this one.
 	_ = r.await()
-	r.shelves.close()
-	r.feed.Close()
-	r.account.Close()
 }
 
 func (r *runner) emit(changes exec.Changes) error { return r.result.write(r.view.life, r.tx, changes) }

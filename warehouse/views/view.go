@@ -158,9 +158,11 @@ func (v *view) retire() {
 }
 
 func (v *view) discardRunner() {
-	if v.runner != nil {
-		v.runner.close()
+	// A panic may have left the runner in any shape, so another here is only logged.
+	defer sqlerr.Recover(new(error))
+	if r := v.runner; r != nil {
 		v.runner = nil
+		r.close()
 	}
 }
 
@@ -189,27 +191,32 @@ func (v *view) advance(to *tslsm.Snapshot, reason error) error {
 // attempt does some work that leaves the view at a frontier, and publishes the outcome.
 func (v *view) attempt(to *tslsm.Snapshot, work func() error) error {
 	started := time.Now()
-	err := func() (err error) {
-		defer sqlerr.Recover(&err)
-		return work()
-	}()
-	if err != nil {
-		v.discardRunner()
-		if v.life.Err() != nil {
-			return context.Cause(v.life)
+	conclude := func(failure error) error {
+		v.hold()
+		return v.publish(positionOf(to, v.inputs), time.Since(started), failure)
+	}
+	// Publishing a success asks the feed about itself. A failure is published with no feed left.
+	err := sqlerr.Catch(func() error {
+		if err := work(); err != nil {
+			return err
 		}
-		if !isDataError(err) && sqlerr.CodeOf(err) != sqlerr.ConcurrentChange && v.standing.Load().failure == nil {
-			slog.Error("a view failed, and will be tried again", "view", v.def.Name, "error", err)
-		}
-		err = sqlerr.New(sqlerr.CodeOf(err), "in %s: %w", v.def.Label(), err)
-	} else {
 		v.behindSince.Store(0)
 		if v.runner.position.isBehindNow(v.Store) {
 			v.behindSince.Store(started.UnixMicro())
 		}
+		return conclude(nil)
+	})
+	if err == nil {
+		return nil
 	}
-	v.hold()
-	return v.publish(positionOf(to, v.inputs), time.Since(started), err)
+	v.discardRunner()
+	if v.life.Err() != nil {
+		return context.Cause(v.life)
+	}
+	if !isDataError(err) && sqlerr.CodeOf(err) != sqlerr.ConcurrentChange && v.standing.Load().failure == nil {
+		slog.Error("a view failed, and will be tried again", "view", v.def.Name, "error", err)
+	}
+	return conclude(sqlerr.New(sqlerr.CodeOf(err), "in %s: %w", v.def.Label(), err))
 }
 
 func (v *view) publish(reached position, took time.Duration, failure error) error {

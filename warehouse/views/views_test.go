@@ -2,6 +2,7 @@ package views
 
 import (
 	"context"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"freshet/exec"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
+	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/internal/vfs"
@@ -102,4 +104,27 @@ func TestWritersWaitOnlyForAViewThatLosesGround(t *testing.T) {
 		require.Zero(t, waitAfter(4*longestStep, input))
 		require.Equal(t, time.Second, waitAfter(4*longestStep, input))
 	})
+}
+
+func TestAPanicBetweenStepsCostsAViewOnlyItsRunner(t *testing.T) {
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	k := &Keeper{Options: Options{Store: openStore(t, memory.NewBudget(1<<30))}}
+	v := &view{Keeper: k, id: 1, life: t.Context(), turn: make(chan struct{}, 1), def: &catalogpb.Table{Derivation: new(catalogpb.Derivation)}}
+	v.lineage = []*view{v}
+	v.standing.Store(new(standing))
+	k.roster.Store(&roster{version: k.Store.Catalog().Version(), byID: map[uint64]*view{v.id: v}})
+	snapshot := k.Store.Snapshot()
+	defer snapshot.Release()
+
+	// A runner with no feed panics when it is asked anything, and again when it is closed.
+	v.runner = new(runner)
+	require.Equal(t, sqlerr.Internal, sqlerr.CodeOf(v.attempt(snapshot, func() error { return nil })))
+	require.ErrorContains(t, v.standing.Load().failure, "nil pointer")
+	require.Nil(t, v.runner)
+
+	v.runner = new(runner)
+	require.ErrorContains(t, k.exclusively(t.Context(), []uint64{v.id}, func(*roster, reading) error { panic("a bug") }), "a bug")
+	require.Nil(t, v.runner)
+	require.Empty(t, v.turn)
 }
