@@ -55,7 +55,7 @@ func (c *Context) Watch() halt.Watch { return halt.On(c) }
 const sureShare = 64
 
 // MustSpill reports whether an operator should move to disk what it holds: so many bytes among all
-// its workers, already charged. It may keep half as much as is left free, since its buffers grow
+// its workers, already charged. It may keep half as much as is spare, since its buffers grow
 // by doubling and the operators above it need memory too.
 //
 // The answer may be yes for a single row, so an operator must make progress even then.
@@ -64,7 +64,7 @@ func (c *Context) MustSpill(held int64) bool {
 		return false
 	}
 	budget := c.Memory.Budget()
-	return c.SpillBytes > 0 && held > c.SpillBytes || held > max(budget.Limit()/sureShare, (budget.Limit()-budget.Used())/2)
+	return c.SpillBytes > 0 && held > c.SpillBytes || held > max(budget.Limit()/sureShare, budget.Spare()/2)
 }
 
 // Reservation is the part of an account that one changing structure takes. It belongs to one

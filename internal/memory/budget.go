@@ -28,6 +28,10 @@ func (b *Budget) Limit() int64 { return b.limit }
 // Used is the bytes that accounts hold now.
 func (b *Budget) Used() int64 { return b.used.Load() }
 
+// Spare is what work that could go to disk instead may still share out. A small budget has less
+// than is unused, since the program itself takes more than a quarter of it. It may be negative.
+func (b *Budget) Spare() int64 { return aimedLive(b.limit) - b.Used() }
+
 // Account is what one user of memory, such as a query, holds. It is safe for concurrent use.
 type Account struct {
 	budget *Budget

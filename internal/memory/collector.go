@@ -21,6 +21,19 @@ const (
 	leastAimedBudget = 256 << 20
 )
 
+// aimedHeap is the heap, garbage included, with which the process is a quarter over a budget.
+func aimedHeap(budget int64) int64 { return max(budget, leastAimedBudget)/4*5 - uncountedBytes }
+
+// aimedLive is the part of a budget that can be in use while the process keeps to its aim, with the
+// room that pace gives a live heap. From about 1 GiB up that is all of it.
+func aimedLive(budget int64) int64 {
+	const ample = 2 << 30
+	if budget >= ample {
+		return budget
+	}
+	return min(budget, (aimedHeap(budget)-leastGrowth)/9*8)
+}
+
 // PaceCollector suits Go's collector to a process that has a budget. It works harder as the
 // process nears that, with a margin for what the budget does not count: code, stacks, network
 // buffers and garbage.
@@ -40,7 +53,6 @@ func (p pacer) pace() {
 	growth := min(max(p.budget/8, leastGrowth), usualGrowth)
 	debug.SetGCPercent(max(growthPercent, int(100*growth/live)))
 	// A heap that is too large for the aim is given room all the same, or it would be collected without end.
-	aim := max(p.budget, leastAimedBudget)*5/4 - uncountedBytes
-	debug.SetMemoryLimit(min(p.budget+p.budget/8+usualGrowth, max(aim, live+live/8+leastGrowth)))
+	debug.SetMemoryLimit(min(p.budget+p.budget/8+usualGrowth, max(aimedHeap(p.budget), live+live/8+leastGrowth)))
 	runtime.AddCleanup(new(*byte), pacer.pace, p)
 }
