@@ -15,7 +15,8 @@ const backupMessageBytes = 1 << 20
 
 func sendBackup(ctx context.Context, body []byte, send sender) error {
 	out := bufio.NewWriterSize(send, backupMessageBytes)
-	if err := clientOf(ctx).session.Backup(ctx, strings.Fields(string(body)), out); err != nil {
+	interrupt := func(cause error) { endCall(ctx, cause) }
+	if err := clientOf(ctx).session.Backup(ctx, strings.Fields(string(body)), out, interrupt); err != nil {
 		return err
 	}
 	return out.Flush()

@@ -56,7 +56,10 @@ func (d delivery) stream(ctx context.Context, emit func(*vector.Batch) error) er
 	if !slices.Equal(d.fields, d.result.Fields) {
 		emit = castTo(d.fields, d.zone, emit)
 	}
-	return d.result.Stream(ctx, emit)
+	interrupt := func(cause error) { endCall(ctx, cause) }
+	return d.result.Stream(ctx, func(rows *vector.Batch) error {
+		return warehouse.SendWhile(d.result.Running(), func() error { return emit(rows) }, interrupt)
+	})
 }
 
 // recordWriter takes its schema from the first batch, and needs no closing after that. lend is outgoing's.

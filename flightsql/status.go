@@ -65,6 +65,16 @@ func translate(ctx context.Context, err *error) {
 	*err = status.Error(code, strings.ToValidUTF8(message, "\uFFFD"))
 }
 
+// endCall fails a call from beside its handler, and so frees one that waits in Send. The client
+// gets the error after the messages that are on their way. gRPC's transport stream has this method
+// for a Recv that fails beside a Send; the only other way is a goroutine for each message.
+func endCall(ctx context.Context, cause error) {
+	translate(ctx, &cause)
+	transport := grpc.ServerTransportStreamFromContext(ctx).(interface{ WriteStatus(*status.Status) error })
+	// It fails only when the client is gone.
+	_ = transport.WriteStatus(status.Convert(cause))
+}
+
 func badRequest(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.ProtocolViolation, format, args...)
 }

@@ -28,7 +28,7 @@ type activity struct {
 	finite atomic.Int64
 }
 
-// finiteKinds leaves out subscriptions, whose length says nothing of their cost.
+// finiteKinds leaves out subscriptions and the sending of returned rows, whose length says nothing of their cost.
 var finiteKinds = [...]string{"maintenance", "query", "write"}
 
 type activeStatement struct {
@@ -76,7 +76,7 @@ func readsOnlySystemTables(s statement.Statement) bool {
 }
 
 func (a *activity) begin(active activeStatement) (id int64) {
-	if active.subscription == nil {
+	if slices.Contains(finiteKinds[:], active.kind) {
 		a.finite.Add(1)
 	}
 	a.mu.Lock()
@@ -105,6 +105,22 @@ func (a *activity) tallies() [len(finiteKinds)]monitor.Tally {
 // listedWork is listed, for a call of its own.
 func (x *execution) listedWork(ctx context.Context, kind string, do func(context.Context) error) error {
 	return x.w.work(ctx, func(ctx context.Context) error { return x.listed(ctx, kind, do) })
+}
+
+// listedReturning gives the rows of a committed write. They take memory until its client has read
+// them, so system.queries shows it again for that long, and cancel_query can end it.
+func (x *execution) listedReturning(result *Result, returned *heldRows) func(context.Context, emitFunc) error {
+	return func(ctx context.Context, emit emitFunc) error {
+		running, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		end := func(cause error) {
+			cancel(sqlerr.Within(cause, "the write is committed, but its rows were not all sent"))
+		}
+		id := x.w.activity.begin(activeStatement{"returning", x.settings.Application, x.planned, x.permit(), x.now, end, nil, &x.progress, x.memory})
+		defer x.w.activity.end(id, 0, false, false)
+		result.running = running
+		return returned.each(emit)
+	}
 }
 
 // withCause says why work was cancelled, if it was.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"freshet/internal/memory"
 	"freshet/internal/vfs"
+	"freshet/planner"
 	"freshet/warehouse/backup"
 	"freshet/warehouse/repair"
 )
@@ -25,14 +27,23 @@ func (c Config) Site() (repair.Site, error) {
 // purge one part.
 const copyingParts = 1 << 20
 
+// backupCommand stands for a backup's text in system.queries and the log.
+const backupCommand = "BACKUP"
+
 // Backup sends an admin a copy of all the data, less the files that the receiver has. It waits for
-// any other backup, and for VACUUM (PURGE).
-func (s *Session) Backup(ctx context.Context, has []string, out io.Writer) error {
-	w, permitted := s.w, &adminsWriter{s, out}
-	return w.work(ctx, func(ctx context.Context) error {
-		if err := permitted.check(); err != nil {
-			return err
-		}
+// any other backup, and for VACUUM (PURGE). It is listed and ended as a statement is, and interrupt
+// is SendWhile's for the writes to out.
+func (s *Session) Backup(ctx context.Context, has []string, out io.Writer, interrupt func(cause error)) error {
+	actor, tables, err := s.actor()
+	if err := cmp.Or(err, actor.RequireAdmin("a backup")); err != nil {
+		return err
+	}
+	w, planned := s.w, &plannedStatement{
+		Planned: &planner.Planned{Command: backupCommand}, key: planKey{sql: backupCommand},
+		catalogVersion: tables.stored.Version(), needs: actor.Needs(),
+	}
+	x := &execution{w: w, session: s, settings: s.current(), now: time.Now(), planned: planned}
+	return x.listedWork(ctx, "maintenance", func(ctx context.Context) error {
 		if err := w.tiers.OpenLake(ctx); err != nil {
 			return err
 		}
@@ -40,24 +51,25 @@ func (s *Session) Backup(ctx context.Context, has []string, out io.Writer) error
 			return err
 		}
 		defer w.copying.Release(copyingParts)
-		return backup.Send(ctx, w.store, w.lake, has, permitted)
+		return backup.Send(ctx, w.store, w.lake, has, permittedWriter{ctx, x.permit(), out, interrupt})
 	})
 }
 
-// adminsWriter lets nothing through once its session's user is no longer an admin, or the server stops.
-type adminsWriter struct {
-	session *Session
-	out     io.Writer
+// permittedWriter lets nothing through once its statement or its permit has ended.
+type permittedWriter struct {
+	running   context.Context
+	permit    *permit
+	out       io.Writer
+	interrupt func(cause error)
 }
 
-func (a *adminsWriter) check() error {
-	actor, _, err := a.session.actor()
-	return cmp.Or(context.Cause(a.session.w.life), err, actor.RequireAdmin("a backup"))
-}
-
-func (a *adminsWriter) Write(p []byte) (int, error) {
-	if err := a.check(); err != nil {
+func (w permittedWriter) Write(p []byte) (n int, err error) {
+	if err := cmp.Or(context.Cause(w.running), w.permit.check()); err != nil {
 		return 0, err
 	}
-	return a.out.Write(p)
+	err = SendWhile(w.running, func() (err error) {
+		n, err = w.out.Write(p)
+		return err
+	}, w.interrupt)
+	return n, err
 }

@@ -43,7 +43,9 @@ func (h *harness) backUp(to vfs.FS, meanwhile func() error) (backup.Summary, err
 	in, out := io.Pipe()
 	defer in.Close()
 	return backup.Take(h.Context(), to, backupDir, memory.NewBudget(DefaultMemory), func(has []string) (io.Reader, error) {
-		sending.Go(func() { out.CloseWithError(h.Backup(h.Context(), has, hookedWriter{out, meanwhile})) })
+		sending.Go(func() {
+			out.CloseWithError(h.Backup(h.Context(), has, hookedWriter{out, meanwhile}, func(cause error) { out.CloseWithError(cause) }))
+		})
 		return in, nil
 	})
 }
@@ -238,7 +240,7 @@ func TestOnlyAnAdminGetsABackup(t *testing.T) {
 	reader, err := h.w.LogIn(t.Context(), access.Credentials{User: "reader", Password: "sample reader"}, "")
 	require.NoError(t, err)
 	var sent strings.Builder
-	requireError(t, reader.Backup(t.Context(), nil, &sent), sqlerr.PermissionDenied, "not an admin")
+	requireError(t, reader.Backup(t.Context(), nil, &sent, func(error) {}), sqlerr.PermissionDenied, "not an admin")
 	require.Zero(t, sent.Len())
 
 	h.exec("ALTER USER reader SUPERUSER")
@@ -246,5 +248,5 @@ func TestOnlyAnAdminGetsABackup(t *testing.T) {
 		_, err := h.try("ALTER USER reader NOSUPERUSER")
 		return err
 	})
-	requireError(t, reader.Backup(t.Context(), nil, hookedWriter{io.Discard, demote}), sqlerr.PermissionDenied)
+	requireError(t, reader.Backup(t.Context(), nil, hookedWriter{io.Discard, demote}, func(error) {}), sqlerr.PermissionDenied)
 }

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"freshet/internal/sqlerr"
@@ -49,12 +50,31 @@ func (r *Result) Stream(ctx context.Context, emit func(*vector.Batch) error) (er
 
 // Running is for Stream's emit. Unlike Stream's own context, it also ends by cancel_query,
 // statement_timeout or a lost right. The statement keeps its snapshot and memory until emit returns,
-// so an emit that waits for a client must stop waiting then.
+// so an emit that waits for a client must stop waiting then, as SendWhile does.
 func (r *Result) Running() context.Context { return r.running }
+
+// SendWhile calls send, which may wait for a client that has stopped reading. If running ends
+// meanwhile, interrupt is called on another goroutine, and must make send return.
+func SendWhile(running context.Context, send func() error, interrupt func(cause error)) (err error) {
+	var interrupting sync.WaitGroup
+	interrupting.Add(1)
+	stop := context.AfterFunc(running, func() {
+		defer interrupting.Done()
+		interrupt(context.Cause(running))
+	})
+	defer func() {
+		if !stop() {
+			interrupting.Wait()
+			err = context.Cause(running)
+		}
+	}()
+	return send()
+}
 
 // Close frees a result that was not streamed. It may be called at any time and more than once;
 // it does not interrupt Stream, which ends with its context.
 func (r *Result) Close() {
+	defer sqlerr.Recover(new(error))
 	if !r.claimed.Swap(true) && r.release != nil {
 		r.release()
 	}

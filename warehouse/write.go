@@ -60,7 +60,7 @@ func (x *execution) write(ctx context.Context) (_ *Result, err error) {
 	}
 	result := &Result{Fields: fieldsOf(x.planned.Statement), Affected: total.affected}
 	if result.Fields != nil {
-		result.rows, result.release = func(_ context.Context, emit emitFunc) error { return total.returned.each(emit) }, account.Close
+		result.rows, result.release = x.listedReturning(result, &total.returned), account.Close
 	}
 	return result, nil
 }

@@ -91,7 +91,7 @@ func (r request) runStatement(ctx context.Context, session *warehouse.Session, o
 			return err
 		}
 		zone := session.Zone()
-		emit = func(rows *vector.Batch) error { return out.rows(rows, zone) }
+		emit = func(rows *vector.Batch) error { return out.rows(result.Running(), rows, zone) }
 	}
 	if err := result.Stream(ctx, emit); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -14,8 +15,12 @@ import (
 	"freshet/warehouse"
 )
 
-// patience is how long a client that has stopped reading may hold its statement.
-const patience = time.Minute
+const (
+	// patience is how long a client that has stopped reading may hold its statement.
+	patience = time.Minute
+	// parting is how long it may once that has been ended. A client that reads gets to learn why.
+	parting = time.Second
+)
 
 // stream is the answer to a script, as lines of JSON. An object is an event and an array is a row:
 //
@@ -106,10 +111,10 @@ func (s *stream) event(e event) error {
 	if err != nil {
 		return err
 	}
-	return s.send(append(line, '\n'))
+	return s.send(context.Background(), append(line, '\n'))
 }
 
-func (s *stream) rows(rows *vector.Batch, zone *time.Location) error {
+func (s *stream) rows(running context.Context, rows *vector.Batch, zone *time.Location) error {
 	s.lines = s.lines[:0]
 	for row := range rows.Len {
 		s.lines = append(s.lines, '[')
@@ -126,18 +131,23 @@ func (s *stream) rows(rows *vector.Batch, zone *time.Location) error {
 		}
 		s.lines = append(s.lines, "]\n"...)
 	}
-	return s.send(s.lines)
+	return s.send(running, s.lines)
 }
 
 // send lifts its deadline again, since a push query may rest for any time.
-func (s *stream) send(lines []byte) error {
+func (s *stream) send(running context.Context, lines []byte) error {
 	if err := s.control.SetWriteDeadline(time.Now().Add(patience)); err != nil {
 		return err
 	}
-	if _, err := s.answer.Write(lines); err != nil {
-		return err
+	write := func() error {
+		if _, err := s.answer.Write(lines); err != nil {
+			return err
+		}
+		return s.control.Flush()
 	}
-	if err := s.control.Flush(); err != nil {
+	// Setting a deadline fails only on a closed connection, where the write has failed too.
+	hurry := func(error) { _ = s.control.SetWriteDeadline(time.Now().Add(parting)) }
+	if err := warehouse.SendWhile(running, write, hurry); err != nil {
 		return err
 	}
 	return s.control.SetWriteDeadline(time.Time{})
