@@ -4,10 +4,10 @@ import json
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import flight
 
 from bench.answers import WrongAnswer
@@ -19,6 +19,8 @@ BATCH_ROWS = 1_000
 BATCH_SECONDS = 0.1
 SERIES = 100
 LATE_SHARE = 0.01
+# More than a day, so that some rows go to late files.
+LATEST = 60 * HOUR
 SCHEMA = """
     CREATE STREAM events (ts TIMESTAMP, sid INT, batch BIGINT, val BIGINT)
         WITH (series = 'sid', lake_lag = '10 seconds', hot = '20 seconds');
@@ -58,24 +60,27 @@ class Producer:
     def __init__(self, number: int, seed: int, stopping: threading.Event) -> None:
         self.number, self.seed, self.stopping = number, seed, stopping
         self.name = f"p{number}"
+        self.random = np.random.default_rng([seed, number])
         self.acknowledged = 0
         self.duplicates = 0
         self.latencies: list[tuple[float, float]] = []
 
+    def batch(self, offset: int) -> int:
+        return offset * PRODUCERS + self.number
+
+    def values(self, offset: int) -> NDArray[np.int64]:
+        return np.random.default_rng([self.seed, self.batch(offset)]).integers(1, 1 << 30, size=BATCH_ROWS)
+
     def rows(self, offset: int) -> pa.RecordBatch:
         """All but the times are the same at each call."""
-        random = np.random.default_rng([self.seed, self.number, offset])
-        lateness = (random.random(BATCH_ROWS) < LATE_SHARE) * random.integers(6 * HOUR, size=BATCH_ROWS)
+        lateness = (self.random.random(BATCH_ROWS) < LATE_SHARE) * self.random.integers(LATEST, size=BATCH_ROWS)
         columns = {
             "ts": timestamps(int(time.time() * SECOND) - lateness),
             "sid": SERIES_IDS,
-            "batch": np.full(BATCH_ROWS, offset * PRODUCERS + self.number),
-            "val": random.integers(1, 1 << 30, size=BATCH_ROWS),
+            "batch": np.full(BATCH_ROWS, self.batch(offset)),
+            "val": self.values(offset),
         }
         return pa.record_batch(columns)
-
-    def written(self) -> Iterator[pa.RecordBatch]:
-        return map(self.rows, range(self.acknowledged))
 
     def write(self, server: Server) -> None:
         """Writes until it is stopped, and then leaves no batch in doubt."""
@@ -98,6 +103,20 @@ class Producer:
                 self.acknowledged, self.duplicates = max(self.acknowledged, offset), self.duplicates + duplicate
                 self.latencies.append((began, time.monotonic() - began))
                 time.sleep(max(0, began + BATCH_SECONDS - time.monotonic()))
+
+
+def accounts_of(producers: list[Producer]) -> tuple[Account, Account, Account]:
+    """What is acknowledged, made anew from the seed: by batch, by series, and the first series by batch."""
+    batches, firsts, totals = [], [], np.zeros(SERIES, np.int64)
+    each = BATCH_ROWS // SERIES
+    for producer in producers:
+        for offset in range(producer.acknowledged):
+            sums = producer.values(offset).reshape(each, SERIES).sum(axis=0)
+            totals += sums
+            batches.append((producer.batch(offset), BATCH_ROWS, sums.sum()))
+            firsts.append((producer.batch(offset), each, sums[0]))
+    series = [(sid, each * len(batches), total) for sid, total in enumerate(totals)]
+    return account_of(batches), account_of(series), account_of(firsts)
 
 
 class Subscriber:

@@ -6,6 +6,7 @@ from http.client import HTTPException
 
 import pyarrow as pa
 
+from bench.soak.pressure import is_refusal
 from tests.server import Server
 
 
@@ -13,6 +14,7 @@ class Victim:
     def __init__(self, server: Server) -> None:
         self.server = server
         self.kills = 0
+        self.refusals: list[str] = []
         self._peak = 0
         # Held from a kill until the next server is ready.
         self._restarting = threading.Lock()
@@ -28,13 +30,15 @@ class Victim:
         """The most bytes that any of its processes has had resident."""
         return max(self._peak, self.server.peak_memory())
 
-    def repeat(self, step: Callable[[Server], None], until: threading.Event, pause: float = 0) -> None:
-        """Takes a step again and again. Only a kill excuses its failure."""
+    def repeat(self, step: Callable[[Server], None], until: threading.Event, pause: float, refusable: bool) -> None:
+        """Takes a step again and again. Only a kill excuses its failure, or want of memory if it is refusable."""
         while not until.wait(pause):
             with self._restarting:
                 kills = self.kills
             try:
                 step(self.server)
-            except (pa.ArrowException, OSError, HTTPException):
-                if kills == self.kills:
+            except (pa.ArrowException, OSError, HTTPException) as error:
+                if refusable and is_refusal(error):
+                    self.refusals.append(step.__qualname__)
+                elif kills == self.kills:
                     raise

@@ -5,16 +5,16 @@ import statistics
 import threading
 import time
 import urllib.request
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
-
-import pyarrow.compute as pc
 
 from bench.engines.engine import FRESHET
 from bench.harness import Harness
 from bench.report import COUNT, Measure, Section, at_most
-from bench.soak import clients
+from bench.soak import clients, pressure
 from bench.soak.clients import Account, EventSubscriber, Producer, Reader, ViewSubscriber, account_of, require_same
 from bench.soak.victim import Victim
 from bench.timing import MIB
@@ -26,13 +26,16 @@ SECONDS = 1800
 # Drift shows only within one process, so the kills come in this first part of the run, and once at its end.
 KILLING = 0.4
 SECONDS_PER_KILL = 5
-SAMPLES = 240
-# Each metric that must stay flat, with its unit and the size of that.
+SAMPLES = 600
+SECONDS_PER_PRESSURE = 15
+# Each metric that is watched, with its unit and the size of that.
 GAUGES = {
     "resident memory": ("process_resident_memory_bytes", "MiB", MIB),
     "goroutines": ("go_goroutines", COUNT, 1),
     "open files": ("process_open_fds", COUNT, 1),
 }
+# The stream keeps all its rows and each SSTable or outline is open, so the verdict is on the other files.
+OTHER_FILES = "open files besides the tables' own"
 FLAT = at_most(1.25, "flat")
 
 Samples = Sequence[tuple[float, float]]
@@ -47,9 +50,9 @@ def run(harness: Harness) -> Iterator[Section]:
 
 def trial(folder: Path, harness: Harness, seconds: int, section: Section) -> None:
     settings = dict(setting.split("=", 1) for setting in harness.options.server_env)
-    server = Server(folder, "--memory=512MiB", *harness.options.server_flags, env=settings)
+    server = Server(folder, f"--memory={pressure.BUDGET}", *harness.options.server_flags, env=settings)
     try:
-        server.table(clients.SCHEMA)
+        server.table(f"{clients.SCHEMA}; {pressure.SCHEMA}")
         soak = Soak(Victim(server), harness.options.seed)
         kills = harness.random("kills").uniform(0, KILLING * seconds, int(KILLING * seconds / SECONDS_PER_KILL) + 1)
         soak.run(seconds, sorted(kills))
@@ -65,16 +68,20 @@ class Soak:
         self.stopping = threading.Event()
         self.producers = [Producer(number, seed, self.stopping) for number in range(clients.PRODUCERS)]
         self.events, self.totals, self.reader = EventSubscriber(), ViewSubscriber(), Reader(self.producers)
-        self.gauges: dict[str, list[tuple[float, float]]] = {name: [] for name in GAUGES}
+        self.pressure = pressure.Pressure()
+        self.gauges: dict[str, list[tuple[float, float]]] = {name: [] for name in [*GAUGES, OTHER_FILES]}
+        self.cores = 0.0
         self.calm = (0.0, 0.0)
 
     def run(self, seconds: int, kills: Sequence[float]) -> None:
-        steps = [(producer.write, 0.0) for producer in self.producers]
-        steps += [(self.events.follow, 0), (self.totals.follow, 0), (self.reader.query, 0.1)]
-        steps += [(self.sample, max(0.1, seconds / SAMPLES))]
+        # Each step with its pause, and whether it may be refused memory. A producer and a scrape never may.
+        steps = [(producer.write, 0.0, False) for producer in self.producers]
+        steps += [(self.events.follow, 0, True), (self.totals.follow, 0, True), (self.reader.query, 0.2, True)]
+        steps += [(self.pressure.press, min(SECONDS_PER_PRESSURE, seconds / 2), True)]
+        steps += [(self.sample, max(0.1, seconds / SAMPLES), False)]
         began = time.monotonic()
         with ThreadPoolExecutor(len(steps)) as pool:
-            running = [pool.submit(self.victim.repeat, step, self.stopping, pause) for step, pause in steps]
+            running = [pool.submit(self.victim.repeat, step, self.stopping, *how) for step, *how in steps]
             try:
                 for moment in kills:
                     watch(running, began + moment - time.monotonic())
@@ -82,6 +89,7 @@ class Soak:
                 calm_from = time.monotonic()
                 watch(running, seconds - kills[-1])
                 self.calm = (calm_from, time.monotonic())
+                self.cores = self.victim.server.processor_time() / 1e3 / (self.calm[1] - calm_from)
                 self.victim.crash()
             finally:
                 self.stopping.set()
@@ -94,6 +102,7 @@ class Soak:
         for name, (metric, _, size) in GAUGES.items():
             for value in re.findall(rf"^{metric} (\S+)\n", text, re.MULTILINE):
                 self.gauges[name].append((time.monotonic(), float(value) / size))
+        self.gauges[OTHER_FILES].append((time.monotonic(), other_files(server.process.pid)))
 
     def verify(self) -> None:
         """Lets each client finish, and compares every copy of the rows with what the producers made."""
@@ -101,13 +110,10 @@ class Soak:
         from pyiceberg.catalog import load_catalog
 
         server = self.victim.server
-        by_batch, by_series, firsts = Account(), Account(), Account()
         for producer in self.producers:
             producer.write(server)
-            for rows in producer.written():
-                by_batch.update(clients.tally(rows, "batch"))
-                by_series.update(clients.tally(rows, "sid"))
-                firsts.update(clients.tally(rows.filter(pc.equal(rows["sid"], 0)), "batch"))
+        by_batch, by_series, firsts = clients.accounts_of(self.producers)
+        self.pressure.check(server)
         self.events.follow(server)
         self.totals.follow(server)
         require_same("the stream's subscriber", self.events.account, by_batch)
@@ -139,12 +145,15 @@ class Soak:
             (Measure("rows, each found once in every copy", COUNT), batches * clients.BATCH_ROWS),
             (Measure("kills", COUNT), self.victim.kills),
             (Measure("replayed batches dropped", COUNT), sum(producer.duplicates for producer in self.producers)),
+            (Measure("rounds of pressure on memory", COUNT), self.pressure.rounds),
+            *((Measure(f"refused memory, {step}", COUNT), n) for step, n in Counter(self.victim.refusals).items()),
+            (Measure("server's processor use between kills", "cores"), self.cores),
             (Measure("peak memory", "MiB"), self.victim.peak_memory() / MIB),
             (Measure("peak memory over --memory", "times", at_most(1.25)), self.victim.peak_memory() / budget),
         ]:
             section.record(measure, FRESHET, value)
         for name, samples in self.gauges.items():
-            self.record_drift(section, name, GAUGES[name][1], samples)
+            self.record_drift(section, name, GAUGES[name][1] if name in GAUGES else COUNT, samples)
         commits = [sample for producer in self.producers for sample in producer.latencies]
         for name, latencies in [("commit latency", commits), ("query latency", self.reader.latencies)]:
             self.record_drift(section, name, "ms", [(at, 1e3 * taken) for at, taken in latencies])
@@ -158,7 +167,18 @@ class Soak:
         middle, last = map(statistics.median, thirds)
         section.record(Measure(f"{name}, midway", unit), FRESHET, middle)
         section.record(Measure(f"{name}, at the end", unit), FRESHET, last)
-        section.record(Measure(f"{name}, drift", "times", FLAT), FRESHET, last / middle)
+        section.record(
+            Measure(f"{name}, drift", "times", None if name == "open files" else FLAT), FRESHET, last / middle
+        )
+
+
+def other_files(pid: int) -> int:
+    """Counts what a process has open, less each SSTable once. One that is removed and still open is counted."""
+    targets = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            targets.append(str(link.readlink()))
+    return len(targets) - len({target for target in targets if target.endswith(".sst")})
 
 
 def watch(running: Sequence[Future[None]], seconds: float) -> None:
