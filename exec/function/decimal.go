@@ -4,6 +4,7 @@ import (
 	"freshet/internal/int128"
 	"freshet/internal/kernel"
 	"freshet/internal/plan"
+	"freshet/internal/simd"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -146,8 +147,17 @@ func addDecimals(sign int64) builder {
 func addShortDecimals(aFactor, bFactor int64) kernel.Func {
 	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
 		results, a, b, aMask, bMask := operands[int64](out, args, rows)
-		for i := range results {
-			results[i] = a[i&aMask]*aFactor + b[i&bMask]*bFactor
+		switch {
+		case aMask == 0 && bMask != 0:
+			copy(results, b)
+			simd.MultiplyAdd(results, bFactor, a[0]*aFactor)
+		case aMask != 0 && bMask == 0:
+			copy(results, a)
+			simd.MultiplyAdd(results, aFactor, b[0]*bFactor)
+		default:
+			for i := range results {
+				results[i] = a[i&aMask]*aFactor + b[i&bMask]*bFactor
+			}
 		}
 		return nil
 	}
@@ -195,6 +205,10 @@ func multiplyShortDecimals(out *vector.Vector, args []*vector.Vector, rows int) 
 	a, aMask := kernel.Values[int64](args[0])
 	b, bMask := kernel.Values[int64](args[1])
 	results := vector.Extend[int128.Int](out, rows)
+	if aMask&bMask != 0 {
+		simd.MultiplyWide(results, a, b)
+		return nil
+	}
 	for i := range results {
 		results[i] = int128.Mul64(a[i&aMask], b[i&bMask])
 	}

@@ -118,6 +118,20 @@ func maskListed(mask []uint64, s *scratch, v *vector.Vector, p Predicate) {
 	}
 }
 
+// maskPairs returns which rows of two flat vectors, whose values have one ordinal, compare as wanted.
+func (s *scratch) maskPairs(wanted outcomes, a, b *vector.Vector) []uint64 {
+	s.mask = vector.Sized(s.mask, simd.MaskWords(a.Len))
+	equal := wanted.admit(0)
+	simd.Differ(s.mask, ViewOrdinals(&s.ordinals, a, nil), ViewOrdinals(&s.operandOrdinals, b, nil), wanted.admit(-1) != equal, wanted.admit(1) != equal)
+	if equal == 1 {
+		negate(s.mask, a.Len)
+	}
+	for _, nulls := range [...][]bool{a.Nulls, b.Nulls} {
+		dropFlagged(s.mask, nulls[:min(len(nulls), a.Len)])
+	}
+	return s.mask
+}
+
 func fill(mask []uint64, n int) {
 	clear(mask)
 	negate(mask, n)

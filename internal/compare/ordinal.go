@@ -3,6 +3,7 @@ package compare
 import (
 	"math"
 
+	"freshet/internal/simd"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -61,10 +62,14 @@ func storedOrdinals(out []int64, v *vector.Vector, rows []uint32, word int) {
 		widen(out, vector.Values[int64](v), rows)
 	case types.PhysFloat32:
 		widen(out, vector.Values[int32](v), rows)
-		orderFloatBits(out, math.MaxInt32, 0x7f800000)
+		simd.OrderFloats(out, out, math.MaxInt32, 0x7f800000)
 	case types.PhysFloat64:
-		widen(out, vector.Values[int64](v), rows)
-		orderFloatBits(out, math.MaxInt64, 0x7ff0000000000000)
+		values := vector.Values[int64](v)
+		if rows != nil {
+			widen(out, values, rows)
+			values = out
+		}
+		simd.OrderFloats(out, values, math.MaxInt64, 0x7ff0000000000000)
 	default:
 		wideOrdinals(out, v, rows, word)
 	}
@@ -72,25 +77,11 @@ func storedOrdinals(out []int64, v *vector.Vector, rows []uint32, word int) {
 
 func widen[T types.Integer | uint8](out []int64, values []T, rows []uint32) {
 	if rows == nil {
-		for i, value := range values[:len(out)] {
-			out[i] = int64(value)
-		}
+		simd.Widen(out, values)
 		return
 	}
 	for i, row := range rows[:len(out)] {
 		out[i] = int64(values[row])
-	}
-}
-
-// orderFloatBits turns sign and magnitude into two's complement, which makes the zeros equal,
-// and puts every NaN just above infinity.
-func orderFloatBits(values []int64, magnitudeBits, infinity int64) {
-	for i, value := range values {
-		sign, magnitude := value>>63, value&magnitudeBits
-		if magnitude > infinity {
-			sign, magnitude = 0, infinity+1
-		}
-		values[i] = (magnitude ^ sign) - sign
 	}
 }
 

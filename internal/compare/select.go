@@ -47,15 +47,9 @@ func (p Predicate) Select(v *vector.Vector, sel, out []uint32) []uint32 {
 		}
 		return rows[:kept]
 	case v.Dict == nil && count == v.Len:
-		return simd.Select(none(out), p.mask(s, v))
+		return inMask(p.mask(s, v), v.Len, nil, out)
 	case v.Dict == nil && count*maskAdvantage(v.Type) >= v.Len:
-		mask, kept := p.mask(s, v), 0
-		out = vector.Sized(out, count)
-		for _, row := range sel {
-			out[kept] = row
-			kept += maskBit(mask, row)
-		}
-		return out[:kept]
+		return inMask(p.mask(s, v), v.Len, sel, out)
 	}
 	rows := listed(v, sel, out)
 	s.left.Reset(v.Type)
@@ -63,6 +57,23 @@ func (p Predicate) Select(v *vector.Vector, sel, out []uint32) []uint32 {
 	s.rows = simd.Select(s.rows, p.mask(s, &s.left))
 	vector.Gather(rows, rows, s.rows)
 	return rows[:len(s.rows)]
+}
+
+// inMask returns the rows of sel whose bit is set, in a mask of so many rows.
+func inMask(mask []uint64, rows int, sel, out []uint32) []uint32 {
+	switch {
+	case sel == nil:
+		return simd.Select(none(out), mask)
+	case simd.Count(mask) == rows:
+		return append(none(out), sel...)
+	}
+	out = vector.Sized(none(out), len(sel))
+	kept := 0
+	for _, row := range sel {
+		out[kept] = row
+		kept += maskBit(mask, row)
+	}
+	return out[:kept]
 }
 
 // maskAdvantage is about how many values can be tested in place for the cost of gathering one.
@@ -114,8 +125,11 @@ func Columns(op Op, a, b *vector.Vector, sel, out []uint32) []uint32 {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	a, b = a.Flat(&s.left), b.Flat(&s.right)
-	rows := withoutNulls(withoutNulls(listed(a, sel, out), a.Nulls), b.Nulls)
 	outcomes := op.outcomes()
+	if Words(a.Type) == 1 && 2*selected(a, sel) >= a.Len {
+		return inMask(s.maskPairs(outcomes, a, b), a.Len, sel, out)
+	}
+	rows := withoutNulls(withoutNulls(listed(a, sel, out), a.Nulls), b.Nulls)
 	switch a.Type.Physical() {
 	case types.PhysInt16:
 		return keepNumbers[int16](rows, outcomes, a, b)

@@ -82,6 +82,18 @@ func Outside(mask []uint64, values []int64, base int64, width int) {
 	}
 }
 
+// Differ sets bit i of mask, as Compare does, to whether a[i] is below b[i], if below is set, or
+// above it, if above is.
+func Differ(mask []uint64, a, b []int64, below, above bool) {
+	for done := differVector(mask, a, b, -uint8(bit(below)), -uint8(bit(above))); done < len(a); done += 64 {
+		var word uint64
+		for i, v := range a[done:min(done+64, len(a))] {
+			word |= (bit(v < b[done+i])&bit(below) | bit(v > b[done+i])&bit(above)) << (i & 63)
+		}
+		mask[done/64] = word
+	}
+}
+
 // Count returns the number of set bits.
 func Count(mask []uint64) (count int) {
 	for _, word := range mask {

@@ -90,3 +90,19 @@ func selectAVX2(rows []uint32, mask []uint64) (words, filled int) {
 	archsimd.ClearAVXUpperBits()
 	return words, filled
 }
+
+func differVector(mask []uint64, a, b []int64, belowBits, aboveBits uint8) int {
+	if active == portable || len(a) < 64 {
+		return 0
+	}
+	out := viewAs[uint8](mask[:len(a)/64])
+	left, right := viewAs[[2][4]int64](a)[:len(out)], viewAs[[2][4]int64](b)[:len(out)]
+	for i := range out {
+		a0, a1 := archsimd.LoadInt64x4(&left[i][0]), archsimd.LoadInt64x4(&left[i][1])
+		b0, b1 := archsimd.LoadInt64x4(&right[i][0]), archsimd.LoadInt64x4(&right[i][1])
+		below, above := b0.Greater(a0).ToBits()|b1.Greater(a1).ToBits()<<4, a0.Greater(b0).ToBits()|a1.Greater(b1).ToBits()<<4
+		out[i] = below&belowBits | above&aboveBits
+	}
+	archsimd.ClearAVXUpperBits()
+	return 8 * len(out)
+}

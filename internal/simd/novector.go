@@ -2,7 +2,11 @@
 
 package simd
 
-import "freshet/internal/types"
+import (
+	"unsafe"
+
+	"freshet/internal/types"
+)
 
 // Without vector instructions every vector form takes an empty prefix.
 
@@ -10,6 +14,12 @@ func supportedLevel() level { return portable }
 
 func compareVector[T types.Number]([]uint64, []T, Op, T) int               { return 0 }
 func outsideVector([]uint64, []int64, int64, uint64) int                   { return 0 }
+func differVector(_ []uint64, _, _ []int64, _, _ uint8) int                { return 0 }
+func orderFloatsVector(_, _ []int64, _, _ int64) int                       { return 0 }
+func prefetchVector(unsafe.Pointer, uintptr, []uint32) int                 { return 0 }
+func narrowVector[T any]([]T, []int64) int                                 { return 0 }
+func widenVector[T any]([]int64, []T) int                                  { return 0 }
+func multiplyWideVector(_ []types.Int128, _, _ []int64) int                { return 0 }
 func selectVector([]uint32, []uint64) (words, filled int)                  { return 0, 0 }
 func sumFloatVector[T types.Float]([]T) (sum float64, done int)            { return 0, 0 }
 func sumIntVector[T types.Integer]([]T) (low uint64, high int64, done int) { return 0, 0, 0 }

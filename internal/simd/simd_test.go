@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"freshet/internal/int128"
 	"freshet/internal/types"
 )
 
@@ -272,6 +274,53 @@ func TestKernelsNameTheirInstructions(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, _ *rand.Rand) {
 		for _, name := range []string{"compare", "select", "unpack", "sum", "min", "max"} {
 			require.Contains(t, Kernels(), Kernel{name, active.String()})
+		}
+	})
+}
+
+func TestDiffer(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, random *rand.Rand) {
+		for i, n := range slices.Repeat(lengths, 8) {
+			a, b, below, above := numbers[int64](random, n), numbers[int64](random, n), i&1 != 0, i&2 != 0
+			have := dirtyMask(n)
+			Differ(have, a, b, below, above)
+			require.Equal(t, maskOf(n, func(i int) bool { return below && a[i] < b[i] || above && a[i] > b[i] }), have)
+		}
+	})
+}
+
+func TestOrderFloats(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, random *rand.Rand) {
+		for _, n := range slices.Repeat(lengths, 4) {
+			values, ordinals := numbers[float64](random, n), make([]int64, n)
+			for i := range values {
+				values[i] = math.Copysign(values[i], random.NormFloat64())
+				ordinals[i] = int64(math.Float64bits(values[i]))
+			}
+			OrderFloats(ordinals, ordinals, math.MaxInt64, int64(math.Float64bits(math.Inf(1))))
+			for i := range values {
+				// Go puts NaN below every number, so the order of the negated values is SQL's reversed.
+				other := random.IntN(n)
+				require.True(t, cmp.Compare(ordinals[i], ordinals[other]) == cmp.Compare(-values[other], -values[i]), "%v, %v", values[i], values[other])
+			}
+		}
+	})
+}
+
+func TestConversions(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, random *rand.Rand) {
+		for _, n := range slices.Repeat(lengths, 8) {
+			a, b := numbers[int64](random, n), numbers[int64](random, n)
+			narrowed, widened, products := make([]int32, n), make([]int64, n), make([]types.Int128, n)
+			Narrow(narrowed, a)
+			Widen(widened, narrowed)
+			for i, shift := 0, random.IntN(64); i < n; i++ {
+				b[i] >>= shift
+			}
+			MultiplyWide(products, widened, b)
+			for i := range n {
+				require.True(t, widened[i] == int64(int32(a[i])) && products[i] == int128.Mul64(widened[i], b[i]), "%d of %d", i, n)
+			}
 		}
 	})
 }

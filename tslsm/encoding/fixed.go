@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"freshet/internal/simd"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -14,9 +15,7 @@ func appendWidened[T narrow](e *Encoder, dst []byte, values []T) []byte {
 		return e.appendIntegers(dst, wide)
 	}
 	wide := e.scratch(len(values))
-	for i, v := range values {
-		wide[i] = int64(v)
-	}
+	simd.Widen(wide, values)
 	return e.appendIntegers(dst, wide)
 }
 
@@ -25,9 +24,7 @@ func readNarrowed[T narrow](d *Decoder, values []T) {
 		d.readIntegers(wide)
 		return
 	}
-	for i, v := range d.readScratch(len(values)) {
-		values[i] = T(v)
-	}
+	simd.Narrow(values, d.readScratch(len(values)))
 }
 
 func (e *Encoder) scratch(n int) []int64 {

@@ -138,9 +138,7 @@ func (d *Decoder) readCodedText(rows, room int) vector.Vector {
 		codes = nil
 	}
 	d.codes = vector.Sized(d.codes, len(codes))
-	for i, code := range codes {
-		d.codes[i] = uint32(code)
-	}
+	simd.Narrow(d.codes, codes)
 	return entries
 }
 
@@ -182,15 +180,16 @@ const tooMuchText = "its text does not fit in a column of 2 GiB"
 // readListedText returns a view, of at most room bytes, that is valid until the next call. It is
 // empty after a failure.
 func (d *Decoder) readListedText(head byte, n, room int) vector.Vector {
-	d.offsets = append(d.offsets[:0], 0)
-	size := 0
-	for _, length := range d.readScratch(n) {
+	d.offsets = vector.Sized(d.offsets, n+1)
+	ends, size := d.offsets[1:], 0
+	d.offsets[0] = 0
+	for i, length := range d.readScratch(n) {
 		if uint64(length) > uint64(room-size) {
 			d.fail(tooMuchText)
 			break
 		}
 		size += int(length)
-		d.offsets = append(d.offsets, int32(size))
+		ends[i] = int32(size)
 	}
 	var text []byte
 	switch head {
