@@ -8,7 +8,9 @@ package keymap
 
 import (
 	"math"
+	"os"
 	"sync"
+	"unsafe"
 
 	"freshet/internal/compare"
 	"freshet/internal/halt"
@@ -33,6 +35,8 @@ type Map struct {
 	watch halt.Watch
 	keys  []*vector.Vector
 	table table
+	// expected is the number of keys that it will likely end with, or 0.
+	expected int
 }
 
 // table finds the ids of keys. It does not keep their values in a form that can be read back.
@@ -75,6 +79,9 @@ func (m *Map) Reset() {
 		key.Reset(key.Type)
 	}
 }
+
+// Expect says about how many keys there will be in all, so that growing may skip some sizes.
+func (m *Map) Expect(keys int) { m.expected = keys }
 
 // Len is the number of keys.
 func (m *Map) Len() int { return m.table.len() }
@@ -121,7 +128,10 @@ func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert
 	c := calls.Get().(*call)
 	defer c.finish()
 	c.keys, c.sel, c.insert, c.added = c.collator.Columns(keys), sel, insert, c.added[:0]
-	c.watch = &m.watch
+	c.watch, c.expected = &m.watch, m.expected-m.Len()
+	if packed, ok := m.table.(*packedTable); ok && insert && !packed.canTake(c, rows) {
+		m.unpack()
+	}
 	m.table.resolve(c, ids)
 	if len(c.added) > 0 {
 		for i, key := range keys {
@@ -132,6 +142,25 @@ func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert
 	return ids
 }
 
+// unpack moves the keys to a table that takes texts of any length. They keep their ids, as they
+// come in the same order.
+func (m *Map) unpack() {
+	table, count := newRowTable(), m.Len()
+	c := calls.Get().(*call)
+	defer c.finish()
+	part, ids := make([]*vector.Vector, len(m.keys)), make([]uint32, min(count, vector.BatchRows))
+	for lo := 0; lo < count; lo += len(ids) {
+		hi := min(count, lo+len(ids))
+		for i, key := range m.keys {
+			part[i] = new(key.Slice(lo, hi))
+		}
+		m.watch.Spend(hi - lo)
+		c.keys, c.insert, c.added, c.watch = c.collator.Columns(part), true, c.added[:0], &m.watch
+		table.resolve(c, ids[:hi-lo])
+	}
+	m.table = table
+}
+
 // call is one Insert or Find, with its working memory.
 type call struct {
 	keys   []*vector.Vector
@@ -140,6 +169,10 @@ type call struct {
 	added  []uint32
 	// watch is for inserts alone, as it is the map's.
 	watch *halt.Watch
+	// expected is the number of keys likely still to come, if it is above 0.
+	expected int
+	// settled says that the call's new keys have hardly widened the range of the old.
+	settled bool
 
 	words        []int64
 	pending      []uint32
@@ -175,7 +208,7 @@ func (c *call) resolveOnce(ids []uint32, lookUp func(c *call, rows, ids []uint32
 		}
 	}
 	if repeating {
-		vector.Gather(ids, found, r.places)
+		r.spread(ids, found)
 	}
 }
 
@@ -207,6 +240,18 @@ func slotsFor(keys int) int {
 	slots := 64
 	for roomIn(slots) < keys {
 		slots *= 2
+	}
+	return slots
+}
+
+// newSlots returns an empty table, and writes to each of its pages. A fresh page that a search read
+// first would be mapped twice: as the shared page of zeros, and again when it is filled.
+func newSlots[T any](watch *halt.Watch, n int) []T {
+	var empty T
+	slots, perPage := make([]T, n), os.Getpagesize()/int(unsafe.Sizeof(empty))
+	for at := 0; at < n; at += perPage {
+		watch.Spend(perPage)
+		slots[at] = empty
 	}
 	return slots
 }

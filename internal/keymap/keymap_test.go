@@ -98,6 +98,39 @@ func TestIntegersSurviveChangesOfForm(t *testing.T) {
 	}
 }
 
+func TestScatteredIntegersAreFoundBeyondFullLines(t *testing.T) {
+	rng, m, known := rand.New(rand.NewPCG(1, 0)), New([]types.Type{types.Int64}), model[int64]{}
+	m.Expect(60_000)
+	for step := range 60 {
+		values, insert := make([]int64, 1+rng.IntN(5000)), step%3 < 2
+		want := make([]uint32, len(values))
+		for i := range values {
+			values[i] = (rng.Int64N(90_000) - 5) << 24
+			want[i] = known.id(values[i], insert)
+		}
+		require.True(t, slices.Equal(want, m.resolve([]*vector.Vector{vector.Of(types.Int64, values...)}, len(values), nil, nil, insert)), "step %d", step)
+	}
+}
+
+func TestTextsKeepTheirIDsAsTheyGrowLonger(t *testing.T) {
+	for seed := range uint64(30) {
+		rng, columns := rand.New(rand.NewPCG(seed, 0)), 1+int(seed%2)
+		m, known := New(slices.Repeat([]types.Type{types.Text}, columns)), model[string]{}
+		for longest := range 20 {
+			for _, insert := range []bool{false, true} {
+				texts, want := make([]string, 400), make([]uint32, 400)
+				for i := range texts {
+					// Zeros look like padding, and a last byte like a length.
+					texts[i] = string(append(make([]byte, longest), byte(rng.IntN(17)))[rng.IntN(longest+2):])
+					want[i] = known.id(texts[i], insert)
+				}
+				keys := slices.Repeat([]*vector.Vector{vector.OfStrings(types.Text, texts...)}, columns)
+				require.True(t, slices.Equal(want, m.resolve(keys, len(texts), nil, nil, insert)), "seed %d, length %d", seed, longest)
+			}
+		}
+	}
+}
+
 func TestShuffledDenseIntegersEndUpIndexed(t *testing.T) {
 	m := New([]types.Type{types.Int64})
 	values := make([]int64, 100_000)

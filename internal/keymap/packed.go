@@ -3,6 +3,7 @@ package keymap
 import (
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"unsafe"
 
 	"freshet/internal/compare"
@@ -10,10 +11,11 @@ import (
 	"freshet/internal/types"
 )
 
-// packedTable holds keys of fixed width that fit two words, such as a pair of ids. A key lies in
+// packedTable holds keys that fit two words, such as a pair of ids or a short text. A key lies in
 // its slot, so a lookup compares no bytes and misses the cache at most once.
 type packedTable struct {
 	parts []packedPart
+	texts []textPart
 	count int
 	seed  uint64
 	// slots is probed linearly from the top bits of a hash.
@@ -35,14 +37,14 @@ type packedSlot struct {
 	idPlusOne uint32
 }
 
-// newPackedTable returns nil if the keys do not fit.
+// newPackedTable returns nil if the keys would not fit, however short their texts.
 func newPackedTable(keyTypes []types.Type) *packedTable {
 	t := &packedTable{seed: rand.Uint64()}
 	var used [2]int
 	for column, keyType := range keyTypes {
 		size := 8 * min(keyType.Width(), 8)
 		if size == 0 {
-			return nil
+			t.texts = append(t.texts, textPart{column: column})
 		}
 		for ordinal := range compare.Words(keyType) {
 			word := int(bit(used[0]+size > 64))
@@ -52,6 +54,14 @@ func newPackedTable(keyTypes []types.Type) *packedTable {
 			t.parts = append(t.parts, packedPart{column, ordinal, word, used[word], ^uint64(0) >> (64 - size)})
 			used[word] += size
 		}
+	}
+	// The texts share the words that are left.
+	taken := int(bit(used[0] > 0) + bit(used[1] > 0))
+	if taken+len(t.texts) > len(used) {
+		return nil
+	}
+	for i := range t.texts {
+		t.texts[i].word, t.texts[i].words = taken+i, (len(used)-taken)/len(t.texts)
 	}
 	t.grow(new(halt.Watch))
 	return t
@@ -65,6 +75,11 @@ func (t *packedTable) footprint() int64 {
 func (t *packedTable) reset() {
 	clear(t.slots)
 	t.count = 0
+}
+
+// canTake reports whether the keys of a call, which has so many rows, all fit.
+func (t *packedTable) canTake(c *call, rows int) bool {
+	return !slices.ContainsFunc(t.texts, func(text textPart) bool { return !text.fits(c.keys[text.column], c.sel, rows) })
 }
 
 func (t *packedTable) resolve(c *call, ids []uint32) { c.resolveOnce(ids, t.resolveChunk) }
@@ -100,6 +115,9 @@ func (t *packedTable) resolveChunk(c *call, rows, ids []uint32) {
 
 func (t *packedTable) pack(c *call, rows []uint32, keys []packedSlot) {
 	clear(keys)
+	for _, text := range t.texts {
+		text.pack(c.keys[text.column], rows, keys)
+	}
 	for _, part := range t.parts {
 		column := c.keys[part.column]
 		c.words = compare.Ordinals(c.words, column, rows, part.ordinal)
@@ -136,7 +154,7 @@ func (t *packedTable) slotOf(hash uint32, key *packedSlot) *packedSlot {
 
 func (t *packedTable) grow(watch *halt.Watch) {
 	old := t.slots
-	t.slots = make([]packedSlot, slotsFor(t.count))
+	t.slots = newSlots[packedSlot](watch, slotsFor(t.count))
 	t.shift = 32 - bits.Len(uint(len(t.slots)-1))
 	for i := range old {
 		watch.Spend(1)

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"freshet/internal/simd"
 	"freshet/internal/vector"
 )
 
@@ -16,12 +17,15 @@ import (
 type repeats struct {
 	// distinct lists the rows to look up, in order.
 	distinct []uint32
-	// places gives each selected row's key as a place in distinct.
-	places []uint32
+	// places gives each selected row's key as a place in distinct, unless the signatures are exact:
+	// then they tell all keys apart, and firsts has the first selected row of each that occurs.
+	places, firsts []uint32
+	exact          bool
 
 	columns                      []codes
 	signatures, latest           []uint32
 	models, differences, scratch []uint32
+	marks                        []uint64
 }
 
 // codes is a dictionary column without its values.
@@ -46,6 +50,10 @@ func (r *repeats) find(keys []*vector.Vector, sel []uint32, count int) bool {
 	}
 	slices.SortFunc(r.columns, func(a, b codes) int { return b.limit - a.limit })
 	signed, limit := r.sign(sel, count)
+	if r.exact = signed == len(r.columns) && limit <= count; r.exact {
+		r.findFirsts(sel, limit)
+		return true
+	}
 	if r.match(limit) > count/2 {
 		return false
 	}
@@ -68,6 +76,38 @@ func (r *repeats) find(keys []*vector.Vector, sel []uint32, count int) bool {
 	return true
 }
 
+func (r *repeats) findFirsts(sel []uint32, limit int) {
+	signatures := r.signatures
+	r.latest, r.marks = vector.Sized(r.latest, limit), vector.Sized(r.marks, simd.MaskWords(len(signatures)))
+	// A signature that does not occur keeps row 0, which is the first of some other.
+	first, marks := r.latest, r.marks
+	clear(first)
+	clear(marks)
+	for i := len(signatures) - 1; i >= 0; i-- {
+		first[signatures[i]] = uint32(i)
+	}
+	for _, i := range first {
+		marks[i/64] |= 1 << (i % 64)
+	}
+	r.firsts = simd.Select(r.firsts, marks)
+	if r.distinct = append(r.distinct[:0], r.firsts...); sel != nil {
+		vector.Gather(r.distinct, sel, r.firsts)
+	}
+}
+
+// spread sets the id of each selected row, given those of the distinct ones.
+func (r *repeats) spread(ids, found []uint32) {
+	if !r.exact {
+		vector.Gather(ids, found, r.places)
+		return
+	}
+	idOf := r.latest
+	for at, i := range r.firsts {
+		idOf[r.signatures[i]] = found[at]
+	}
+	vector.Gather(ids, idOf, r.signatures)
+}
+
 func (r *repeats) selected(column codes, sel []uint32, count int) []uint32 {
 	if sel == nil {
 		return column.values[:count]
@@ -81,10 +121,14 @@ func (r *repeats) selected(column codes, sel []uint32, count int) []uint32 {
 func (r *repeats) sign(sel []uint32, count int) (signed, limit int) {
 	r.signatures = vector.Sized(r.signatures, count)
 	signatures := r.signatures
-	clear(signatures)
-	for limit = 1; signed < len(r.columns); signed++ {
+	if len(r.columns) == 0 {
+		clear(signatures)
+		return 0, 1
+	}
+	copy(signatures, r.selected(r.columns[0], sel, count))
+	for signed, limit = 1, r.columns[0].limit; signed < len(r.columns); signed++ {
 		column := r.columns[signed]
-		if signed > 0 && limit*column.limit > count {
+		if limit*column.limit > count {
 			break
 		}
 		for i, code := range r.selected(column, sel, count) {

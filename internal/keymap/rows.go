@@ -96,7 +96,7 @@ func (t *rowTable) add(watch *halt.Watch, slot int, hash uint32, key []byte) (id
 
 func (t *rowTable) grow(watch *halt.Watch) {
 	old := t.slots
-	t.slots = make([]uint64, slotsFor(t.count))
+	t.slots = newSlots[uint64](watch, slotsFor(t.count))
 	t.shift = 32 - bits.Len(uint(len(t.slots)-1))
 	for _, entry := range old {
 		if watch.Spend(1); entry != 0 {

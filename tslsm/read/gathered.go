@@ -8,7 +8,7 @@ import (
 )
 
 // rowsPerEntry is how many rows of a batch must share a value for a dictionary to save work.
-const rowsPerEntry = 4
+const rowsPerEntry = 2
 
 // gathered joins rows of several windows. While those are all small dictionaries it stays one, over
 // their entries joined, so that no row's text is copied and conditions are tried once an entry.
