@@ -27,6 +27,7 @@ type collector struct {
 	ctx      *op.Context
 	need     op.Need
 	how      holding
+	source   *op.Gauge
 	table    *table
 	overflow *overflow
 }
@@ -38,11 +39,11 @@ func (in *inputs) collect(ctx *op.Context, need op.Need, how holding) (*table, *
 		return nil, nil, err
 	}
 	defer stream.Close()
-	source := stream
+	source := &op.Gauge{Stream: stream}
 	if how.distinct {
-		source = op.Transform(stream, in.newThinning)
+		source.Stream = op.Transform(stream, in.newThinning)
 	}
-	c := &collector{inputs: in, ctx: ctx, need: need, how: how}
+	c := &collector{inputs: in, ctx: ctx, need: need, how: how, source: source}
 	c.table = &table{buffer: op.NewBuffer(ctx, in.right.Types(), need.Columns), lists: ctx.Reserve()}
 	if err = op.Deliver(ctx, source, in.right.Types(), need.Columns, c.add); err == nil && c.overflow == nil {
 		return c.table, nil, nil
@@ -72,6 +73,7 @@ func (c *collector) add(b *op.Batch) error {
 	if rows.Len+b.Count() >= unmatched {
 		return sqlerr.New(sqlerr.LimitExceeded, "a join holds at most %d rows of one side", unmatched-1)
 	}
+	rows.MakeRoom(c.ctx, c.source)
 	if err := rows.Append(b); err != nil || !c.canDivide() {
 		return err
 	}

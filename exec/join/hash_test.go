@@ -80,7 +80,7 @@ func TestRightSideLargerThanOneInsert(t *testing.T) {
 }
 
 func TestOneKeyWithMoreRowsThanOneSort(t *testing.T) {
-	times := multiples(buildRows+9, -10)
+	times := multiples(sortedAloneRows+9, -10)
 	o := NewAsof(valuesOf([]int64{-25, 7}), valuesOf(times), new(planpb.AsofJoin))
 	require.Equal(t, []exectest.Row{{int64(-25), int64(-30)}, {int64(7), int64(0)}}, exectest.Run(t, exectest.Context(t, exectest.Rand(t, 1)), o))
 }

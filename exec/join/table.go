@@ -11,9 +11,12 @@ import (
 	"freshet/internal/vector"
 )
 
-// buildRows is how many keys are inserted between looks at the memory budget and for cancellation.
-// The key map is quickest when it sees many at once.
-const buildRows = 1 << 18
+// buildRows is how many keys are inserted at once. The slots that they look up are still in the
+// cache when they are filled.
+const buildRows = vector.BatchRows
+
+// sortedAloneRows is the most rows that one core sorts.
+const sortedAloneRows = 1 << 18
 
 // listBytesPerRow covers the lists of rows, ids, starts and times that a join derives.
 const listBytesPerRow = 32
@@ -77,6 +80,7 @@ func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []
 	ids = make([]uint32, count)
 	for lo := 0; lo < count; lo += buildRows {
 		hi := min(count, lo+buildRows)
+		known := x.keys.Len()
 		if rows != nil {
 			x.keys.Insert(keys, t.Len, rows[lo:hi], ids[lo:hi])
 		} else {
@@ -85,6 +89,8 @@ func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []
 			}
 			x.keys.Insert(part, hi-lo, nil, ids[lo:hi])
 		}
+		// Keys that have hardly repeated of late will likely go on so.
+		x.keys.Expect(bit(16*(x.keys.Len()-known) >= 15*(hi-lo)) * (x.keys.Len() + count - hi))
 		if err := charge(); err != nil {
 			return nil, err
 		}
@@ -135,7 +141,7 @@ func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error)
 		sorters[worker].Watch = ctx.Watch()
 		for id := task * sortedKeysPerTask; id < min(t.keys.Len(), (task+1)*sortedKeysPerTask); id++ {
 			lo, hi := t.starts[id], t.starts[id+1]
-			if hi-lo <= buildRows {
+			if hi-lo <= sortedAloneRows {
 				sorters[worker].Sort(t.rows[lo:hi], by, nil)
 			} else if err := sortMany(ctx, t.rows[lo:hi], by); err != nil {
 				return err

@@ -14,6 +14,8 @@ type Buffer struct {
 	vector.Batch
 	held  Reservation
 	watch halt.Watch
+	// room is the rows for which MakeRoom last sized it.
+	room int
 }
 
 // NewBuffer returns an empty buffer that keeps the flagged columns, flat.

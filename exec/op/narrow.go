@@ -85,10 +85,16 @@ type sieve struct {
 	always bool
 	// rest is the number of batches still to pass untested, since the last test dropped too little.
 	rest int
+	// idle counts the tests in a row that did so.
+	idle int
 }
 
-// restBatches is how long a sieve rests. It then tries again, as rows often lie in order of key.
-const restBatches = 16
+// restBatches is how long a sieve first rests. It then tries again, as rows often lie in order of
+// key. Each test in vain doubles the rest, up to mostDoublings times.
+const (
+	restBatches   = 16
+	mostDoublings = 3
+)
 
 // sift returns the step that puts batches through sieves.
 func sift(sieves []sieve) Step {
@@ -112,7 +118,9 @@ func sift(sieves []sieve) Step {
 			}
 			sel = s.filter.Select(compare.ViewOrdinals(&words, b.Cols[s.column], sel), rows, kept)
 			if rows = sel; !s.always && 4*len(rows) > 3*tested {
-				s.rest = restBatches
+				s.rest, s.idle = restBatches<<min(s.idle, mostDoublings), s.idle+1
+			} else {
+				s.idle = 0
 			}
 		}
 		return out.Narrow(b, rows), nil

@@ -228,3 +228,27 @@ func TestStoredKnowsItsSeriesAndTimes(t *testing.T) {
 	require.Equal(t, scan.TimeRange{Min: 5, Max: 20}, stored.Times())
 	require.False(t, stored.MayLackTime())
 }
+
+func TestABufferGrowsStraightToTheSizeForetold(t *testing.T) {
+	const rows = 700_000
+	values := make([]int64, rows)
+	for i := range values {
+		values[i] = int64(i)
+	}
+	input := op.NewValues(&vector.Batch{Len: rows, Cols: []*vector.Vector{vector.Of(types.Int64, values...)}})
+	ctx, need := exectest.Spilling(t, exectest.Rand(t, 1)), op.NeedAll(input)
+	ctx.BatchRows, ctx.SpillBytes = vector.BatchRows, 0
+	stream, err := input.Open(ctx, need)
+	require.NoError(t, err)
+	gauge, buffer, growths := &op.Gauge{Stream: stream}, op.NewBuffer(ctx, input.Types(), need.Columns), 0
+	defer buffer.Release()
+	require.NoError(t, op.Deliver(ctx, gauge, input.Types(), need.Columns, func(b *op.Batch) error {
+		if buffer.MakeRoom(ctx, gauge) > 0 {
+			growths++
+		}
+		return buffer.Append(b)
+	}))
+	require.True(t, slices.Equal(values, vector.Values[int64](buffer.Cols[0])))
+	require.Equal(t, 1, growths)
+	require.Less(t, op.Footprint(buffer.Cols), int64(10*rows))
+}

@@ -14,7 +14,7 @@ const batchesPerMorsel = 8
 // arranged is a stream of partitions made from rows that came in any order, all of which it holds.
 type arranged struct {
 	*gathered
-	input op.Stream
+	input *op.Gauge
 	// morsels has the first partition of each morsel, and then the number of partitions.
 	morsels []int
 
@@ -34,8 +34,8 @@ func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if w.canSieve() {
 		input = w.sieve(ctx, input)
 	}
-	a := &arranged{gathered: w.newGathered(ctx, input, need), input: input, partitioner: w.newPartitioner(ctx)}
-	if err = op.Deliver(ctx, input, w.input.Types(), need.Columns, a.take); err == nil {
+	a := &arranged{gathered: w.newGathered(ctx, input, need), input: &op.Gauge{Stream: input}, partitioner: w.newPartitioner(ctx)}
+	if err = op.Deliver(ctx, a.input, w.input.Types(), need.Columns, a.take); err == nil {
 		err = a.finish()
 	}
 	if err != nil {
@@ -48,6 +48,9 @@ func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
 func (a *arranged) take(b *op.Batch) error {
 	if a.overflow != nil {
 		return a.overflow.add(b)
+	}
+	if a.window.first == Unbounded {
+		a.ids = slices.Grow(a.ids, max(0, a.rows.MakeRoom(a.ctx, a.input)-len(a.ids)))
 	}
 	a.ids = append(a.ids, a.partitioner.identify(b)...)
 	if err := a.add(b, a.partitioner.footprint()+a.sieve.footprint()+4*int64(cap(a.ids))); err != nil {
