@@ -16,6 +16,7 @@ import (
 //
 // A right input that is stored by those keys and that time is read in place, only where the
 // left rows lead; see asof_stored.go. Any other is held and sorted in memory; see asof_held.go.
+// Few left rows thin it first; see asof_few.go.
 func NewAsof(left, right op.Operator, spec *planpb.AsofJoin) op.Operator {
 	a := &asofJoin{
 		inputs:   inputs{left: left, right: right, leftKeys: ints(spec.LeftKeys), rightKeys: ints(spec.RightKeys), part: part{byKeyAlone: true}},
@@ -76,6 +77,9 @@ func (a *asofJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		if joined, err := a.openStored(ctx, need); joined != nil || err != nil {
 			return joined, err
 		}
+	}
+	if a.hasFewProbes(ctx) {
+		return a.openThinned(ctx, need)
 	}
 	return a.openHeld(ctx, need)
 }

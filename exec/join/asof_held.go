@@ -5,19 +5,24 @@ import (
 	"freshet/internal/compare"
 )
 
-// history is a right input in memory, each key's rows in order of time.
+// history is an input in memory, each key's rows in order of time.
 type history struct {
 	*table
 	// times has the ordinal of each of table.rows' times.
 	times []int64
 }
 
+func (a *asofJoin) heldNeeds(need op.Need) (left, right op.Need) {
+	left, right = a.needs(need.Columns)
+	left.Add(a.leftTime)
+	left.Add(a.furthest...)
+	right.Add(a.rightTime)
+	right.Add(a.tieBreaks...)
+	return left, right
+}
+
 func (a *asofJoin) openHeld(ctx *op.Context, need op.Need) (op.Stream, error) {
-	leftNeed, rightNeed := a.needs(need.Columns)
-	leftNeed.Add(a.leftTime)
-	leftNeed.Add(a.furthest...)
-	rightNeed.Add(a.rightTime)
-	rightNeed.Add(a.tieBreaks...)
+	leftNeed, rightNeed := a.heldNeeds(need)
 	rows, overflow, err := a.collect(ctx, rightNeed, holding{keys: len(a.rightKeys)})
 	switch {
 	case err != nil:

@@ -147,6 +147,8 @@ func TestAsofOfStoredInputs(t *testing.T) {
 		right, rightRows := readTicks(rng, randomTicks(rng, seriesColumns(), rng.IntN(400), span, venues))
 		if rng.IntN(3) == 0 {
 			left = exectest.Input(rng, left.Types(), leftRows)
+		} else if rng.IntN(3) == 0 {
+			right = exectest.Input(rng, right.Types(), rightRows)
 		}
 		spec := randomSpec(rng, keys)
 		spec.RightSeq = new(uint32(len(tickFields)))
@@ -273,5 +275,19 @@ func TestAdvanceCountsFromAnyStart(t *testing.T) {
 				require.True(t, advance(times, from, bound) == want, "%d times, from %d up to %d", length, from, bound)
 			}
 		}
+	}
+}
+
+func TestFewProbesHoldLittleOfAnUnorderedHistory(t *testing.T) {
+	rng, history, trades := exectest.Rand(t, 1), longHistory(30_000), newTicks(0)
+	for range 20 {
+		trades.Append(exectest.Row{rng.Int64N(30_000), oneOf[any](rng, "a", "b", "gone", nil), int64(0), int64(0)})
+	}
+	left := exectest.Read(trades.Source(rng))
+	right := op.NewValues(exectest.Batch(left.Types(), history.Rows()))
+	for comparison := range planpb.AsofJoin_Comparison(4) {
+		spec := &planpb.AsofJoin{LeftKeys: []uint32{1}, RightKeys: []uint32{1}, Comparison: comparison, KeepUnmatched: true}
+		got := exectest.Run(t, op.NewContext(t.Context(), memory.NewBudget(1<<16).NewAccount()), NewAsof(left, right, spec))
+		require.Equal(t, exectest.Sorted(asofByModel(spec, trades.Rows(), history.Rows(), 5)), exectest.Sorted(got))
 	}
 }
