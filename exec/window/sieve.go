@@ -3,10 +3,13 @@ package window
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"freshet/exec/op"
 	"freshet/internal/compare"
+	"freshet/internal/scan"
+	"freshet/internal/simd"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -59,6 +62,7 @@ type sieve struct {
 	arrived int64
 	scores  []int64
 	sel     []uint32
+	mask    []uint64
 	out     op.Batch
 }
 
@@ -81,24 +85,70 @@ func (s *sieve) footprint() int64 {
 // sift lists the rows of b that pass, given the partition of each that counts.
 func (s *sieve) sift(b *op.Batch, ids []uint32) []uint32 {
 	scores := s.score(b)[:len(ids)]
-	// Values tend to rise as they arrive, so going from the likelier end lowers the bars soonest.
-	at, end, stride := 0, len(ids), 1
-	if len(s.order) > 0 && s.order[0].Descending {
-		at, end, stride = len(ids)-1, -1, -1
+	var sel []uint32
+	if s.partitioner != nil && s.partitioner.keys == nil && b.Sel == nil && len(b.Runs) > 0 && longRun*len(b.Runs) <= b.Len {
+		sel = s.hopefulInRuns(b.Runs, scores)
+	} else {
+		sel = s.hopefulRows(ids, scores)
 	}
-	sel := s.sel[:0]
-	for bars := s.bars; at != end; at += stride {
-		if id := ids[at]; int(id) >= len(bars) || scores[at] <= bars[id] {
-			s.offer(id, scores[at])
-			bars, sel = s.bars, append(sel, uint32(at))
+	// Values tend to rise as they arrive, so going from the likelier end lowers the bars soonest.
+	at, end, stride := 0, len(sel), 1
+	if len(s.order) > 0 && s.order[0].Descending {
+		at, end, stride = len(sel)-1, -1, -1
+	}
+	for ; at != end; at += stride {
+		if i := sel[at]; scores[i] <= s.bar(ids[i]) {
+			s.offer(ids[i], scores[i])
 		}
 	}
 	sel = slices.DeleteFunc(sel, func(i uint32) bool { return scores[i] > s.bars[ids[i]] })
-	if stride < 0 {
-		slices.Reverse(sel)
-	}
 	if s.sel = sel; b.Sel != nil {
 		vector.Gather(sel, b.Sel, sel)
+	}
+	return sel
+}
+
+func (s *sieve) bar(id uint32) int64 {
+	if int(id) >= len(s.bars) {
+		return math.MaxInt64
+	}
+	return s.bars[id]
+}
+
+// hopefulRows lists the scores that are not above their partition's bar.
+func (s *sieve) hopefulRows(ids []uint32, scores []int64) []uint32 {
+	sel := s.sel[:0]
+	for i, id := range ids {
+		if scores[i] <= s.bar(id) {
+			sel = append(sel, uint32(i))
+		}
+	}
+	return sel
+}
+
+// longRun is the mean length of run from which comparing each with its bar at once pays.
+const longRun = 32
+
+// hopefulInRuns is hopefulRows for partitions that are series.
+func (s *sieve) hopefulInRuns(runs []scan.Run, scores []int64) []uint32 {
+	sel, start := s.sel[:0], uint32(0)
+	for _, run := range runs {
+		s.mask = vector.Sized(s.mask, simd.MaskWords(int(run.End-start)))
+		own, bar := scores[start:run.End], s.bar(run.Series)
+		if part := len(own) / s.k; bar == math.MaxInt64 && part >= longRun {
+			// Each of k parts has a score that is at most the highest of their lowest.
+			bar = math.MinInt64
+			for i := range s.k {
+				bar = max(bar, simd.Min(own[i*part:][:part]))
+			}
+		}
+		simd.Compare(s.mask, own, simd.LessEqual, bar)
+		for i, word := range s.mask {
+			for ; word != 0; word &= word - 1 {
+				sel = append(sel, start+uint32(64*i+bits.TrailingZeros64(word)))
+			}
+		}
+		start = run.End
 	}
 	return sel
 }
@@ -122,9 +172,7 @@ func (s *sieve) score(b *op.Batch) []int64 {
 	}
 	scores := s.scores
 	if key.Descending {
-		for i := range scores {
-			scores[i] = ^scores[i]
-		}
+		simd.MultiplyAdd(scores, -1, -1)
 	}
 	if col.MayHaveNulls() {
 		null := int64(math.MaxInt64)

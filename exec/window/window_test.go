@@ -243,6 +243,17 @@ func TestFewRowsBesidesTheFirstAreSorted(t *testing.T) {
 	}
 }
 
+func TestFirstRowsOfLongRunsAgreeWithModel(t *testing.T) {
+	rng, table := exectest.Rand(t, 2), longTable(400)
+	table.BatchRows = 500
+	for i, column := range []int{colInt, colInt, colFloat, colFloat} {
+		spec, k := window.Spec{Partition: []int{colTag}, Order: []op.SortKey{{Column: column, Descending: i%2 == 0}}}, int64(1+i)
+		w := newWindow(exectest.Read(table.Source(rng)), spec, rank)
+		w.KeepFirst(colSeq+1, k)
+		require.Equal(t, firstOnly(expected(table.Rows(), spec, []modelCall{rank}), k), firstOnly(exectest.Run(t, exectest.Context(t, rng), w), k))
+	}
+}
+
 func TestStoredOrderTakesLittleMemory(t *testing.T) {
 	rng, table := exectest.Rand(t, 3), newTable()
 	const rows = 50_000
