@@ -11,7 +11,7 @@ type Rows struct {
 	// Args have the function's types, any form, and Len rows.
 	Args []*vector.Vector
 	Len  int
-	// Sel lists the rows that are selected, and is nil when all are.
+	// Sel lists the rows that are selected, those of each group ascending, and is nil when all are.
 	Sel []uint32
 	// Filter, unless nil, leaves out those of the Len rows where it is not true.
 	Filter *vector.Vector

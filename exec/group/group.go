@@ -4,7 +4,8 @@
 //
 // Over a stored table it does less than hash every row. Series and time buckets become small
 // integers, found once for each run of rows (grid.go). Where the measures allow, it reads only
-// each series' first or last row, or summary nodes in place of rows (access.go).
+// each series' first or last row, or summary nodes in place of rows (access.go). Many small groups
+// of series and bucket are finished as the stored order passes them (ordered.go).
 package group
 
 import (
@@ -96,7 +97,15 @@ func (g *groupBy) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		}
 	}()
 	for _, read := range e.reads() {
-		if err := e.gather(read); err != nil {
+		stream, err := e.open(read)
+		if err != nil {
+			return nil, err
+		}
+		if ordered, err := e.inStoredOrder(stream, read); ordered != nil || err != nil {
+			done = err == nil
+			return ordered, err
+		}
+		if err := e.gather(stream, read); err != nil {
 			return nil, err
 		}
 	}
@@ -148,14 +157,18 @@ func (e *execution) reads() []op.Need {
 	return reads
 }
 
-func (e *execution) gather(read op.Need) error {
+func (e *execution) open(read op.Need) (op.Stream, error) {
 	stream, err := e.input.Open(e.ctx, read)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if e.streams = append(e.streams, stream); e.groupings == nil {
 		e.newGroupings(stream)
 	}
+	return stream, nil
+}
+
+func (e *execution) gather(stream op.Stream, read op.Need) error {
 	workers := e.ctx.Workers(stream.Morsels())
 	for _, set := range e.groupings {
 		set.employ(workers)
@@ -163,7 +176,7 @@ func (e *execution) gather(read op.Need) error {
 	// timeless lists the series whose last row has no time. Such a row is stored last, but last
 	// and max pass over it.
 	timeless := make([][]uint32, workers)
-	err = op.Drain(e.ctx, stream, func(worker, morsel int, b *op.Batch) error {
+	err := op.Drain(e.ctx, stream, func(worker, morsel int, b *op.Batch) error {
 		if read.Edge == scan.LastRow && b.Cols[e.time].MayHaveNulls() {
 			for _, run := range b.Runs {
 				if b.Cols[e.time].IsNull(int(run.End - 1)) {

@@ -16,6 +16,7 @@ import (
 	"freshet/internal/memory"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 func forSeeds(t *testing.T, seeds uint64, check func(t *testing.T, rng *rand.Rand)) {
@@ -180,4 +181,43 @@ func TestGroupsPastTheBudgetAreAnError(t *testing.T) {
 	_, err := exectest.Try(ctx, o, op.NeedAll(o))
 	require.Equal(t, sqlerr.OutOfMemory, sqlerr.CodeOf(err))
 	require.Zero(t, ctx.Memory.Held())
+}
+
+func TestRunsOfLargeBatchesAgreeWithTheModel(t *testing.T) {
+	forSeeds(t, 60, func(t *testing.T, rng *rand.Rand) {
+		columnTypes, rows := randomRelation(rng, 700)
+		// Three keys come either in stretches or in no order.
+		stretch := []int{1, 40}[rng.IntN(2)]
+		var model exectest.Row
+		for i, row := range rows {
+			if i%stretch == 0 {
+				model = rows[rng.IntN(min(i+1, 3))]
+			}
+			row[keyColumn], row[otherKeyColumn] = model[keyColumn], model[otherKeyColumn]
+		}
+		keys, measures := randomQuery(rng, columnTypes)
+		measures = append(measures, measure(t, columnTypes, "array_agg", seqColumn))
+		input := op.NewValues(exectest.Batch(columnTypes, rows))
+		if rng.IntN(2) == 0 {
+			input, rows = withoutFirstRow{input}, rows[1:]
+		}
+		ctx := exectest.Context(t, rng)
+		ctx.BatchRows = 500
+		checkResult(t, rows, keys, measures, exectest.Run(t, ctx, group.New(input, keys, measures)))
+	})
+}
+
+// withoutFirstRow unselects the first row of its input's one morsel.
+type withoutFirstRow struct{ op.Operator }
+
+func (w withoutFirstRow) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+	input, err := w.Operator.Open(ctx, need)
+	first := 1
+	return op.Transform(input, func() op.Step {
+		return func(b *op.Batch) (*op.Batch, error) {
+			sel := vector.Iota(nil, first, b.Len)
+			first = 0
+			return new(op.Batch).Narrow(b, sel), nil
+		}
+	}), err
 }

@@ -66,12 +66,7 @@ type cursor struct {
 	pending []piece
 	// spare is the last piece, whose table has just the room that another partition of its grouping needs.
 	spare piece
-
-	ids           []uint32
-	rows          vector.Batch
-	keys, results []vector.Vector
-	arranged      []vector.Vector
-	out           op.Batch
+	finisher
 }
 
 func (c *cursor) Open(morsel int) { c.pending = append(c.pending[:0], c.morsels[morsel]) }
@@ -116,37 +111,45 @@ func (c *cursor) takeSpare(g *grouping) *Table {
 
 func (c *cursor) read(p *piece) (*op.Batch, error) {
 	lo, hi := p.lo, min(p.hi, p.lo+c.ctx.BatchRows, p.lo+p.pool.partials[0].stride())
-	p.lo, c.rows.Len, c.rows.Cols = hi, hi-lo, c.rows.Cols[:0]
-	c.keys = vector.Sized(c.keys, len(p.pool.keyTypes))
-	for i, key := range p.table.Keys() {
-		c.keys[i] = key.Slice(lo, hi)
-		c.rows.Cols = append(c.rows.Cols, &c.keys[i])
-	}
-	if err := c.finish(p, lo, hi); err != nil {
-		return nil, err
-	}
-	if p.grouping == nil {
-		c.out.Batch.Batch = c.rows
-		return &c.out, nil
-	}
-	if c.arranged == nil {
-		c.arranged, c.out.Cols = make([]vector.Vector, len(p.grouping.types)), make([]*vector.Vector, len(p.grouping.types))
-	}
-	p.grouping.arrange(c.out.Cols, c.arranged, &c.rows, p.table.Len())
-	c.out.Len = c.rows.Len
-	return &c.out, nil
-}
-
-func (c *cursor) finish(p *piece, lo, hi int) error {
-	c.ids, c.results = vector.Iota(c.ids, lo, hi), vector.Sized(c.results, len(p.table.measures))
+	p.lo = hi
 	p.finishing.Lock()
 	defer p.finishing.Unlock()
-	for i, m := range p.table.measures {
-		c.results[i].Reset(m.Function.Result)
-		if err := m.states.Finish(&c.results[i], c.ids); err != nil {
-			return err
-		}
-		c.rows.Cols = append(c.rows.Cols, &c.results[i])
+	return c.finish(p.grouping, p.table, lo, hi)
+}
+
+// finisher makes batches of groups, each valid until the next.
+type finisher struct {
+	ids           []uint32
+	rows          vector.Batch
+	keys, results []vector.Vector
+	arranged      []vector.Vector
+	out           op.Batch
+}
+
+// finish returns a table's groups [lo, hi), arranged by a grouping unless that is nil.
+func (f *finisher) finish(g *grouping, table *Table, lo, hi int) (*op.Batch, error) {
+	f.rows.Len, f.rows.Cols = hi-lo, f.rows.Cols[:0]
+	f.keys = vector.Sized(f.keys, len(table.Keys()))
+	for i, key := range table.Keys() {
+		f.keys[i] = key.Slice(lo, hi)
+		f.rows.Cols = append(f.rows.Cols, &f.keys[i])
 	}
-	return nil
+	f.ids, f.results = vector.Iota(f.ids, lo, hi), vector.Sized(f.results, len(table.measures))
+	for i, m := range table.measures {
+		f.results[i].Reset(m.Function.Result)
+		if err := m.states.Finish(&f.results[i], f.ids); err != nil {
+			return nil, err
+		}
+		f.rows.Cols = append(f.rows.Cols, &f.results[i])
+	}
+	if g == nil {
+		f.out.Batch.Batch = f.rows
+		return &f.out, nil
+	}
+	if f.arranged == nil {
+		f.arranged, f.out.Cols = make([]vector.Vector, len(g.types)), make([]*vector.Vector, len(g.types))
+	}
+	g.arrange(f.out.Cols, f.arranged, &f.rows, table.Len())
+	f.out.Len = f.rows.Len
+	return &f.out, nil
 }

@@ -3,6 +3,7 @@ package group_test
 import (
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -205,4 +206,23 @@ func TestTheCheapestReadIsAskedFor(t *testing.T) {
 		}
 		require.Equal(t, c.want, got, name)
 	}
+}
+
+func TestSmallGroupsOfSeriesAndBucketAreReadInStoredOrder(t *testing.T) {
+	var ordered atomic.Int64
+	t.Cleanup(func() { require.Greater(t, ordered.Load(), int64(20)) })
+	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+		r := newReadings(rng, aggregatetest.Types[rng.IntN(len(aggregatetest.Types))], 200)
+		r.width, r.filtered = 12, rng.IntN(3) == 0
+		measures := []group.Measure{measure(t, r.Types(), "last", val, ts, seq), measure(t, r.Types(), "count")}
+		if m := randomMeasure(rng, r.Types(), val, ts, seq, fraction); m.Function.Pick < aggregate.First && !dependsOnOrder(m.Function) {
+			measures = append(measures, m)
+		}
+		ctx, keys := anyContext(t, rng), []int{host, bucket, rack}
+		ctx.BatchRows = 2
+		checkResult(t, r.rows(), keys, measures, exectest.Run(t, ctx, group.New(r, keys, measures)))
+		if requests, _ := r.table.TakeWork(); requests[len(requests)-1].Order == scan.SeriesOrder {
+			ordered.Add(1)
+		}
+	})
 }

@@ -100,6 +100,8 @@ func (t *Table) grow() {
 // placement is the groups of a batch's rows, as in aggregate.Rows.
 type placement struct {
 	groups, ends []uint32
+	// order, unless nil, lists the rows that count as the runs have them.
+	order []uint32
 	// stored says that each run is in the table's stored order.
 	stored bool
 }
@@ -107,6 +109,9 @@ type placement struct {
 func (t *Table) updateMeasure(m *measureStates, b *op.Batch, at placement) {
 	rows := t.rowsFor(m, b, at.groups)
 	rows.Ends, rows.Ordered = at.ends, at.stored && m.byStoredOrder
+	if at.order != nil {
+		rows.Sel = at.order
+	}
 	m.states.Update(rows)
 }
 

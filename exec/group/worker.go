@@ -16,6 +16,7 @@ type worker struct {
 	finder   *cellFinder
 	morsel   int
 	position int64
+	runs     runMaker
 
 	keys            []*vector.Vector
 	groups, passing []uint32
@@ -38,6 +39,20 @@ func (g *grouping) newWorker() *worker {
 const morselBits = 40
 
 func (w *worker) consume(morsel int, b *op.Batch) error {
+	if err := w.update(morsel, b); err != nil {
+		return err
+	}
+	if w.finder != nil {
+		w.own.besides = 4 * int64(len(w.finder.known))
+	}
+	if err := w.own.took(b.Count()); err != nil || len(w.values) == 0 {
+		return err
+	}
+	return w.noteValues(b)
+}
+
+// update adds a batch to the worker's own table.
+func (w *worker) update(morsel int, b *op.Batch) error {
 	if morsel != w.morsel {
 		w.morsel, w.position = morsel, int64(morsel)<<morselBits
 	}
@@ -55,13 +70,7 @@ func (w *worker) consume(morsel int, b *op.Batch) error {
 			}
 		}
 	}
-	if w.finder != nil {
-		w.own.besides = 4 * int64(len(w.finder.known))
-	}
-	if err := w.own.took(b.Count()); err != nil || len(w.values) == 0 {
-		return err
-	}
-	return w.noteValues(b)
+	return nil
 }
 
 func (w *worker) place(b *op.Batch) placement {
@@ -79,7 +88,17 @@ func (w *worker) place(b *op.Batch) placement {
 	default:
 		w.keys = append(w.keys, w.finder.ofRows(b))
 	}
-	w.groups = w.own.table.insert(w.keys, b.Len, b.Sel, w.groups)
+	table := w.own.table
+	if b.Nodes == nil {
+		if firsts, ends := w.runs.ofEqualKeys(w.keys, b); ends != nil {
+			w.groups = table.insert(w.keys, b.Len, firsts, w.groups)
+			return placement{groups: w.groups, ends: ends}
+		}
+	}
+	w.groups = table.insert(w.keys, b.Len, b.Sel, w.groups)
+	if b.Nodes == nil && sortingPays(table.Len(), len(table.measures), len(w.groups)) {
+		return w.runs.sorted(w.groups, table.Len(), b.Sel)
+	}
 	return placement{groups: w.groups}
 }
 

@@ -40,7 +40,7 @@ func (s *Scan) cutExtents() error {
 		}
 		share := s.share(src, index.Series)
 		if src.summarized {
-			share /= rowsPerNode
+			share *= s.shareLeftByNodes(src, index.Series)
 		}
 		step := uint32(min(morselRows/share, float64(e.hi-e.lo)))
 		for e.lo < e.hi {
@@ -92,6 +92,21 @@ func (s *Scan) share(src *source, directory *part.Directory) float64 {
 		share *= min(1, float64(len(s.selected)+1)/float64(len(directory.IDs)))
 	}
 	return share
+}
+
+// shareLeftByNodes estimates the work of a summarized source, as a part of reading its rows. A series
+// with few rows in each of the buckets asked for has no node that fits one.
+func (s *Scan) shareLeftByNodes(src *source, directory *part.Directory) float64 {
+	width, times, sparse := s.request.Summaries.Width, src.info.Times, 0.0
+	if width > 0 && s.selected == nil && times.Max != scan.NullTime {
+		buckets := (float64(times.Max) - float64(times.Min)) / float64(width)
+		for entry, end := range directory.Ends {
+			if rows := float64(end - directory.Start(entry)); rows < buckets*rowsPerNode/2 {
+				sparse += rows
+			}
+		}
+	}
+	return max(1.0/rowsPerNode, sparse/float64(src.info.Rows))
 }
 
 // seriesBorders divides a SeriesOrder scan into ranges of series of about equal work. A part
