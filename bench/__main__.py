@@ -1,14 +1,13 @@
 """Runs the chosen workloads. Tables go to standard output, and progress to standard error."""
 
-import importlib.metadata
 import multiprocessing
 import subprocess
 import sys
 
 from bench import options
-from bench.engines import questdb
-from bench.engines.engine import CLICKHOUSE, CORES, DUCKDB, FLINK, FRESHET, POSTGRES, QUESTDB
 from bench.harness import Harness
+from bench.record import run, store
+from bench.sheet import Sheet
 from bench.workloads import (
     cancel,
     clients,
@@ -23,6 +22,7 @@ from bench.workloads import (
     kafka,
     kernels,
     lines,
+    machine,
     mixed,
     nexmark,
     operators,
@@ -30,6 +30,7 @@ from bench.workloads import (
     push,
     queries,
     ranges,
+    rollup,
     sensors,
     series,
     soak,
@@ -39,12 +40,12 @@ from bench.workloads import (
     sustained,
     tpch,
 )
-from tests.postgres import PROGRAMS
-from tests.server import BINARY
+from tests.server import CHECKOUT
 
 WORKLOADS = {
     module.__name__.rpartition(".")[2]: module
     for module in (
+        machine,
         ingest,
         queries,
         mixed,
@@ -58,6 +59,7 @@ WORKLOADS = {
         series,
         tpch,
         sensors,
+        rollup,
         pgbench,
         nexmark,
         operators,
@@ -77,31 +79,36 @@ WORKLOADS = {
 }
 
 
-def version(engine: str) -> str:
-    if engine == FRESHET:
-        return subprocess.check_output([BINARY, "version"], text=True).splitlines()[0]
-    if engine == POSTGRES:
-        return f"{engine} {subprocess.check_output([PROGRAMS / 'postgres', '--version'], text=True).split()[-1]}"
-    if engine == QUESTDB:
-        return f"{engine} {questdb.VERSION}"
-    package = {CLICKHOUSE: "chdb-core", DUCKDB: "duckdb", FLINK: "apache-flink-libraries"}[engine]
-    return f"{engine} {importlib.metadata.version(package)}"
+def keep(workload: str, sheets: list[Sheet], measured: store.Run, whole: bool) -> None:
+    record = store.read()
+    record.add(workload, sheets, measured, whole)
+    record.arrange(list(WORKLOADS))
+    store.write(record)
+    # What draws the chart is kept out of this process, which every trial inherits.
+    subprocess.run([sys.executable, "-m", "bench.record"], cwd=CHECKOUT, check=True)
 
 
 def main() -> int:
     chosen = options.parse(WORKLOADS)
     chosen.scratch.mkdir(parents=True, exist_ok=True)
-    print(f"{'; '.join(map(version, chosen.engines))}; {CORES} cores.")
+    print(f"{run.versions(chosen.engines)}; {run.machine()}.")
     print(f"`{' '.join([chosen.numbers(), *chosen.server_flags, *chosen.server_env])}`\n")
     if len(chosen.engines) == 1:
         print("With one engine, answers are checked only against its own.\n")
-    failures = []
+    recorded = run.this_run(chosen.engines) if chosen.record else None
+    failures, floors = [], None
     for name in chosen.workloads:
         with multiprocessing.Manager() as manager:
-            harness = Harness(chosen, manager)
+            harness, sheets = Harness(chosen, manager, floors), []
             for section in WORKLOADS[name].run(harness):
                 print(section.markdown(), flush=True)
+                sheets.append(section.sheet())
+                if name == options.MACHINE:
+                    floors = machine.floors_of(section)
             failures += harness.failures
+        # A peer that failed may have been the best, so such a workload keeps its earlier figures.
+        if recorded and not harness.failures:
+            keep(name, sheets, recorded, whole=not chosen.variants)
     for failure in failures:
         print(f"**Failed:** {failure}.\n")
     return 1 if failures else 0

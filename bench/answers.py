@@ -5,11 +5,15 @@ from collections.abc import Hashable, MutableMapping
 import numpy as np
 import pyarrow as pa
 
+from bench.engines.engine import DATAFUSION
+
 # Sums of floats depend on the order of addition. All else must match exactly.
 TOLERANCE = 1e-9
 # A quotient or an average of decimals has at least this scale in Freshet, and is a float in DuckDB.
 QUOTIENT_SCALE = 9
 ROUNDING = 0.5 * 10.0**-QUOTIENT_SCALE
+# DataFusion cuts them off at six decimals.
+COARSER = {DATAFUSION: 1e-6}
 
 
 class WrongAnswer(Exception):
@@ -27,7 +31,7 @@ class Answers:
         known = self._known.get(question)
         if known is None:
             self._known[question] = (engine, answer)
-        elif problem := difference(answer, known[1]):
+        elif problem := difference(answer, known[1], max(COARSER.get(by, ROUNDING) for by in (engine, known[0]))):
             raise WrongAnswer(f"{question}: {engine} has {problem} from {known[0]}")
 
     def forget(self) -> None:
@@ -47,7 +51,9 @@ def canonical(answer: pa.Table, ordered: bool) -> pa.Table:
 
 def canonical_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
+        column = column.cast(pa.dictionary(column.type.index_type, plain_text(column.type.value_type)))
         column = column.cast(column.type.value_type)
+    column = column.cast(plain_text(column.type))
     if column.type == pa.uint32():  # ClickHouse's DateTime
         column = column.cast(pa.int64()).cast(pa.timestamp("s"))
     if pa.types.is_timestamp(column.type):
@@ -60,6 +66,10 @@ def canonical_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column
 
 
+def plain_text(kind: pa.DataType) -> pa.DataType:
+    return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
+
+
 def with_floats_of(other: pa.Table, table: pa.Table) -> pa.Table:
     """Engines differ on which results are floats, as with the year of a date."""
     for index, (ours, theirs) in enumerate(zip(table.schema, other.schema, strict=False)):
@@ -68,7 +78,7 @@ def with_floats_of(other: pa.Table, table: pa.Table) -> pa.Table:
     return table
 
 
-def difference(got: pa.Table, expected: pa.Table) -> str | None:
+def difference(got: pa.Table, expected: pa.Table, rounding: float = ROUNDING) -> str | None:
     """Describes the first difference between two canonical answers."""
     if got.num_rows != expected.num_rows:
         return f"{got.num_rows} rows, against {expected.num_rows}"
@@ -82,7 +92,7 @@ def difference(got: pa.Table, expected: pa.Table) -> str | None:
             continue
         left, right = ours.to_numpy(), theirs.to_numpy()
         same = (
-            np.isclose(left, right, rtol=TOLERANCE, atol=ROUNDING) if pa.types.is_floating(ours.type) else left == right
+            np.isclose(left, right, rtol=TOLERANCE, atol=rounding) if pa.types.is_floating(ours.type) else left == right
         )
         same |= ours.is_null().to_numpy() & theirs.is_null().to_numpy()
         if not same.all():

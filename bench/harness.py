@@ -16,10 +16,12 @@ import numpy as np
 import pyarrow as pa
 
 from bench.answers import Answers
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET, Engine
+from bench.engines.engine import CLICKHOUSE, DATAFUSION, DUCKDB, FRESHET, POLARS, QUESTDB, Engine
 from bench.engines.freshet import Freshet
+from bench.engines.questdb import QuestDB
+from bench.floors import Floors, Work
 from bench.options import Options
-from bench.report import Section, Target
+from bench.report import Measure, Section, Target
 
 P = ParamSpec("P")
 
@@ -32,8 +34,9 @@ class Harness:
     not survive a fork. Figures and answers come back through the manager.
     """
 
-    def __init__(self, options: Options, manager: SyncManager) -> None:
+    def __init__(self, options: Options, manager: SyncManager, floors: Floors | None) -> None:
         self.options = options
+        self.floors = floors
         self.answers = Answers(manager.dict())
         self.failures: list[str] = []
         # The flags that a workload needs. Those from the command line come later, and so win.
@@ -47,9 +50,15 @@ class Harness:
     def section(self, title: str, overall: Target | None = None) -> Section:
         return Section(title, self._manager.list(), overall)
 
+    def record_floors(self, section: Section, measure: Measure, work: Work, amount: float = 1) -> None:
+        """Records the figure that each floor would allow, if this run has measured them. A rate is `amount` per ms."""
+        for floor, least in self.floors.least_times(work).items() if self.floors else ():
+            section.record(measure, floor, amount / least if measure.is_rate else least)
+
     def each_engine(
         self, label: str, trial: Callable[Concatenate[Engine, P], None], *args: P.args, **kwargs: P.kwargs
     ) -> None:
+        """Runs a trial on the two general peers, and then on Freshet."""
         for name in (DUCKDB, CLICKHOUSE, FRESHET):
             self.one_engine(name, label, trial, *args, **kwargs)
 
@@ -91,6 +100,18 @@ class Harness:
             from bench.engines.duckdb import DuckDB
 
             return DuckDB(folder)
+        if name == DATAFUSION:
+            from bench.engines.datafusion import DataFusion
+
+            return DataFusion()
+        if name == POLARS:
+            from bench.engines.polars import Polars
+
+            return Polars()
+        if name == QUESTDB:
+            return QuestDB(folder)
+        if name != FRESHET:
+            raise ValueError(f"{name} is no Engine, and must be run by in_folder")
         for setting in self.options.server_env:
             variable, _, value = setting.partition("=")
             os.environ[variable] = value

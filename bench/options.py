@@ -7,13 +7,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES, QUESTDB
+from bench.engines.engine import FRESHET, PEERS
 from tests.server import CHECKOUT
 
-# Peers go first, so that Freshet's answers have something to be checked against.
-ENGINES = (DUCKDB, CLICKHOUSE, FLINK, POSTGRES, QUESTDB, FRESHET)
+ENGINES = (*PEERS, FRESHET)
 # These take too long to run unless they are named.
 ON_REQUEST = ("soak",)
+# This measures the floors, and so runs before the workloads that are set against them.
+MACHINE = "machine"
+# These numbers leave the work as it is, and so may be changed in a recorded run.
+REPETITIONS = ("seed", "runs", "loads")
 
 
 def number(default: int | None, meaning: str) -> Any:
@@ -29,6 +32,7 @@ class Options:
     server_flags: Sequence[str]
     server_env: Sequence[str]
     scratch: Path
+    record: bool
     seed: int = number(1, "seeds the rows and the queries' parameters")
     runs: int = number(5, "timed runs of a long query; a short one gets ten times as many")
     loads: int = number(1, "timed loads of each ingest variant, each into an empty engine")
@@ -41,7 +45,9 @@ class Options:
     points: int = number(100_000_000, "points, one a second, in the series of the ranges workload")
     series: int = number(1_000_000, "series in the series, sensors and pgbench workloads")
     orders: int = number(1_500_000, "orders in the tpch workload, which has 1,500,000 for each unit of scale")
-    series_rows: int = number(10_000_000, "rows in the series and sensors workloads; pgbench copies half as many")
+    series_rows: int = number(
+        10_000_000, "rows in the series and sensors workloads; pgbench copies half as many, and rollup folds a fifth"
+    )
     events: int = number(5_000_000, "events in the nexmark workload")
     stored_rows: int = number(10_000_000, "rows in each of the larger streams of the operators and clients workloads")
     endurance_rows: int = number(1_000_000_000, "rows in the endurance workload")
@@ -58,6 +64,17 @@ class Options:
 
     def chosen_queries(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if not self.queries or name in self.queries]
+
+    def departures(self) -> list[str]:
+        """What sets this run apart from one whose figures may be published."""
+        sizes = [f for f in NUMBERS if f.name not in REPETITIONS and getattr(self, f.name) != f.default]
+        others = {
+            "--query": self.queries,
+            "--server-flag": self.server_flags,
+            "--server-env": self.server_env,
+            "no Freshet": FRESHET not in self.engines,
+        }
+        return [*map(flag, sizes), *(name for name, given in others.items() if given)]
 
     def numbers(self) -> str:
         return " ".join(f"{flag(field)} {getattr(self, field.name)}" for field in NUMBERS if getattr(self, field.name))
@@ -97,6 +114,7 @@ def parse(workloads: Mapping[str, ModuleType]) -> Options:
     parser.add_argument(
         "--scratch", type=Path, default=CHECKOUT / ".tools", help="a folder on the disk to be measured; default .tools"
     )
+    parser.add_argument("--record", action="store_true", help="keep the figures in results.json, and redraw the pages")
     for field in NUMBERS:
         meaning = field.metadata["help"] + ("; default %(default)s" if field.default else "")
         parser.add_argument(flag(field), type=positive, default=field.default, metavar="N", help=meaning)
@@ -114,6 +132,7 @@ def parse(workloads: Mapping[str, ModuleType]) -> Options:
     require_known("variant", args.variants, [name for module in modules for name in module.VARIANTS])
     require_known("query", args.queries, [name for module in modules for name in module.QUERIES])
     args.engines = [name for name in ENGINES if not args.engines or name.lower() in args.engines]
+    floors_asked = args.record or MACHINE in args.workloads
     args.workloads = [
         name
         for name in named
@@ -122,4 +141,9 @@ def parse(workloads: Mapping[str, ModuleType]) -> Options:
     ]
     if not args.workloads:
         parser.error("no workload has both that variant and that query")
-    return Options(**vars(args))
+    if floors_asked:
+        args.workloads = list(dict.fromkeys([MACHINE, *args.workloads]))
+    options = Options(**vars(args))
+    if options.record and (departures := options.departures()):
+        parser.error(f"--record keeps only standard runs, and this one has {', '.join(departures)}")
+    return options

@@ -2,7 +2,7 @@
 
 import dataclasses
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 Param = str | int
 
@@ -29,6 +29,8 @@ class Query:
     rewrites: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     # Whether the order of the rows is part of the answer.
     ordered: bool = False
+    # The peers of its workload that do not run it.
+    without: Collection[str] = ()
 
 
 def instant(micros: int) -> str:

@@ -1,13 +1,14 @@
-"""Turns samples into Markdown tables of medians, ratios and verdicts."""
+"""Turns samples into sheets of medians, ratios and verdicts."""
 
 import dataclasses
 import math
 import statistics
 from collections.abc import MutableSequence
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FLINK, FRESHET, POSTGRES, QUESTDB
+from bench.engines.engine import FRESHET, PEERS
+from bench.floors import FLOORS
+from bench.sheet import Row, Sheet, figure_text
 
-PEERS = (CLICKHOUSE, DUCKDB, FLINK, POSTGRES, QUESTDB)
 # The unit of a figure that describes the run, and has no ratio.
 COUNT = "count"
 
@@ -21,12 +22,10 @@ class Target:
     limit: float = math.inf
     least: float = -math.inf
 
-    def verdict(self, figure: float | None, ratio: float | None) -> str:
+    def is_met(self, figure: float | None, ratio: float | None) -> bool | None:
         if self.ratio is None:
-            met = None if figure is None else self.least <= figure <= self.limit
-        else:
-            met = None if ratio is None else ratio >= self.ratio
-        return {True: "yes", False: "**no**", None: "not judged"}[met]
+            return None if figure is None else self.least <= figure <= self.limit
+        return None if ratio is None else ratio >= self.ratio
 
 
 def times(ratio: float) -> Target:
@@ -53,10 +52,14 @@ class Measure:
     def is_rate(self) -> bool:
         return self.unit.endswith("/s")
 
+    def advantage(self, figure: float, other: float) -> float:
+        """How many times better a figure is than another."""
+        return figure / other if self.is_rate else other / figure
+
 
 @dataclasses.dataclass(frozen=True)
 class Section:
-    """A table. A column is an engine, or another way into Freshet that is shown beside it."""
+    """A table. A column is an engine, another way into Freshet that is shown beside it, or a floor."""
 
     title: str
     samples: MutableSequence[tuple[Measure, str, float]]
@@ -64,7 +67,7 @@ class Section:
     overall: Target | None = None
 
     def record(self, measure: Measure, column: str, *values: float) -> None:
-        self.samples.extend([(measure, column, value) for value in values])
+        self.samples.extend([(measure, column, float(value)) for value in values])
 
     def set_target(self, name: str, target: Target) -> None:
         """Gives the rows recorded so far under a name a target that was not known then."""
@@ -82,37 +85,30 @@ class Section:
             cells.setdefault(measure, {}).setdefault(column, []).append(value)
         return {measure: {c: statistics.median(v) for c, v in row.items()} for measure, row in cells.items()}
 
+    def sheet(self) -> Sheet:
+        rows = [judged(measure, figures) for measure, figures in self.medians().items()]
+        if not self.overall:
+            return Sheet(self.title, rows)
+        ratios = [row.ratio for row in rows if row.target]
+        known = [ratio for ratio in ratios if ratio]
+        mean = statistics.geometric_mean(known) if known and known == ratios else None
+        name, met = f"geometric mean of {len(ratios)}", self.overall.is_met(None, mean)
+        return Sheet(self.title, rows, Row(name, ratio=mean, target=self.overall.text, met=met))
+
     def markdown(self) -> str:
-        rows = self.medians()
-        present = dict.fromkeys(column for row in rows.values() for column in row)
-        columns = sorted(present, key=lambda column: PEERS.index(column) if column in PEERS else -1)
-        lines = [["", "Unit", *columns, "Ratio", "Target", "Met"]]
-        lines.append(["---", "---", *["---:"] * (len(columns) + 1), "---", "---"])
-        for measure, row in rows.items():
-            figures = [figure_text(row[column]) if column in row else "" for column in columns]
-            judged = judgement(measure.target, row.get(FRESHET), ratio_of(measure, row))
-            lines.append([measure.name, measure.unit, *figures, *judged])
-        if self.overall:
-            ratios = [ratio_of(measure, row) for measure, row in rows.items() if measure.target]
-            known = [ratio for ratio in ratios if ratio]
-            mean = statistics.geometric_mean(known) if known and known == ratios else None
-            lines.append([f"geometric mean of {len(ratios)}", *[""] * (len(columns) + 1)])
-            lines[-1] += judgement(self.overall, None, mean)
-        return f"## {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return f"## {self.title}\n\n{self.sheet().markdown()}"
 
 
-def ratio_of(measure: Measure, row: dict[str, float]) -> float | None:
-    """How many times better Freshet is than the best peer."""
-    peers = [row[peer] for peer in PEERS if peer in row]
-    if not peers or not row.get(FRESHET) or measure.unit == COUNT:
-        return None
-    return row[FRESHET] / max(peers) if measure.is_rate else min(peers) / row[FRESHET]
-
-
-def judgement(target: Target | None, figure: float | None, ratio: float | None) -> list[str]:
-    verdict = [target.text, target.verdict(figure, ratio)] if target else ["", ""]
-    return ["" if ratio is None else f"{figure_text(ratio)}x", *verdict]
-
-
-def figure_text(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+def judged(measure: Measure, medians: dict[str, float]) -> Row:
+    """Sets Freshet against the best peer, and against the floor that it is nearest to, which is the one that binds."""
+    ours = medians.get(FRESHET)
+    row = Row(measure.name, measure.unit, {column: medians[column] for column in medians if column not in FLOORS})
+    if ours and measure.unit != COUNT:
+        ratios = [(measure.advantage(ours, medians[peer]), peer) for peer in PEERS if peer in medians]
+        ratio, peer = min(ratios, default=(None, ""))
+        distances = [(measure.advantage(medians[floor], ours), floor) for floor in FLOORS if floor in medians]
+        distance, floor = min(distances, default=(None, ""))
+        row = dataclasses.replace(row, ratio=ratio, peer=peer, floor=floor, distance=distance)
+    if measure.target:
+        row = dataclasses.replace(row, target=measure.target.text, met=measure.target.is_met(ours, row.ratio))
+    return row

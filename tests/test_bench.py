@@ -11,6 +11,8 @@ import pytest
 
 from bench.answers import Answers, WrongAnswer
 from bench.data import tsbs
+from bench.floors import Floors, Work
+from bench.record import pages, store, summary
 from bench.report import Measure, Section, at_most, share, times
 from bench.table import HOUR
 from tests.server import CHECKOUT
@@ -34,9 +36,9 @@ def bench(tmp_path, arguments):
 
 @pytest.mark.skipif(not os.environ.get("FRESHET_TEST_LONG"), reason="it starts a server for each of many trials")
 def test_every_workload_agrees_with_duckdb(tmp_path):
-    run = bench(tmp_path, "--engine freshet --engine duckdb --engine postgresql")
+    run = bench(tmp_path, "--engine freshet --engine duckdb --engine postgresql --engine polars --engine datafusion")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 48
+    assert run.stdout.count("\n## ") == 50
     # Their peers are ClickHouse, Flink and QuestDB.
     unjudged = [section.partition("\n")[0] for section in run.stdout.split("\n## ") if "not judged" in section]
     assert unjudged == ["12,000 sensors with two views", "Nexmark, 2,000 events", "Line protocol", "JSON from Kafka"]
@@ -119,6 +121,54 @@ def test_ratios_are_of_medians_against_the_better_peer():
         "| wait | ms | 3.00 | 24.0 | 48.0 | 8.00x | at most 2.00 | **no** |",
     ]
     assert "| geometric mean of 3 |  |  |  |  | 4.00x | 4x |" in section.markdown()
+
+
+def test_the_floor_that_takes_longest_binds():
+    floors = Floors(trip=1, sending=100, receiving=50, sync=2, writing=10, scanning=1000)
+    assert floors.least_times(Work(sent=100, received=100, syncs=1, written=30)) == {"wire": 4, "disk": 5}
+    section = Section("Title", [])
+    for unit, figures in [("ms", (20, 4, 5)), ("rows/s", (10, 30, 50))]:
+        for column, figure in zip(("Freshet", "wire", "disk"), figures, strict=True):
+            section.record(Measure("work", unit), column, figure)
+    assert [(row.floor, row.distance) for row in section.sheet().rows] == [("disk", 4), ("wire", 3)]
+
+
+def sheet_of(overall=None, **ratios):
+    section = Section("Title", [], overall)
+    for name, ratio in ratios.items():
+        section.record(Measure(name, "ms", times(1)), "Freshet", 1)
+        section.record(Measure(name, "ms", times(1)), "DuckDB", ratio)
+    return section.sheet()
+
+
+def test_a_run_replaces_only_what_it_measured(tmp_path):
+    old, new = (store.Run(commit, commit, "", "", "") for commit in ("old", "new"))
+    record, file = store.Record({}, {}), tmp_path / "record.json"
+    for workload in ("kept", "part", "whole"):
+        record.add(workload, [sheet_of(a=2, b=0.5)], old, whole=True)
+    record.add("part", [sheet_of(a=3)], new, whole=False)
+    record.add("whole", [sheet_of(a=4)], new, whole=True)
+    store.write(record, file)
+    assert store.read(file) == record
+    lines = [(line.ratio, line.met, record.runs[line.run].commit) for line in summary.lines(record.sheets())]
+    assert lines == [(2, True, "old"), (0.5, False, "old"), (3, True, "new"), (0.5, False, "old"), (4, True, "new")]
+
+
+def test_a_mean_does_not_hide_a_loss():
+    [line] = summary.lines([sheet_of(times(4), a=50, b=0.5)])
+    assert line.ratio == pytest.approx(5)
+    assert (line.met, line.folded[0]) == (False, ("b", 0.5))
+
+
+def test_the_pages_are_those_of_the_record():
+    for path, text in pages.pages(store.read()).items():
+        assert path.read_text() == text, "run python -m bench.record"
+
+
+def test_a_small_run_is_not_recorded(tmp_path):
+    run = bench(tmp_path, "kernels --record --query lag")
+    assert run.returncode == 2
+    assert "--record keeps only standard runs, and this one has --hosts, --hours," in run.stderr
 
 
 def test_rough_rows_are_all_there_and_some_are_late():

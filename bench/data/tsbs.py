@@ -7,7 +7,8 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from bench.engines.engine import CLICKHOUSE, DUCKDB
+from bench.engines.engine import CLICKHOUSE, DUCKDB, QUESTDB
+from bench.floors import named_bytes
 from bench.query import Param, Query, instant
 from bench.table import HOUR, SECOND, START, Table, labels, timestamps
 
@@ -82,6 +83,11 @@ class Template:
         span = ticks * TICK
         return self.ending_at(random, hosts, int(random.integers(min(self.hours * HOUR, span - 1), span)))
 
+    def scanned(self, table: Table, hosts: int, ticks: int) -> float:
+        """The bytes of the columns that it names, in the rows of its hosts and its window."""
+        share = min(self.hours * TICKS_PER_HOUR / ticks, 1) * min(self.hosts / hosts or 1, 1)
+        return share * named_bytes(self.query.sql, [table])
+
     def ending_at(self, random: np.random.Generator, hosts: int, offset: int) -> list[Param]:
         names = [f"host_{host}" for host in random.choice(hosts, self.hosts, replace=hosts < self.hosts)]
         window = [instant(START + offset - self.hours * HOUR), instant(START + offset)]
@@ -99,12 +105,14 @@ def each(function: str, values: int) -> str:
 
 def maxima(unit: str, values: int, hosts: int, hours: int) -> Template:
     sql = f"SELECT date_trunc('{unit}', ts), {each('max', values)} FROM cpu {where(hosts)} GROUP BY 1 ORDER BY 1"
-    return Template(Query(sql, short=True, ordered=True), hosts, hours)
+    sampled = f"SELECT ts, {each('max', values)} FROM cpu {where(hosts)} SAMPLE BY 1{unit[0]}"
+    return Template(Query(sql, short=True, ordered=True, dialects={QUESTDB: sampled}), hosts, hours)
 
 
 def means(values: int) -> Template:
     sql = f"SELECT date_trunc('hour', ts), hostname, {each('avg', values)} FROM cpu {where(0)}"
-    return Template(Query(f"{sql} GROUP BY 1, 2 ORDER BY 1, 2", ordered=True), hours=12)
+    sampled = f"SELECT ts, hostname, {each('avg', values)} FROM cpu {where(0)} SAMPLE BY 1h ORDER BY ts, hostname"
+    return Template(Query(f"{sql} GROUP BY 1, 2 ORDER BY 1, 2", ordered=True, dialects={QUESTDB: sampled}), hours=12)
 
 
 def high_cpu(hosts: int) -> Template:
@@ -112,6 +120,7 @@ def high_cpu(hosts: int) -> Template:
 
 
 NEWEST_MINUTES = "SELECT date_trunc('minute', ts), max(usage_user) FROM cpu WHERE ts < ? GROUP BY 1 ORDER BY 1 DESC"
+NEWEST_SAMPLES = "SELECT ts, max(usage_user) FROM cpu WHERE ts < ? SAMPLE BY 1m ORDER BY ts DESC"
 NEWEST_ROWS = "SELECT * FROM cpu WHERE (hostname, ts) IN (SELECT hostname, max(ts) FROM cpu GROUP BY hostname)"
 NEWEST_JOINED = "FROM cpu SEMI JOIN (SELECT hostname, max(ts) AS ts FROM cpu GROUP BY hostname) USING (hostname, ts)"
 
@@ -128,10 +137,13 @@ TEMPLATES = {
     "double-groupby-all": means(10),
     "high-cpu-1": high_cpu(hosts=1),
     "high-cpu-all": high_cpu(hosts=0),
-    "groupby-orderby-limit": Template(Query(f"{NEWEST_MINUTES} LIMIT 5", ordered=True), bounds=1),
+    "groupby-orderby-limit": Template(
+        Query(f"{NEWEST_MINUTES} LIMIT 5", ordered=True, dialects={QUESTDB: f"{NEWEST_SAMPLES} LIMIT 5"}), bounds=1
+    ),
     "lastpoint": Template(
         Query(
             "SELECT DISTINCT ON (hostname) * FROM cpu ORDER BY hostname, ts DESC",
+            dialects={QUESTDB: "SELECT * FROM cpu LATEST ON ts PARTITION BY hostname"},
             rewrites={CLICKHOUSE: [NEWEST_ROWS], DUCKDB: [NEWEST_JOINED]},
         ),
         bounds=0,

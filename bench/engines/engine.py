@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -12,17 +13,27 @@ from bench.query import Statement
 from bench.table import Table, plain_type
 
 FRESHET, CLICKHOUSE, DUCKDB, FLINK, POSTGRES = "Freshet", "ClickHouse", "DuckDB", "Flink", "PostgreSQL"
-QUESTDB = "QuestDB"
+DATAFUSION, POLARS, QUESTDB = "DataFusion", "Polars", "QuestDB"
+# Every peer of any workload, in the order of their columns. A workload names those that it runs.
+PEERS = (CLICKHOUSE, DUCKDB, DATAFUSION, POLARS, FLINK, POSTGRES, QUESTDB)
 CORES = len(os.sched_getaffinity(0))
 
 # A bulk load's batches stay under the 16 MiB that the ADBC driver will send.
 BULK_ROWS = 65_536
 
 
+class Answer(Protocol):
+    """A result that has reached the client, and that `pa.table` takes."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
 class Engine(abc.ABC):
     """One thread may query while another is in `commit_each`."""
 
     name: str
+    # The milliseconds for which a query is repeated before it is timed. It is run once in any case.
+    warming: float = 0
 
     @abc.abstractmethod
     def create(self, table: Table) -> None: ...
@@ -56,7 +67,7 @@ class Engine(abc.ABC):
     @abc.abstractmethod
     def close(self) -> None: ...
 
-    def interfaces(self) -> dict[str, Callable[[Statement], pa.Table]]:
+    def interfaces(self) -> dict[str, Callable[[Statement], Answer]]:
         """The ways to run a query, by the heading of their column."""
         return {self.name: self.query}
 
@@ -78,6 +89,25 @@ class Embedded(Engine):
 
     def peak_memory(self) -> int:
         return memory_status("self", "VmHWM") - self._inherited
+
+
+class InMemory(Embedded):
+    """A library that stores nothing. It takes each table in one load, and then only queries it."""
+
+    def create(self, table: Table) -> None:
+        pass
+
+    def commit_each(self, table: Table, batches: Iterable[pa.RecordBatch]) -> Iterator[None]:
+        raise NotImplementedError(f"{self.name} has no commits")
+
+    def settle(self, table: Table) -> None:
+        pass
+
+    def stored_bytes(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        pass
 
 
 def memory_status(process: int | str, field: str) -> int:

@@ -1,5 +1,6 @@
 """Freshet: the built server, through the stock Flight and ADBC clients."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import flight
 
-from bench.engines.engine import FRESHET, Engine, standard_columns
+from bench.engines.engine import FRESHET, Answer, Engine, standard_columns
 from bench.query import Statement
 from bench.table import Table
 from tests.server import Server, ticket
@@ -67,7 +68,7 @@ class Freshet(Engine):
     def query(self, statement: Statement) -> pa.Table:
         return self.server.table(statement.sql, *statement.params)
 
-    def interfaces(self) -> dict[str, Callable[[Statement], pa.Table]]:
+    def interfaces(self) -> dict[str, Callable[[Statement], Answer]]:
         return {
             self.name: self.query,
             "unbound": lambda statement: self.server.table(statement.text()),
@@ -98,6 +99,11 @@ class Freshet(Engine):
 
     def stored_bytes(self) -> int:
         return sum(file.stat().st_size for file in (self.server.data / "tables").rglob("*") if file.is_file())
+
+    def written_bytes(self) -> int:
+        """All that the server has sent to the disk since it started."""
+        counters = Path(f"/proc/{self.server.process.pid}/io").read_text()
+        return int(re.findall(r"^write_bytes: (\d+)", counters, re.MULTILINE)[0])
 
     def peak_memory(self) -> int:
         return self.server.peak_memory()

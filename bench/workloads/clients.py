@@ -1,7 +1,6 @@
 """The Flight door: large results, a prepared point query, and idle connections."""
 
 import statistics
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -14,10 +13,11 @@ from pyarrow import flight
 
 from bench.engines.engine import FRESHET, Engine
 from bench.engines.freshet import Freshet
+from bench.floors import Work, idle_server
 from bench.harness import Harness
 from bench.report import Measure, Section, Target, at_most
 from bench.timing import timed
-from tests.server import CHECKOUT, Server, ticket
+from tests.server import Server, ticket
 
 VARIANTS = ("large-results", "point-query", "idle-connections")
 QUERIES: tuple[str, ...] = ()
@@ -59,9 +59,9 @@ def large_results(harness: Harness, section: Section, server: Server) -> None:
                     elapsed, answer = timed(read, f"SELECT {columns} FROM readings")
                     if pc.sum(answer["n"]).as_py() != rows * (rows + 1) // 2:
                         raise RuntimeError(f"{name} read the wrong rows")
-                    section.record(
-                        Measure(f"{label}, by {name}", "GB/s", GIGABYTE), FRESHET, answer.nbytes / elapsed / 1e6
-                    )
+                    rate = Measure(f"{label}, by {name}", "GB/s", GIGABYTE)
+                    section.record(rate, FRESHET, answer.nbytes / elapsed / 1e6)
+                    harness.record_floors(section, rate, Work(received=answer.nbytes), answer.nbytes / 1e6)
                     del answer
 
 
@@ -71,13 +71,8 @@ def point_query(harness: Harness, section: Section, server: Server) -> None:
     server.table(f"""
         CREATE TABLE items (id BIGINT PRIMARY KEY, price BIGINT);
         INSERT INTO items SELECT id, 3 * id FROM generate_series(1, {items}) id; CHECKPOINT""")
-    program = server.data / "floor"
-    subprocess.run(["go", "build", "-o", program, "./bench/floor"], cwd=CHECKOUT, check=True)
     with ExitStack() as stack:
-        floor = stack.enter_context(subprocess.Popen([program], stdout=subprocess.PIPE, text=True))
-        stack.callback(floor.kill)
-        assert floor.stdout
-        urls = {FRESHET: server.flight_url, "floor": floor.stdout.readline().strip()}
+        urls = {FRESHET: server.flight_url, "floor": stack.enter_context(idle_server(server.data))}
         cursors = {
             name: stack.enter_context(stack.enter_context(dbapi.connect(url, autocommit=True)).cursor())
             for name, url in urls.items()

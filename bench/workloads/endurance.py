@@ -11,7 +11,7 @@ from bench.engines.freshet import Freshet
 from bench.harness import Harness
 from bench.report import Measure, Section, at_most
 from bench.table import COMMIT_ROWS, SECOND, START, Table, timestamps
-from bench.timing import MIB, timed
+from bench.timing import MIB, record_ingest, timed
 
 # Each window, and how many of them hold a row.
 VARIANTS = {
@@ -59,9 +59,10 @@ def trial(engine: Engine, harness: Harness, variant: str, section: Section) -> N
     expected = [(overlap * LONGER * short * COMMIT_ROWS, overlap * total)]
     if (got := engine.server.rows("SELECT sum(n), sum(total) FROM windows")) != expected:
         raise WrongAnswer(f"{variant}: the windows add up to {got}, against {expected}")
+    rows, whole = LONGER * short * COMMIT_ROWS, Measure(f"{variant}, the whole run", "thousand rows/s")
+    record_ingest(harness, engine, section, whole, rows, LONGER * short * second(0).nbytes, long_time)
     for measure, value in [
         (Measure(f"{variant}, the first tenth", "thousand rows/s"), short * COMMIT_ROWS / short_time),
-        (Measure(f"{variant}, the whole run", "thousand rows/s"), LONGER * short * COMMIT_ROWS / long_time),
         (Measure(f"{variant}, growth of the time per row", "times", SAME), long_time / short_time / LONGER),
         (Measure(f"{variant}, peak memory of the first tenth", "MiB"), short_peak / MIB),
         (Measure(f"{variant}, peak memory of the whole run", "MiB"), long_peak / MIB),

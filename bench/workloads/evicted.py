@@ -19,7 +19,10 @@ from bench.workloads import kernels
 VARIANTS = ("clean", "rough", "kernels")
 QUERIES = {**tsbs.TEMPLATES, **kernels.QUERIES}
 # Any ratio counts towards the geometric mean, which alone has a target.
-COUNTED = dataclasses.replace(times(0), text="in the mean")
+COUNTED = dataclasses.replace(times(0), text="counted")
+
+# Each query, with its parameters and the bytes that it scans.
+Cases = Mapping[str, tuple[Query, Draw, float]]
 
 
 def run(harness: Harness) -> Iterator[Section]:
@@ -27,14 +30,18 @@ def run(harness: Harness) -> Iterator[Section]:
     for variant in options.chosen_variants(VARIANTS):
         if variant == "kernels":
             tables = market.generate(harness.random("market"), options.quotes)
-            cases: dict[str, tuple[Query, Draw]] = {
-                name: (query, lambda _: ()) for name, query in kernels.QUERIES.items()
+            cases: Cases = {
+                name: (query, lambda _: (), kernels.scanned(name, tables)) for name, query in kernels.QUERIES.items()
             }
         else:
             ticks = options.hours * tsbs.TICKS_PER_HOUR
             tables = [tsbs.generate(harness.random("cpu"), options.hosts, ticks, rough=variant == "rough")]
             cases = {
-                name: (template.query, functools.partial(template.draw, hosts=options.hosts, ticks=ticks))
+                name: (
+                    template.query,
+                    functools.partial(template.draw, hosts=options.hosts, ticks=ticks),
+                    template.scanned(tables[0], options.hosts, ticks),
+                )
                 for name, template in tsbs.TEMPLATES.items()
             }
         cases = {name: cases[name] for name in options.chosen_queries(cases)}
@@ -47,9 +54,6 @@ def run(harness: Harness) -> Iterator[Section]:
             for engine, trial in ((FRESHET, evicting_trial), (DUCKDB, parquet_trial)):
                 harness.one_engine(engine, f"evicted, {variant}", trial, harness, tables, cases, section, Path(folder))
         yield section
-
-
-Cases = Mapping[str, tuple[Query, Draw]]
 
 
 def evicting_trial(
@@ -67,7 +71,7 @@ def evicting_trial(
     time_cases(engine, harness, cases, section)
     section.record(Measure("left on local disk", "MiB"), FRESHET, engine.stored_bytes() / MIB)
     section.record(Measure("Parquet", "MiB"), FRESHET, sum(file.stat().st_size for file in files.glob("*/*")) / MIB)
-    for name, (query, draw) in cases.items():
+    for name, (query, draw, _) in cases.items():
         engine.restart()
         engine.query(Statement("SELECT 1"))
         params = tuple(draw(harness.random(name)))
@@ -88,5 +92,5 @@ def parquet_trial(
 
 
 def time_cases(engine: Engine, harness: Harness, cases: Cases, section: Section) -> None:
-    for name, (query, draw) in cases.items():
-        time_query(harness, engine, [section], name, query, COUNTED, draw)
+    for name, (query, draw, scanned) in cases.items():
+        time_query(harness, engine, [section], name, query, COUNTED, draw, scanned=scanned)

@@ -41,6 +41,7 @@ def trial(harness: Harness, table: Table, section: Section, folder: Path) -> Non
         proxy = Proxy(s3.port)
         stopping.callback(proxy.stop)
         os.environ.update(AWS, AWS_ENDPOINT_URL=proxy.url)
+        os.environ.update(dict(setting.split("=", 1) for setting in options.server_env))
         flags = [*options.server_flags, f"--lake=s3://{BUCKET}/bench"]
         engine = stopping.enter_context(closing(Freshet(folder / "freshet", flags)))
         engine.fill(table)

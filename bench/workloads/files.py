@@ -14,7 +14,7 @@ from bench.harness import Harness
 from bench.query import Statement
 from bench.report import Measure, Section, times
 from bench.table import Table
-from bench.timing import MIB, require_rows, timed
+from bench.timing import MIB, record_ingest, require_rows, timed
 from tests.server import BINARY
 
 VARIANTS = {"bare": "none", "quoted": "needed"}
@@ -47,4 +47,5 @@ def trial(engine: Engine, harness: Harness, section: Section, name: str, table: 
     elapsed, _ = timed(import_file, engine, table, path)
     require_rows(engine, table)
     harness.answers.check(name, engine.name, engine.query(Statement(tsbs.CONTENTS)))
-    section.record(Measure(name, "MiB/s", times(1)), engine.name, path.stat().st_size / MIB / elapsed * 1000)
+    size = path.stat().st_size
+    record_ingest(harness, engine, section, Measure(name, "MiB/s", times(1)), size / MIB * 1000, size, elapsed)

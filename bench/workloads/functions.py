@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.engines.engine import DUCKDB, FRESHET, Engine
+from bench.floors import named_bytes
 from bench.harness import Harness
 from bench.query import Query
 from bench.report import Section, Target
@@ -74,4 +75,5 @@ def trial(engine: Engine, harness: Harness, table: Table, section: Section) -> N
         case = QUERIES[name]
         if case.in_duckdb or engine.name == FRESHET:
             target = TARGET if case.in_duckdb else None
-            time_query(harness, engine, [section], name, case.query, target, briefly=True)
+            scanned = named_bytes(case.query.sql, [table])
+            time_query(harness, engine, [section], name, case.query, target, briefly=True, scanned=scanned)

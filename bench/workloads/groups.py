@@ -1,16 +1,19 @@
 """GROUP BY with many groups, and the aggregates that keep rows. Each result is reduced to one row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from bench.engines.engine import CLICKHOUSE, FRESHET, Engine
+from bench.engines.engine import CLICKHOUSE, DATAFUSION, DUCKDB, FRESHET, Engine
+from bench.floors import named_bytes
 from bench.harness import Harness
 from bench.query import Query
-from bench.report import PEERS, Section, times
+from bench.report import Section, times
 from bench.table import Table
 from bench.timing import record_footprint, time_query
+
+PEERS = (DUCKDB, CLICKHOUSE, DATAFUSION)
 
 
 def grouped(measure: str, keys: str) -> str:
@@ -49,13 +52,15 @@ def generate(random: np.random.Generator, rows: int) -> Table:
 
 
 def run(harness: Harness) -> Iterator[Section]:
-    return run_on_facts(harness, "groups", VARIANTS, QUERIES)
+    return run_on_facts(harness, "groups", PEERS, VARIANTS, QUERIES)
 
 
-def run_on_facts(harness: Harness, label: str, titles: dict[str, str], queries: dict[str, Query]) -> Iterator[Section]:
+def run_on_facts(
+    harness: Harness, label: str, peers: Sequence[str], titles: dict[str, str], queries: dict[str, Query]
+) -> Iterator[Section]:
     table = generate(harness.random("facts"), harness.options.groups)
     sections = {variant: harness.section(titles[variant]) for variant in harness.options.chosen_variants(titles)}
-    for peer in PEERS:
+    for peer in peers:
         harness.one_engine(peer, label, trial, harness, table, queries, list(sections.values()))
     for variant, section in sections.items():
         harness.server_flags = ["--memory=512MiB"] if variant == "spilled" else []
@@ -66,5 +71,7 @@ def run_on_facts(harness: Harness, label: str, titles: dict[str, str], queries: 
 def trial(engine: Engine, harness: Harness, table: Table, queries: dict[str, Query], sections: list[Section]) -> None:
     engine.fill(table)
     for name in harness.options.chosen_queries(queries):
-        time_query(harness, engine, sections, name, queries[name], times(1))
+        time_query(
+            harness, engine, sections, name, queries[name], times(1), scanned=named_bytes(queries[name].sql, [table])
+        )
     record_footprint(engine, sections)

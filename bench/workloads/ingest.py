@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from bench.data import tsbs
-from bench.engines.engine import BULK_ROWS, Engine
+from bench.engines.engine import BULK_ROWS, CLICKHOUSE, DUCKDB, FRESHET, QUESTDB, Engine
 from bench.harness import Harness
 from bench.query import Statement
 from bench.report import Measure, Section, Target, share, times
 from bench.table import COMMIT_ROWS, Table
-from bench.timing import MIB, commit_all, require_rows, timed
+from bench.timing import MIB, commit_all, record_ingest, require_rows, size_of, timed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Variant:
     many_hosts: bool = False
     plain_text: bool = False
     bulk: bool = False
+    peers: Sequence[str] = (DUCKDB, CLICKHOUSE, QUESTDB)
 
 
 VARIANTS = {
@@ -29,7 +30,8 @@ VARIANTS = {
     "rough": Variant(times(5), size=share(0.85), rough=True),
     "many-hosts": Variant(times(3), many_hosts=True),
     "strings": Variant(times(3), plain_text=True),
-    "bulk": Variant(times(2), bulk=True),
+    # QuestDB has no load of a client's rows in one statement.
+    "bulk": Variant(times(2), bulk=True, peers=(DUCKDB, CLICKHOUSE)),
 }
 QUERIES = ()
 
@@ -40,7 +42,8 @@ def run(harness: Harness) -> Iterator[Section]:
         table = generate(harness, VARIANTS[name])
         batches = table.batches(BULK_ROWS if VARIANTS[name].bulk else COMMIT_ROWS)
         for load in range(harness.options.loads):
-            harness.each_engine(f"ingest, {name}", trial, harness, section, name, table, batches, first=load == 0)
+            for engine in (*VARIANTS[name].peers, FRESHET):
+                harness.one_engine(engine, f"ingest, {name}", trial, harness, section, name, table, batches, load == 0)
     yield section
 
 
@@ -67,7 +70,8 @@ def trial(
     peak = engine.peak_memory()
     require_rows(engine, table)
     harness.answers.check(name, engine.name, engine.query(Statement(tsbs.CONTENTS)))
-    section.record(Measure(name, "thousand rows/s", variant.speed), engine.name, rows / elapsed)
+    rate = Measure(name, "thousand rows/s", variant.speed)
+    record_ingest(harness, engine, section, rate, rows, size_of(batches), elapsed)
     section.record(Measure(f"{name}, peak memory", "MiB"), engine.name, peak / MIB)
     if variant.size and first:
         engine.settle(table)

@@ -17,8 +17,8 @@ from bench.engines.freshet import Freshet
 from bench.harness import Harness
 from bench.query import Statement
 from bench.report import Measure, Section, times
-from bench.table import Table
-from bench.timing import MIB, timed
+from bench.table import COMMIT_ROWS, Table
+from bench.timing import MIB, record_ingest, timed
 from tests.kafka.broker import Broker
 
 VARIANTS = ("narrow", "wide")
@@ -139,7 +139,8 @@ def trial(
     before = server.processor_time()
     elapsed, _ = timed(consume)
     worked = server.processor_time() - before
-    speed.record(rate, FRESHET, count / elapsed)
+    sample = as_json(table.rows.slice(0, COMMIT_ROWS))
+    record_ingest(harness, engine, speed, rate, count, count * sum(map(len, sample)) // len(sample), elapsed)
     used.record(Measure(f"{rate.name}, processor time", "ns a message"), FRESHET, worked * 1e6 / count)
     used.record(Measure(f"{rate.name}, peak memory", "MiB"), FRESHET, engine.peak_memory() / MIB)
     harness.answers.check(table.name, FRESHET, engine.query(Statement(totals(table))))

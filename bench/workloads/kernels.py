@@ -4,13 +4,16 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from bench.data import market
-from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET, Engine
+from bench.engines.engine import CLICKHOUSE, DATAFUSION, DUCKDB, FRESHET, POLARS, QUESTDB, Engine
 from bench.engines.freshet import Freshet
+from bench.floors import named_bytes
 from bench.harness import Harness
 from bench.query import Query
-from bench.report import PEERS, Section, times
+from bench.report import Section, times
 from bench.table import Table
 from bench.timing import commit_all, record_footprint, time_query
+
+PEERS = (DUCKDB, CLICKHOUSE, POLARS, DATAFUSION, QUESTDB)
 
 BY_TIME = "PARTITION BY sym ORDER BY ts"
 ASOF = "SELECT count(*), sum(t.size * q.bid) FROM trades t ASOF JOIN quotes q ON t.sym = q.sym AND t.ts >= q.ts"
@@ -21,6 +24,13 @@ BARS = """SELECT count(*), sum(opening), sum(high), sum(low), sum(closing), sum(
   SELECT sym, date_trunc('minute', ts) AS bar, {}(price, ts) AS opening, max(price) AS high, min(price) AS low,
     {}(price, ts) AS closing, sum(size) AS volume
   FROM trades GROUP BY 1, 2) AS bars"""
+SAMPLED_BARS = """SELECT count(*), sum(opening), sum(high), sum(low), sum(closing), sum(volume) FROM (
+  SELECT sym, ts, first(price) AS opening, max(price) AS high, min(price) AS low, last(price) AS closing,
+    sum(size) AS volume
+  FROM trades SAMPLE BY 1m)"""
+# QuestDB's ASOF JOIN keeps the rows with no match, and a hint picks its algorithm. `asof_dense` misses matches.
+HINTED_ASOF = "SELECT /*+ {}(t q) */ count(q.bid), sum(t.size * q.bid) FROM trades t ASOF JOIN quotes q ON (sym)"
+HINTED_PROBES = "SELECT /*+ {}(p q) */ p.ts, p.sym, q.bid FROM probes p ASOF JOIN quotes q ON (sym) WHERE q.bid > 0"
 BIG_JOIN = "SELECT count(*), sum(q.bid * a.fee) FROM quotes q JOIN accounts a ON q.account = a.account"
 
 
@@ -32,19 +42,47 @@ def joined_by(sql: str, *algorithms: str) -> list[str]:
     return [f"{sql} SETTINGS join_algorithm = '{algorithm}'" for algorithm in algorithms]
 
 
-QUERIES = {
-    "asof": Query(ASOF, rewrites={CLICKHOUSE: joined_by(ASOF, "parallel_hash", "full_sorting_merge")}),
-    "asof-probes": Query(PROBES.format("quotes"), rewrites={peer: [PROBES.format(PROBED_QUOTES)] for peer in PEERS}),
+def with_polars(name: str, query: Query) -> Query:
+    dialects = {**query.dialects, POLARS: f"{name} streaming"}
+    return dataclasses.replace(query, dialects=dialects, rewrites={**query.rewrites, POLARS: [f"{name} in-memory"]})
+
+
+IN_SQL = {
+    "asof": Query(
+        ASOF,
+        dialects={QUESTDB: HINTED_ASOF.format("asof_linear")},
+        rewrites={
+            CLICKHOUSE: joined_by(ASOF, "parallel_hash", "full_sorting_merge"),
+            QUESTDB: [HINTED_ASOF.format("asof_index")],
+        },
+        without=[DATAFUSION],
+    ),
+    "asof-probes": Query(
+        PROBES.format("quotes"),
+        dialects={QUESTDB: HINTED_PROBES.format("asof_memoized")},
+        rewrites={
+            CLICKHOUSE: [PROBES.format(PROBED_QUOTES)],
+            DUCKDB: [PROBES.format(PROBED_QUOTES)],
+            QUESTDB: [HINTED_PROBES.format("asof_index")],
+        },
+        without=[DATAFUSION],
+    ),
     "moving-average": over_quotes(f"avg(bid) OVER ({BY_TIME} ROWS BETWEEN 99 PRECEDING AND CURRENT ROW)"),
     "lag": over_quotes(f"lag(bid) OVER ({BY_TIME})"),
     "top-3": Query(f"SELECT sym, place, bid FROM ({TOP}) AS ranked WHERE place <= 3"),
     "ohlc": Query(
         BARS.format("first", "last"),
-        dialects={CLICKHOUSE: BARS.format("argMin", "argMax"), DUCKDB: BARS.format("arg_min", "arg_max")},
+        dialects={
+            CLICKHOUSE: BARS.format("argMin", "argMax"),
+            DUCKDB: BARS.format("arg_min", "arg_max"),
+            DATAFUSION: BARS.format("first_value", "last_value").replace("price, ts", "price ORDER BY ts"),
+            QUESTDB: SAMPLED_BARS,
+        },
     ),
     "join-small": Query("SELECT s.sector, sum(q.bid) FROM quotes q JOIN symbols s ON q.sym = s.sym GROUP BY 1"),
     "join-large": Query(BIG_JOIN, rewrites={CLICKHOUSE: joined_by(BIG_JOIN, "parallel_hash")}),
 }
+QUERIES = {name: with_polars(name, query) for name, query in IN_SQL.items()}
 VARIANTS = {
     "memtables": "Kernels on rows in memtables",
     "sstables": "Kernels on rows in SSTables",
@@ -80,7 +118,7 @@ def settled_trial(engine: Engine, harness: Harness, tables: Sequence[Table], sec
         engine.fill(table)
     if isinstance(engine, Freshet):
         require_share_in_memory(engine, tables, 0)
-    time_kernels(engine, harness, sections)
+    time_kernels(engine, harness, tables, sections)
 
 
 def memtable_trial(engine: Engine, harness: Harness, tables: Sequence[Table], section: Section) -> None:
@@ -89,16 +127,21 @@ def memtable_trial(engine: Engine, harness: Harness, tables: Sequence[Table], se
         engine.create(table)
         commit_all(engine, table, table.batches())
     require_share_in_memory(engine, tables, 1)
-    time_kernels(engine, harness, [section])
+    time_kernels(engine, harness, tables, [section])
     require_share_in_memory(engine, tables, 1)
     for name in DOUBLED:
         section.set_target(name, times(2))
 
 
-def time_kernels(engine: Engine, harness: Harness, sections: Sequence[Section]) -> None:
+def time_kernels(engine: Engine, harness: Harness, tables: Sequence[Table], sections: Sequence[Section]) -> None:
     for name in harness.options.chosen_queries(QUERIES):
-        time_query(harness, engine, sections, name, QUERIES[name], times(1))
+        time_query(harness, engine, sections, name, QUERIES[name], times(1), scanned=scanned(name, tables))
     record_footprint(engine, sections)
+
+
+def scanned(name: str, tables: Sequence[Table]) -> int:
+    """The probes need only a row each."""
+    return 0 if name == "asof-probes" else named_bytes(QUERIES[name].sql, tables)
 
 
 def require_share_in_memory(engine: Freshet, tables: Sequence[Table], expected: float) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import NO_CONTENT, HTTPConnection
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -19,8 +18,7 @@ from bench.engines.questdb import QuestDB
 from bench.harness import Harness
 from bench.report import Measure, Section, times
 from bench.table import Table
-from bench.timing import timed
-from tests.server import Server
+from bench.timing import record_ingest, timed
 
 VARIANTS = ("clean", "rough")
 QUERIES = ()
@@ -36,10 +34,10 @@ def run(harness: Harness) -> Iterator[Section]:
     ticks = max(options.hours * tsbs.TICKS_PER_HOUR // 2, 1)
     for name in options.chosen_variants(VARIANTS):
         table = tsbs.generate(harness.random("cpu"), options.hosts, ticks, rough=name == "rough")
-        trial = Trial(section, name, table)
+        trial = Trial(harness, section, name, table)
         for _ in range(options.loads):
-            harness.in_folder(QUESTDB, f"lines, {name}", trial.on_questdb)
-            harness.one_engine(FRESHET, f"lines, {name}", trial.on_freshet)
+            for engine in (QUESTDB, FRESHET):
+                harness.one_engine(engine, f"lines, {name}", trial.measure)
     yield section
 
 
@@ -71,26 +69,22 @@ def send(url: str, bodies: Sequence[bytes]) -> None:
 
 
 class Trial:
-    def __init__(self, section: Section, name: str, table: Table) -> None:
-        self.section, self.name, self.table = section, name, table
+    def __init__(self, harness: Harness, section: Section, name: str, table: Table) -> None:
+        self.harness, self.section, self.name, self.table = harness, section, name, table
         self.bodies = [spell(table, rows) for rows in table.batches()]
 
-    def on_questdb(self, folder: Path) -> None:
-        with closing(QuestDB(folder)) as questdb:
-            self.measure(QUESTDB, questdb.url, questdb)
-
-    def on_freshet(self, engine: Engine) -> None:
-        assert isinstance(engine, Freshet)
-        self.measure(FRESHET, engine.server.http_url, engine.server)
-
-    def measure(self, engine: str, url: str, server: Server | QuestDB) -> None:
+    def measure(self, engine: Engine) -> None:
+        assert isinstance(engine, Freshet | QuestDB)
+        server = engine.server if isinstance(engine, Freshet) else engine
+        url = server.http_url
         load(url, server.rows, "warm", [body.replace(b"cpu,", b"warm,") for body in self.bodies[:WARMING_REQUESTS]])
         count, before = self.table.rows.num_rows, server.processor_time()
         elapsed, _ = timed(load, url, server.rows, self.table.name, self.bodies, count)
         spent = server.processor_time() - before
-        self.check(engine, server.rows)
-        self.section.record(Measure(self.name, "thousand rows/s", times(2)), engine, count / elapsed)
-        self.section.record(Measure(f"{self.name}, processor time", "ns a line"), engine, spent * 1e6 / count)
+        self.check(engine.name, server.rows)
+        rate = Measure(self.name, "thousand rows/s", times(2))
+        record_ingest(self.harness, engine, self.section, rate, count, sum(map(len, self.bodies)), elapsed)
+        self.section.record(Measure(f"{self.name}, processor time", "ns a line"), engine.name, spent * 1e6 / count)
 
     def check(self, engine: str, rows: Rows) -> None:
         """Compares each series' count and sums with those of the rows that were spelt."""

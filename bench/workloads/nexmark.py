@@ -15,7 +15,7 @@ from bench.nexmark.events import Events
 from bench.nexmark.queries import Nexmark, queries
 from bench.query import Statement
 from bench.report import Measure, Section, times
-from bench.timing import MIB, timed
+from bench.timing import MIB, record_ingest, size_of, timed
 
 VARIANTS = ()
 QUERIES = list(queries(FRESHET))
@@ -105,6 +105,7 @@ def trial(engine: Engine, harness: Harness, name: str, everything: Events, speed
     before = server.processor_time()
     elapsed, peak, worked = feed(everything), engine.peak_memory(), server.processor_time() - before
     harness.answers.check((name, "totals"), FRESHET, totals(engine, query.certain, answer.schema))
-    speed.record(rate(name, query), FRESHET, everything.count / elapsed)
+    sent = size_of(batch for _, batch in everything.commits(query.reads))
+    record_ingest(harness, engine, speed, rate(name, query), everything.count, sent, elapsed)
     used.record(Measure(f"{name}, processor time", "ms"), FRESHET, worked)
     used.record(Measure(f"{name}, peak memory", "MiB"), FRESHET, peak / MIB)

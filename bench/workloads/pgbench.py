@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from pyarrow import csv
 
 from bench.data import sensors
 from bench.engines.engine import FRESHET, POSTGRES
+from bench.floors import WIRE, Work, idle_server
 from bench.harness import Harness
 from bench.options import Options
 from bench.report import Measure, Section, times
@@ -46,6 +47,8 @@ ON CONFLICT (sid, h) DO UPDATE SET total = o.total + excluded.total, lowest = le
 
 OVER_PGWIRE = Measure("insert with both rollups", "thousand rows/s", times(2))
 OVER_FLIGHT = Measure("the same, Freshet over Flight", "thousand rows/s", times(1))
+UPSERT = Measure("upsert of a last value", "thousand rows/s", times(1))
+COPY = Measure("COPY of CSV", "thousand rows/s", times(3))
 QUERIES = ()
 
 
@@ -60,6 +63,10 @@ class Database:
     def psql(self, *commands: str) -> str:
         flags = [f"--command={command}" for command in commands]
         return subprocess.check_output([PROGRAMS / "psql", "-XqAt", "-vON_ERROR_STOP=1", *flags, self.url], text=True)
+
+    def copy(self, table: str, path: Path) -> None:
+        literal = str(path).replace("'", "''")
+        self.psql(f"\\copy {table} FROM '{literal}' CSV HEADER")
 
     def require(self, sql: str, *expected: object) -> None:
         if (answer := self.psql(sql).strip()) != "|".join(map(str, expected)):
@@ -93,18 +100,36 @@ def insert_rate(database: Database, write: Callable[[str], tuple[int, float]]) -
     return count / seconds / 1000
 
 
-def rollups(database: Database, _: Harness, section: Section) -> None:
+def record_floors(
+    harness: Harness, section: Section, measure: Measure, idle: Callable[[str], tuple[int, float]]
+) -> None:
+    """The wire's is the rate of the same clients on a server with nothing to do. The disk's has all share each sync."""
+    if harness.floors:
+        count, seconds = idle("SELECT 1")
+        section.record(measure, WIRE, count / seconds / 1000)
+        harness.record_floors(section, measure, Work(trips=0, syncs=1), CLIENTS)
+
+
+def rollups(database: Database, harness: Harness, section: Section) -> None:
     rate = insert_rate(database, database.pgbench)
     section.record(OVER_PGWIRE, database.engine, rate)
+    if database.engine == POSTGRES:
+        record_floors(harness, section, OVER_PGWIRE, database.pgbench)
     if database.engine == POSTGRES and database.options.chosen_variants(["flight"]):
         section.record(OVER_FLIGHT, POSTGRES, rate)
 
 
-def flight(database: Database, _: Harness, section: Section) -> None:
+def flight(database: Database, harness: Harness, section: Section) -> None:
     section.record(OVER_FLIGHT, FRESHET, insert_rate(database, database.inserters))
 
+    def idle(sql: str) -> tuple[int, float]:
+        with idle_server(database.folder) as url:
+            return dataclasses.replace(database, flight_address=url.partition("://")[2]).inserters(sql)
 
-def upserts(database: Database, _: Harness, section: Section) -> None:
+    record_floors(harness, section, OVER_FLIGHT, idle)
+
+
+def upserts(database: Database, harness: Harness, section: Section) -> None:
     known = database.options.series
     database.psql(LATEST, f"INSERT INTO latest SELECT generate_series(1, {known}), '2020-01-01', -1", "CHECKPOINT")
     count, seconds = database.pgbench(
@@ -115,9 +140,9 @@ def upserts(database: Database, _: Harness, section: Section) -> None:
         seconds += timed(database.psql, "SELECT val FROM latest WHERE sid = 1")[0] / 1000
     changed = f"count(*) FILTER (WHERE val >= 0) BETWEEN least({count}, {known}) / 2 AND {count}"
     database.require(f"SELECT count(*), count(DISTINCT sid), {changed} FROM latest", known, known, "t")
-    section.record(
-        Measure("upsert of a last value", "thousand rows/s", times(1)), database.engine, count / seconds / 1000
-    )
+    section.record(UPSERT, database.engine, count / seconds / 1000)
+    if database.engine == POSTGRES:
+        record_floors(harness, section, UPSERT, database.pgbench)
 
 
 def copy(database: Database, harness: Harness, section: Section) -> None:
@@ -125,21 +150,29 @@ def copy(database: Database, harness: Harness, section: Section) -> None:
     rows = sensors.many_series(harness.random("copy"), database.options.series, count).rows
     csv.write_csv(rows, path)
     database.psql(READINGS[database.engine])
-    literal = str(path).replace("'", "''")
-    milliseconds, _ = timed(database.psql, f"\\copy readings FROM '{literal}' CSV HEADER")
+    milliseconds, _ = timed(database.copy, "readings", path)
     sums = (rows[name].to_numpy().sum() for name in ("pk", "sid"))
     database.require("SELECT count(*), sum(pk), sum(sid) FROM readings", count, *sums)
-    section.record(Measure("COPY of CSV", "thousand rows/s", times(3)), database.engine, count / milliseconds)
+    section.record(COPY, database.engine, count / milliseconds)
+    harness.record_floors(section, COPY, Work(syncs=1, sent=path.stat().st_size), count)
 
 
 Trial = Callable[[Database, Harness, Section], None]
 VARIANTS: dict[str, Trial] = {trial.__name__: trial for trial in (rollups, flight, upserts, copy)}
 
 
-def on_new_server(engine: str, trial: Trial, harness: Harness, section: Section, folder: Path) -> None:
+def on_new_server(
+    engine: str,
+    trial: Trial,
+    harness: Harness,
+    section: Section,
+    folder: Path,
+    settings: Mapping[str, str] | None = None,
+) -> None:
+    """The settings are PostgreSQL's."""
     with ExitStack() as stopping:
         if engine == POSTGRES:
-            postgres = Postgres(fsync="on")
+            postgres = Postgres(fsync="on", **(settings or {}))
             stopping.callback(postgres.stop)
             url, address = f"postgresql://postgres@127.0.0.1:{postgres.port}", ""
         else:

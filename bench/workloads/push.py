@@ -13,6 +13,7 @@ from pyarrow import flight
 
 from bench.engines.engine import FRESHET, Engine
 from bench.engines.freshet import Freshet
+from bench.floors import Work
 from bench.harness import Harness
 from bench.report import Measure, Section, at_most
 from bench.table import START, Table, timestamps
@@ -142,7 +143,9 @@ def trial(engine: Engine, harness: Harness, name: str, section: Section) -> None
         probes = probe_beside(engine, random, audience, others)
         median, p99 = subscribers.receive(probes + followed(others, audience))
     single = audience.subscribers == 1
-    record("median", "ms", median, 1 if single else None)
+    delay = Measure(f"{name}, median", "ms", at_most(1) if single else None)
+    section.record(delay, FRESHET, median)
+    harness.record_floors(section, delay, Work(syncs=1))
     record("p99", "ms", p99, 4 if single else 20)
     record("ingest with no subscriber", "thousand rows/s", rows / unwatched_time)
     record("time of that ingest with them", "times", watched_time / unwatched_time, None if single else 2)

@@ -4,13 +4,14 @@ import functools
 from collections.abc import Iterator
 
 from bench.data import tsbs
-from bench.engines.engine import Engine
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET, QUESTDB, Engine
 from bench.engines.freshet import Freshet
 from bench.harness import Harness
 from bench.report import Measure, Section, times
 from bench.table import Table
 from bench.timing import commit_all, time_query
 
+PEERS = (DUCKDB, CLICKHOUSE, QUESTDB)
 VARIANTS = ("clean", "rough")
 QUERIES = tsbs.TEMPLATES
 
@@ -23,17 +24,23 @@ def run(harness: Harness) -> Iterator[Section]:
         fresh = harness.section(f"TSBS queries, {variant}, as ingested", overall=times(4))
         settled = harness.section(f"TSBS queries, {variant}, after VACUUM", overall=times(4))
         harness.answers.forget()
-        harness.each_engine(f"queries, {variant}", trial, harness, table, fresh, settled)
+        for engine in (*PEERS, FRESHET):
+            harness.one_engine(engine, f"queries, {variant}", trial, harness, table, fresh, settled)
         yield from (fresh, settled)
 
 
 def trial(engine: Engine, harness: Harness, table: Table, fresh: Section, settled: Section) -> None:
     options = harness.options
+    hosts, ticks = options.hosts, options.hours * tsbs.TICKS_PER_HOUR
 
     def time_all(*sections: Section) -> None:
         for name in options.chosen_queries(QUERIES):
-            draw = functools.partial(QUERIES[name].draw, hosts=options.hosts, ticks=options.hours * tsbs.TICKS_PER_HOUR)
-            time_query(harness, engine, sections, name, QUERIES[name].query, times(1), draw)
+            template = QUERIES[name]
+            draw, scanned = (
+                functools.partial(template.draw, hosts=hosts, ticks=ticks),
+                template.scanned(table, hosts, ticks),
+            )
+            time_query(harness, engine, sections, name, template.query, times(1), draw, scanned=scanned)
 
     if not isinstance(engine, Freshet):
         engine.fill(table)

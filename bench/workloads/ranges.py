@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bench.data import sensors
-from bench.engines.engine import FRESHET, Engine
+from bench.engines.engine import CLICKHOUSE, DUCKDB, FRESHET, Engine
 from bench.engines.freshet import Freshet
 from bench.harness import Harness
 from bench.query import Param, Query, instant
-from bench.report import PEERS, Measure, Section, at_most, times
+from bench.report import Measure, Section, at_most, times
 from bench.table import HOUR, SECOND, START, Table
 from bench.timing import commit_all, record_footprint, time_query
 
+PEERS = (CLICKHOUSE, DUCKDB)
 VARIANTS = {"in-order": "Ranges of one series", "late": "Ranges of one series, with 1% late rows"}
 LONGEST = "nine-tenths"
-QUERIES = ("hour", "month", LONGEST)
+QUERIES = ("hour", "month", LONGEST, "everything")
 SQL = "SELECT count(*), avg(val), min(val), max(val), stddev_samp(val) FROM points WHERE ts >= ? AND ts < ?"
 
 
@@ -63,13 +64,16 @@ def late_trial(engine: Engine, harness: Harness, table: Table, section: Section)
 def time_ranges(engine: Engine, harness: Harness, sections: Sequence[Section]) -> None:
     span = harness.options.points * SECOND
     longest = span * 9 // 10
-    lengths = dict(zip(QUERIES, (HOUR, 30 * 24 * HOUR, longest), strict=True))
+    lengths = dict(zip(QUERIES, (min(HOUR, longest), min(30 * 24 * HOUR, longest), longest, span), strict=True))
     for name in harness.options.chosen_queries(QUERIES):
-        draw = functools.partial(draw_range, span=span, length=min(lengths[name], longest))
+        draw = functools.partial(draw_range, span=span, length=lengths[name])
         time_query(harness, engine, sections, name, Query(SQL, short=True), None, draw)
     record_footprint(engine, sections)
 
 
 def draw_range(random: np.random.Generator, span: int, length: int) -> list[Param]:
+    if length == span:
+        margin = int(random.integers(HOUR))
+        return [instant(START - margin), instant(START + span + margin)]
     start = START + int(random.integers(span - length))
     return [instant(start), instant(start + length)]

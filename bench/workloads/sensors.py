@@ -9,10 +9,10 @@ from bench.data import sensors
 from bench.engines.engine import CLICKHOUSE, FRESHET, Engine
 from bench.engines.freshet import Freshet
 from bench.harness import Harness
-from bench.query import Query
+from bench.query import Query, Statement
 from bench.report import Measure, Section, at_most, times
 from bench.table import Table
-from bench.timing import MIB, commit_all, require_rows, time_query, timed
+from bench.timing import MIB, commit_all, record_ingest, require_rows, size_of, time_query, timed
 
 VIEWS = ("latest", "hourly")
 DEFINITIONS = {
@@ -59,7 +59,16 @@ QUERIES = {
     "latest-all": read("count(*), max(ts), sum(val)", "latest"),
     "hourly-all": read("count(*), sum(total), sum(lowest), sum(highest), avg(mean), sum(n)", "hourly"),
 }
+SUMMED = {"latest-all": ("latest", 2), "hourly-all": ("hourly", 5)}
 VARIANTS = ()
+
+
+def scanned(engine: Engine, name: str) -> int:
+    """A read of a whole view takes eight bytes for each value that it sums up."""
+    if name not in SUMMED:
+        return 0
+    view, values = SUMMED[name]
+    return 8 * values * int(engine.query(Statement(f"SELECT count(*) FROM {view}"))[0][0].as_py())
 
 
 def run(harness: Harness) -> Iterator[Section]:
@@ -79,7 +88,8 @@ def trial(engine: Engine, harness: Harness, table: Table, batches: Sequence[pa.R
     for view in VIEWS:
         if isinstance(engine, Freshet):
             elapsed += timed(engine.catch_up, view)[0]
-    section.record(Measure("ingest", "thousand rows/s", times(4)), engine.name, table.rows.num_rows / elapsed)
+    rate = Measure("ingest", "thousand rows/s", times(4))
+    record_ingest(harness, engine, section, rate, table.rows.num_rows, size_of(batches), elapsed)
     section.record(Measure("peak memory", "MiB", at_most(2048)), engine.name, engine.peak_memory() / MIB)
     require_rows(engine, table)
     if engine.name == CLICKHOUSE:
@@ -92,4 +102,4 @@ def trial(engine: Engine, harness: Harness, table: Table, batches: Sequence[pa.R
         def draw(random: np.random.Generator, count: int = count) -> list[int]:
             return [int(sid) for sid in random.integers(1, sensor_count, count, endpoint=True)]
 
-        time_query(harness, engine, [section], name, QUERIES[name], times(4), draw)
+        time_query(harness, engine, [section], name, QUERIES[name], times(4), draw, scanned=scanned(engine, name))

@@ -11,7 +11,7 @@ from bench.harness import Harness
 from bench.query import Statement
 from bench.report import Measure, Section, at_most
 from bench.table import Table
-from bench.timing import MIB, commit_all, require_rows, timed
+from bench.timing import MIB, commit_all, record_ingest, require_rows, size_of, timed
 
 VARIANTS = {"integers": "sensors, each known by an integer", "tags": "TSBS hosts, each known by ten text tags"}
 QUERIES = ()
@@ -43,7 +43,8 @@ def trial(engine: Engine, harness: Harness, table: Table, batches: Sequence[pa.R
     engine.create(table)
     elapsed, _ = timed(commit_all, engine, table, batches)
     check(newest, engine.query(newest))
-    section.record(Measure("ingest", "thousand rows/s"), engine.name, table.rows.num_rows / elapsed)
+    rate = Measure("ingest", "thousand rows/s")
+    record_ingest(harness, engine, section, rate, table.rows.num_rows, size_of(batches), elapsed)
     section.record(Measure("peak memory", "MiB", at_most(1024)), engine.name, engine.peak_memory() / MIB)
     if isinstance(engine, Freshet):
         for _ in range(RESTARTS):

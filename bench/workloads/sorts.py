@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 
+from bench.engines.engine import CLICKHOUSE, DUCKDB
 from bench.harness import Harness
 from bench.query import Query
 from bench.report import Section
 from bench.workloads.groups import run_on_facts
+
+# DataFusion 55 gives other sums for the two sorts than the rest do.
+PEERS = (DUCKDB, CLICKHOUSE)
 
 
 def ordered(keys: str) -> Query:
@@ -33,4 +37,4 @@ VARIANTS = {"in-memory": "Sorts that fit in memory", "spilled": "Sorts, with Fre
 
 
 def run(harness: Harness) -> Iterator[Section]:
-    return run_on_facts(harness, "sorts", VARIANTS, QUERIES)
+    return run_on_facts(harness, "sorts", PEERS, VARIANTS, QUERIES)

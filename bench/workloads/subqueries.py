@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.data import market
 from bench.engines.engine import DUCKDB, FRESHET, Engine
+from bench.floors import named_bytes
 from bench.harness import Harness
 from bench.query import Query
 from bench.report import Section, times
@@ -38,6 +39,8 @@ QUERIES = {
     "deep-recursion": Query(f"WITH RECURSIVE chain (n) AS ({CHAIN}) SELECT count(*), max(n) FROM chain"),
     "series-per-row": Query("SELECT count(*), sum(i) FROM trades, generate_series(1, size % 8) AS parts (i)"),
 }
+# These need only the newest rows.
+SEEKING = ("last-minute", "lateral-newest")
 VARIANTS = {"sstables": "Subqueries and set operations"}
 
 
@@ -54,4 +57,5 @@ def trial(engine: Engine, harness: Harness, tables: Sequence[Table], section: Se
     for table in tables:
         engine.fill(table)
     for name in harness.options.chosen_queries(QUERIES):
-        time_query(harness, engine, [section], name, QUERIES[name], times(1))
+        scanned = 0 if name in SEEKING else named_bytes(QUERIES[name].sql, tables)
+        time_query(harness, engine, [section], name, QUERIES[name], times(1), scanned=scanned)

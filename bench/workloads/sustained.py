@@ -15,7 +15,7 @@ from bench.harness import Harness
 from bench.query import Statement
 from bench.report import COUNT, Measure, Section, at_most, times
 from bench.table import HOUR, Table
-from bench.timing import MIB, PEAK_MEMORY, timed
+from bench.timing import MIB, PEAK_MEMORY, record_ingest, size_of, timed
 
 VARIANTS = ("clean",)
 QUERIES = ()
@@ -60,7 +60,7 @@ def trial(engine: Engine, harness: Harness, section: Section, table: Table, day:
             if isinstance(engine, Freshet):
                 lags.append(engine.server.rows("SELECT extract(epoch FROM lake_lag)::float8 FROM system.tables")[0][0])
         elapsed = writing.result()
-    section.record(RATE, engine.name, sent / elapsed)
+    record_ingest(harness, engine, section, RATE, sent, sent * size_of(day) // table.rows.num_rows, elapsed)
     section.record(PEAK_MEMORY, engine.name, peaks[-1] / MIB)
     if isinstance(engine, Freshet):
         section.record(GROWTH, engine.name, peaks[-1] / peaks[len(peaks) // 2])

@@ -1,4 +1,4 @@
-"""The 22 TPC-H queries, beside DuckDB."""
+"""The 22 TPC-H queries, beside DuckDB and DataFusion."""
 
 import json
 import subprocess
@@ -9,7 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.engines.engine import DUCKDB, FRESHET, Engine
+from bench.engines.engine import DATAFUSION, DUCKDB, FRESHET, Engine
+from bench.floors import named_bytes
 from bench.harness import Harness
 from bench.query import Query
 from bench.report import Section, Target
@@ -47,7 +48,7 @@ def run(harness: Harness) -> Iterator[Section]:
         return
     tables, queries = generate(harness)
     section = harness.section("TPC-H", overall=within(2))
-    for engine in (DUCKDB, FRESHET):
+    for engine in (DUCKDB, DATAFUSION, FRESHET):
         harness.one_engine(engine, "tpch", trial, harness, tables, queries, section)
     yield section
 
@@ -56,5 +57,7 @@ def trial(engine: Engine, harness: Harness, tables: Sequence[Table], queries: Ma
     for table in tables:
         engine.fill(table)
     for name in harness.options.chosen_queries(queries):
-        time_query(harness, engine, [to], name, queries[name], within(5))
+        time_query(
+            harness, engine, [to], name, queries[name], within(5), scanned=named_bytes(queries[name].sql, tables)
+        )
     record_footprint(engine, [to])
