@@ -123,6 +123,8 @@ func TestWhatAViewReadsIsGuarded(t *testing.T) {
 	h.refuses("CREATE STREAM v AS SELECT * FROM readings EMIT CHANGES LIMIT 1", sqlerr.NotSupported, "LIMIT")
 	h.refuses("INSERT INTO sensors SELECT 9, region FROM low FOR UPDATE", sqlerr.NotSupported, "FOR UPDATE")
 	h.refuses("ALTER MATERIALIZED VIEW low ADD COLUMN c AS 1 FROM sensors", sqlerr.Syntax, "one expression")
+	h.exec("ALTER MATERIALIZED VIEW low ADD COLUMN IF NOT EXISTS region AS count(*)")
+	h.refuses("ALTER MATERIALIZED VIEW low ADD COLUMN IF NOT EXISTS _seq AS count(*)", sqlerr.ReservedName, "reserved")
 
 	feed := h.subscribe("SELECT * FROM high EMIT CHANGES FROM START")
 	require.Equal(t, []string{"2 insert"}, feed.step())

@@ -69,10 +69,14 @@ func (d *draft) declareColumn(element *pg.Node) error {
 	return parse.ErrorAt(node.Location, err)
 }
 
+// isSatisfied reports whether ADD COLUMN IF NOT EXISTS finds its column there already.
+func (d *draft) isSatisfied(command *pg.AlterTableCmd) bool {
+	return command.MissingOk && sqlerr.CodeOf(d.checkNewColumnName(command.Def.GetColumnDef().Colname)) == sqlerr.DuplicateColumn
+}
+
 // appendColumn is ADD COLUMN. No stored row is rewritten: they all read as the default.
 func (d *draft) appendColumn(command *pg.AlterTableCmd) error {
-	name := command.Def.GetColumnDef().Colname
-	if command.MissingOk && sqlerr.CodeOf(d.checkNewColumnName(name)) == sqlerr.DuplicateColumn {
+	if d.isSatisfied(command) {
 		return nil
 	}
 	if err := d.declareColumn(command.Def); err != nil {
@@ -81,7 +85,7 @@ func (d *draft) appendColumn(command *pg.AlterTableCmd) error {
 	if err := d.constrainElement(command.Def); err != nil {
 		return err
 	}
-	column, _ := d.Column(d.def, name)
+	column, _ := d.Column(d.def, command.Def.GetColumnDef().Colname)
 	fill, err := bind.StoredDefault(column, d.zone)
 	switch {
 	case err != nil:

@@ -164,11 +164,10 @@ func (d definer) alterMaterialized(node *pg.AlterTableStmt) (statement.Statement
 		return nil, sqlerr.New(sqlerr.Syntax, "ADD COLUMN ... AS must be the statement's only action")
 	}
 	return d.alter(node.Relation, false, func(table *draft) error {
-		name := command.Def.GetColumnDef().Colname
-		if err := table.checkNewColumnName(name); err != nil && command.MissingOk {
+		if table.isSatisfied(command) {
 			return nil
 		}
-		return table.addAggregate(name, d.source.AddedColumn)
+		return table.addAggregate(command.Def.GetColumnDef().Colname, d.source.AddedColumn)
 	})
 }
 
