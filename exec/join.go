@@ -20,7 +20,10 @@ func (b *builder) sides(leftRel, rightRel *pb.Rel) (left, right relation, lookup
 	}
 	marked := new(planpb.Lookup)
 	if inner, ok := unwrap(rightRel, marked); ok {
-		if at := int(marked.Arrival); at >= len(left.Types()) || left.Types()[at] != types.Int64 {
+		misplaced := func(a *planpb.Lookup_Arrival) bool {
+			return int(a.Column) >= len(left.Types()) || left.Types()[a.Column] != types.Int64
+		}
+		if len(marked.Arrivals) == 0 || slices.ContainsFunc(marked.Arrivals, misplaced) {
 			return left, right, nil, plan.Malformed("the arrival of a lookup's events is not one of their BIGINT columns")
 		}
 		if rightRel = inner; b.flow != nil {

@@ -29,7 +29,7 @@ func (s *source) scanFresh(request scan.Request) (scan.Scan, error) {
 	defer c.release()
 	tree := read.Tree{Shape: c.shape, After: request.After, Through: s.seq, Tags: s.table.series.Tags()}
 	if request.Deleted {
-		if c.dead.FootprintAfter(request.After) > 0 || len(truncationsBetween(c.cuts, request.After, s.seq)) > 0 {
+		if c.dead.FootprintAfter(request.After) > 0 || len(s.removingCuts(c, request)) > 0 {
 			return nil, nil
 		}
 		return read.AsWritten(tree, nil, request), nil

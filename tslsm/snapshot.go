@@ -150,6 +150,14 @@ func (s *source) Scan(ctx context.Context, request scan.Request) (scan.Scan, err
 	return read.Open(ctx, rows, request)
 }
 
+// removingCuts returns the cuts whose rows a request for deleted ones asks for.
+func (s *source) removingCuts(c *contents, request scan.Request) []scan.Cut {
+	if request.Expired {
+		return cutsBetween(c.cuts, request.After, s.seq)
+	}
+	return truncationsBetween(c.cuts, request.After, s.seq)
+}
+
 func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree, err error) {
 	c, err := s.table.contents(mainTree)
 	if err != nil {
@@ -157,7 +165,7 @@ func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree
 	}
 	if request.Deleted {
 		rows = c.at(request.After, 0)
-		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: truncationsBetween(c.cuts, request.After, s.seq)}
+		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: s.removingCuts(c, request)}
 	} else {
 		rows = c.at(s.seq, request.After)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -136,5 +137,94 @@ func TestWritesDuringAnExpiryMeetItsRowsOnce(t *testing.T) {
 		expiry.Wait()
 		h.expect("SELECT v FROM events", "1")
 		h.expect("SELECT * FROM best ORDER BY v", "7 old", "8 old")
+	})
+}
+
+// A stored result commits after the writes that it reflects, so a step reads it further on than a
+// stream. What is written in between belongs to the next step, though it has the lower _seq.
+func TestEventsOfAStreamAndAStoredResultEachMeetTheirOwnTable(t *testing.T) {
+	const (
+		united = "(TABLE copied UNION ALL TABLE direct) e"
+		joined = "(SELECT k, c.v + coalesce(d.v, 0) AS v FROM copied c LEFT JOIN direct d USING (k)) e"
+	)
+	for _, c := range []struct {
+		from                string
+		first, second, last []string
+	}{
+		{united + " JOIN names USING (k)", []string{"1 old insert"}, []string{"2 new insert"}, []string{"1 old delete", "2 new delete"}},
+		{united + " JOIN kept_names USING (k)", []string{"1 old insert"}, []string{"2 new insert"}, []string{"1 old delete", "2 new delete"}},
+		{united + " ASOF JOIN names n ON n.k <= e.k", []string{"1 old insert"}, []string{"2 new insert"}, []string{"1 old delete", "2 new delete"}},
+		{joined + " JOIN names USING (k)", []string{"1 old insert"}, []string{"1 old delete", "3 new insert"}, []string{"3 new delete"}},
+	} {
+		t.Run(c.from, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newHarness(t, Tuning{}, `
+					CREATE STREAM source (k INT, v INT);
+					CREATE STREAM direct (k INT, v INT);
+					CREATE STREAM copied AS TABLE source EMIT CHANGES;
+					CREATE TABLE names (k INT PRIMARY KEY, name TEXT);
+					CREATE MATERIALIZED VIEW kept_names AS TABLE names;
+					INSERT INTO names VALUES (1, 'old')`)
+				feed := h.subscribe("SELECT v, name FROM " + c.from + " EMIT CHANGES")
+				whileCopying := func(row string, meanwhile func()) {
+					synctest.Wait()
+					holder := h.w.store.Begin()
+					defer holder.Abort()
+					_, err := holder.Lock(h.Context(), h.w.store.Catalog().Find(DefaultSchema, "copied").Id)
+					require.NoError(t, err)
+					h.exec("INSERT INTO source VALUES " + row)
+					synctest.Wait()
+					meanwhile()
+				}
+				// After a slow step the view rests, and takes its next only for the subscriber.
+				whileCopying("(0, 0)", func() { time.Sleep(time.Second / 2) })
+				whileCopying("(1, 1)", func() { h.exec("UPDATE names SET name = 'new'; INSERT INTO direct VALUES (1, 2)") })
+				require.Equal(t, c.first, feed.step())
+				require.Equal(t, c.second, feed.step())
+				h.exec("UPDATE names SET name = 'last'; WITH gone AS (DELETE FROM source) DELETE FROM direct")
+				var last []string
+				for len(last) < len(c.last) {
+					last = append(last, feed.step()...)
+				}
+				require.ElementsMatch(t, c.last, last)
+			})
+		})
+	}
+}
+
+func TestASubscriptionSeesLookedUpRowsExpire(t *testing.T) {
+	for _, names := range []string{"names", "(SELECT k, max(name) AS name FROM names GROUP BY k)", "(SELECT DISTINCT ON (k) * FROM names ORDER BY k, ts)"} {
+		t.Run(names, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newHarness(t, Tuning{}, `
+					CREATE STREAM events (k INT, v INT);
+					CREATE TABLE names (ts TIMESTAMP, k INT, name TEXT) WITH (retention = '1 minute');
+					INSERT INTO names VALUES (now() - INTERVAL '59 seconds', 1, 'old')`)
+				feed := h.subscribe("SELECT v, name FROM events LEFT JOIN " + names + " n USING (k) EMIT CHANGES")
+				h.exec("INSERT INTO events VALUES (1, 1)")
+				require.Equal(t, []string{"1 old insert"}, feed.step())
+				time.Sleep(2 * time.Second)
+				h.exec("CHECKPOINT names; INSERT INTO events VALUES (1, 2)")
+				require.Equal(t, []string{"2 NULL insert"}, feed.step())
+				h.exec("DELETE FROM events")
+				require.ElementsMatch(t, []string{"1 old delete", "2 NULL delete"}, feed.step())
+			})
+		})
+	}
+}
+
+func TestEachSubscriptionTakesBackWhatItWasSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHarness(t, Tuning{}, readingsAndSensors)
+		const query = "SELECT val, region FROM readings JOIN sensors USING (sid) WHERE val = 10 EMIT CHANGES FROM START"
+		earlier := h.subscribe(query)
+		require.Equal(t, []string{"10 north insert"}, earlier.step())
+		h.exec("UPDATE sensors SET region = 'east'")
+		later := h.subscribe(query)
+		require.Equal(t, []string{"10 east insert"}, later.step())
+		time.Sleep(2 * time.Second)
+		h.exec("DELETE FROM readings")
+		require.Equal(t, []string{"10 north delete"}, earlier.step())
+		require.Equal(t, []string{"10 east delete"}, later.step())
 	})
 }

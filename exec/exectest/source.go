@@ -53,7 +53,7 @@ func (s *source) Scan(_ context.Context, request scan.Request) (scan.Scan, error
 	}
 	for _, row := range s.rows {
 		now, then := row.presentAt(s.seq), row.presentAt(request.After)
-		if now != then && then == request.Deleted && !row.expired && !slices.ContainsFunc(request.Filters, row.fails) {
+		if now != then && then == request.Deleted && (!row.expired || request.Expired) && !slices.ContainsFunc(request.Filters, row.fails) {
 			sc.matches = append(sc.matches, row)
 		}
 	}

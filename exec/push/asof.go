@@ -26,7 +26,7 @@ func (f *Flow) Asof(left, right op.Operator, spec *planpb.AsofJoin, lookup *plan
 	}
 	build := func(sides ...op.Operator) op.Operator { return how.meet(sides[probing], sides[1-probing], false) }
 	if lookup != nil {
-		return f.newLookup(left, right, int(lookup.Arrival), how, f.newRecomputed(build, sides))
+		return f.newLookup(left, right, lookup, how, f.newRecomputed(build, sides))
 	}
 	return f.Recompute(build, sides...)
 }

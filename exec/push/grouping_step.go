@@ -46,7 +46,7 @@ func (g *grouping) advance(ctx *op.Context) (gone, fresh rows, err error) {
 func (g *grouping) takeChanges(ctx *op.Context) (gone, fresh rows, err error) {
 	measured := g.leaf.types[len(g.keyTypes):]
 	g.step = groupStep{
-		before: op.NewBuffer(ctx, measured, slices.Repeat([]bool{true}, len(measured))), lost: make([]*aggregate.States, len(measured)),
+		before: newBuffer(ctx, measured), lost: make([]*aggregate.States, len(measured)),
 		gone: g.flow.newPile(ctx, g.leaf.types), fresh: g.flow.newPile(ctx, g.leaf.types),
 	}
 	defer func() {

@@ -2,9 +2,7 @@ package push
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"sort"
 
 	"freshet/exec/op"
 	"freshet/internal/compare"
@@ -16,18 +14,25 @@ import (
 )
 
 // history is the changes to a looked-up relation since its flow began. Each is a row of the
-// relation, then its version, then its sign: 1 if it was added and -1 if removed. The version is
-// the last _seq that an event can have which arrived before the change.
+// relation, then its sign, which is 1 if it was added and -1 if removed, and then its stamp.
+//
+// The stamp has, for each input of the events, the last _seq that had been seen before the change.
+// One number would not do, since a step reads each stored result at a commit of its own. With several
+// inputs the stamp goes on with the sum of those and their highest. With one, its number is both.
 //
 // The changes of the step under way are apart. Earlier ones are in memory until a checkpoint moves
 // them to the shelf. A flow with no shelves forgets the oldest instead.
 type history struct {
 	flow     *Flow
 	relation op.Operator
-	types    []types.Type
-	// version is the column of that name.
-	version int
-	// newest is the highest version, or 0. Those up to forgotten are gone.
+	// inputs has a table for each.
+	inputs []uint64
+	types  []types.Type
+	// These are columns. The sum is the version, which grows with each step that has seen more.
+	// The highest is the reach: no event with a higher _seq came before the change.
+	sign, version, reach int
+	seen                 []int
+	// newest is the highest reach, or 0. The changes up to the reach forgotten are gone.
 	newest, forgotten int64
 
 	step rows
@@ -44,72 +49,72 @@ type history struct {
 // historyShare is the part of the memory budget that a history may take.
 const historyShare = 64
 
-func (f *Flow) newHistory(relation op.Operator) *history {
-	h := &history{flow: f, relation: relation, types: append(slices.Clip(relation.Types()), types.Int64, types.Int64), version: len(relation.Types())}
+func (f *Flow) newHistory(relation op.Operator, inputs []uint64) *history {
+	sign := len(relation.Types())
+	h := &history{flow: f, relation: relation, inputs: inputs, sign: sign, seen: span(sign+1, sign+1+len(inputs)), version: sign + 1, reach: sign + 1}
+	if len(inputs) > 1 {
+		h.version, h.reach = sign+len(inputs)+1, sign+len(inputs)+2
+	}
+	h.types = slices.Concat(relation.Types(), slices.Repeat([]types.Type{types.Int64}, h.reach+1-sign))
 	if f.spec.Shelves != nil {
 		columns := []string{"change"}
-		for column := range h.version {
+		for column := range h.types {
 			columns = append(columns, fmt.Sprintf("column%d", column))
 		}
 		h.shelf = f.newShelf(Shelf{
 			Name: fmt.Sprintf("lookup%d.frozen", len(f.histories)), Keys: 1, Frozen: true,
-			Columns: append(columns, "version", "sign"), Types: append([]types.Type{types.Int64}, h.types...),
+			Columns: columns, Types: append([]types.Type{types.Int64}, h.types...),
 		})
 	}
 	f.histories = append(f.histories, h)
 	return h
 }
 
-// arrivals returns the lowest and the highest _seq after which the step's events begin. They differ
-// only if some come from a stored result.
-func (f *Flow) arrivals() (earliest, latest int64) {
-	earliest = math.MaxInt64
-	for _, t := range f.tables {
-		if after := int64(f.moment.Tables[t.def.Id].After); !t.lookedUp {
-			earliest, latest = min(earliest, after), max(latest, after)
-		}
-	}
-	return earliest, latest
-}
-
 // open reads where the shelf ends.
 func (h *history) open(ctx *op.Context) error {
 	h.release()
-	if h.held = op.NewBuffer(ctx, h.types, slices.Repeat([]bool{true}, len(h.types))); h.shelf == nil {
+	if h.held = newBuffer(ctx, h.types); h.shelf == nil {
 		return nil
 	}
 	all, err := h.shelf.read()
 	if err != nil {
 		return err
 	}
-	return op.Emit(ctx, pick(all, []int{0, 1 + h.version}), func(b *vector.Batch) error {
-		h.shelved = max(h.shelved, slices.Max(compare.Ordinals(nil, b.Cols[0], nil, 0)[:b.Len]))
-		h.newest = max(h.newest, slices.Max(compare.Ordinals(nil, b.Cols[1], nil, 0)[:b.Len]))
-		return nil
-	})
+	_, shelved, err := extremes(ctx, uncounted(all), 0)
+	if err != nil {
+		return err
+	}
+	_, newest, err := extremes(ctx, uncounted(all), 1+h.reach)
+	h.shelved, h.newest = max(h.shelved, shelved), max(h.newest, newest)
+	return err
 }
 
 // begin starts a step.
 func (h *history) begin(ctx *op.Context) (err error) {
-	_, version := h.flow.arrivals()
+	var version, reach int64
+	stamp := make([]int64, len(h.types))
+	for input, table := range h.inputs {
+		after := int64(h.flow.moment.Tables[table].After)
+		stamp[h.seen[input]], version, reach = after, version+after, max(reach, after)
+	}
+	stamp[h.version], stamp[h.reach] = version, reach
 	signed := func(v view, sign int64) rows {
-		return uncounted(withConstant(withConstant(inView(h.relation, v), version), sign))
+		changes := withConstant(inView(h.relation, v), sign)
+		for _, value := range stamp[h.sign+1:] {
+			changes = withConstant(changes, value)
+		}
+		return uncounted(changes)
 	}
 	if h.step, err = h.flow.gather(ctx, signed(removed, -1).plus(signed(added, 1))); !h.step.none() {
-		h.newest = max(h.newest, version)
+		h.newest = max(h.newest, reach)
 	}
 	return err
 }
 
 // unchanged is the version of the relation as it is, which no change has yet followed.
-func (h *history) unchanged() int64 { return h.newest + 1 }
+func (h *history) unchanged() int64 { return int64(len(h.inputs))*h.newest + 1 }
 
-// having returns those of some changes that have a sign.
-func (h *history) having(changes op.Operator, sign int64) op.Operator {
-	return comparing(changes, h.version+1, compare.Equal, sign)
-}
-
-// since returns the changes that came after an event.
+// since returns the changes that may have come after an event, given its highest _seq.
 func (h *history) since(ctx *op.Context, arrival int64) (rows, error) {
 	if arrival > h.newest {
 		return rows{}, nil
@@ -137,36 +142,36 @@ func (h *history) since(ctx *op.Context, arrival int64) (rows, error) {
 	return all, ctx.Interrupted()
 }
 
-// heldFrom returns the first row in memory that has some version or a later one.
-func (h *history) heldFrom(version int64) int {
-	versions := vector.Values[int64](h.held.Cols[h.version])
-	return sort.Search(h.held.Len, func(row int) bool { return versions[row] >= version })
+// heldFrom returns the first row in memory that has some reach or a later one.
+func (h *history) heldFrom(reach int64) int {
+	first, _ := slices.BinarySearch(vector.Values[int64](h.held.Cols[h.reach])[:h.held.Len], reach)
+	return first
 }
 
-// stored returns the shelf's rows whose versions compare in some way with one.
-func (h *history) stored(how compare.Op, version int64) (op.Operator, error) {
+// stored returns the shelf's rows whose reaches compare in some way with one.
+func (h *history) stored(how compare.Op, reach int64) (op.Operator, error) {
 	all, err := h.shelf.read()
 	if err != nil {
 		return nil, err
 	}
-	return comparing(op.Narrow(all, op.Wanted{Column: 1 + h.version, Op: how, Values: vector.Of(types.Int64, version)}), 1+h.version, how, version), nil
+	return comparing(op.Narrow(all, op.Wanted{Column: 1 + h.reach, Op: how, Values: vector.Of(types.Int64, reach)}), 1+h.reach, how, reach), nil
 }
 
 // finish follows the step's last read.
 func (h *history) finish(ctx *op.Context) error {
-	step := h.step
+	step, limit := h.step, ctx.Memory.Budget().Limit()/historyShare
 	h.step = rows{}
 	err := step.each(ctx, op.NeedAll(step.or(h.types)), func(b *op.Batch) error {
 		if err := h.held.Append(b); err != nil {
 			return err
 		}
 		switch size := h.held.Size(); {
-		case size <= ctx.Memory.Budget().Limit()/historyShare && !ctx.MustSpill(size):
+		case size <= limit && !ctx.MustSpill(size):
 		case h.shelf != nil:
 			h.overflowed = true
 			return h.shelve(ctx)
-		case size > ctx.Memory.Budget().Limit()/historyShare:
-			h.forgotten = vector.Values[int64](h.held.Cols[h.version])[h.held.Len/2]
+		case size > limit:
+			h.forgotten = vector.Values[int64](h.held.Cols[h.reach])[h.held.Len/2]
 			h.held.Keep(vector.Iota(nil, h.heldFrom(h.forgotten+1), h.held.Len))
 		}
 		return nil
@@ -214,9 +219,7 @@ func (h *history) prune(ctx *op.Context) error {
 	if err != nil {
 		return err
 	}
-	// An event may have been written that the flow has yet to see.
-	earliest, _ := h.flow.arrivals()
-	useless, err := h.stored(compare.Less, min(oldest, earliest+1))
+	useless, err := h.stored(compare.Less, oldest)
 	if err != nil {
 		return err
 	}

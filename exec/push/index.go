@@ -2,7 +2,6 @@ package push
 
 import (
 	"math"
-	"slices"
 
 	"freshet/exec/op"
 	"freshet/exec/spill"
@@ -43,10 +42,9 @@ type index struct {
 }
 
 func newIndex(ctx *op.Context, columnTypes []types.Type, by keying, floor int64) *index {
-	keep := slices.Repeat([]bool{true}, len(columnTypes))
 	return &index{
 		keying: by, types: columnTypes, floor: floor, asked: math.MaxInt64, held: ctx.Reserve(),
-		rows: op.NewBuffer(ctx, columnTypes, keep), ids: keymap.New(op.Pick(nil, columnTypes, by.keys)),
+		rows: newBuffer(ctx, columnTypes), ids: keymap.New(op.Pick(nil, columnTypes, by.keys)),
 	}
 }
 

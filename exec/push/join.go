@@ -29,7 +29,7 @@ func (f *Flow) Join(left, right op.Operator, spec join.Hash, lookup *planpb.Look
 	}
 	j.left.input, j.right.input = f.newInput(left, by[0], kept), f.newInput(right, by[1], shownBy(lookup != nil))
 	if j.types = join.NewHash(left, right, spec).Types(); lookup != nil {
-		return f.newLookup(left, right, int(lookup.Arrival), hashPairing{spec}, j)
+		return f.newLookup(left, right, lookup, hashPairing{spec}, j)
 	}
 	f.reorders = true
 	return f.newLeaf(j.types, j)

@@ -26,8 +26,10 @@ type lifetimes struct {
 // present ends with the newest version, and one that no change added has been there since dawn.
 // Among equal rows the last addition goes with the last end, and so on back.
 func (h *history) lifetimesOf(present, changes op.Operator) lifetimes {
-	width := h.version
-	changed := func(sign int64) op.Operator { return pick(h.having(changes, sign), span(0, width+1)) }
+	width := len(present.Types())
+	changed := func(sign int64) op.Operator {
+		return pick(comparing(changes, h.sign, compare.Equal, sign), append(span(0, width), h.version))
+	}
 	numbered := func(versioned op.Operator) op.Operator {
 		return window.New(versioned, window.Spec{
 			Partition: span(0, width), Order: []op.SortKey{{Column: width, Descending: true}}, Calls: []window.Call{window.RowNumber()},

@@ -29,8 +29,8 @@ func (f *Flow) LookupMisses() int64 { return f.misses }
 type lookup struct {
 	flow          *Flow
 	events, table op.Operator
-	// arrival is the column of the events that has their _seq.
-	arrival int
+	// arrivals are the columns of the events that have their _seq in each of the history's inputs.
+	arrivals []int
 	pairing
 	// current gives the changes where no event is older than a change to the table, as is usual.
 	current node
@@ -39,9 +39,13 @@ type lookup struct {
 	prompt bool
 }
 
-func (f *Flow) newLookup(events, table op.Operator, arrival int, how pairing, current node) op.Operator {
-	l := &lookup{flow: f, events: events, table: table, arrival: arrival, pairing: how, current: current, history: f.newHistory(table)}
-	l.prompt = f.Stateless() && len(f.schedules) == 0
+func (f *Flow) newLookup(events, table op.Operator, spec *planpb.Lookup, how pairing, current node) op.Operator {
+	l := &lookup{flow: f, events: events, table: table, pairing: how, current: current, prompt: f.Stateless()}
+	var inputs []uint64
+	for _, arrival := range spec.Arrivals {
+		l.arrivals, inputs = append(l.arrivals, int(arrival.Column)), append(inputs, arrival.TableId)
+	}
+	l.history = f.newHistory(table, inputs)
 	return f.newLeaf(how.meet(events, table, false).Types(), l)
 }
 
@@ -53,16 +57,22 @@ func (l *lookup) advance(ctx *op.Context) (gone, fresh rows, err error) {
 		return gone, fresh, err
 	}
 	changed := uncounted(inView(l.events, removed))
-	if earliest, _ := l.flow.arrivals(); !l.prompt || earliest < l.history.newest {
+	if !l.prompt {
 		changed = changed.plus(uncounted(inView(l.events, added)))
 	}
-	if oldest, _, err := extremes(ctx, changed, l.arrival); err != nil || oldest > l.history.newest {
+	if oldest, err := l.oldest(ctx, changed); err != nil || oldest > l.history.newest {
 		return gone, fresh, err
 	}
 	if gone, err = l.asMet(ctx, inView(l.events, removed)); err == nil {
 		fresh, err = l.asMet(ctx, inView(l.events, added))
 	}
 	return gone, fresh, err
+}
+
+// oldest returns the earliest arrival among some events, going by the highest _seq of each.
+func (l *lookup) oldest(ctx *op.Context, events rows) (int64, error) {
+	oldest, _, err := extremes(ctx, uncounted(withComputed(events.Operator, slices.Max, l.arrivals...)), len(events.Types()))
+	return oldest, err
 }
 
 // extremes returns the lowest and the highest value of a BIGINT column. With no rows they are dusk and dawn.
@@ -106,7 +116,7 @@ func (l *lookup) asMet(ctx *op.Context, some op.Operator) (rows, error) {
 	if err != nil || events.none() {
 		return rows{}, err
 	}
-	oldest, _, err := extremes(ctx, events, l.arrival)
+	oldest, err := l.oldest(ctx, events)
 	if err != nil {
 		return rows{}, err
 	}
@@ -133,25 +143,34 @@ func (l *lookup) asMet(ctx *op.Context, some op.Operator) (rows, error) {
 }
 
 // withVersions follows each event with the version of the first change to its key after it, so
-// that the events which met the same rows share them.
+// that the events which met the same rows share them. A change is after an event if it is so in
+// every input that the event comes from.
 func (l *lookup) withVersions(events, changes op.Operator) op.Operator {
-	width := len(events.Types())
-	next := &planpb.AsofJoin{LeftTime: uint32(l.arrival), RightTime: uint32(l.history.version), Comparison: planpb.AsofJoin_LESS_EQUAL, KeepUnmatched: true}
-	for _, key := range l.keys() {
-		// An ASOF join matches no NULLs. Without such a key, fewer events share a version.
-		if !key.NullsMatch {
-			next.LeftKeys, next.RightKeys = append(next.LeftKeys, uint32(key.Left)), append(next.RightKeys, uint32(key.Right))
+	width, h, joined := len(events.Types()), l.history, events
+	for input, arrival := range l.arrivals {
+		next := &planpb.AsofJoin{
+			LeftTime: uint32(arrival), RightTime: uint32(h.seen[input]), RightSeq: new(uint32(h.version)),
+			Comparison: planpb.AsofJoin_LESS_EQUAL, KeepUnmatched: true,
 		}
+		for _, key := range l.keys() {
+			// An ASOF join matches no NULLs. Without such a key, fewer events share a version.
+			if !key.NullsMatch {
+				next.LeftKeys, next.RightKeys = append(next.LeftKeys, uint32(key.Left)), append(next.RightKeys, uint32(key.Right))
+			}
+		}
+		joined = pick(join.NewAsof(joined, changes, next), append(span(0, width+input), width+input+h.version))
 	}
-	joined, found := join.NewAsof(events, changes, next), width+l.history.version
-	unchanged := l.history.unchanged()
-	filled := withComputed(joined, func(version []int64) int64 {
-		if version[0] == dawn {
-			return unchanged
+	inputs, unchanged := len(l.arrivals), h.unchanged()
+	filled := withComputed(joined, func(values []int64) (version int64) {
+		for input, found := range values[inputs:] {
+			if found == dawn && values[input] != dawn {
+				return unchanged
+			}
+			version = max(version, found)
 		}
-		return version[0]
-	}, found)
-	return pick(filled, append(span(0, width), len(joined.Types())))
+		return version
+	}, slices.Concat(l.arrivals, span(width, width+inputs))...)
+	return pick(filled, append(span(0, width), width+inputs))
 }
 
 // notBelow returns the rows in which one BIGINT column is at least another.

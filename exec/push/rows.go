@@ -54,6 +54,11 @@ func (f *Flow) newPileOf(ctx *op.Context, columnTypes []types.Type, keep []bool)
 	return pile
 }
 
+// newBuffer returns a buffer that keeps every column.
+func newBuffer(ctx *op.Context, columnTypes []types.Type) *op.Buffer {
+	return op.NewBuffer(ctx, columnTypes, slices.Repeat([]bool{true}, len(columnTypes)))
+}
+
 func piled(pile *spill.Pile) rows { return rows{pile, pile.Len()} }
 
 // gather computes some rows once, and counts them.

@@ -108,10 +108,10 @@ type removals struct {
 }
 
 func (f *Flow) newRemovals(ctx *op.Context) *removals {
-	columnTypes, all := f.root.Types(), op.NeedAll(f.root).Columns
+	columnTypes := f.root.Types()
 	return &removals{
 		ctx: ctx, key: f.spec.Key, keys: keymap.New(op.Pick(nil, columnTypes, f.spec.Key)), held: ctx.Reserve(),
-		rows: op.NewBuffer(ctx, columnTypes, all), outgoing: op.NewBuffer(ctx, columnTypes, all),
+		rows: newBuffer(ctx, columnTypes), outgoing: newBuffer(ctx, columnTypes),
 	}
 }
 

@@ -51,6 +51,8 @@ func (t *table) Scan(ctx context.Context, request scan.Request) (scan.Scan, erro
 		return scan.None{Def: t.def}, nil
 	case v == removed || v == added:
 		request.After, request.Deleted = input.After, v == removed
+		// A lookup must learn of rows that expire. With shelves it does so from Freeze.
+		request.Expired = v == removed && t.lookedUp && t.flow.spec.Shelves == nil
 	case v == kept && input.Changed:
 		request.Filters = append(request.Filters, scan.Where(catalogpb.SeqColumn, compare.LessEqual, vector.Of(types.Int64, int64(input.After))))
 	}

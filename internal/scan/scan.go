@@ -84,9 +84,10 @@ type Request struct {
 	Edge    Edge
 	// After keeps only the changes since that commit, which the caller must have pinned. The
 	// scan returns the rows added since and still present; or, with Deleted, the rows that were
-	// present then and have been deleted or overwritten since. Expiry is not a deletion.
-	After   uint64
-	Deleted bool
+	// present then and have been deleted or overwritten since. Expiry is a deletion only
+	// with Expired too.
+	After            uint64
+	Deleted, Expired bool
 	// Index names an index that narrows the read, given Filters on its leading columns.
 	Index uint32
 	// Summaries, with AnyOrder, lets the source answer with summary nodes where it has them.

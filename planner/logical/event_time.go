@@ -86,6 +86,11 @@ type Clocked struct{ Unary }
 // Lookup marks a join's right input as looked up. It is placed after the optimizer has run.
 type Lookup struct {
 	Unary
-	// Arrival is a column of the join's left input; see planpb.Lookup.
-	Arrival *Column
+	Arrivals []Arrival
+}
+
+// Arrival is a column of a lookup's events; see planpb.Lookup.
+type Arrival struct {
+	Column *Column
+	Table  *catalogpb.Table
 }

@@ -30,7 +30,11 @@ func JoinKind(t pb.JoinRel_JoinType) (logical.JoinKind, bool) {
 
 func (w *Writer) sides(join logical.Binary) (left, right *pb.Rel) {
 	if lookup, ok := join.Right.(*logical.Lookup); ok {
-		return w.rel(join.Left), w.extended(lookup.Input, &planpb.Lookup{Arrival: fieldOf(lookup.Arrival, join.Left)})
+		detail := new(planpb.Lookup)
+		for _, arrival := range lookup.Arrivals {
+			detail.Arrivals = append(detail.Arrivals, &planpb.Lookup_Arrival{Column: fieldOf(arrival.Column, join.Left), TableId: arrival.Table.Id})
+		}
+		return w.rel(join.Left), w.extended(lookup.Input, detail)
 	}
 	return w.rel(join.Left), w.rel(join.Right)
 }

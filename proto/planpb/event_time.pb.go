@@ -412,9 +412,8 @@ func (*Clocked) Descriptor() ([]byte, []int) {
 // join as tables that each new left row meets once, as they then are.
 type Lookup struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The column of the join's left input that tells when a row arrived: its _seq, or the highest
-	// _seq of the rows that it was joined from.
-	Arrival       uint32 `protobuf:"varint,1,opt,name=arrival,proto3" json:"arrival,omitempty"`
+	// One for each stored result that events come from, and one for all other tables.
+	Arrivals      []*Lookup_Arrival `protobuf:"bytes,1,rep,name=arrivals,proto3" json:"arrivals,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -449,9 +448,64 @@ func (*Lookup) Descriptor() ([]byte, []int) {
 	return file_planpb_event_time_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *Lookup) GetArrival() uint32 {
+func (x *Lookup) GetArrivals() []*Lookup_Arrival {
 	if x != nil {
-		return x.Arrival
+		return x.Arrivals
+	}
+	return nil
+}
+
+// Arrival is a column of the join's left input. It has the highest _seq of the rows that each
+// was made from, in some tables that are always read at one commit, or NULL if there is none.
+type Lookup_Arrival struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Column uint32                 `protobuf:"varint,1,opt,name=column,proto3" json:"column,omitempty"`
+	// One of those tables.
+	TableId       uint64 `protobuf:"varint,2,opt,name=table_id,json=tableId,proto3" json:"table_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lookup_Arrival) Reset() {
+	*x = Lookup_Arrival{}
+	mi := &file_planpb_event_time_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lookup_Arrival) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lookup_Arrival) ProtoMessage() {}
+
+func (x *Lookup_Arrival) ProtoReflect() protoreflect.Message {
+	mi := &file_planpb_event_time_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lookup_Arrival.ProtoReflect.Descriptor instead.
+func (*Lookup_Arrival) Descriptor() ([]byte, []int) {
+	return file_planpb_event_time_proto_rawDescGZIP(), []int{5, 0}
+}
+
+func (x *Lookup_Arrival) GetColumn() uint32 {
+	if x != nil {
+		return x.Column
+	}
+	return 0
+}
+
+func (x *Lookup_Arrival) GetTableId() uint64 {
+	if x != nil {
+		return x.TableId
 	}
 	return 0
 }
@@ -492,9 +546,12 @@ const file_planpb_event_time_proto_rawDesc = "" +
 	"\x0flateness_micros\x18\x05 \x01(\x03H\x01R\x0elatenessMicros\x88\x01\x01B\x0e\n" +
 	"\f_idle_microsB\x12\n" +
 	"\x10_lateness_micros\"\t\n" +
-	"\aClocked\"\"\n" +
-	"\x06Lookup\x12\x18\n" +
-	"\aarrival\x18\x01 \x01(\rR\aarrivalB\x16Z\x14freshet/proto/planpbb\x06proto3"
+	"\aClocked\"\x80\x01\n" +
+	"\x06Lookup\x128\n" +
+	"\barrivals\x18\x01 \x03(\v2\x1c.freshet.plan.Lookup.ArrivalR\barrivals\x1a<\n" +
+	"\aArrival\x12\x16\n" +
+	"\x06column\x18\x01 \x01(\rR\x06column\x12\x19\n" +
+	"\btable_id\x18\x02 \x01(\x04R\atableIdB\x16Z\x14freshet/proto/planpbb\x06proto3"
 
 var (
 	file_planpb_event_time_proto_rawDescOnce sync.Once
@@ -509,25 +566,27 @@ func file_planpb_event_time_proto_rawDescGZIP() []byte {
 }
 
 var file_planpb_event_time_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_planpb_event_time_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_planpb_event_time_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_planpb_event_time_proto_goTypes = []any{
-	(Windowing_Kind)(0), // 0: freshet.plan.Windowing.Kind
-	(*Windowing)(nil),   // 1: freshet.plan.Windowing
-	(*EventWindow)(nil), // 2: freshet.plan.EventWindow
-	(*Admission)(nil),   // 3: freshet.plan.Admission
-	(*Gate)(nil),        // 4: freshet.plan.Gate
-	(*Clocked)(nil),     // 5: freshet.plan.Clocked
-	(*Lookup)(nil),      // 6: freshet.plan.Lookup
+	(Windowing_Kind)(0),    // 0: freshet.plan.Windowing.Kind
+	(*Windowing)(nil),      // 1: freshet.plan.Windowing
+	(*EventWindow)(nil),    // 2: freshet.plan.EventWindow
+	(*Admission)(nil),      // 3: freshet.plan.Admission
+	(*Gate)(nil),           // 4: freshet.plan.Gate
+	(*Clocked)(nil),        // 5: freshet.plan.Clocked
+	(*Lookup)(nil),         // 6: freshet.plan.Lookup
+	(*Lookup_Arrival)(nil), // 7: freshet.plan.Lookup.Arrival
 }
 var file_planpb_event_time_proto_depIdxs = []int32{
 	0, // 0: freshet.plan.Windowing.kind:type_name -> freshet.plan.Windowing.Kind
 	1, // 1: freshet.plan.EventWindow.windowing:type_name -> freshet.plan.Windowing
 	1, // 2: freshet.plan.Admission.windowing:type_name -> freshet.plan.Windowing
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	7, // 3: freshet.plan.Lookup.arrivals:type_name -> freshet.plan.Lookup.Arrival
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_planpb_event_time_proto_init() }
@@ -543,7 +602,7 @@ func file_planpb_event_time_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_planpb_event_time_proto_rawDesc), len(file_planpb_event_time_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

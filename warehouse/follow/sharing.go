@@ -38,7 +38,8 @@ const (
 
 func (s *Subscription) findGroup(ctx context.Context) (err error) {
 	q, feed := s.query, s.computation
-	if len(q.Polls) > 0 || !feed.Stateless() && !s.canBeRebuilt() {
+	// What an old event met in a lookup depends on when the subscription began.
+	if len(q.Polls) > 0 || len(feed.LookedUp()) > 0 || !feed.Stateless() && !s.canBeRebuilt() {
 		return nil
 	}
 	if feed.Stateless() && len(q.Tables) == 1 {
@@ -54,13 +55,13 @@ func (s *Subscription) findGroup(ctx context.Context) (err error) {
 	return nil
 }
 
-// canBeRebuilt reports whether a new feed would go on as this one does. It would not know what past
-// events looked up. Without a key it must also delete rows just as they were sent, which it could
-// not after an expiry, with late rows left out, or with floats that it had added up in another order.
+// canBeRebuilt reports whether a new feed would go on as this one does. Without a key it must
+// delete rows just as they were sent, which it could not after an expiry, with late rows left out,
+// or with floats that it had added up in another order.
 func (s *Subscription) canBeRebuilt() bool {
 	feed, expires := s.computation, func(def *catalogpb.Table) bool { return def.RetentionMicros != nil }
 	drifts := len(feed.Opened()) > 0 || slices.ContainsFunc(s.query.Tables, expires) || slices.ContainsFunc(s.query.Types, types.Type.IsFloat)
-	return len(feed.LookedUp()) == 0 && (feed.Keyed() || !drifts)
+	return feed.Keyed() || !drifts
 }
 
 // share moves a subscription that has company into its group's hub, which it founds if need be.

@@ -62,21 +62,8 @@ func (t *tracker) holdVersions(ctx context.Context) error {
 	return nil
 }
 
-// fork returns another tracker at the same place, of stored tables.
-func (t *tracker) fork() *tracker {
-	forked := newTracker(t.site, t.tables, nil, t.at.Clone(), t.now)
-	if t.holder != nil {
-		forked.holder = t.site.Store.NewHolder()
-		forked.moveHolds()
-	}
-	return forked
-}
-
-func (t *tracker) moveHolds() {
-	for _, id := range t.ids {
-		t.holder.HoldSince(id, t.at.SeqOf(id))
-	}
-}
+// fork returns another tracker at the same place, of stored tables of which none is looked up.
+func (t *tracker) fork() *tracker { return newTracker(t.site, t.tables, nil, t.at.Clone(), t.now) }
 
 func (t *tracker) close() {
 	t.watcher.Close()
@@ -195,7 +182,9 @@ func (t *tracker) moveTo(ctx context.Context, feed Stepper, to *tslsm.Snapshot, 
 	}
 	t.at.Release()
 	if t.at = to.Clone(); t.holder != nil {
-		t.moveHolds()
+		for _, id := range t.ids {
+			t.holder.HoldSince(id, t.at.SeqOf(id))
+		}
 	}
 	return nil
 }
