@@ -61,11 +61,11 @@ func (l *limit) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	newSequence := op.NewSequence
+	rows := op.NewSequence(ctx, input, l.Types(), need.Columns)
 	if l.count <= int64(ctx.BatchRows)-l.offset {
-		newSequence = op.NewHesitantSequence
+		rows.Hesitate()
 	}
-	return &limitStream{input: input, rows: newSequence(ctx, input, l.Types(), need.Columns), skip: l.offset, left: l.count}, nil
+	return &limitStream{input: input, rows: rows, skip: l.offset, left: l.count}, nil
 }
 
 type limitStream struct {

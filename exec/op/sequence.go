@@ -70,26 +70,19 @@ type parcel struct {
 	err  error
 }
 
-// NewSequence starts to read the flagged columns of a stream. It keeps no runs or nodes.
-// It must be closed before the stream is.
+// NewSequence reads the flagged columns of a stream. It keeps no runs or nodes. It must be closed
+// before the stream is.
 func NewSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Sequence {
-	s := NewHesitantSequence(ctx, stream, columnTypes, keep)
-	if s.inPlace < stream.Morsels() {
-		s.inPlace = 0
-		s.startWorkers()
-	}
-	return s
-}
-
-// NewHesitantSequence is NewSequence for a consumer that may well stop within the first morsel. No
-// other is worked on until that has been read.
-func NewHesitantSequence(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool) *Sequence {
-	s := &Sequence{ctx: ctx, stream: stream, types: columnTypes, keep: keep, inPlace: 1}
+	s := &Sequence{ctx: ctx, stream: stream, types: columnTypes, keep: keep}
 	if ctx.Workers(stream.Morsels()) == 1 {
 		s.inPlace = stream.Morsels()
 	}
 	return s
 }
+
+// Hesitate says, before Next, that the consumer may well stop within the first morsel. No other is
+// worked on until that has been read.
+func (s *Sequence) Hesitate() { s.inPlace = max(s.inPlace, min(1, s.stream.Morsels())) }
 
 func (s *Sequence) startWorkers() {
 	s.blank = NewStreamBuffer(s.ctx, s.stream, s.types, s.keep)
