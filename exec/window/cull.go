@@ -14,11 +14,9 @@ import (
 // doubles, no partition's history is ever held.
 func (a *arranged) cull() error {
 	if w := a.window; w.canSieve() {
-		all := a.rows.Len
 		s := &a.sieve
 		s.order, s.k, s.bars, s.places, s.heaps = w.spec.Order, w.first, s.bars[:0], s.places[:0], s.heaps[:0]
-		a.keep(s.sift(op.Selected(&a.rows.Batch, nil), a.ids))
-		if 4*a.rows.Len <= 3*all {
+		if a.keep(s.sift(op.Selected(&a.rows.Batch, nil), a.ids)) {
 			return nil
 		}
 	}
@@ -40,7 +38,6 @@ func (a *arranged) cull() error {
 		}
 		kept = append(kept, rows...)
 	}
-	slices.Sort(kept)
 	a.keep(kept)
 	return nil
 }
@@ -49,9 +46,14 @@ func (a *arranged) tie(i, j uint32) bool {
 	return !slices.ContainsFunc(a.sortCols, func(col *vector.Vector) bool { return compare.Rows(col, int(i), col, int(j)) != 0 })
 }
 
-// keep leaves the listed rows, which ascend.
-func (a *arranged) keep(rows []uint32) {
+// keep leaves the listed rows, unless too few would go to pay for moving the rest.
+func (a *arranged) keep(rows []uint32) (moved bool) {
+	if a.culled = a.rows.Len; 4*len(rows) > 3*a.rows.Len {
+		return false
+	}
+	slices.Sort(rows)
 	a.rows.Keep(rows)
 	vector.Gather(a.ids, a.ids, rows)
 	a.ids, a.culled = a.ids[:len(rows)], len(rows)
+	return true
 }
