@@ -140,6 +140,12 @@ func (f *Feed) Erase(ctx context.Context, at Moment, keys *vector.Batch, emit fu
 // Keyed reports whether the feed sends upserts. A result of one row is keyed, by no columns.
 func (f *Feed) Keyed() bool { return f.flow.Keyed() }
 
+// Addition is how a subscriber applies a new row.
+func (f *Feed) Addition() ChangeOp { return f.flow.Addition() }
+
+// Stored describes a result that only filters and projects one table, and is nil for any other.
+func (f *Feed) Stored() *op.Stored { return f.flow.Stored() }
+
 // Stateless reports whether the query only filters, projects and looks up rows, so that a Start
 // that emits nothing is free.
 func (f *Feed) Stateless() bool { return f.flow.Stateless() }

@@ -85,15 +85,31 @@ func (g *bag) take(b *op.Batch, found bool, out []uint32) []uint32 {
 
 func (g *bag) release() { g.held.Release() }
 
-// difference returns the rows of each side that the other lacks. It holds before in memory, a
-// part at a time if it must, and otherwise keeps the order of both.
-func (f *Flow) difference(ctx *op.Context, before, after rows) (gone, fresh rows, err error) {
+// fewTimes is how far the rows after must outnumber those before for most of their keys to be new.
+const fewTimes = 4
+
+// difference returns the rows of each side that the other lacks. It holds before in memory, a part
+// at a time if it must. Given some columns as a key, it passes the rows with a new key without
+// comparing them in full, if those are many. Otherwise it keeps the order of both sides.
+func (f *Flow) difference(ctx *op.Context, before, after rows, key ...int) (gone, fresh rows, err error) {
 	if before, err = f.gather(ctx, before); err != nil || before.none() || after.none() {
 		return before, after, err
 	}
+	var unmatched rows
+	if len(key) > 0 && after.count >= fewTimes*before.count {
+		old := newRegion(ctx, op.Pick(nil, before.Types(), key))
+		defer old.release()
+		if _, err := old.add(ctx, before, keying{keys: key, time: NoTime}); err != nil {
+			return gone, fresh, err
+		}
+		if !old.whole() {
+			unmatched = rows{having(after.Operator, key, old.keys, false), after.count}
+			after = uncounted(having(after.Operator, key, old.keys, true))
+		}
+	}
 	d := differ{ctx: ctx, gone: f.newPile(ctx, before.Types()), fresh: f.newPile(ctx, before.Types())}
 	err = d.compare(before, after, 0)
-	return piled(d.gone), piled(d.fresh), err
+	return piled(d.gone), piled(d.fresh).plus(unmatched), err
 }
 
 type differ struct {

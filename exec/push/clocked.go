@@ -133,8 +133,5 @@ func (c *clocked) judged(some op.Operator, test *expr.Expr) op.Operator {
 	if column, threshold, ok := thresholdOf(test); ok {
 		some = op.Narrow(some, op.Wanted{Column: column, Op: threshold.Op, Values: threshold.Operands})
 	}
-	return where(some, test.Columns(), func() selector {
-		evaluator := test.NewEvaluator()
-		return func(b *op.Batch, out []uint32) ([]uint32, error) { return evaluator.Select(&b.Batch.Batch, b.Sel, out) }
-	})
+	return satisfying(some, test)
 }

@@ -127,6 +127,9 @@ func (f *Flow) SetRoot(root, maker op.Operator, filtered bool) {
 // Keyed reports whether the flow sends upserts. A result of one row is keyed, by no columns.
 func (f *Flow) Keyed() bool { return f.keyed }
 
+// Stored is that of the result.
+func (f *Flow) Stored() *op.Stored { return f.root.Stored() }
+
 // Stateless reports whether the query only filters, projects and looks up rows.
 func (f *Flow) Stateless() bool { return !f.reorders && !f.timed }
 
@@ -139,7 +142,7 @@ func (f *Flow) Start(ctx *op.Context, at Moment, emit func(Changes) error) error
 	if err := f.begin(ctx, at, starter.start); err != nil || emit == nil {
 		return err
 	}
-	return send(ctx, inView(f.root, present), f.addition(), emit)
+	return send(ctx, inView(f.root, present), f.Addition(), emit)
 }
 
 // Resume takes the place of Start where the shelves hold a checkpoint of that moment.

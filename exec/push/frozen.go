@@ -106,11 +106,6 @@ func (f *Flow) erased(l *leaf) *keymap.Map {
 	return f.erasing.keys
 }
 
-// among returns the rows that have one of some keys in the given columns.
-func among(input op.Operator, columns []int, keys *keymap.Map) op.Operator {
-	return having(narrowed(input, wishesFor(keys.Keys(), vector.Iota(nil, 0, keys.Len()), columns)), columns, keys, true)
-}
-
 // frozenRows is the expired rows that a node has kept. Its shelf has a partition's key, a row's
 // number in it, and then the other columns.
 type frozenRows struct {
@@ -187,10 +182,7 @@ func (n *frozenRows) within(r *region) (op.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all = pick(all, n.places); r.whole() {
-		return all, nil
-	}
-	return among(all, n.keys, r.keys), nil
+	return r.filter(pick(all, n.places), n.keys), nil
 }
 
 // write replaces or deletes rows by their partition and number.

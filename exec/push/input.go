@@ -5,10 +5,8 @@ import (
 
 	"freshet/exec/op"
 	"freshet/exec/spill"
-	"freshet/internal/compare"
 	"freshet/internal/keymap"
 	"freshet/internal/types"
-	"freshet/internal/vector"
 )
 
 // Reach is how far before the earliest change to a key the rows lie that are needed to redo it.
@@ -134,16 +132,7 @@ func (in *input) account(ctx *op.Context, work, used, floor int64) error {
 	if in.cache.index != nil {
 		floor = min(floor, in.cache.index.floor)
 	}
-	return in.cache.fill(ctx, newIndex(ctx, in.Types(), in.keying, floor), in.since(floor))
-}
-
-// since returns the rows shown, without most of those that lie before a time.
-func (in *input) since(time int64) op.Operator {
-	shown := inView(in.Operator, in.shows)
-	if in.time == NoTime || time == dawn {
-		return shown
-	}
-	return op.Narrow(shown, op.Wanted{Column: in.time, Op: compare.GreaterEqual, Values: vector.Of(in.Types()[in.time], time)})
+	return in.cache.fill(ctx, newIndex(ctx, in.Types(), in.keying, floor), atLeast(inView(in.Operator, in.shows), in.time, floor))
 }
 
 // A search for the rows before a time looks firstLookBack ticks back, and then ever further.
@@ -164,7 +153,7 @@ func (in *input) read(ctx *op.Context, out *spill.Pile, r *region, ids []uint32,
 				floor = dawn
 			}
 		}
-		near := narrowed(in.since(floor), wishesFor(r.keys.Keys(), ids, in.keys))
+		near := narrowed(atLeast(inView(in.Operator, in.shows), in.time, floor), wishesFor(r.keys.Keys(), ids, in.keys))
 		if !reach.walksBack() {
 			return floor, in.copyWithin(ctx, near, out, r, ids, reach)
 		}

@@ -148,11 +148,8 @@ func (j *joined) inner(left, right rows) rows {
 	}
 	width := len(right.Types())
 	matches := pick(join.NewHash(right.Operator, left.Operator, swapped), append(span(width, width+len(left.Types())), span(0, width)...))
-	if residual := j.spec.Residual; residual != nil {
-		matches = where(matches, residual.Columns(), func() selector {
-			evaluator := residual.NewEvaluator()
-			return func(b *op.Batch, out []uint32) ([]uint32, error) { return evaluator.Select(&b.Batch.Batch, b.Sel, out) }
-		})
+	if j.spec.Residual != nil {
+		matches = satisfying(matches, j.spec.Residual)
 	}
 	return rows{matches, count}
 }

@@ -75,19 +75,6 @@ func (l *lookup) oldest(ctx *op.Context, events rows) (int64, error) {
 	return oldest, err
 }
 
-// extremes returns the lowest and the highest value of a BIGINT column. With no rows they are dusk and dawn.
-func extremes(ctx *op.Context, some rows, column int) (lowest, highest int64, err error) {
-	lowest, highest = dusk, dawn
-	by := keying{time: column}
-	var values []int64
-	err = some.each(ctx, by.need(some), func(b *op.Batch) error {
-		values = by.timesOf(b, values)
-		lowest, highest = min(lowest, slices.Min(values)), max(highest, slices.Max(values))
-		return nil
-	})
-	return lowest, highest, err
-}
-
 func (l *lookup) present(ctx *op.Context, wanted []op.Wanted) (op.Operator, error) {
 	return l.shown(ctx, present, wanted)
 }
@@ -171,22 +158,6 @@ func (l *lookup) withVersions(events, changes op.Operator) op.Operator {
 		return version
 	}, slices.Concat(l.arrivals, span(width, width+inputs))...)
 	return pick(filled, append(span(0, width), width+inputs))
-}
-
-// notBelow returns the rows in which one BIGINT column is at least another.
-func notBelow(input op.Operator, column, bound int) op.Operator {
-	return where(input, []int{column, bound}, func() selector {
-		var values, bounds []int64
-		return func(b *op.Batch, out []uint32) ([]uint32, error) {
-			values, bounds = keying{time: column}.timesOf(b, values), keying{time: bound}.timesOf(b, bounds)
-			for i, value := range values {
-				if value >= bounds[i] {
-					out = append(out, uint32(b.Row(i)))
-				}
-			}
-			return out, nil
-		}
-	})
 }
 
 func (l *lookup) release() {

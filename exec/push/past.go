@@ -37,9 +37,7 @@ func (p *past) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	if err != nil {
 		return gone, fresh, err
 	}
-	if p.touched = touched.keys; !touched.whole() {
-		shelved = among(shelved, p.keys, touched.keys)
-	}
+	p.touched, shelved = touched.keys, touched.filter(shelved, p.keys)
 	candidates := op.NewUnion(pick(shelved, span(0, len(input.Types()))), expiring.Operator)
 	if p.staying, err = f.gather(ctx, uncounted(p.needed(candidates))); err == nil {
 		gone, fresh, err = f.difference(ctx, uncounted(shelved), p.staying)

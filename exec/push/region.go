@@ -11,52 +11,6 @@ import (
 	"freshet/internal/vector"
 )
 
-// NoTime stands for the time column of rows that have none.
-const NoTime = -1
-
-// dawn is before every time. A NULL time counts as that.
-const dawn = math.MinInt64
-
-// keying says where some rows have their key and their time.
-type keying struct {
-	keys []int
-	// unmatched lists those of the keys in which a NULL equals nothing.
-	unmatched []int
-	time      int
-}
-
-func (k keying) need(o op.Operator) op.Need {
-	need := op.NeedOnly(o, k.keys...)
-	if k.time != NoTime {
-		need.Add(k.time)
-	}
-	return need
-}
-
-// timesOf returns the time of each row that counts, in out's memory.
-func (k keying) timesOf(b *op.Batch, out []int64) []int64 {
-	if k.time == NoTime {
-		out = vector.Sized(out, b.Count())
-		for i := range out {
-			out[i] = dawn
-		}
-		return out
-	}
-	col := b.Cols[k.time]
-	out = compare.Ordinals(out, col, b.Sel, 0)[:b.Count()]
-	if col.MayHaveNulls() {
-		for i := range out {
-			if col.IsNull(b.Row(i)) {
-				out[i] = dawn
-			}
-		}
-	}
-	return out
-}
-
-// earlier subtracts, and stops at dawn.
-func earlier(time, by int64) int64 { return max(time, dawn+by) - by }
-
 // region is the part of a relation that some rows touch: their keys, each from the earliest of
 // its times on.
 type region struct {
@@ -126,6 +80,19 @@ func (r *region) find(b *op.Batch, keys []int) []uint32 {
 	r.cols = op.Pick(r.cols, b.Cols, keys)
 	r.ids = r.keys.Find(r.cols, b.Len, b.Sel, r.ids)
 	return r.ids
+}
+
+// filter returns the rows of input that have one of the region's keys in some columns.
+func (r *region) filter(input op.Operator, columns []int) op.Operator {
+	if r.whole() {
+		return input
+	}
+	return among(input, columns, r.keys)
+}
+
+// among returns the rows that have one of some keys in the given columns.
+func among(input op.Operator, columns []int, keys *keymap.Map) op.Operator {
+	return having(narrowed(input, wishesFor(keys.Keys(), vector.Iota(nil, 0, keys.Len()), columns)), columns, keys, true)
 }
 
 // wishesFor returns what rows must have to hold one of the listed keys in some columns.

@@ -3,6 +3,7 @@ package push
 import (
 	"slices"
 
+	"freshet/exec/expr"
 	"freshet/exec/op"
 	"freshet/exec/spill"
 	"freshet/internal/compare"
@@ -96,6 +97,14 @@ func where(input op.Operator, columns []int, newTest func() selector) op.Operato
 func passing(input op.Operator, column int, test compare.Predicate) op.Operator {
 	return where(input, []int{column}, func() selector {
 		return func(b *op.Batch, out []uint32) ([]uint32, error) { return test.Select(b.Cols[column], b.Sel, out), nil }
+	})
+}
+
+// satisfying returns the rows of input for which a condition holds.
+func satisfying(input op.Operator, condition *expr.Expr) op.Operator {
+	return where(input, condition.Columns(), func() selector {
+		evaluator := condition.NewEvaluator()
+		return func(b *op.Batch, out []uint32) ([]uint32, error) { return evaluator.Select(&b.Batch.Batch, b.Sel, out) }
 	})
 }
 

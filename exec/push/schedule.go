@@ -2,14 +2,12 @@ package push
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"sort"
 	"time"
 
 	"freshet/exec/eventwindow"
 	"freshet/exec/op"
-	"freshet/internal/compare"
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -56,9 +54,6 @@ func (f *Flow) Opened() (through []int64) {
 	}
 	return through
 }
-
-// dusk is after every time.
-const dusk = math.MaxInt64
 
 // schedule decides how far a gate has opened. It watches the times of some rows, each of which
 // stands for one or more times at which something falls due.
@@ -246,32 +241,4 @@ func (s *schedule) move() {
 		}
 	}
 	s.pending = s.pending[sort.Search(len(s.pending), func(i int) bool { return s.due.last(s.pending[i]) > s.through }):]
-}
-
-// atLeast narrows an operator to about the rows from a time on.
-func atLeast(o op.Operator, column int, time int64) op.Operator {
-	if time == dawn {
-		return o
-	}
-	return op.Narrow(o, op.Wanted{Column: column, Op: compare.GreaterEqual, Values: vector.Of(o.Types()[column], time)})
-}
-
-// within returns the rows whose time is in (after, through]. A NULL counts as dawn, which is within
-// any range that starts there.
-func within(o op.Operator, column int, after, through int64) op.Operator {
-	if after > dawn && through < dusk {
-		o = op.Narrow(o, op.Wanted{Column: column, Op: compare.LessEqual, Values: vector.Of(o.Types()[column], through)})
-	}
-	return where(atLeast(o, column, after), []int{column}, func() selector {
-		var times []int64
-		return func(b *op.Batch, out []uint32) ([]uint32, error) {
-			times = keying{time: column}.timesOf(b, times)
-			for i, time := range times {
-				if time <= through && (time > after || after == dawn) {
-					out = append(out, uint32(b.Row(i)))
-				}
-			}
-			return out, nil
-		}
-	})
 }

@@ -30,7 +30,8 @@ type Changes struct {
 	Op   Op
 }
 
-func (f *Flow) addition() Op {
+// Addition is how a subscriber applies a new row.
+func (f *Flow) Addition() Op {
 	if f.keyed {
 		return Upsert
 	}

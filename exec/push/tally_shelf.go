@@ -177,11 +177,7 @@ func (t *tally) findHorizon(ctx *op.Context) error {
 	if t.cold = all.Stored().Source.Estimate().Rows > 0; !t.cold || t.time == NoTime {
 		return nil
 	}
-	by := keying{time: 0}
-	var times []int64
-	return uncounted(all).each(ctx, by.need(all), func(b *op.Batch) error {
-		times = by.timesOf(b, times)
-		t.horizon = max(t.horizon, slices.Max(times))
-		return nil
-	})
+	_, newest, err := extremes(ctx, uncounted(all), 0)
+	t.horizon = max(t.horizon, newest)
+	return err
 }

@@ -82,27 +82,7 @@ func (t *top) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	if err != nil {
 		return gone, fresh, err
 	}
-	if before.none() || after.count < fewTimes*before.count {
-		return t.flow.difference(ctx, before, after)
-	}
-	return t.differenceInOld(ctx, before, after)
-}
-
-// fewTimes is how far the new winners must outnumber the old for most partitions to be new.
-const fewTimes = 4
-
-// differenceInOld compares only the rows of the partitions that were there before the step.
-func (t *top) differenceInOld(ctx *op.Context, before, after rows) (gone, fresh rows, err error) {
-	old := t.input.newRegion(ctx)
-	defer old.release()
-	if _, err := old.add(ctx, before, t.input.keying); err != nil {
-		return gone, fresh, err
-	}
-	if old.whole() {
-		return t.flow.difference(ctx, before, after)
-	}
-	gone, fresh, err = t.flow.difference(ctx, before, uncounted(having(after.Operator, t.spec.Partition, old.keys, true)))
-	return gone, fresh.plus(rows{having(after.Operator, t.spec.Partition, old.keys, false), after.count}), err
+	return t.flow.difference(ctx, before, after, t.spec.Partition...)
 }
 
 // rank returns the winners before and after the step, given the kept rows that could be among them.
@@ -164,10 +144,7 @@ func (t *top) follows(a *vector.Batch, i int, b *vector.Batch, j int) bool {
 
 func (t *top) rankAgainstAll(ctx *op.Context, touched *region) (before, after rows, err error) {
 	in, work := t.input, t.flow.work.Load()
-	same := inView(in.Operator, kept)
-	if !touched.whole() {
-		same = among(same, in.keys, touched.keys)
-	}
+	same := touched.filter(inView(in.Operator, kept), in.keys)
 	numbered, err := t.flow.gather(ctx, t.ranked(uncounted(same)))
 	best := t.unnumbered(numbered)
 	if err != nil {
