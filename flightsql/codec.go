@@ -26,8 +26,11 @@ type codec struct{ encoding.CodecV2 }
 func newCodec() codec { return codec{encoding.GetCodecV2(protocodec.Name)} }
 
 func (c codec) Marshal(message any) (mem.BufferSlice, error) {
-	if payload, ok := message.(*outgoing); ok {
-		return payload.marshal()
+	switch message := message.(type) {
+	case *outgoing:
+		return message.marshal()
+	case *framer:
+		return message.marshal(), nil
 	}
 	return c.CodecV2.Marshal(message)
 }

@@ -36,7 +36,11 @@ func newDelivery(session *warehouse.Session, result *warehouse.Result, describe 
 func (d delivery) sendTo(stream grpc.ServerStream) error {
 	defer d.result.Close()
 	var encoder *arrowconv.Encoder
-	encoder = arrowconv.NewEncoder(d.schema, recordWriter(stream, func() func() { return encoder.Lend() }).Write)
+	write := recordWriter(stream, func() func() { return encoder.Lend() }).Write
+	if d.result.Endless {
+		write = framingSmall(stream, write)
+	}
+	encoder = arrowconv.NewEncoder(d.schema, write)
 	encoder.Dictionaries = d.dictionaries
 	if !d.result.Endless {
 		if err := d.stream(stream.Context(), encoder.Add); err != nil {

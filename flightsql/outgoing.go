@@ -43,16 +43,9 @@ func (o *outgoing) marshal() (mem.BufferSlice, error) {
 	if o.lend != nil && size >= lentBytes && ipc.NewMessage(header, memory.NewBufferBytes(nil)).Type() == ipc.MessageRecordBatch {
 		copied = 0
 	}
-	const tagsAndLengths = 4 * binary.MaxVarintLen32
-	buffer := buffers.Get(tagsAndLengths + header.Len() + copied)
-	wire := protowire.AppendTag((*buffer)[:0], headerField, protowire.BytesType)
-	wire = protowire.AppendBytes(wire, header.Bytes())
-	wire = protowire.AppendTag(wire, bodyField, protowire.BytesType)
-	wire = protowire.AppendVarint(wire, uint64(size))
-	*buffer = wire[:len(wire)+copied]
-	message := mem.BufferSlice{mem.NewBuffer(buffer, buffers)}
+	message, room := newFlightData(header.Bytes(), size, copied)
 	if copied == size {
-		body.CopyTo((*buffer)[len(wire):])
+		body.CopyTo(room)
 		return message, nil
 	}
 	// gRPC frees buffers in the order in which it writes them, so the last byte stands for all.
@@ -61,6 +54,18 @@ func (o *outgoing) marshal() (mem.BufferSlice, error) {
 	body.BufferSlice[last] = mem.SliceBuffer(end[:len(end)-1])
 	tail := append(make([]byte, 0, tailBytes), end[len(end)-1])
 	return append(append(message, body.BufferSlice...), mem.NewBuffer(&tail, whenFreed(o.lend()))), nil
+}
+
+// newFlightData encodes a message up to its body, and leaves room for the first bytes of that.
+func newFlightData(header []byte, bodyBytes, roomBytes int) (message mem.BufferSlice, room []byte) {
+	const tagsAndLengths = 4 * binary.MaxVarintLen32
+	buffer := buffers.Get(max(tagsAndLengths+len(header)+roomBytes, tailBytes))
+	wire := protowire.AppendTag((*buffer)[:0], headerField, protowire.BytesType)
+	wire = protowire.AppendBytes(wire, header)
+	wire = protowire.AppendTag(wire, bodyField, protowire.BytesType)
+	wire = protowire.AppendVarint(wire, uint64(bodyBytes))
+	*buffer = wire[:len(wire)+roomBytes]
+	return mem.BufferSlice{mem.NewBuffer(buffer, buffers)}, (*buffer)[len(wire):]
 }
 
 // whenFreed is a pool that only learns when its one buffer is done with.

@@ -189,3 +189,18 @@ def test_a_lookup_meets_the_table_as_it_is_at_each_commit(server):
     server.start()
     assert sorted(server.rows("SELECT * FROM derived")) == [(turn, turn) for turn in turns]
     assert sorted(server.rows("SELECT * FROM kept")) == [(turn, turns[-1]) for turn in turns]
+
+
+@pytest.mark.parametrize("rows", [1, 9, 1000])
+def test_a_step_of_any_size_has_the_values_of_its_query(server, rows):
+    server.table("INSERT INTO r SELECT now(), n, nullif(n % 4, 2) FROM generate_series(1, ?) n", rows)
+    values = [
+        "v", "v::smallint", "v > 1", "v / 3.0", "v::real", "repeat('é', v)", "v::text::bytea", "ts", "ts::date",
+        "ts::time", "v * INTERVAL '1 hour'", "md5(v::text)::uuid", "to_jsonb(v)", "v::numeric(30, 2)",
+    ]  # fmt: skip
+    lists = [f"CASE WHEN k % 3 > 0 THEN ARRAY[{value}, NULL] END" for value in values]
+    columns = ", ".join(f"{value} AS c{n}" for n, value in enumerate([*values, *lists, "NULL", "'{}'::text[]"]))
+    query = f"SELECT k, {columns} FROM r"
+    sent = server.table(f"{query} EMIT CHANGES FROM START LIMIT 1")
+    sent.validate(full=True)
+    assert sent.drop_columns(["_op", "_cursor"]).to_pylist() == server.table(f"{query} ORDER BY k").to_pylist()
