@@ -154,3 +154,28 @@ func TestWindowsAreSharedAndExplained(t *testing.T) {
 	h.eventually("SELECT DISTINCT event_clock, next_window_due, late_rows, future_rows FROM system.subscriptions",
 		"2020-01-01 00:01:10+00 2020-01-01 00:02:05+00 1 1")
 }
+
+func TestStalledSubscribersHoldNoTurnInACrowd(t *testing.T) {
+	const crowd, rowsEach = 40, 50
+	h := newHarness(t, Tuning{}, "CREATE STREAM t (k INT, pad TEXT) WITH (series = 'k')")
+	open, shut := make(chan struct{}), make(chan struct{})
+	close(open)
+	var counts []<-chan int
+	for k := range crowd {
+		gate := shut
+		if k%2 == 0 {
+			gate = open
+		}
+		counts = append(counts, h.count(fmt.Sprintf("SELECT pad FROM t WHERE k = %d EMIT CHANGES", k), gate))
+	}
+	h.eventually(computations, "40 1")
+	// This is too large for the hub, and is more than a batch for each.
+	h.exec("INSERT INTO t SELECT n % ?, repeat('x', 50000) FROM generate_series(1, ?) n", ints(crowd), ints(crowd*rowsEach))
+	for k := 0; k < crowd; k += 2 {
+		reach(t, counts[k], rowsEach)
+	}
+	close(shut)
+	for k := 1; k < crowd; k += 2 {
+		reach(t, counts[k], rowsEach)
+	}
+}

@@ -50,6 +50,7 @@ type hub struct {
 	nudge   chan struct{}
 	stop    context.CancelFunc
 	done    chan struct{}
+	queue   queue
 
 	// These are under group.mu. Applicants become members after the next step that begins.
 	members, applicants []*member
@@ -75,8 +76,9 @@ type member struct {
 	alone *tracker
 	err   error
 
-	// dealt, which belongs to the hub, is the member's part of the step under way.
-	dealt []piece
+	// These belong to the hub. dealt is the member's part of the step under way.
+	dealt  []piece
+	queued bool
 }
 
 type admission struct {
@@ -120,20 +122,29 @@ func (h *hub) run(ctx context.Context) {
 	defer h.tracker.close()
 	defer h.work.close()
 	h.disband(h.serve(ctx))
+	// Some may have been let go before their turn.
+	for _, m := range h.queue.members {
+		signal(m.wake)
+	}
 }
 
 func (h *hub) serve(ctx context.Context) (err error) {
 	defer sqlerr.Recover(&err)
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
-	pace := pacer{seq: h.tracker.at.Newest(), at: time.Now()}
-	for tick := false; ; {
-		woken, err := h.step(ctx, tick)
-		if err != nil {
+	for tick, since := false, time.Now(); ; {
+		began := time.Now()
+		if err := h.step(ctx, tick); err != nil {
 			return err
 		}
-		time.Sleep(pace.rest(woken, h.tracker.at.Newest(), time.Now()))
-		tick = false
+		now := time.Now()
+		h.queue.observe(h.tracker.at.Newest())
+		h.queue.wake(now.Sub(since))
+		h.queue.rest(now.Sub(began))
+		waiting := len(h.queue.members) > 0
+		if tick, since = false, now; waiting {
+			signal(h.nudge)
+		}
 		select {
 		case <-h.tracker.watcher.C:
 		case <-h.nudge:
@@ -141,6 +152,9 @@ func (h *hub) serve(ctx context.Context) (err error) {
 			tick = true
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+		if !waiting {
+			since = time.Now()
 		}
 	}
 }
@@ -156,7 +170,7 @@ func (h *hub) callRoll() (applicants []*member) {
 	return slices.Clone(h.applicants)
 }
 
-func (h *hub) step(ctx context.Context, tick bool) (woken int, err error) {
+func (h *hub) step(ctx context.Context, tick bool) error {
 	applicants := h.callRoll()
 	var served []*member
 	var bytes int64
@@ -167,17 +181,17 @@ func (h *hub) step(ctx context.Context, tick bool) (woken int, err error) {
 		m.dealt = append(m.dealt, p)
 	}
 	// An applicant must not be ahead of the hub in time either.
-	err = h.tracker.advance(ctx, h.work, tick || len(applicants) > 0, func(changes exec.Changes) error {
+	err := h.tracker.advance(ctx, h.work, tick || len(applicants) > 0, func(changes exec.Changes) error {
 		if bytes += footprint(h.work.deal(changes, give)); bytes > maxBacklogBytes {
 			return errStepTooLarge
 		}
 		return nil
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	h.publish(served, bytes, applicants)
-	return len(served), nil
+	return nil
 }
 
 func footprint(rows *vector.Batch) (bytes int64) {
@@ -200,7 +214,7 @@ func (h *hub) publish(served []*member, bytes int64, applicants []*member) {
 		if m.bytes > maxBacklogBytes && h.remove(m) {
 			m.left, m.alone = &reached, h.tracker.fork()
 		}
-		signal(m.wake)
+		h.queue.add(m)
 	}
 	if h.tracker.expired && h.work.remembers() {
 		// The state has rows in it that a newer subscription never saw.

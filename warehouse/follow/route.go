@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"freshet/exec"
+	"freshet/exec/op"
 	"freshet/internal/compare"
-	"freshet/internal/keymap"
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -21,6 +21,11 @@ type route struct {
 	// columns starts with the one that is compared with value.
 	columns []uint32
 	value   *vector.Vector
+	// shown has the place among columns of each of the result's, if the query does no more than
+	// compare that value and show stored columns. New rows then need no feed.
+	shown    []int
+	addition exec.ChangeOp
+	picked   vector.Batch
 
 	removed, added *vector.Batch
 	moment         exec.Moment
@@ -46,7 +51,7 @@ func changedTable(source scan.Source) exec.Moment {
 
 // findRoute steps a stateless feed of one table over no rows, to see what it asks for. It returns
 // nil unless that is one scan of each sign, with an equality.
-func findRoute(ctx context.Context, feed Stepper, def *catalogpb.Table) (*route, error) {
+func findRoute(ctx context.Context, feed *exec.Feed, def *catalogpb.Table) (*route, error) {
 	p := &probe{def: def}
 	if err := feed.Step(ctx, changedTable(p), func(exec.Changes) error { return nil }); err != nil {
 		return nil, err
@@ -74,7 +79,21 @@ func findRoute(ctx context.Context, feed Stepper, def *catalogpb.Table) (*route,
 		columnTypes[i] = def.Column(id).ValueType()
 	}
 	r.removed, r.added, r.moment = vector.NewBatch(columnTypes), vector.NewBatch(columnTypes), changedTable(r)
+	r.shown, r.addition = r.placesOf(feed.Stored()), feed.Addition()
 	return r, nil
+}
+
+func (r *route) placesOf(result *op.Stored) (places []int) {
+	if result == nil || !result.Exact || len(result.Filters) != 1 {
+		return nil
+	}
+	for _, column := range result.Columns {
+		if !slices.Contains([]op.Role{op.Value, op.Series, op.Time, op.Seq}, column.Role) {
+			return nil
+		}
+		places = append(places, slices.Index(r.columns, column.ID))
+	}
+	return places
 }
 
 func (r *route) need(ids ...uint32) {
@@ -107,7 +126,10 @@ func (r *route) column(rows *vector.Batch, id uint32) *vector.Vector {
 }
 
 // run steps a feed over routed rows, in as few steps as keep each removal after the row's addition.
-func (r *route) run(ctx context.Context, feed Stepper, pieces []piece, emit Emit) error {
+func (r *route) run(ctx context.Context, feed Stepper, pieces []piece, out *sender) error {
+	if r.shown != nil && !slices.ContainsFunc(pieces, func(p piece) bool { return p.Op == exec.Delete }) {
+		return r.show(pieces, out)
+	}
 	for i, p := range pieces {
 		into := r.added
 		if p.Op == exec.Delete {
@@ -117,7 +139,7 @@ func (r *route) run(ctx context.Context, feed Stepper, pieces []piece, emit Emit
 		if i+1 < len(pieces) && !isFull(into) && (r.added.Len == 0 || pieces[i+1].Op != exec.Delete) {
 			continue
 		}
-		if err := feed.Step(ctx, r.moment, emit); err != nil {
+		if err := feed.Step(ctx, r.moment, out.add); err != nil {
 			return err
 		}
 		clearRows(r.removed)
@@ -126,77 +148,13 @@ func (r *route) run(ctx context.Context, feed Stepper, pieces []piece, emit Emit
 	return nil
 }
 
-// router is a hub's work: it reads a table's changes once, and gives each member those with its value.
-type router struct {
-	id      int64
-	table   uint64
-	request scan.Request
-
-	// values numbers the members' values, and wanting lists the members by those numbers.
-	values  *keymap.Map
-	wanting [][]*member
-	ids     []uint32
-	sorter  compare.Sorter
-}
-
-func (s *Site) newRouter(r *route) *router {
-	return &router{
-		id: s.lastComputation.Add(1), table: r.def.Id, values: keymap.New([]types.Type{r.value.Type}),
-		request: scan.Request{Columns: r.columns},
-	}
-}
-
-func (r *router) LookedUp() []uint64           { return nil }
-func (r *router) remembers() bool              { return false }
-func (r *router) standing(t *tracker) standing { return t.standing(r.id) }
-func (r *router) close()                       {}
-
-func (r *router) enrol(members []*member) {
-	r.values.Reset()
-	r.wanting = make([][]*member, len(members))
-	for _, m := range members {
-		r.ids = r.values.Insert([]*vector.Vector{m.value}, 1, nil, r.ids)
-		r.wanting[r.ids[0]] = append(r.wanting[r.ids[0]], m)
-	}
-	r.request.Filters = []scan.Filter{{Column: r.request.Columns[0], Predicate: compare.OneOf(r.values.Keys()[0].Clone())}}
-}
-
-func (r *router) Step(ctx context.Context, to exec.Moment, emit Emit) error {
-	input, removed, added := to.Tables[r.table], r.request, r.request
-	if !input.Changed {
-		return nil
-	}
-	removed.After, removed.Deleted = input.After, true
-	added.After, added.Order = input.After, scan.WriteOrder
-	if err := emitScan(ctx, input.Source, removed, exec.Delete, emit); err != nil {
-		return err
-	}
-	return emitScan(ctx, input.Source, added, exec.Insert, emit)
-}
-
-func emitScan(ctx context.Context, source scan.Source, request scan.Request, op exec.ChangeOp, emit Emit) error {
-	rows, err := source.Scan(ctx, request)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	return scan.Each(rows, func(batch *scan.Batch) error { return emit(exec.Changes{Rows: &batch.Batch, Op: op}) })
-}
-
-// deal sorts the rows by value, keeping their order within each.
-func (r *router) deal(changes exec.Changes, give func(*member, piece)) *vector.Batch {
-	r.ids = r.values.Find(changes.Rows.Cols[:1], changes.Rows.Len, nil, r.ids)
-	order := vector.Iota(nil, 0, len(r.ids))
-	r.sorter.Sort(order, []*vector.Vector{vector.Of(types.Int32, r.ids...)}, nil)
-	changes.Rows = changes.Rows.Picked(order)
-	for lo, hi := 0, 0; lo < len(order); lo = hi {
-		id := r.ids[order[lo]]
-		for hi < len(order) && r.ids[order[hi]] == id {
-			hi++
-		}
-		for _, m := range r.wanting[id] {
-			give(m, piece{changes, lo, hi})
+func (r *route) show(added []piece, out *sender) error {
+	defer func() { clear(r.picked.Cols) }()
+	for _, p := range added {
+		r.picked.Cols = op.Pick(r.picked.Cols, p.Rows.Cols, r.shown)
+		if err := out.addPiece(piece{exec.Changes{Rows: &r.picked, Op: r.addition}, p.lo, p.hi}); err != nil {
+			return err
 		}
 	}
-	return changes.Rows
+	return nil
 }

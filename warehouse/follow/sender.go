@@ -27,14 +27,18 @@ func newSender(resultTypes []types.Type, emit func(*vector.Batch) error) *sender
 }
 
 func (s *sender) add(changes exec.Changes) error {
+	return s.addPiece(piece{changes, 0, changes.Rows.Len})
+}
+
+func (s *sender) addPiece(p piece) error {
 	if isFull(s.held) {
 		if err := s.flush(); err != nil {
 			return err
 		}
 	}
-	appendRange(s.held, changes.Rows, 0, changes.Rows.Len)
-	s.sent += int64(changes.Rows.Len)
-	s.label(changes.Op.String())
+	appendRange(s.held, p.Rows, p.lo, p.hi)
+	s.sent += int64(p.hi - p.lo)
+	s.label(p.Op.String())
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"freshet/exec"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
@@ -23,8 +22,9 @@ type sharing struct {
 	route  *route
 	member *member
 	spare  []piece
-	// A subscription that has had to leave stays alone for twice as long each time.
-	aloneUntil time.Time
+	// A subscription that has had to leave stays alone for twice as long each time. aloneUntil is
+	// nil once that has passed.
+	aloneUntil <-chan time.Time
 	aloneFor   time.Duration
 }
 
@@ -43,7 +43,7 @@ func (s *Subscription) findGroup(ctx context.Context) (err error) {
 		return nil
 	}
 	if feed.Stateless() && len(q.Tables) == 1 {
-		if s.route, err = findRoute(ctx, feed, q.Tables[0]); err != nil {
+		if s.route, err = findRoute(ctx, feed.Feed, q.Tables[0]); err != nil {
 			return err
 		}
 	}
@@ -67,7 +67,7 @@ func (s *Subscription) canBeRebuilt() bool {
 // share moves a subscription that has company into its group's hub, which it founds if need be.
 func (s *Subscription) share(ctx context.Context) error {
 	g := s.group
-	if s.member != nil || g == nil || g.size.Load() < 2 || s.sawTooMuch() || time.Now().Before(s.aloneUntil) {
+	if s.member != nil || g == nil || g.size.Load() < 2 || s.sawTooMuch() || s.aloneUntil != nil {
 		return nil
 	}
 	var value *vector.Vector
@@ -135,7 +135,7 @@ func (s *Subscription) leaveHub() {
 	} else {
 		s.aloneFor = max(2*s.aloneFor, statefulRest)
 	}
-	s.aloneUntil = time.Now().Add(s.aloneFor)
+	s.aloneUntil = time.After(s.aloneFor)
 }
 
 // receive sends a member's backlog as one step. If the hub has let it go, it is alone afterwards.
@@ -164,10 +164,10 @@ func (s *Subscription) receive(ctx context.Context, progress bool) error {
 
 func (s *Subscription) forward(ctx context.Context, pieces []piece) error {
 	if s.route != nil {
-		return s.route.run(ctx, s.computation, pieces, s.out.add)
+		return s.route.run(ctx, s.computation, pieces, s.out)
 	}
 	for _, p := range pieces {
-		if err := s.out.add(exec.Changes{Rows: p.Rows, Op: p.Op}); err != nil {
+		if err := s.out.addPiece(p); err != nil {
 			return err
 		}
 	}

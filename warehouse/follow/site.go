@@ -42,6 +42,8 @@ type group struct {
 	// mu guards hub, which is the one that takes new members, and the members of all the group's hubs.
 	mu  sync.Mutex
 	hub *hub
+	// alone paces the routed subscriptions that are in no hub.
+	alone *turnstile
 }
 
 func (s *Site) enter(key string) *group {
@@ -51,7 +53,7 @@ func (s *Site) enter(key string) *group {
 		s.groups = map[string]*group{}
 	}
 	if s.groups[key] == nil {
-		s.groups[key] = &group{key: key}
+		s.groups[key] = &group{key: key, alone: newTurnstile(s.Store)}
 	}
 	s.groups[key].size.Add(1)
 	return s.groups[key]

@@ -122,6 +122,8 @@ func (s *Subscription) Run(ctx context.Context, emit func(*vector.Batch) error) 
 		case <-s.woken():
 		case <-ticker.C:
 			tick = true
+		case <-s.aloneUntil:
+			s.aloneUntil = nil
 		case <-deadline:
 			last = true
 		case <-ctx.Done():
@@ -173,10 +175,33 @@ func (s *Subscription) step(ctx context.Context, tick, progress bool) error {
 			return err
 		}
 	}
-	if err := s.tracker.advance(ctx, s.computation, tick, s.out.add); err != nil {
+	if err := s.advance(ctx, tick); err != nil {
 		return err
 	}
 	return s.endStep(s.computation.standing(s.tracker), progress)
+}
+
+// advance steps the subscription's own feed. One of a routed crowd does so in its turn, which it
+// gives up whenever it may have to wait for its client.
+func (s *Subscription) advance(ctx context.Context, tick bool) error {
+	if s.route == nil || s.group.size.Load() <= fewestWoken {
+		return s.tracker.advance(ctx, s.computation, tick, s.out.add)
+	}
+	leave, err := s.group.alone.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { leave() }()
+	return s.tracker.advance(ctx, s.computation, tick, func(changes exec.Changes) (err error) {
+		if !isFull(s.out.held) {
+			return s.out.add(changes)
+		}
+		leave()
+		if err = s.out.add(changes); err == nil {
+			leave, err = s.group.alone.enter(ctx)
+		}
+		return err
+	})
 }
 
 func (s *Subscription) endStep(reached standing, progress bool) error {

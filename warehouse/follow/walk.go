@@ -6,7 +6,8 @@
 // A Subscription is one client's push query. Alone, it queues nothing: each step reads from storage
 // what was committed since the last, so a slow client only makes its steps longer. Subscriptions
 // that can share work hand it to a hub, which is a goroutine with a bounded backlog for each. One
-// that falls behind by more goes on alone from where the hub let it go.
+// that falls behind by more goes on alone from where the hub let it go. Either way a crowd is served
+// in turn (pace.go).
 package follow
 
 import (
