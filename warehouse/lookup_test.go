@@ -165,7 +165,6 @@ func TestEventsOfAStreamAndAStoredResultEachMeetTheirOwnTable(t *testing.T) {
 					CREATE TABLE names (k INT PRIMARY KEY, name TEXT);
 					CREATE MATERIALIZED VIEW kept_names AS TABLE names;
 					INSERT INTO names VALUES (1, 'old')`)
-				feed := h.subscribe("SELECT v, name FROM " + c.from + " EMIT CHANGES")
 				whileCopying := func(row string, meanwhile func()) {
 					synctest.Wait()
 					holder := h.w.store.Begin()
@@ -178,6 +177,8 @@ func TestEventsOfAStreamAndAStoredResultEachMeetTheirOwnTable(t *testing.T) {
 				}
 				// After a slow step the view rests, and takes its next only for the subscriber.
 				whileCopying("(0, 0)", func() { time.Sleep(time.Second / 2) })
+				synctest.Wait()
+				feed := h.subscribe("SELECT v, name FROM " + c.from + " EMIT CHANGES")
 				whileCopying("(1, 1)", func() { h.exec("UPDATE names SET name = 'new'; INSERT INTO direct VALUES (1, 2)") })
 				require.Equal(t, c.first, feed.step())
 				require.Equal(t, c.second, feed.step())
