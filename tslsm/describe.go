@@ -89,6 +89,14 @@ func (s *Store) Describe(ctx context.Context, id uint64) (info TableInfo, err er
 	return info, err
 }
 
+// RowsWritten is that of Describe, at no cost.
+func (s *Store) RowsWritten(id uint64) int64 {
+	if t := s.table(id); t != nil {
+		return t.rowsWritten.Load()
+	}
+	return 0
+}
+
 // DiskBytes is what a table takes in the log, in SSTables and in outlines. Unlike Describe, it reads nothing.
 func (s *Store) DiskBytes(id uint64) int64 {
 	t := s.table(id)

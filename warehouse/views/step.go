@@ -14,13 +14,14 @@ import (
 
 // step brings the view's table to a frontier of its inputs, from wherever it stands.
 func (v *view) step(to *tslsm.Snapshot) error {
+	rows := v.takeBacklog()
 	// A step that deletes most of a large view may not fit in memory, where starting afresh does.
 	tooLarge := sqlerr.CodeOf(v.standing.Load().failure) == sqlerr.OutOfMemory && v.equalsQuery()
 	if tooLarge || v.durable.revision != v.def.Derivation.Revision {
 		return v.fill(to)
 	}
 	if v.runner != nil {
-		return v.braked(func() error { return v.runner.walk(to, true) })
+		return v.braked(rows, func() error { return v.runner.walk(to, true) })
 	}
 	defer v.noteCatchUp(time.Now())
 	if err := v.recover(to); err != nil {

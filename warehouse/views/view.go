@@ -29,7 +29,9 @@ type view struct {
 	stepped chan struct{}
 	// behindSince is when a change that the view lacks was first noticed, in Unix microseconds, or 0.
 	behindSince atomic.Int64
-	brake       atomic.Pointer[chan struct{}]
+	// taken is the rows that its inputs had been given when the last step began.
+	taken atomic.Int64
+	brake atomic.Pointer[chan struct{}]
 
 	// turn is held, by sending to it, to use the rest.
 	turn   chan struct{}
@@ -112,18 +114,21 @@ func (v *view) run() {
 	defer watcher.Close()
 	for v.life.Err() == nil {
 		s := v.standing.Load()
-		due, changes := s.wakeAt, watcher.C
+		wait, changes := time.Hour, watcher.C
 		if v.hasWork(s) {
-			due, changes = s.restUntil, nil
-		} else if due.IsZero() {
-			due = time.Now().Add(time.Hour)
+			wait, changes = v.restLeft(s), nil
+		} else if !s.wakeAt.IsZero() {
+			wait = time.Until(s.wakeAt)
 		}
-		timer := time.NewTimer(time.Until(due))
-		select {
-		case <-timer.C:
+		if wait <= 0 {
 			if frontier, err := v.join(v.life, v.lineage, nil); err == nil {
 				frontier.Release()
 			}
+			continue
+		}
+		timer := time.NewTimer(wait)
+		select {
+		case <-timer.C:
 		case <-changes:
 		case <-v.stepped:
 		case <-v.life.Done():

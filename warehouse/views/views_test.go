@@ -80,15 +80,24 @@ func TestDeletesFromAnUnkeyedTableStopScanningIt(t *testing.T) {
 
 func TestWritersWaitOnlyForAViewThatLosesGround(t *testing.T) {
 	const input, other = 1, 2
-	k := &Keeper{Options: Options{Store: openStore(t, memory.NewBudget(1<<30))}}
+	budget := memory.NewBudget(1 << 30)
+	k := &Keeper{Options: Options{Store: openStore(t, budget), Budget: budget}}
 	v := &view{Keeper: k, id: 3, inputs: []uint64{input}}
 	v.lineage = []*view{v}
 	k.roster.Store(&roster{version: k.Store.Catalog().Version(), byID: map[uint64]*view{v.id: v}})
 	synctest.Test(t, func(t *testing.T) {
+		// written is the rows that come during a step.
+		var written int64
 		// waitAfter returns how long a writer waits who comes a second before the end of a step.
 		waitAfter := func(step time.Duration, table uint64) time.Duration {
 			done := make(chan error)
-			go func() { done <- v.braked(func() error { time.Sleep(step); return nil }) }()
+			go func() {
+				done <- v.braked(v.takeBacklog(), func() error {
+					v.taken.Add(-written)
+					time.Sleep(step)
+					return nil
+				})
+			}()
 			time.Sleep(step - time.Second)
 			came := time.Now()
 			require.NoError(t, k.Admit(context.Background(), table))
@@ -103,6 +112,16 @@ func TestWritersWaitOnlyForAViewThatLosesGround(t *testing.T) {
 		require.Zero(t, waitAfter(6*longestStep, input))
 		require.Zero(t, waitAfter(4*longestStep, input))
 		require.Equal(t, time.Second, waitAfter(4*longestStep, input))
+
+		resting := &standing{restUntil: time.Now().Add(time.Hour)}
+		for _, step := range []struct {
+			eighths int64
+			wait    time.Duration
+		}{{7, 0}, {80, time.Second}, {50, 0}, {40, time.Second}, {7, 0}, {8, time.Second}} {
+			written = step.eighths * k.largestStep() / 8
+			require.Equal(t, step.wait, waitAfter(2*time.Second, input), step)
+			require.Equal(t, step.eighths >= 8, v.restLeft(resting) == 0, step)
+		}
 	})
 }
 
