@@ -380,6 +380,20 @@ func TestIndexesAndSummariesSaveReading(t *testing.T) {
 	require.Less(t, counters.Read, int64(40))
 }
 
+func TestTotalsStandForFilesOfShortSeries(t *testing.T) {
+	s, def, _ := newStore(t, newDef())
+	const rows, series = 20_000, 10_000
+	feed(t, s, def, rows, series)
+	require.NoError(t, s.Compact(ctx, def.Id))
+	request := scan.Request{Columns: []uint32{valueColumn}, Summaries: &scan.SummaryRequest{Totals: true}}
+	found, counters := work(t, s, def.Id, request)
+	require.EqualValues(t, rows, found)
+	require.Zero(t, counters.Read)
+	require.NoError(t, write(s, func(tx *Tx) error { return deleteWhere(tx, def, equals(keyColumn, 300)) }))
+	found, _ = work(t, s, def.Id, request)
+	require.EqualValues(t, rows-1, found)
+}
+
 func TestASnapshotReadsATableThatIsDroppedAfterOtherCommits(t *testing.T) {
 	s, def, _ := newStore(t, keyed(false))
 	require.NoError(t, write(s, func(tx *Tx) error {

@@ -140,12 +140,18 @@ func (h *history) verifySeries(m model, source scan.Source, request scan.Request
 func (h *history) verifySummaries(m model, source scan.Source) {
 	summaries := &scan.SummaryRequest{Width: pick(h.Rand, 0, 60*second, hour, 7*day), Origin: pick(h.Rand, 0, 17*second)}
 	request := scan.Request{Columns: []uint32{tsColumn, tagColumn, valueColumn}, Filters: h.filters(m, h.IntN(2)), Summaries: summaries}
+	if summaries.Totals = h.IntN(2) == 0; summaries.Totals {
+		request.Columns[1] = tsColumn
+	}
 	type group struct {
 		tag    any
 		bucket int64
 	}
 	add := func(groups map[group][2]int64, time, tag, sum any, count int64) {
-		key := group{tag: tag}
+		var key group
+		if !summaries.Totals {
+			key.tag = tag
+		}
 		if time, ok := time.(int64); ok && summaries.Width > 0 {
 			key.bucket = part.Bucket(time-summaries.Origin, summaries.Width)
 		}

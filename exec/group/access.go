@@ -91,6 +91,9 @@ func chooseSummaries(stored *op.Stored, keys []int, measures []Measure) *scan.Su
 			return nil
 		}
 	}
+	request.Totals = hasRoles(stored, keys, op.Bucket, op.Period) && !slices.ContainsFunc(measures, func(m Measure) bool {
+		return m.Function.Pick == aggregate.First || m.Function.Pick == aggregate.Last || len(m.Args) > 0 && hasRoles(stored, m.Args[:1], op.Series)
+	})
 	return request
 }
 

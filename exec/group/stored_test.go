@@ -183,6 +183,7 @@ func TestTheCheapestReadIsAskedFor(t *testing.T) {
 		summaries *scan.SummaryRequest
 	}
 	whole, buckets := read{summaries: &scan.SummaryRequest{}}, read{summaries: &scan.SummaryRequest{Width: r.width, Origin: r.start}}
+	totals, bucketTotals := read{summaries: &scan.SummaryRequest{Totals: true}}, read{summaries: &scan.SummaryRequest{Width: r.width, Origin: r.start, Totals: true}}
 	for name, c := range map[string]struct {
 		keys     []int
 		measures []group.Measure
@@ -191,10 +192,12 @@ func TestTheCheapestReadIsAskedFor(t *testing.T) {
 		"newest per host": {[]int{host}, []group.Measure{of("last", val, ts, seq), of("max", ts)}, []read{{edge: scan.LastRow}}},
 		"time span":       {nil, []group.Measure{of("min", ts), of("max", ts)}, []read{{edge: scan.FirstRow}, {edge: scan.LastRow}}},
 		"hosts":           {nil, []group.Measure{distinctly(of("count", host))}, []read{{edge: scan.FirstRow}}},
-		"totals":          {nil, []group.Measure{of("count"), of("stddev", val)}, []read{whole}},
+		"totals":          {nil, []group.Measure{of("count"), of("stddev", val)}, []read{totals}},
+		"sum and newest":  {nil, []group.Measure{of("sum", val), of("last", val, ts, seq)}, []read{whole}},
+		"sum and hosts":   {nil, []group.Measure{of("sum", val), distinctly(of("count", host))}, []read{whole}},
 		"bars":            {[]int{host, bucket}, []group.Measure{of("first", val, ts, seq), of("max", val), of("sum", val)}, []read{buckets}},
 		"sketches":        {[]int{rack}, []group.Measure{of("approx_quantile", val, fraction), of("approx_count_distinct", val)}, []read{whole}},
-		"two grains":      {[]int{period, bucket}, []group.Measure{of("avg", val)}, []read{buckets}},
+		"two grains":      {[]int{period, bucket}, []group.Measure{of("avg", val)}, []read{bucketTotals}},
 		"by value":        {[]int{wanted}, []group.Measure{of("count")}, []read{{}}},
 		"distinct values": {nil, []group.Measure{distinctly(of("sum", val))}, []read{{}}},
 	} {

@@ -11,6 +11,8 @@ import (
 type SummaryRequest struct {
 	// Width, unless 0, keeps each node within one bucket [Origin+k*Width, Origin+(k+1)*Width).
 	Width, Origin int64
+	// Totals also allows a node over rows of any series, in no order. The scan must have no series column.
+	Totals bool
 }
 
 // Summarizer gives meaning to the fields of summary nodes. Storage builds, packs and finds

@@ -1478,7 +1478,9 @@ type StoredColumn struct {
 	// The value in each series' last row.
 	Lasts *Section `protobuf:"bytes,5,opt,name=lasts,proto3" json:"lasts,omitempty"`
 	// Each block's bytes of text, and the length of its longest value. Left out if none is over 32 bytes.
-	Lengths       *Section `protobuf:"bytes,6,opt,name=lengths,proto3" json:"lengths,omitempty"`
+	Lengths *Section `protobuf:"bytes,6,opt,name=lengths,proto3" json:"lengths,omitempty"`
+	// The fields of one node over all the rows.
+	Total         *Section `protobuf:"bytes,7,opt,name=total,proto3" json:"total,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1551,6 +1553,13 @@ func (x *StoredColumn) GetLasts() *Section {
 func (x *StoredColumn) GetLengths() *Section {
 	if x != nil {
 		return x.Lengths
+	}
+	return nil
+}
+
+func (x *StoredColumn) GetTotal() *Section {
+	if x != nil {
+		return x.Total
 	}
 	return nil
 }
@@ -1786,14 +1795,15 @@ const file_storepb_store_proto_rawDesc = "" +
 	"\vtime_column\x18\x04 \x01(\rR\n" +
 	"timeColumn\x124\n" +
 	"\tstretches\x18\x05 \x01(\v2\x16.freshet.store.SectionR\tstretches\x12\x14\n" +
-	"\x05local\x18\x06 \x03(\rR\x05local\"\x8c\x02\n" +
+	"\x05local\x18\x06 \x03(\rR\x05local\"\xba\x02\n" +
 	"\fStoredColumn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12.\n" +
 	"\x06blocks\x18\x02 \x01(\v2\x16.freshet.store.SectionR\x06blocks\x12,\n" +
 	"\x05zones\x18\x03 \x01(\v2\x16.freshet.store.SectionR\x05zones\x12.\n" +
 	"\x06fields\x18\x04 \x01(\v2\x16.freshet.store.SectionR\x06fields\x12,\n" +
 	"\x05lasts\x18\x05 \x01(\v2\x16.freshet.store.SectionR\x05lasts\x120\n" +
-	"\alengths\x18\x06 \x01(\v2\x16.freshet.store.SectionR\alengths\"v\n" +
+	"\alengths\x18\x06 \x01(\v2\x16.freshet.store.SectionR\alengths\x12,\n" +
+	"\x05total\x18\a \x01(\v2\x16.freshet.store.SectionR\x05total\"v\n" +
 	"\aSection\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x04R\x04size\x12\x12\n" +
@@ -1888,14 +1898,15 @@ var file_storepb_store_proto_depIdxs = []int32{
 	18, // 40: freshet.store.StoredColumn.fields:type_name -> freshet.store.Section
 	18, // 41: freshet.store.StoredColumn.lasts:type_name -> freshet.store.Section
 	18, // 42: freshet.store.StoredColumn.lengths:type_name -> freshet.store.Section
-	28, // 43: freshet.store.Section.types:type_name -> freshet.catalog.Type
-	2,  // 44: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
-	2,  // 45: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
-	46, // [46:46] is the sub-list for method output_type
-	46, // [46:46] is the sub-list for method input_type
-	46, // [46:46] is the sub-list for extension type_name
-	46, // [46:46] is the sub-list for extension extendee
-	0,  // [0:46] is the sub-list for field type_name
+	18, // 43: freshet.store.StoredColumn.total:type_name -> freshet.store.Section
+	28, // 44: freshet.store.Section.types:type_name -> freshet.catalog.Type
+	2,  // 45: freshet.store.Commit.CountersEntry.value:type_name -> freshet.store.Counter
+	2,  // 46: freshet.store.ObjectChange.CountersEntry.value:type_name -> freshet.store.Counter
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_storepb_store_proto_init() }

@@ -32,8 +32,19 @@ func (s *Scan) cutExtents() error {
 		return err
 	}
 	work := float64(morselRows)
+	add := func(e extent, rows float64) {
+		if work >= morselRows {
+			s.extents, work = append(s.extents, nil), 0
+		}
+		last := &s.extents[len(s.extents)-1]
+		*last, work = append(*last, e), work+rows
+	}
 	for _, e := range extents {
 		src := &s.sources[e.source]
+		if src.totalled {
+			add(e, rowsPerNode)
+			continue
+		}
 		index, err := src.part.Index()
 		if err != nil {
 			return err
@@ -48,12 +59,8 @@ func (s *Scan) cutExtents() error {
 			if src.summarized {
 				hi = min(e.hi, index.Series.Ends[index.Series.EntryOf(hi-1)])
 			}
-			if work >= morselRows {
-				s.extents, work = append(s.extents, nil), 0
-			}
-			last := &s.extents[len(s.extents)-1]
-			*last = append(*last, extent{e.source, e.lo, hi})
-			work, e.lo = work+share*float64(hi-e.lo), hi
+			add(extent{e.source, e.lo, hi}, share*float64(hi-e.lo))
+			e.lo = hi
 		}
 	}
 	return nil
@@ -67,6 +74,9 @@ func (s *Scan) hasShortRuns() (bool, error) {
 	}
 	rows, runs := 0, 0
 	for _, src := range s.sources {
+		if src.totalled {
+			continue
+		}
 		index, err := src.part.Index()
 		if err != nil || src.times != src.info.Times || src.summarized {
 			return false, err

@@ -9,19 +9,20 @@ import (
 	"freshet/tslsm/part"
 )
 
-// node is one summary node of a file.
+// node is one summary node of a file, or its total.
 type node struct {
-	*cursor
+	*source
 	series, number, rows uint32
 	first                int64
 }
 
-// mayUseNodes holds where only tombstones and the snapshot can keep a node from standing for its rows.
-func (s *Scan) mayUseNodes(src *source) bool {
+// chooseNodes notes whether a source's total stands for it, or else whether its nodes may stand for
+// the rows that tombstones and the snapshot leave alone.
+func (s *Scan) chooseNodes(src *source) {
 	request := s.request.Summaries
 	if request == nil || s.request.Order != scan.AnyOrder || s.tree.Summarizer == nil ||
 		src.file == nil || len(s.filters) > 0 || len(src.cuts) > 0 {
-		return false
+		return
 	}
 	if s.nodeFields == nil {
 		s.nodeFields = map[uint32][]types.Type{}
@@ -31,8 +32,14 @@ func (s *Scan) mayUseNodes(src *source) bool {
 			}
 		}
 	}
-	ticks := s.slots[timeSlot].ValueType().TicksPerSecond()
-	return src.file.Summarizes(s.tree.Summarizer.Version(), s.nodeFields, (request.Width+ticks-1)/ticks)
+	version, times, ticks := s.tree.Summarizer.Version(), src.info.Times, s.slots[timeSlot].ValueType().TicksPerSecond()
+	takesAll := !src.masked && src.times == times && s.selected == nil && s.tree.Points == nil
+	src.totalled = request.Totals && takesAll && times.Max != scan.NullTime && shareBucket(request, times.Min, times.Max) && src.file.HasTotal(version, s.nodeFields)
+	src.summarized = !src.totalled && src.file.Summarizes(version, s.nodeFields, (request.Width+ticks-1)/ticks)
+}
+
+func shareBucket(request *scan.SummaryRequest, first, last int64) bool {
+	return request.Width == 0 || part.Bucket(first-request.Origin, request.Width) == part.Bucket(last-request.Origin, request.Width)
 }
 
 // queueNodes queues the nodes that cover a piece, and the rows that they leave.
@@ -42,9 +49,8 @@ func (r *reader) queueNodes(piece span) error {
 		return err
 	}
 	doubtful := piece.doubtfulBlocks()
-	width, origin := r.request.Summaries.Width, r.request.Summaries.Origin
 	usable := func(n int) bool {
-		if width > 0 && part.Bucket(nodes.First[n]-origin, width) != part.Bucket(nodes.Last[n]-origin, width) {
+		if !shareBucket(r.request.Summaries, nodes.First[n], nodes.Last[n]) {
 			return false
 		}
 		at, _ := slices.BinarySearch(doubtful, piece.info.BlockOf(nodes.Start[n]))
@@ -52,7 +58,7 @@ func (r *reader) queueNodes(piece span) error {
 	}
 	nodes.Cover(piece.lo, piece.hi, usable,
 		func(n int) {
-			r.nodes = append(r.nodes, node{piece.cursor, piece.series, uint32(n), nodes.Rows[n], nodes.First[n]})
+			r.nodes = append(r.nodes, node{piece.source, piece.series, uint32(n), nodes.Rows[n], nodes.First[n]})
 		},
 		func(lo, hi uint32) { r.queue = append(r.queue, span{piece.cursor, piece.series, lo, hi}) })
 	return nil
@@ -80,7 +86,10 @@ type nodeBuffers struct {
 // nodeBatch returns the next queued nodes of one file.
 func (r *reader) nodeBatch() (*scan.Batch, error) {
 	b, file := &r.nodeBuffers, r.nodes[r.nodesDone].file
-	out := &b.batch
+	out, fieldsOf := &b.batch, file.Fields
+	if r.nodes[r.nodesDone].totalled {
+		fieldsOf = file.Total
+	}
 	if out.Nodes == nil {
 		b.views = make([]vector.Vector, len(r.outputs))
 		out.Cols, out.Nodes = make([]*vector.Vector, len(r.outputs)), make([][]*vector.Vector, len(r.outputs))
@@ -109,7 +118,7 @@ func (r *reader) nodeBatch() (*scan.Batch, error) {
 			b.views[i] = *vector.Of(column.ValueType(), b.firsts...)
 			out.Cols[i] = &b.views[i]
 		}
-		fields, err := file.Fields(column.Id)
+		fields, err := fieldsOf(column.Id)
 		if err != nil {
 			return nil, err
 		}

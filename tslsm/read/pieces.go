@@ -66,6 +66,10 @@ func (c *cursor) piece(entry int, lo, hi uint32, times scan.TimeRange) (piece sp
 
 // queueExtent queues the wanted rows of an extent as they lie, or the nodes over them.
 func (r *reader) queueExtent(e extent) error {
+	if src := &r.sources[e.source]; src.totalled {
+		r.nodes = append(r.nodes, node{source: src, rows: e.hi, first: src.info.Times.Min})
+		return nil
+	}
 	c, err := r.cursor(e.source)
 	if err != nil {
 		return err

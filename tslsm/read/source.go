@@ -21,8 +21,8 @@ type source struct {
 	// that take only some of its rows.
 	masked bool
 	cuts   []scan.Cut
-	// summarized says that its nodes may stand for rows.
-	summarized bool
+	// totalled says that its total stands for it, and summarized that its nodes may stand for rows.
+	totalled, summarized bool
 	// lasts, unless 0, is the source that holds its last rows.
 	lasts int
 }
@@ -47,7 +47,7 @@ func (s *Scan) admit(p part.Part) (source, bool) {
 	}
 	src.masked = len(src.cuts) > 0 || !tree.allCount(info.MinSeq, info.MaxSeq)
 	src.file, _ = p.(*sstable.File)
-	src.summarized = s.mayUseNodes(&src)
+	s.chooseNodes(&src)
 	return src, !empty(src.times)
 }
 

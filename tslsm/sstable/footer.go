@@ -26,7 +26,7 @@ func appendFooter(dst []byte, footer *storepb.Footer) ([]byte, error) {
 
 // sectionsOf lists a column's sections, with nil for those that it lacks.
 func sectionsOf(c *storepb.StoredColumn) []*storepb.Section {
-	return []*storepb.Section{c.Blocks, c.Zones, c.Lengths, c.Fields, c.Lasts}
+	return []*storepb.Section{c.Blocks, c.Zones, c.Lengths, c.Fields, c.Total, c.Lasts}
 }
 
 // allSections lists those that a file has.
@@ -62,6 +62,7 @@ func checkFooter(f *storepb.Footer, end int64) error {
 			(c.Id != catalogpb.SeqColumn || typeOf(c) == wide) &&
 			(c.Blocks == nil && f.Outline != nil || has(c.Blocks, blocks, wide, wide)) &&
 			(c.Lengths == nil || has(c.Lengths, blocks, narrow, narrow)) &&
+			(c.Total == nil || c.Total.Rows == 1) &&
 			(c.Lasts == nil || has(c.Lasts, f.Directory.GetRows(), typeOf(c)))
 	}
 	if !whole {

@@ -48,16 +48,22 @@ func (n *Nodes) Cover(lo, hi uint32, usable func(node int) bool, found func(node
 // that is 0, and that hold the given fields, by column id, in a summarizer's version.
 func (f *File) Summarizes(version uint32, fields map[uint32][]types.Type, seconds int64) bool {
 	level := slices.IndexFunc(f.footer.LevelNodes, func(nodes uint32) bool { return nodes > 0 })
-	if level < 0 || seconds > 0 && seconds < levelSeconds[level] || f.footer.SummaryVersion != version {
-		return false
-	}
+	return level >= 0 && (seconds == 0 || seconds >= levelSeconds[level]) && f.holds((*storepb.StoredColumn).GetFields, version, fields)
+}
+
+// HasTotal is Summarizes for the one node over all of the file's rows.
+func (f *File) HasTotal(version uint32, fields map[uint32][]types.Type) bool {
+	return f.holds((*storepb.StoredColumn).GetTotal, version, fields)
+}
+
+func (f *File) holds(which func(*storepb.StoredColumn) *storepb.Section, version uint32, fields map[uint32][]types.Type) bool {
 	for column, wanted := range fields {
-		stored := f.column(column).GetFields().GetTypes()
+		stored := which(f.column(column)).GetTypes()
 		if stored == nil || !slices.EqualFunc(stored, wanted, func(a *catalogpb.Type, b types.Type) bool { return a.Value() == b }) {
 			return false
 		}
 	}
-	return true
+	return f.footer.SummaryVersion == version
 }
 
 // Nodes returns the tree of a file that Summarizes.
@@ -74,4 +80,9 @@ func (f *File) Nodes() (*Nodes, error) {
 // Fields returns a column's fields, by node.
 func (f *File) Fields(column uint32) ([]*vector.Vector, error) {
 	return f.valuesOf(column, (*storepb.StoredColumn).GetFields, -1)
+}
+
+// Total returns a column's fields over all the rows.
+func (f *File) Total(column uint32) ([]*vector.Vector, error) {
+	return f.valuesOf(column, (*storepb.StoredColumn).GetTotal, -1)
 }

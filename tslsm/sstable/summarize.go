@@ -1,11 +1,13 @@
 package sstable
 
 import (
+	"cmp"
 	"math"
 	"sort"
 
 	"freshet/internal/scan"
 	"freshet/internal/vector"
+	"freshet/proto/storepb"
 	"freshet/tslsm/part"
 )
 
@@ -20,15 +22,16 @@ const minNodeRows = 256
 const maxNodeText = 1 << 10
 
 // summaryBuilder builds the time-partitioning tree, reading each row once. It summarizes atoms:
-// stretches of rows that no node's border will cross. Each node is then a merge of atoms.
+// stretches of rows that no node's border will cross. Each node is then a merge of atoms, and the
+// total is a merge of all atoms and the gaps between them.
 type summaryBuilder struct {
 	shape      *part.Shape
 	summarizer scan.Summarizer
 	widths     [len(levelSeconds)]int64
 	minRows    int
 	atoms      []atom
-	// fields has, for each column, the fields of each atom.
-	fields [][]*vector.Vector
+	// fields has, for each column, the fields of each atom, and gapFields those of each gap.
+	fields, gapFields [][]*vector.Vector
 
 	// The stripe being cut: its times, its first row in the file, and its atoms.
 	times []int64
@@ -46,10 +49,10 @@ func newSummaryBuilder(shape *part.Shape, summarizer scan.Summarizer) *summaryBu
 	for level, seconds := range levelSeconds {
 		b.widths[level] = seconds * shape.Columns[part.TimeAt].ValueType().TicksPerSecond()
 	}
-	b.fields = make([][]*vector.Vector, len(shape.Columns))
+	b.fields, b.gapFields = make([][]*vector.Vector, len(shape.Columns)), make([][]*vector.Vector, len(shape.Columns))
 	for at := range b.fields {
-		if shape.Stores(at) {
-			b.fields[at] = b.newFields(at)
+		if shape.Stores(at) && !(shape.Keyed() && at == part.KeyAt) {
+			b.fields[at], b.gapFields[at] = b.newFields(at), b.newFields(at)
 		}
 	}
 	return b
@@ -69,14 +72,28 @@ func (b *summaryBuilder) add(stripe part.Rows, runs []scan.Run, base uint32) err
 		}
 		lo = hi
 	}
+	gaps := gapsBetween(b.spans, uint32(stripe.Len()))
 	for at, fields := range b.fields {
-		if len(fields) > 0 && len(b.spans) > 0 {
-			if err := b.summarizer.Summarize(b.shape.Columns[at], fields, stripe.Cols[at], b.spans); err != nil {
-				return err
-			}
+		if len(fields) == 0 {
+			continue
+		}
+		column, values := b.shape.Columns[at], stripe.Cols[at]
+		if err := cmp.Or(b.summarizer.Summarize(column, fields, values, b.spans), b.summarizer.Summarize(column, b.gapFields[at], values, gaps)); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func gapsBetween(spans []scan.Span, rows uint32) (gaps []scan.Span) {
+	lo := uint32(0)
+	for _, span := range append(spans, scan.Span{Lo: rows}) {
+		if lo < span.Lo {
+			gaps = append(gaps, scan.Span{Lo: lo, Hi: span.Lo})
+		}
+		lo = span.Hi
+	}
+	return gaps
 }
 
 // mayBeNode holds for enough rows, and for those that may go on in a neighbouring stripe.
@@ -150,6 +167,7 @@ func (b *summaryBuilder) group(level int, widest []uint32) (spans []scan.Span) {
 // writeNodes writes where the nodes lie, and returns the atoms of each.
 func (w *Writer) writeNodes() (spans []scan.Span) {
 	b := w.summary
+	w.footer.SummaryVersion = b.summarizer.Version()
 	levelNodes, widest := make([]uint32, len(b.widths)), make([]uint32, len(b.atoms))
 	for level := range b.widths {
 		nodes := b.group(level, widest)
@@ -165,13 +183,35 @@ func (w *Writer) writeNodes() (spans []scan.Span) {
 		nodes.First, nodes.Last = append(nodes.First, first.first), append(nodes.Last, last.last)
 	}
 	w.footer.Nodes = w.section(int32s(nodes.Start), int32s(nodes.Rows), int64s(nodes.First), int64s(nodes.Last))
-	w.footer.LevelNodes, w.footer.SummaryVersion = levelNodes, b.summarizer.Version()
+	w.footer.LevelNodes = levelNodes
 	return spans
 }
 
-// merge returns a column's fields for the nodes, and lets go of those for the atoms.
-func (b *summaryBuilder) merge(at int, nodes []scan.Span) ([]*vector.Vector, error) {
-	fields, atoms := b.newFields(at), b.fields[at]
-	b.fields[at] = nil
-	return fields, b.summarizer.Merge(b.shape.Columns[at], fields, atoms, nodes)
+// writeSummaries writes a column's fields for the nodes and its total, and lets go of those for the atoms.
+func (w *Writer) writeSummaries(stored *storepb.StoredColumn, at int, nodes []scan.Span) (err error) {
+	b := w.summary
+	atoms, all := b.fields[at], b.gapFields[at]
+	if b.fields[at], b.gapFields[at] = nil, nil; len(atoms) == 0 {
+		return nil
+	}
+	merge := func(parts []*vector.Vector, spans []scan.Span) (*storepb.Section, error) {
+		fields := b.newFields(at)
+		if err := b.summarizer.Merge(b.shape.Columns[at], fields, parts, spans); err != nil {
+			return nil, err
+		}
+		return w.section(fields...), nil
+	}
+	if len(nodes) > 0 {
+		if stored.Fields, err = merge(atoms, nodes); err != nil {
+			return err
+		}
+	}
+	if int(w.footer.Rows) < b.minRows || w.footer.MaxTime == scan.NullTime {
+		return nil
+	}
+	for i, field := range all {
+		field.AppendRange(atoms[i], 0, atoms[i].Len)
+	}
+	stored.Total, err = merge(all, []scan.Span{{Hi: uint32(all[0].Len)}})
+	return err
 }

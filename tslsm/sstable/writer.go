@@ -61,14 +61,14 @@ func NewWriter(file vfs.File, shape *part.Shape, options Options) *Writer {
 		w.columns = append(w.columns, columnIndex{lowest: vector.New(column.ValueType()), highest: vector.New(column.ValueType())})
 	}
 	w.index.Firsts = vector.New(shape.Columns[shape.SortAt()].ValueType())
+	if options.Summarizer != nil {
+		w.summary = newSummaryBuilder(shape, options.Summarizer)
+	}
 	if shape.Keyed() {
 		w.index.Keys = part.NewBloom(options.MaxRows)
 		return w
 	}
 	w.index.Series, w.lasts = new(part.Directory), newLastsBuilder(shape)
-	if options.Summarizer != nil {
-		w.summary = newSummaryBuilder(shape, options.Summarizer)
-	}
 	return w
 }
 
@@ -261,12 +261,10 @@ func (w *Writer) writeColumnSections(at int, nodes []scan.Span, lasts []*vector.
 	if c.longest > ShortText {
 		stored.Lengths = w.section(int32s(c.lengths.Total), int32s(c.lengths.Longest))
 	}
-	if len(nodes) > 0 && len(w.summary.fields[at]) > 0 {
-		fields, err := w.summary.merge(at, nodes)
-		if err != nil {
+	if w.summary != nil {
+		if err := w.writeSummaries(stored, at, nodes); err != nil {
 			return err
 		}
-		stored.Fields = w.section(fields...)
 	}
 	if lasts != nil {
 		stored.Lasts = w.section(lasts[at])
