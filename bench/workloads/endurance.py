@@ -45,6 +45,10 @@ def trial(engine: Engine, harness: Harness, variant: str, section: Section) -> N
         writing, _ = timed(engine.server.commit_in_turn, (("readings", second(number)) for number in seconds))
         return writing + timed(engine.catch_up, "windows")[0]
 
+    def flush() -> float:
+        """A short run ends before the first export is due, and must not seem faster for the work that it leaves."""
+        return timed(engine.define, "CHECKPOINT")[0]
+
     engine.create(Table("readings", second(0), ["sid"]))
     engine.define(f"""
         CREATE MATERIALIZED VIEW windows AS
@@ -52,8 +56,9 @@ def trial(engine: Engine, harness: Harness, variant: str, section: Section) -> N
         FROM readings GROUP BY sid, {window}
     """)
     short = max(harness.options.endurance_rows // COMMIT_ROWS // LONGER, 1)
-    short_time, short_peak = write(range(short)), engine.peak_memory()
-    long_time, long_peak = short_time + write(range(short, LONGER * short)), engine.peak_memory()
+    unflushed_time = write(range(short))
+    short_time, short_peak = unflushed_time + flush(), engine.peak_memory()
+    long_time, long_peak = short_time + write(range(short, LONGER * short)) + flush(), engine.peak_memory()
 
     total = sum(int(values[number % len(values)].sum()) for number in range(LONGER * short))
     expected = [(overlap * LONGER * short * COMMIT_ROWS, overlap * total)]
@@ -63,6 +68,7 @@ def trial(engine: Engine, harness: Harness, variant: str, section: Section) -> N
     record_ingest(harness, engine, section, whole, rows, LONGER * short * second(0).nbytes, long_time)
     for measure, value in [
         (Measure(f"{variant}, the first tenth", "thousand rows/s"), short * COMMIT_ROWS / short_time),
+        (Measure(f"{variant}, the same before CHECKPOINT", "thousand rows/s"), short * COMMIT_ROWS / unflushed_time),
         (Measure(f"{variant}, growth of the time per row", "times", SAME), long_time / short_time / LONGER),
         (Measure(f"{variant}, peak memory of the first tenth", "MiB"), short_peak / MIB),
         (Measure(f"{variant}, peak memory of the whole run", "MiB"), long_peak / MIB),

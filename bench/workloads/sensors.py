@@ -92,9 +92,13 @@ def trial(engine: Engine, harness: Harness, table: Table, batches: Sequence[pa.R
     record_ingest(harness, engine, section, rate, table.rows.num_rows, size_of(batches), elapsed)
     section.record(Measure("peak memory", "MiB", at_most(2048)), engine.name, engine.peak_memory() / MIB)
     require_rows(engine, table)
-    if engine.name == CLICKHOUSE:
-        for name in (table.name, *VIEWS):
-            engine.settle(Table(name, table.rows))
+    time_reads(engine, harness, section, "as ingested")
+    for name in (table.name, *VIEWS):
+        engine.settle(Table(name, table.rows))
+    time_reads(engine, harness, section, "settled")
+
+
+def time_reads(engine: Engine, harness: Harness, section: Section, state: str) -> None:
     sensor_count = harness.options.series
     for name in harness.options.chosen_queries(QUERIES):
         count = QUERIES[name].sql.count("?")
@@ -102,4 +106,5 @@ def trial(engine: Engine, harness: Harness, table: Table, batches: Sequence[pa.R
         def draw(random: np.random.Generator, count: int = count) -> list[int]:
             return [int(sid) for sid in random.integers(1, sensor_count, count, endpoint=True)]
 
-        time_query(harness, engine, [section], name, QUERIES[name], times(4), draw, scanned=scanned(engine, name))
+        label = f"{name}, {state}"
+        time_query(harness, engine, [section], label, QUERIES[name], times(4), draw, scanned=scanned(engine, name))
