@@ -46,7 +46,8 @@ class DuckDB(Embedded):
 
     def client(self) -> Callable[[str], pa.Table]:
         cursor = self._reader.cursor()
-        return lambda sql: cursor.execute(sql).to_arrow_table()
+        # A statement that gives no rows gives no relation.
+        return lambda sql: pa.table({}) if (rows := cursor.sql(sql)) is None else rows.to_arrow_table()
 
     def stored_bytes(self) -> int:
         return int(self.query(Statement("SELECT used_blocks * block_size FROM pragma_database_size()"))[0][0].as_py())
