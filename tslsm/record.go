@@ -39,7 +39,7 @@ func (p *packer) pack(lo, hi int, cols ...*vector.Vector) *storepb.Columns {
 	packed := &storepb.Columns{Rows: uint32(hi - lo), Blocks: make([][]byte, len(cols))}
 	for i, col := range cols {
 		values := col.Slice(lo, hi)
-		if room := (hi - lo) * col.Type.Width(); room > cap(p.blocks)-len(p.blocks) {
+		if room := vector.FlatBytes(cols[i:i+1], lo, hi); room > cap(p.blocks)-len(p.blocks) {
 			// The blocks so far stay where they are, where growing would copy them.
 			p.blocks = make([]byte, 0, max(room, 2*cap(p.blocks)))
 		}

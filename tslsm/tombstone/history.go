@@ -22,6 +22,10 @@ type History struct {
 // Add returns the history with the tombstones of newer commits. Only the newest history of a
 // tree may be added to, since the result goes on in the same memory.
 func (h History) Add(tombstones []Tombstone, final bool) History {
+	if len(tombstones) > cap(h.Recent)-len(h.Recent) {
+		// Left to itself, append would copy a long history five times over.
+		h.Recent = slices.Grow(h.Recent, max(len(tombstones), len(h.Recent)))
+	}
 	rows := rowsOf(tombstones)
 	if h.Rows, h.Recent = h.Rows.With(rows), append(h.Recent, tombstones...); final {
 		h.Final = h.Final.With(rows)
