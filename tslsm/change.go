@@ -46,8 +46,8 @@ type change struct {
 
 func (c *change) defines() bool { return c.drop || c.def != nil }
 
-// movesFiles reports DDL after which a manifest may have files to name, or to let go of.
-func (c *change) movesFiles() bool { return c.defines() && (!c.creates || c.loadedRows > 0) }
+// bringsFiles reports DDL whose files, if it has any, only the log will name until a seal.
+func (c *change) bringsFiles() bool { return c.def != nil && (!c.creates || c.loadedRows > 0) }
 
 func (c *change) rows() uint64 {
 	rows := c.loadedRows

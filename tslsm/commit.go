@@ -159,11 +159,11 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 		s.upkeep.unpersisted.Store(true)
 	}
 	pending.seq = s.applied
+	movesFiles := defines && (slices.ContainsFunc(changes, (*change).bringsFiles) || s.disk.hasObsolete())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pending = append(s.pending, pending)
 	s.pinExpiring(changes, eve)
-	movesFiles := slices.ContainsFunc(changes, (*change).movesFiles)
 	if defines {
 		s.adopt(changes)
 		s.adoptObjects(tx.objects)
