@@ -28,7 +28,7 @@ func (b *Budget) Limit() int64 { return b.limit }
 // Used is the bytes that accounts hold now.
 func (b *Budget) Used() int64 { return b.used.Load() }
 
-// Spare is what work that could go to disk instead may still share out. A small budget has less
+// Spare is what large queries may still share out. A small budget has less
 // than is unused, since the program itself takes more than a quarter of it. It may be negative.
 func (b *Budget) Spare() int64 { return aimedLive(b.limit) - b.Used() }
 
@@ -74,12 +74,17 @@ func (a *Account) Grow(n int64) error {
 }
 
 // ceiling is how much of the budget may be in use once the account has taken n more bytes.
+// A large query gets only what is spare.
 func (a *Account) ceiling(n int64) int64 {
 	limit := a.budget.limit
-	if a.mayOverdraw && cmp.Or(a.whole, a).Held()+n <= limit/sureParts {
+	isSmall := cmp.Or(a.whole, a).Held()+n <= limit/sureParts
+	switch {
+	case a.mayOverdraw && isSmall:
 		return limit + min(limit/overdraftParts, math.MaxInt64-limit)
+	case a.mayOverdraw || isSmall:
+		return limit
 	}
-	return limit
+	return aimedLive(limit)
 }
 
 func (a *Account) hold(n int64) {
