@@ -23,8 +23,13 @@ func (p Predicate) mask(s *scratch, v *vector.Vector) []uint64 {
 		fill(mask, v.Len)
 	case p.Op != In:
 		maskValues(mask, v, p.Op, p.Operands, 0)
+	case p.list != nil:
+		p.list.mask(mask, s, v, p.Operands)
 	case p.ascending && p.Operands.Len > walkedOperands:
-		maskListed(mask, s, v, p)
+		clear(mask)
+		for i := range v.Len {
+			mask[i/64] |= uint64(bit(p.hasOperandWithin(v, v, i))) << (i & 63)
+		}
 	default:
 		clear(mask)
 		s.operandMask = vector.Sized(s.operandMask, len(mask))
@@ -94,27 +99,6 @@ func maskNumbers[T types.Number](mask []uint64, values []T, op Op, constant T) {
 	}
 	if negated {
 		negate(mask, len(values))
-	}
-}
-
-// maskListed searches ascending operands for each value.
-func maskListed(mask []uint64, s *scratch, v *vector.Vector, p Predicate) {
-	clear(mask)
-	if Words(v.Type) != 1 || p.Operands.Len > 16*v.Len {
-		for i := range v.Len {
-			mask[i/64] |= uint64(bit(p.hasOperandWithin(v, v, i))) << (i & 63)
-		}
-		return
-	}
-	s.ordinals = Ordinals(s.ordinals, v, nil, 0)
-	s.operandOrdinals = Ordinals(s.operandOrdinals, p.Operands, nil, 0)
-	listed := s.operandOrdinals
-	for i, value := range s.ordinals {
-		at := 0
-		for n := len(listed); n > 1; n -= n / 2 {
-			at += n / 2 & -bit(listed[at+n/2] <= value)
-		}
-		mask[i/64] |= uint64(bit(listed[at] == value)) << (i & 63)
 	}
 }
 

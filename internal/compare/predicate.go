@@ -56,6 +56,8 @@ type Predicate struct {
 	Operands *vector.Vector
 
 	ascending bool
+	// list is set for a long In whose values can be hashed.
+	list *list
 }
 
 // OneOf returns the In predicate on values, prepared so that a long list is searched rather
@@ -66,7 +68,11 @@ func OneOf(values *vector.Vector) Predicate {
 	rows = slices.CompactFunc(rows, func(a, b uint32) bool { return Rows(values, int(a), values, int(b)) == 0 })
 	operands := vector.New(values.Type)
 	operands.AppendRows(values, rows)
-	return Predicate{Op: In, Operands: operands, ascending: true}
+	in := Predicate{Op: In, Operands: operands, ascending: true}
+	if operands.Len > walkedOperands && !Collated(operands.Type) {
+		in.list = new(list)
+	}
+	return in
 }
 
 // InArray is OneOf for the elements of an array of type t, and says whether it left out a NULL.

@@ -10,7 +10,7 @@ import (
 
 // scratch is the working memory of one call. It is pooled because predicates are shared values.
 type scratch struct {
-	mask, operandMask         []uint64
+	mask, operandMask, hashes []uint64
 	ordinals, operandOrdinals []int64
 	left, right               vector.Vector
 	rows                      []uint32

@@ -65,6 +65,22 @@ func TestSelectKeepsThePassingRows(t *testing.T) {
 	})
 }
 
+func TestLongListsOfNumbersAreSearchedExactly(t *testing.T) {
+	var listed, values []int64
+	var want []uint32
+	for row := range uint32(5000) {
+		if values = append(values, (int64(row)-2500)<<(row%40)|int64(row)<<50); row%3 == 0 {
+			listed = append(listed, values[row])
+		}
+	}
+	for row, value := range values {
+		if slices.Contains(listed, value) {
+			want = append(want, uint32(row))
+		}
+	}
+	require.Equal(t, want, OneOf(vector.Of(types.Int64, listed...)).Select(vector.Of(types.Int64, values...), nil, nil))
+}
+
 func TestColumnsKeepsThePassingRows(t *testing.T) {
 	forSeeds(t, 3000, func(rng *rand.Rand, columnType types.Type) {
 		rows, op := rng.IntN(100), Op(rng.IntN(int(GreaterEqual)+1))
