@@ -1,6 +1,10 @@
 package kernel
 
-import "freshet/internal/vector"
+import (
+	"slices"
+
+	"freshet/internal/vector"
+)
 
 // Selection lists the rows that sel selects, in buffer's memory. The list is never nil.
 func Selection(buffer, sel []uint32, rows int) []uint32 {
@@ -23,32 +27,38 @@ func SplitNulls(v *vector.Vector, rows, null []uint32) (present, absent []uint32
 	if !v.MayHaveNulls() {
 		return rows, null
 	}
-	present = rows[:0]
+	kept, nulls := 0, len(null)
+	null = slices.Grow(null, len(rows))[:nulls+len(rows)]
 	for _, row := range rows {
+		rows[kept], null[nulls] = row, row
+		step := 0
 		if v.IsNull(int(row)) {
-			null = append(null, row)
-		} else {
-			present = append(present, row)
+			step = 1
 		}
+		kept, nulls = kept+1-step, nulls+step
 	}
-	return present, null
+	return rows[:kept], null[:nulls]
 }
 
 // Without removes from rows, in place, some of its rows. Both lists ascend.
+//
+// It flags a stretch of rows at a time, since each step of a merge would wait for the one before.
 func Without(rows, removed []uint32) []uint32 {
+	const stretch = vector.BatchRows
 	kept, next := 0, 0
-	for i, row := range rows {
-		if next == len(removed) {
-			return rows[:kept+copy(rows[kept:], rows[i:])]
+	for len(removed) > 0 {
+		var gone [stretch]uint8
+		base := rows[next]
+		for ; len(removed) > 0 && removed[0]-base < stretch; removed = removed[1:] {
+			gone[removed[0]-base] = 1
 		}
-		rows[kept] = row
-		hit := 0
-		if row == removed[next] {
-			hit = 1
+		for ; next < len(rows) && rows[next]-base < stretch; next++ {
+			row := rows[next]
+			rows[kept] = row
+			kept += 1 - int(gone[(row-base)%stretch])
 		}
-		kept, next = kept+1-hit, next+hit
 	}
-	return rows[:kept]
+	return rows[:kept+copy(rows[kept:], rows[next:])]
 }
 
 // AppendFlags appends n booleans to out, of which the listed ones are true.
