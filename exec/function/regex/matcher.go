@@ -22,6 +22,10 @@ const (
 	maxVisits  = 1 << 30
 )
 
+// visitStride is how often a run that offers no choice is marked as visited. Entering it again then
+// wastes no more than so many steps.
+const visitStride = 32
+
 var errTooComplex = sqlerr.New(sqlerr.LimitExceeded, "one match of a regular expression passed the limit of 16 million open choices, or a billion in all")
 
 // byteSet has a flag for each byte.
@@ -37,6 +41,8 @@ type instruction struct {
 	next byteSet
 	// fork numbers the instructions that make a choice.
 	fork int
+	// run holds, for a fork that repeats one character, the ASCII on which it can only go round again.
+	run byteSet
 }
 
 // choice is where to go on if a path fails. With a negative instruction it restores a group's bound.
@@ -93,7 +99,21 @@ func newMatcher(program *syntax.Prog, names []string, shortest bool) *Matcher {
 	for i := range m.program {
 		m.lookAhead(uint32(i), state)
 	}
+	for i := range m.program {
+		if in := &m.program[i]; in.Op == syntax.InstAlt {
+			m.findRun(uint32(i), in.Out, in.Arg)
+			m.findRun(uint32(i), in.Arg, in.Out)
+		}
+	}
 	return m
+}
+
+func (m *Matcher) findRun(fork, body, exit uint32) {
+	if in := &m.program[body]; in.Op == syntax.InstRune && in.Out == fork {
+		for word := range utf8.RuneSelf / 64 {
+			m.program[fork].run[word] = in.next[word] &^ m.program[exit].next[word]
+		}
+	}
 }
 
 // lookAhead fills in next for the instructions that take no character. In a loop that can be empty
@@ -106,6 +126,8 @@ func (m *Matcher) lookAhead(i uint32, state []uint8) byteSet {
 		return anything
 	case state[i] == done, in.Op == syntax.InstRune, in.Op == syntax.InstFail:
 		return in.next
+	case in.Op == syntax.InstEmptyWidth && syntax.EmptyOp(in.Arg) == syntax.EmptyEndText:
+		return byteSet{}
 	}
 	if state[i] = entered; in.Op == syntax.InstMatch {
 		in.next = anything
@@ -217,6 +239,9 @@ func (m *Matcher) follow(text string, at uint32, position, limit int) (end int, 
 			}
 			position += size
 		case syntax.InstAlt, syntax.InstAltMatch:
+			for position < limit && position%visitStride != 0 && in.run.has(text[position]) {
+				position++
+			}
 			switch atEnd := position == len(text); {
 			case !m.visit(in.fork, position):
 				return 0, false

@@ -17,7 +17,7 @@ func randomPattern(rng *rand.Rand, depth int) string {
 		return atoms[rng.IntN(len(atoms))]
 	}
 	one, other := randomPattern(rng, rng.IntN(depth)), randomPattern(rng, depth-1)
-	forms := []string{one + other, one + other, one + "|" + other, "(" + other + ")", "(" + other + ")*", "(?:" + other + ")+", "(" + other + "){0,2}", "^" + other, other + "$"}
+	forms := []string{one + other, one + other, one + "|" + other, "(" + other + ")", "(" + other + ")*", "(?:" + other + ")+", "(?:" + other + ")*", "(" + other + "){0,2}", "^" + other, other + "$"}
 	return forms[rng.IntN(len(forms))]
 }
 
