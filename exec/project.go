@@ -141,12 +141,13 @@ func (p *project) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 }
 
 func (p *project) newStep(needed []bool) op.Step {
-	evaluators := make([]*expr.Evaluator, len(p.outputs))
+	computed := make([]*expr.Expr, len(p.outputs))
 	for i, out := range p.outputs {
-		if needed[i] && out.computed != nil {
-			evaluators[i] = out.computed.NewEvaluator()
+		if needed[i] {
+			computed[i] = out.computed
 		}
 	}
+	evaluators := expr.NewEvaluators(computed)
 	var out op.Batch
 	// nodes is not nil even with no outputs, as under count(*): nil would turn nodes into rows.
 	cols, nodes := make([]*vector.Vector, len(p.outputs)), make([][]*vector.Vector, len(p.outputs))

@@ -208,6 +208,7 @@ func (c *compiler) ifThen(ifThen *pb.Expression_IfThen) (*Expr, error) {
 		}
 	}
 	e := &Expr{kind: caseKind, resultType: t}
+	var conditions []*Expr
 	for clause := range slices.Chunk(args[:len(args)-1], 2) {
 		condition := c.cast(clause[0], types.Bool)
 		if condition.is(true) {
@@ -215,12 +216,13 @@ func (c *compiler) ifThen(ifThen *pb.Expression_IfThen) (*Expr, error) {
 			break
 		}
 		if !condition.isConstant() {
-			e.args = append(e.args, condition, c.cast(clause[1], t))
+			e.args, conditions = append(e.args, condition, c.cast(clause[1], t)), append(conditions, condition)
 		}
 	}
 	if e.args = append(e.args, c.cast(otherwise, t)); len(e.args) == 1 {
 		return e.args[0], nil
 	}
+	e.lookup = newLookup(conditions)
 	return e, nil
 }
 

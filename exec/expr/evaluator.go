@@ -20,6 +20,11 @@ type Evaluator struct {
 	view, dictionary, flat vector.Vector
 	// open lists the rows that no operand has settled yet, and taken those that the last one did.
 	open, taken []uint32
+	// twin, unless nil, computes the same just before. result is what this last computed.
+	twin   *Evaluator
+	result *vector.Vector
+	// finder is nil unless the expression has a lookup.
+	finder *finder
 }
 
 // NewEvaluator returns an Evaluator of e.
@@ -27,6 +32,9 @@ func (e *Expr) NewEvaluator() *Evaluator {
 	v := &Evaluator{expr: e, args: make([]*Evaluator, len(e.args)), inputs: make([]*vector.Vector, len(e.args))}
 	for i, arg := range e.args {
 		v.args[i] = arg.NewEvaluator()
+	}
+	if e.lookup != nil {
+		v.finder = e.lookup.newFinder()
 	}
 	return v
 }
@@ -39,7 +47,15 @@ var (
 
 // Eval returns a vector of any form with rows.Len rows, which is valid until the next call and
 // while rows is. Only the rows in sel can fail, and the others are arbitrary.
-func (v *Evaluator) Eval(rows *vector.Batch, sel []uint32) (*vector.Vector, error) {
+func (v *Evaluator) Eval(rows *vector.Batch, sel []uint32) (_ *vector.Vector, err error) {
+	if v.twin != nil {
+		return v.twin.result, nil
+	}
+	v.result, err = v.compute(rows, sel)
+	return v.result, err
+}
+
+func (v *Evaluator) compute(rows *vector.Batch, sel []uint32) (*vector.Vector, error) {
 	e := v.expr
 	switch e.kind {
 	case fieldKind:
@@ -55,6 +71,13 @@ func (v *Evaluator) Eval(rows *vector.Batch, sel []uint32) (*vector.Vector, erro
 		return &v.view, nil
 	case caseKind:
 		return v.evalCase(rows, sel)
+	}
+	if v.finder.evaluate(rows, sel) {
+		v.taken = v.finder.selectFound(sel, v.taken)
+		v.flat.Reset(types.Bool)
+		kernel.AppendFlags(&v.flat, rows.Len, v.taken)
+		v.finder.markUnknown(&v.flat)
+		return &v.flat, nil
 	}
 	if err := v.evalArgs(rows, sel); err != nil {
 		return nil, err
@@ -124,27 +147,44 @@ func (v *Evaluator) relabel(input *vector.Vector) *vector.Vector {
 func (v *Evaluator) evalCase(rows *vector.Batch, sel []uint32) (*vector.Vector, error) {
 	v.merger.Reset(v.expr.resultType, rows.Len)
 	v.open = kernel.Selection(v.open, sel, rows.Len)
-	for i := 0; len(v.open) > 0; i += 2 {
-		var err error
-		result := v.args[i]
-		if i+1 == len(v.args) {
-			v.taken, v.open = v.open, kernel.NoRows(v.taken)
-		} else {
-			if v.taken, err = v.args[i].Select(rows, v.open, v.taken); err != nil {
-				return nil, err
-			}
-			result, v.open = v.args[i+1], kernel.Without(v.open, v.taken)
-		}
-		values, err := result.Eval(rows, v.taken)
-		if err != nil {
-			return nil, err
-		}
-		v.merger.Take(values, v.taken)
+	takeAll := v.takeInTurn
+	if v.finder.evaluate(rows, v.open) {
+		takeAll = v.takeFound
+	}
+	if err := takeAll(rows); err != nil {
+		return nil, err
 	}
 	if v.expr.resultType.Width() == 0 {
 		return v.merger.Dictionary(), nil
 	}
 	return v.merger.Dictionary().Flat(&v.flat), nil
+}
+
+// takeInTurn gives the merger the results of the open rows, by trying each condition on those left.
+func (v *Evaluator) takeInTurn(rows *vector.Batch) (err error) {
+	last := len(v.args) - 1
+	for i := 0; i < last && len(v.open) > 0; i += 2 {
+		if v.taken, err = v.args[i].Select(rows, v.open, v.taken); err != nil {
+			return err
+		}
+		if err := v.take(v.args[i+1], rows, v.taken); err != nil {
+			return err
+		}
+		v.open = kernel.Without(v.open, v.taken)
+	}
+	return v.take(v.args[last], rows, v.open)
+}
+
+// take gives the merger one of a CASE's results, for some rows.
+func (v *Evaluator) take(result *Evaluator, rows *vector.Batch, taken []uint32) error {
+	if len(taken) == 0 {
+		return nil
+	}
+	values, err := result.Eval(rows, taken)
+	if err == nil {
+		v.merger.Take(values, taken)
+	}
+	return err
 }
 
 // evalMember gives true where an option is equal, else NULL where anything is NULL.

@@ -230,6 +230,8 @@ func TestCompoundExpressionsOnEveryForm(t *testing.T) {
 		"a IN (1, 2, b)", "a NOT IN (1, NULL)", "d NOT IN ('a', 'hour')",
 		"upper(d::text) || 'x' = 'AX'",
 		"time_bucket('1 hour', f) = f",
+		"CASE WHEN a = 0 THEN 1 WHEN a = 1 THEN b WHEN a = 2 THEN 10 / b WHEN a = 3 THEN 3 WHEN a = 1 THEN 4 WHEN a = 5 THEN 5 WHEN a = 6 THEN 6 WHEN a = 7 THEN 7 END",
+		"a = 0 AND b = 0 OR a = 1 AND b = 0 OR a = 1 AND b = 1 OR a = 2 AND b = 1 OR a = 2 AND b = 2 OR a = 3 AND b = 2 OR a = 5 AND b = 5 OR a = 7 AND b = 0",
 	} {
 		checkBatches(t, rng, sql, newBinder(t, time.UTC, table...).mustCompile(sql), table, 60)
 	}

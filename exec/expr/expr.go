@@ -6,6 +6,7 @@
 package expr
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -62,6 +63,8 @@ type Expr struct {
 	// test passes exactly the rows where the expression is true. It says nothing of whether the
 	// others are false or NULL.
 	test *columnTest
+	// lookup, unless nil, stands for the conditions of an OR or a CASE.
+	lookup *lookup
 }
 
 type constantList struct {
@@ -80,6 +83,9 @@ func (e *Expr) Moved(place func(column int) int) *Expr {
 	}
 	if e.test != nil {
 		moved.test = &columnTest{place(e.test.column), e.test.Predicate}
+	}
+	if e.lookup != nil {
+		moved.lookup = e.lookup.moved(place)
 	}
 	moved.args = make([]*Expr, len(e.args))
 	for i, arg := range e.args {
@@ -103,6 +109,11 @@ func (e *Expr) appendColumns(columns []int) []int {
 		columns = arg.appendColumns(columns)
 	}
 	return columns
+}
+
+// IsVolatile reports whether the expression may give another value each time it is evaluated.
+func (e *Expr) IsVolatile() bool {
+	return e.kind == callKind && e.function.Volatility == function.Volatile || slices.ContainsFunc(e.args, (*Expr).IsVolatile)
 }
 
 // Field returns the input column that the expression is, if it is no more than that.
@@ -161,6 +172,19 @@ func (e *Expr) buckets() (column int, buckets function.Buckets, ok bool) {
 		return 0, buckets, false
 	}
 	return e.args[input].column, buckets, true
+}
+
+// same reports whether two expressions are written alike. It may miss that they are.
+func (e *Expr) same(other *Expr) bool {
+	switch {
+	case e.kind != other.kind || e.resultType != other.resultType || e.column != other.column || e.kind == memberKind || e.kind == failureKind:
+		return false
+	case e.kind == constantKind:
+		return e.value.IsNull(0) == other.value.IsNull(0) && bytes.Equal(e.value.Data, other.value.Data) && slices.Equal(e.value.Offsets, other.value.Offsets)
+	case e.kind == callKind && e.function.Name != other.function.Name:
+		return false
+	}
+	return slices.EqualFunc(e.args, other.args, (*Expr).same)
 }
 
 func (e *Expr) calls(name string) bool { return e.kind == callKind && e.function.Name == name }

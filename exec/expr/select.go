@@ -29,6 +29,8 @@ func (v *Evaluator) Select(rows *vector.Batch, sel, out []uint32) (_ []uint32, e
 			sel = out
 		}
 		return out, nil
+	case e.calls("or") && v.finder.evaluate(rows, sel):
+		return v.finder.selectFound(sel, out), nil
 	case e.calls("or"):
 		return v.selectAny(rows, sel, out)
 	case e.kind == callKind && len(e.args) == 2:

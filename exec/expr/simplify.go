@@ -52,7 +52,9 @@ func (c *compiler) finish(e *Expr) *Expr {
 	varies := e.kind == fieldKind || e.kind == callKind && e.function.Volatility == function.Volatile ||
 		slices.ContainsFunc(e.args, func(arg *Expr) bool { return !arg.isConstant() })
 	if varies {
-		e.test = testOf(e)
+		if e.test = testOf(e); e.calls("or") {
+			e.lookup = newLookup(e.args)
+		}
 		return e
 	}
 	value, err := e.NewEvaluator().Eval(&vector.Batch{Len: 1}, nil)
