@@ -37,6 +37,9 @@ func (c collection) function() *Function {
 	case ByTime:
 		f.order = []SortKey{{Arg: 1}}
 	}
+	if c.selects {
+		f.byRank = c.reduce
+	}
 	if c.hasSetting {
 		f.Fields = append(f.Fields, c.args[len(c.args)-1])
 	}
@@ -51,6 +54,8 @@ type members struct {
 	setting   []byte
 	selection selection
 	watch     halt.Watch
+	// frame, unless nil, stands for rows. Only len and ranked read it.
+	frame *rankedRows
 	// The rest is working memory.
 	buffer          []byte
 	unpacked, found vector.Vector

@@ -12,6 +12,7 @@ import (
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // Function is an aggregate with its argument types settled.
@@ -44,6 +45,8 @@ type Function struct {
 	// order is that of the rows within a group, unless the function is Unordered.
 	order     []SortKey
 	newKernel func(f *Function) kernel
+	// byRank is the reduce of a collection that selects.
+	byRank func(dst *vector.Vector, m *members) error
 }
 
 // Pick is the one row on which an aggregate's result depends, if there is such a row.

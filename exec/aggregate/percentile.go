@@ -111,13 +111,13 @@ func (p percentile) reduceToEach(dst *vector.Vector, m *members) error {
 }
 
 func appendDiscrete(dst *vector.Vector, m *members, fraction float64) {
-	rank := max(1, int(math.Ceil(fraction*float64(len(m.rows)))))
+	rank := max(1, int(math.Ceil(fraction*float64(m.len()))))
 	dst.AppendRows(m.args[0], m.ranked(rank-1, rank))
 }
 
 func appendInterpolated(dst *vector.Vector, m *members, fraction float64) {
-	whole, part := math.Modf(fraction * float64(len(m.rows)-1))
-	values, rows := m.args[0], m.ranked(int(whole), min(int(whole)+2, len(m.rows)))
+	whole, part := math.Modf(fraction * float64(m.len()-1))
+	values, rows := m.args[0], m.ranked(int(whole), min(int(whole)+2, m.len()))
 	switch {
 	case part == 0:
 		dst.AppendRows(values, rows[:1])

@@ -26,8 +26,18 @@ func (m *members) startSelection(rows []uint32, descending bool) {
 	}
 }
 
+func (m *members) len() int {
+	if m.frame != nil {
+		return m.frame.len
+	}
+	return len(m.rows)
+}
+
 // ranked returns the rows that would be [lo, hi) if all were sorted.
 func (m *members) ranked(lo, hi int) []uint32 {
+	if m.frame != nil {
+		return m.frame.between(lo, hi)
+	}
 	if keys := m.selection.keys; len(keys) > 0 {
 		m.settleRank(keys, m.rows, lo)
 		for rank := lo + 1; rank < hi; rank++ {

@@ -2,8 +2,8 @@ package exectest
 
 import "slices"
 
-// Aggregate is the plain definition of count, sum, avg, min, max, first and last over some columns
-// of rows. A sum of integers must fit in an int64.
+// Aggregate is the plain definition of count, sum, avg, min, max, median, first and last over some
+// columns of rows. A sum of integers must fit in an int64.
 func Aggregate(name string, rows []Row, columns ...int) any {
 	// first and last go by their later arguments, and may return a NULL.
 	by := columns
@@ -23,6 +23,10 @@ func Aggregate(name string, rows []Row, columns ...int) any {
 		return slices.MinFunc(rows, order)[columns[0]]
 	case name == "max" || name == "last":
 		return slices.MaxFunc(rows, order)[columns[0]]
+	case name == "median":
+		slices.SortFunc(rows, order)
+		lo, hi := rows[(len(rows)-1)/2][columns[0]].(float64), rows[len(rows)/2][columns[0]].(float64)
+		return (lo + hi) / 2
 	}
 	var sum float64
 	var exactSum int64

@@ -18,14 +18,14 @@ func Aggregate(function *aggregate.Function, columns []int, filter int, frame Fr
 	if filter != NoFilter {
 		call.columns = append(slices.Clip(columns), filter)
 	}
-	regular := !frame.wanders() && frame.exclusion == plan.ExcludeNone
+	regular := !frame.wanders() && frame.exclusion == plan.ExcludeNone && (!function.Ranks() || !frame.Moves())
 	running := regular && frame.start == -Unbounded && frame.end == 0
 	if running {
 		// The rows behind are summed up in a state, and need not be held.
 		call.reach.back = 0
 	}
 	call.newEvaluator = func() evaluator {
-		general := &anyFrames{aggregator: newAggregator(function, columns, filter), frame: frame}
+		general := &anyFrames{aggregator: newAggregator(function, columns, filter), frame: frame, ranker: function.NewRanker()}
 		if !regular {
 			return general
 		}

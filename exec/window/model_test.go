@@ -255,6 +255,7 @@ func randomAggregate(t testing.TB, rng *rand.Rand, f modelFrame) modelCall {
 		columns []int
 	}{
 		{"count", nil}, {"count", []int{colText}}, {"sum", []int{colSmall}}, {"avg", []int{colFloat}}, {"sum", []int{colFloat}},
+		{"median", []int{colFloat}},
 		{"min", []int{colInt}}, {"max", []int{colText}}, {"max", []int{colTag}}, {"last", []int{colText, colTime, colSeq}},
 	}
 	choice := choices[rng.IntN(len(choices))]

@@ -20,13 +20,18 @@ type anyFrames struct {
 	frameOf []uint32
 	results vector.Vector
 
+	// ranker, unless nil, takes the place of states while the rows are held.
+	ranker *aggregate.Ranker
 	slider slider
 	tree   pageTree
 	cut    piece
 }
 
-func (f *anyFrames) footprint() int64 {
-	return f.states.Footprint() + f.bounds.footprint() + f.results.Footprint() + f.slider.footprint() + f.tree.footprint() +
+func (f *anyFrames) footprint() (bytes int64) {
+	if f.ranker != nil {
+		bytes = f.ranker.Footprint()
+	}
+	return bytes + f.states.Footprint() + f.bounds.footprint() + f.results.Footprint() + f.slider.footprint() + f.tree.footprint() +
 		4*int64(cap(f.frameOf)) + 16*int64(cap(f.cut.lo))
 }
 
@@ -39,6 +44,9 @@ func (f *anyFrames) resume(out *vector.Vector, s *stretch, behind *aggregate.Sta
 		return err
 	}
 	count := f.dropRepeats()
+	if f.ranker != nil && s.long == nil {
+		return f.finish(out, count, func(dst *vector.Vector) error { return f.rank(dst, s, count) })
+	}
 	f.states.Reset(count)
 	if behind != nil {
 		f.slider.takes.reset(count)
@@ -57,15 +65,36 @@ func (f *anyFrames) resume(out *vector.Vector, s *stretch, behind *aggregate.Sta
 			return err
 		}
 	}
+	return f.finish(out, count, func(dst *vector.Vector) error { return f.states.Finish(dst, nil) })
+}
+
+// finish appends each row's result, given a way to append those of the frames that differ.
+func (f *anyFrames) finish(out *vector.Vector, count int, results func(dst *vector.Vector) error) error {
 	if count == len(f.frameOf) {
-		return f.states.Finish(out, nil)
+		return results(out)
 	}
 	f.results.Reset(out.Type)
-	if err := f.states.Finish(&f.results, nil); err != nil {
+	if err := results(&f.results); err != nil {
 		return err
 	}
 	out.AppendRows(&f.results, f.frameOf)
 	return nil
+}
+
+// rank appends the results of the first count frames, whose rows are held.
+func (f *anyFrames) rank(dst *vector.Vector, s *stretch, count int) error {
+	lo, hi := s.lo, s.hi
+	spans := make([]aggregate.Span, len(f.bounds.pieces))
+	for i, p := range f.bounds.pieces {
+		spans[i] = aggregate.Span{Lo: p.lo[:count], Hi: p.hi[:count]}
+		for frame := range count {
+			if p.lo[frame] < p.hi[frame] {
+				lo, hi = min(lo, p.lo[frame]), max(hi, p.hi[frame])
+			}
+		}
+	}
+	f.view(s, s.rowsAt, lo, hi)
+	return f.ranker.Finish(dst, &f.rows, lo, spans, s.watch)
 }
 
 // dropRepeats moves to the front of the bounds each frame that differs from the one before, and counts those.
