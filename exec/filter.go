@@ -66,7 +66,7 @@ func (b *builder) keepWhere(input relation, conditions []*expr.Expr) relation {
 			}
 		}
 	}
-	f := &filter{input: input.Operator, conditions: conditions}
+	f := &filter{input: input.Operator, conditions: conditions, stepped: b.flow != nil}
 	if stored := input.Stored(); stored != nil {
 		f.stored = new(*stored)
 		f.stored.Exact = false
@@ -96,6 +96,8 @@ type filter struct {
 	input      op.Operator
 	conditions []*expr.Expr
 	stored     *op.Stored
+	// stepped says that it is opened for each change, and so mostly for a few rows.
+	stepped bool
 }
 
 func (f *filter) Types() []types.Type { return f.input.Types() }
@@ -105,6 +107,13 @@ func (f *filter) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	need.Columns, need.Summaries = slices.Clone(need.Columns), nil
 	for _, condition := range f.conditions {
 		need.Add(condition.Columns()...)
+	}
+	if f.stored != nil && !f.stepped {
+		filters, err := f.seriesFilters(ctx)
+		if err != nil {
+			return nil, err
+		}
+		need.Filters = slices.Concat(need.Filters, filters)
 	}
 	input, err := f.input.Open(ctx, need)
 	if err != nil {
