@@ -22,6 +22,8 @@ type Env struct {
 	Sample func(*catalogpb.Table) Sample
 	// Lookups says that a join of events with tables will be a lookup, so no rule may make or unmake one.
 	Lookups bool
+	// continuous is that of the whole plan, of which a rule sees one part.
+	continuous bool
 }
 
 // Sample is what is known of a table's values.
@@ -48,12 +50,14 @@ var Rules = []Rule{
 	{"sink_semi_joins", sinkSemiJoins},
 	{"order_joins", orderJoins},
 	{"choose_held_sides", chooseHeldSides},
+	{"hash_disjunctions", hashDisjunctions},
 	{"compute_join_keys", computeJoinKeys},
 	{"choose_indexes", chooseIndexes},
 }
 
 // Optimize applies every rule to each part of a plan.
 func Optimize(plan *logical.Plan, env Env) {
+	env.continuous = plan.Continuous
 	for _, part := range plan.Parts() {
 		for _, rule := range Rules {
 			rule.Apply(part, env)
