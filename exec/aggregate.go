@@ -13,7 +13,7 @@ import (
 	"freshet/internal/types"
 )
 
-func (b *builder) aggregate(rel *pb.AggregateRel) (relation, error) {
+func (b *builder) aggregate(rel *pb.AggregateRel, limit int64) (relation, error) {
 	if isWindowed(rel) {
 		return b.eventWindows(rel, nil)
 	}
@@ -38,6 +38,8 @@ func (b *builder) aggregate(rel *pb.AggregateRel) (relation, error) {
 		return b.measured(group.NewSets(input.Operator, keys, sets, measures), "Aggregate", input), nil
 	case b.flow != nil:
 		return b.measured(b.flow.Group(input.Operator, keys, measures), "Aggregate", input), nil
+	case len(measures) == 0 && limit < allRows:
+		return b.measured(group.NewDistinct(input.Operator, keys, int(limit)), "Aggregate", input), nil
 	}
 	return b.measured(newBucketedGroups(input.Operator, keys, measures), "Aggregate", input), nil
 }

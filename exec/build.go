@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math"
+	"slices"
 
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
@@ -58,6 +59,14 @@ func (r relation) maker(column int) (op.Operator, int) {
 	return r.bare, column
 }
 
+// rowMaker returns the operator below any projections that compute nothing.
+func (r relation) rowMaker() op.Operator {
+	if p, ok := r.bare.(*project); ok && !slices.ContainsFunc(p.outputs, func(o output) bool { return o.computed != nil }) {
+		return p.input.rowMaker()
+	}
+	return r.bare
+}
+
 func newBuilder(p *pb.Plan, env *Env) *builder {
 	b := &builder{env: env}
 	b.exprs = expr.Env{Functions: plan.FunctionNames(p), Params: env.Params, Now: env.Now, Zone: env.Zone, Server: env.Server, Subquery: b.scalarSubquery}
@@ -90,7 +99,7 @@ func (b *builder) rel(rel *pb.Rel, limit int64) (out relation, err error) {
 		out, err = b.filter(rel.Filter)
 	case *pb.Rel_Aggregate:
 		common = rel.Aggregate.GetCommon()
-		out, err = b.aggregate(rel.Aggregate)
+		out, err = b.aggregate(rel.Aggregate, limit)
 	case *pb.Rel_Sort:
 		common = rel.Sort.GetCommon()
 		out, err = b.sort(rel.Sort, limit)

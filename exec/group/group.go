@@ -9,6 +9,8 @@
 package group
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"freshet/exec/aggregate"
@@ -38,6 +40,16 @@ func New(input op.Operator, keys []int, measures []Measure) op.Operator {
 	return newGroupBy(input, keys, measures)
 }
 
+// NewDistinct is New with no measures, for a consumer that reads only so many rows. It stops
+// reading its input once it has found them.
+func NewDistinct(input op.Operator, keys []int, enough int) op.Operator {
+	g := newGroupBy(input, keys, nil)
+	g.enough = enough
+	return g
+}
+
+var errEnough = errors.New("enough groups have been found")
+
 // NewSets is New for each of some sets of the keys, given by their places in keys, over one
 // reading of the input. A key that a row's set lacks is NULL, and a last INT column numbers the set.
 func NewSets(input op.Operator, keys []int, sets [][]int, measures []Measure) op.Operator {
@@ -53,6 +65,8 @@ type groupBy struct {
 	sets  [][]int
 	all   []Measure
 	types []types.Type
+	// enough is 0 if every group is wanted.
+	enough int
 }
 
 func newGroupBy(input op.Operator, keys []int, measures []Measure) *groupBy {
@@ -173,6 +187,9 @@ func (e *execution) gather(stream op.Stream, read op.Need) error {
 	for _, set := range e.groupings {
 		set.employ(workers)
 	}
+	if e.sharesFinest() {
+		return e.gatherThroughFinest(stream, workers)
+	}
 	// timeless lists the series whose last row has no time. Such a row is stored last, but last
 	// and max pass over it.
 	timeless := make([][]uint32, workers)
@@ -184,9 +201,11 @@ func (e *execution) gather(stream op.Stream, read op.Need) error {
 				}
 			}
 		}
-		return e.consume(worker, morsel, b)
+		return cmp.Or(e.consume(worker, morsel, b), e.checkEnough(worker))
 	})
-	if err != nil {
+	if errors.Is(err, errEnough) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	return e.addLastTimed(stream, slices.Concat(timeless...))
@@ -198,6 +217,14 @@ func (e *execution) consume(worker, morsel int, b *op.Batch) error {
 		if err := set.workers[worker].consume(morsel, b); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkEnough goes by a table that has never been flushed, since a later one may hold a key twice.
+func (e *execution) checkEnough(worker int) error {
+	if own := e.groupings[0].workers[worker].own; e.enough > 0 && own.written == nil && own.table.Len() >= e.enough {
+		return errEnough
 	}
 	return nil
 }

@@ -48,8 +48,10 @@ func (e *execution) newGroupings(stream op.Stream) {
 }
 
 func (e *execution) newGrouping(stream op.Stream, keys []int, has []bool) *grouping {
-	g := &grouping{execution: e, has: has}
-	g.grid, g.otherKeys = newGrid(e.input.Stored(), stream, keys)
+	g := &grouping{execution: e, has: has, otherKeys: keys}
+	if !e.sharesFinest() {
+		g.grid, g.otherKeys = newGrid(e.input.Stored(), stream, keys)
+	}
 	keyTypes := op.Pick(nil, e.input.Types(), g.otherKeys)
 	if g.grid != nil {
 		keyTypes = append(keyTypes, types.Int64)

@@ -13,10 +13,9 @@ type worker struct {
 	// values has a partial for each of the distincts.
 	values []*partial
 	// finder is nil without a grid.
-	finder   *cellFinder
-	morsel   int
-	position int64
-	runs     runMaker
+	finder *cellFinder
+	progress
+	runs runMaker
 
 	keys            []*vector.Vector
 	groups, passing []uint32
@@ -32,6 +31,21 @@ func (g *grouping) newWorker() *worker {
 		w.values = append(w.values, d.pool.newPartial(nil))
 	}
 	return w
+}
+
+// progress is how far one goroutine has come in a stream.
+type progress struct {
+	morsel   int
+	position int64
+}
+
+// advance passes some rows of a morsel, and returns the position of the first.
+func (p *progress) advance(morsel, rows int) int64 {
+	if morsel != p.morsel {
+		p.morsel, p.position = morsel, int64(morsel)<<morselBits
+	}
+	p.position += int64(rows)
+	return p.position - int64(rows)
 }
 
 // morselBits leaves room in a position for the rows of any morsel. With the morsel above them,
@@ -53,11 +67,8 @@ func (w *worker) consume(morsel int, b *op.Batch) error {
 
 // update adds a batch to the worker's own table.
 func (w *worker) update(morsel int, b *op.Batch) error {
-	if morsel != w.morsel {
-		w.morsel, w.position = morsel, int64(morsel)<<morselBits
-	}
 	table, at := w.own.table, w.place(b)
-	table.position, w.position = w.position, w.position+int64(b.Len)
+	table.position = w.advance(morsel, b.Len)
 	for i := range table.measures {
 		switch m := &table.measures[i]; {
 		case m.NeedsEachOnce():

@@ -15,10 +15,10 @@ type bar struct {
 
 // newBar copies a row's value, so the bar outlives its batch.
 func newBar(v *vector.Vector, row int, direction compare.Direction) bar {
-	value := vector.New(v.Type)
-	value.AppendRange(v, row, row+1)
-	return bar{value: value, direction: direction}
+	return bar{value: valueAt(v, row), direction: direction}
 }
+
+func valueAt(v *vector.Vector, row int) *vector.Vector { return new(v.Slice(row, row+1)).Clone() }
 
 // ahead is Predicate.Select for the rows that come before the bar, and those level with it if
 // ties are wanted.

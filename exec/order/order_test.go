@@ -157,6 +157,38 @@ func TestStoredRowsAreOrdered(t *testing.T) {
 	})
 }
 
+func TestPageIsAStretchOfTheSort(t *testing.T) {
+	forSeeds(t, 400, func(t *testing.T, rng *rand.Rand) {
+		fields := []types.Field{{Name: "ts", Type: types.Timestamp}, {Name: "host", Type: types.Text}, {Name: "n", Type: types.Int64}}
+		table, values := exectest.NewTable("readings", fields, 0, 1), 1+rng.Int64N(200)
+		for range rng.IntN(500) {
+			table.Append(exectest.Row{rng.Int64N(200), []any{"b", "a", nil, "", "c"}[rng.IntN(5)], []any{nil, rng.Int64N(values)}[min(1, rng.IntN(4))]})
+		}
+		keys := []op.SortKey{randomKey(rng, rng.IntN(3)), randomKey(rng, 3)}
+		want, offset := sortedByModel(table.Rows(), keys), rng.IntN(1+rng.IntN(600))
+		end := offset + 1 + rng.IntN(12)
+		top := NewTop(exectest.Read(table.Source(rng)), keys, int64(end))
+		require.True(t, top.Skip(int64(offset), int64(end)))
+		requireRows(t, rng, top, want[min(offset, len(want)):min(end, len(want))])
+	})
+}
+
+func TestRowsBeforeAPageAreReadOnceForTheirKeyOrCount(t *testing.T) {
+	rng := exectest.Rand(t, 1)
+	table := exectest.NewTable("readings", []types.Field{{Name: "ts", Type: types.Timestamp}, {Name: "n", Type: types.Int64}}, 0)
+	for time := range int64(20_000) {
+		table.Append(exectest.Row{time, time})
+	}
+	for key, most := range []int{15_500, 20_005} {
+		top, ctx := NewTop(exectest.Read(table.Source(rng)), []op.SortKey{{Column: key}}, 15_005), exectest.Context(t, rng)
+		ctx.BatchRows = 8
+		top.Skip(15_000, 15_005)
+		require.Equal(t, table.Rows()[15_000:15_005], exectest.Run(t, ctx, top))
+		_, returned := table.TakeWork()
+		require.LessOrEqual(t, returned, most)
+	}
+}
+
 func TestNewestRowsAreFoundWithoutReadingTheRest(t *testing.T) {
 	rng, table := exectest.Rand(t, 1), newReadings()
 	for time := range int64(20_000) {

@@ -1,11 +1,13 @@
 // Package order has the operators that put rows in order: a full sort, and top-N. Both are
-// stable: rows that tie stay in the order of their input. Both spill when they must.
+// stable: rows that tie stay in the order of their input. Both spill when they must. A limit takes
+// a stretch of any order.
 package order
 
 import (
 	"slices"
 
 	"freshet/exec/op"
+	"freshet/internal/scan"
 	"freshet/internal/types"
 )
 
@@ -17,6 +19,8 @@ func New(input op.Operator, keys []op.SortKey) op.Operator {
 type fullSort struct {
 	input op.Operator
 	keys  []op.SortKey
+	// filters narrow a stored input.
+	filters []scan.Filter
 }
 
 func (s *fullSort) Types() []types.Type { return s.input.Types() }
@@ -60,8 +64,18 @@ func (s *sorted) Close() {
 	s.onClose.Run()
 }
 
+// stored is the input's, with the filters.
+func (s *fullSort) stored() *op.Stored {
+	stored := s.input.Stored()
+	if len(s.filters) > 0 {
+		stored = new(*stored)
+		stored.Filters = slices.Concat(stored.Filters, s.filters)
+	}
+	return stored
+}
+
 func (s *fullSort) inputNeed(need op.Need) op.Need {
-	read := op.Need{Columns: slices.Clone(need.Columns)}
+	read := op.Need{Columns: slices.Clone(need.Columns), Filters: s.filters}
 	for _, key := range s.keys {
 		read.Add(key.Column)
 	}

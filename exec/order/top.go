@@ -11,41 +11,80 @@ import (
 	"freshet/internal/vector"
 )
 
-// NewTop returns the operator that gives the first limit rows of its input, sorted by one or
-// more keys. Its memory grows with the limit, not with the input. If that is too much it starts
-// again as a full sort, and then gives the other rows too.
-func NewTop(input op.Operator, keys []op.SortKey, limit int64) op.Operator {
-	return &top{fullSort: fullSort{input: input, keys: keys}, limit: int(limit)}
+// Top is the operator that gives the first rows of its input, sorted by one or more keys. Its
+// memory grows with the limit, not with the input. If that is too much it starts again as a full
+// sort, and may then give the other rows too.
+type Top struct {
+	leading
+	skip int
 }
 
-type top struct {
+// NewTop returns the operator that gives the first limit rows.
+func NewTop(input op.Operator, keys []op.SortKey, limit int64) *Top {
+	return &Top{leading: leading{fullSort: fullSort{input: input, keys: keys}, limit: int(limit)}}
+}
+
+// Skip says, before Open, that the consumer reads only the rows [offset, end). It reports whether
+// the operator will leave out those before them.
+func (t *Top) Skip(offset, end int64) bool {
+	if t.skip > 0 || int(end) != t.limit {
+		return false
+	}
+	t.skip = int(offset)
+	return true
+}
+
+// Open is op.Operator's.
+func (t *Top) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+	page := *t
+	if err := page.narrow(ctx, need); err != nil {
+		return nil, err
+	}
+	if page.skip == 0 {
+		return page.leading.Open(ctx, need)
+	}
+	return NewLimit(&page.leading, int64(page.skip), int64(page.limit-page.skip)).Open(ctx, need)
+}
+
+// leading is a Top that skips nothing.
+type leading struct {
 	fullSort
 	limit int
 }
 
 var errOutgrown = errors.New("the first rows outgrew memory")
 
-func (t *top) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+func (t *leading) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	read := t.inputNeed(need)
 	best := t.newLeaders(ctx, read.Columns)
-	for filters := range timeSlices(t.input.Stored(), t.keys[0], t.limit) {
-		if best.rows.Len == t.limit {
+	order, err := t.find(ctx, read, best)
+	if err != nil {
+		best.held.Release()
+		if errors.Is(err, errOutgrown) {
+			return t.fullSort.Open(ctx, need)
+		}
+		return nil, err
+	}
+	return op.StreamOf(ctx, only(need.Columns, &best.rows), order, best.held.Release), nil
+}
+
+// find gathers the first rows in best, among others, and lists them.
+func (t *leading) find(ctx *op.Context, read op.Need, best *leaders) ([]uint32, error) {
+	for filters := range timeSlices(t.stored(), t.keys[0], t.limit) {
+		if best.rows.Len >= t.limit {
 			break
 		}
-		read.Filters = filters
+		read.Filters = slices.Concat(t.filters, filters)
 		if err := t.read(ctx, read, best); err != nil {
-			best.held.Release()
-			if errors.Is(err, errOutgrown) {
-				return t.fullSort.Open(ctx, need)
-			}
 			return nil, err
 		}
 	}
-	return op.StreamOf(ctx, only(need.Columns, &best.rows), nil, best.held.Release), nil
+	order, err := Rows(ctx, best.sortColumns(), best.directions, best.rows.Len)
+	return order[:min(len(order), t.limit)], err
 }
 
-// read opens the input, and leaves in best the first of its rows and those already there.
-func (t *top) read(ctx *op.Context, need op.Need, best *leaders) error {
+// read opens the input, and adds to best those of its rows that may be among the first.
+func (t *leading) read(ctx *op.Context, need op.Need, best *leaders) error {
 	input, err := t.input.Open(ctx, need)
 	if err != nil {
 		return err
@@ -70,12 +109,12 @@ func (t *top) read(ctx *op.Context, need op.Need, best *leaders) error {
 		best.rows.Len += other.rows.Len
 		other.held.Release()
 	}
-	return best.trim()
+	return best.charge()
 }
 
 // leaders is the rows that may yet be among the first, of those that one worker has seen.
 type leaders struct {
-	*top
+	*leading
 	ctx *op.Context
 	// rows has the input's columns and then each row's morsel, which settles ties between
 	// workers. Rows that tie on that too are in the order they came.
@@ -90,8 +129,8 @@ type leaders struct {
 	held   op.Reservation
 }
 
-func (t *top) newLeaders(ctx *op.Context, keep []bool) *leaders {
-	l := &leaders{top: t, ctx: ctx, directions: append(Directions(t.keys), compare.Direction{}), held: ctx.Reserve()}
+func (t *leading) newLeaders(ctx *op.Context, keep []bool) *leaders {
+	l := &leaders{leading: t, ctx: ctx, directions: append(Directions(t.keys), compare.Direction{}), held: ctx.Reserve()}
 	l.sorter.Watch = ctx.Watch()
 	columnTypes := append(slices.Clone(t.Types()), types.Int64)
 	l.rows.Cols, l.spare = make([]*vector.Vector, len(columnTypes)), make([]*vector.Vector, len(columnTypes))
@@ -118,7 +157,8 @@ func (l *leaders) offer(morsel int, b *op.Batch) error {
 	from := vector.Of(types.Int64, int64(morsel)).Repeat(0, len(rows))
 	l.morsels().AppendRange(&from, 0, len(rows))
 	l.rows.Len += len(rows)
-	if l.rows.Len/2 >= l.limit || l.bar == nil && l.rows.Len >= l.limit {
+	// An early bar is worth a sort only while that is short.
+	if l.rows.Len/2 >= l.limit || l.bar == nil && l.rows.Len >= l.limit && l.limit <= l.ctx.BatchRows {
 		return l.trim()
 	}
 	return l.charge()
@@ -155,7 +195,7 @@ func (l *leaders) trim() error {
 		return err
 	}
 	l.sel = vector.Iota(l.sel, 0, l.rows.Len)
-	l.sorter.Sort(l.sel, append(l.keyColumns(l.rows.Cols), l.morsels()), l.directions)
+	l.sorter.Sort(l.sel, l.sortColumns(), l.directions)
 	l.rows.Len = min(l.rows.Len, l.limit)
 	for i, col := range l.spare {
 		if col != nil {
@@ -177,6 +217,10 @@ func (l *leaders) charge() error {
 		return errOutgrown
 	}
 	return cmp.Or(l.ctx.Interrupted(), l.held.Resize(bytes))
+}
+
+func (l *leaders) sortColumns() []*vector.Vector {
+	return append(l.keyColumns(l.rows.Cols), l.morsels())
 }
 
 func (l *leaders) keyColumns(cols []*vector.Vector) []*vector.Vector {
