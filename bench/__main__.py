@@ -39,6 +39,7 @@ from bench.workloads import (
     subqueries,
     sustained,
     tpch,
+    wide,
 )
 from tests.server import CHECKOUT
 
@@ -72,6 +73,7 @@ WORKLOADS = {
         fetched,
         sustained,
         crowd,
+        wide,
         strain,
         soak,
         kafka,

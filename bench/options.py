@@ -57,6 +57,7 @@ class Options:
     write_seconds: int = number(6, "length of each run of one-row writes in the pgbench workload")
     function_rows: int = number(1_000_000, "rows in the functions workload")
     messages: int = number(5_000_000, "narrow messages in the kafka workload, with a fifth as many wide ones")
+    wide_rows: int = number(200_000, "the usual rows in the wide workload, whose other sizes follow")
     strain_rows: int = number(100_000, "rows of the usual keyed table in the strain workload, whose other sizes follow")
 
     def chosen_variants(self, names: Iterable[str]) -> list[str]:

@@ -20,6 +20,7 @@ from tests.server import CHECKOUT
 TINY = "--hosts 10 --hours 13 --many-hosts 12000 --quotes 20000 --points 50000 --series 12000 --series-rows 24000"
 TINY += " --push-rows 20000 --connections 20 --stored-rows 20000"
 TINY += " --events 2000 --endurance-rows 100000 --write-seconds 1 --messages 5000 --strain-rows 1000"
+TINY += " --wide-rows 2000"
 
 
 def bench(tmp_path, arguments):
@@ -38,7 +39,7 @@ def bench(tmp_path, arguments):
 def test_every_workload_agrees_with_duckdb(tmp_path):
     run = bench(tmp_path, "--engine freshet --engine duckdb --engine postgresql --engine polars --engine datafusion")
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("\n## ") == 50
+    assert run.stdout.count("\n## ") == 57
     # Their peers are ClickHouse, Flink and QuestDB.
     unjudged = [section.partition("\n")[0] for section in run.stdout.split("\n## ") if "not judged" in section]
     assert unjudged == ["12,000 sensors with two views", "Nexmark, 2,000 events", "Line protocol", "JSON from Kafka"]

@@ -20,6 +20,7 @@ CORES = len(os.sched_getaffinity(0))
 
 # A bulk load's batches stay under the 16 MiB that the ADBC driver will send.
 BULK_ROWS = 65_536
+BULK_BYTES = 15 << 20
 
 
 class Answer(Protocol):
@@ -77,7 +78,8 @@ class Engine(abc.ABC):
 
     def fill(self, table: Table) -> None:
         self.create(table)
-        self.load(table, table.batches(BULK_ROWS))
+        fitting = BULK_BYTES * table.rows.num_rows // table.rows.nbytes
+        self.load(table, table.batches(min(BULK_ROWS, fitting)))
         self.settle(table)
 
 
