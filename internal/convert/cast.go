@@ -179,14 +179,24 @@ func (c cast) fromText() kernel.Func {
 }
 
 func parsing[T types.Fixed](c cast, parse func(string) (T, fault)) kernel.Func {
-	return kernel.EachRow(func(r kernel.Row) (T, error) {
-		value, f := parse(strings.TrimSpace(r.Text(0)))
-		if f != none {
-			return value, c.explain(f, r)
+	return func(out *vector.Vector, args []*vector.Vector, rows int) error {
+		text, offsets, mask := kernel.Texts(args[0])
+		results := vector.Extend[T](out, rows)
+		for i := range results {
+			value := text[offsets[i&mask]:offsets[i&mask+1]]
+			if value != "" && (mayBeSpace(value[0]) || mayBeSpace(value[len(value)-1])) {
+				value = strings.TrimSpace(value)
+			}
+			var failed fault
+			if results[i], failed = parse(value); failed != none {
+				return c.blame(failed, args, i)
+			}
 		}
-		return value, nil
-	})
+		return nil
+	}
 }
+
+func mayBeSpace(b byte) bool { return b <= ' ' || b >= utf8.RuneSelf }
 
 // converting applies f to each value, and explains the first fault.
 func converting[A, R types.Fixed](c cast, f func(A) (R, fault)) kernel.Func {

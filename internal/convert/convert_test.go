@@ -44,6 +44,23 @@ func TestAssignRefusesWhatCastWouldLose(t *testing.T) {
 	require.EqualError(t, Assign(vector.New(types.Bool), vector.Of[int32](types.Int32, 1), nil), "cannot store integer as boolean")
 }
 
+// An exponent keeps a number from the short way, and changes nothing else.
+func TestPlainDecimalsReadAsAllOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	digits := func() string {
+		return "0159"[random.IntN(5):] + strings.Repeat("9", random.IntN(20)/(1+random.IntN(8)))
+	}
+	for range 20_000 {
+		precision := 1 + random.IntN(types.MaxDecimalDigits)
+		to := types.Decimal(precision, random.IntN(precision+1))
+		text := []string{"", "-", "+"}[random.IntN(3)] + digits() + []string{"", ".", ".", "x"}[random.IntN(4)] + digits()
+		want, wantFault := parseDecimal(text+"e0", to)
+		got, fault := parseDecimal(text, to)
+		require.Equal(t, wantFault, fault, "%s as %s", text, to)
+		require.Equal(t, want, got, "%s as %s", text, to)
+	}
+}
+
 func TestAFailureNamesTheFirstSelectedRowInEveryForm(t *testing.T) {
 	dictionary := texts("unused", "1", "x", "under a NULL")
 	dictionary.NullFlags()[3] = true

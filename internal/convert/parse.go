@@ -25,8 +25,7 @@ func parseBool(text string) (bool, fault) {
 
 func parseInteger[T types.Integer](text string) (T, fault) {
 	// Nearly all are a few bare digits, which need none of strconv's tests.
-	if digits, rest := cutDigits(text); rest == "" && digits != "" && len(digits) <= types.MaxShortDecimalDigits {
-		value := digitsValue(digits)
+	if value, digits := leadingNumber(text); digits == len(text) && digits > 0 && digits <= types.MaxShortDecimalDigits {
 		return T(value), rangeFault(int64(T(value)) == value)
 	}
 	value, err := strconv.ParseInt(text, 10, bitsOf[T]())
@@ -83,9 +82,40 @@ func cutDigits(text string) (digits, rest string) {
 	return text[:end], text[end:]
 }
 
+// leadingNumber counts the digits that start a text. Their value holds if they are at most 18.
+func leadingNumber(text string) (value int64, digits int) {
+	for ; digits < len(text) && isDigit(text[digits]); digits++ {
+		value = value*10 + int64(text[digits]-'0')
+	}
+	return value, digits
+}
+
+// plainDecimal reads in one pass what needs no rounding and surely fits both its type and a word.
+func plainDecimal(unsigned string, t types.Type) (value int64, ok bool) {
+	whole, end := leadingNumber(unsigned)
+	if end == 0 || end+int(t.Scale) > min(int(t.Precision), types.MaxShortDecimalDigits) {
+		return 0, false
+	}
+	fraction, places := int64(0), 0
+	if end < len(unsigned) && unsigned[end] == '.' {
+		fraction, places = leadingNumber(unsigned[end+1:])
+		end += 1 + places
+	}
+	if end < len(unsigned) || places > int(t.Scale) {
+		return 0, false
+	}
+	return whole*int64(int128.Pow10(int(t.Scale)).Lo) + fraction*int64(int128.Pow10(int(t.Scale)-places).Lo), true
+}
+
 // parseDecimal returns the unscaled value in type t, rounded half away from zero.
 func parseDecimal(text string, t types.Type) (int128.Int, fault) {
 	text, negative := cutSign(text)
+	if value, ok := plainDecimal(text, t); ok {
+		if negative {
+			value = -value
+		}
+		return int128.Int{Lo: uint64(value), Hi: value >> 63}, none
+	}
 	mantissa, exponentText, hasExponent := cutExponent(text)
 	whole, rest := cutDigits(mantissa)
 	fraction, rest := cutDigits(strings.TrimPrefix(rest, "."))

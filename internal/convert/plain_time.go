@@ -22,15 +22,16 @@ func PlainTimestamp(text string, t types.Type) (ticks int64, ok bool) {
 		day > 28 && day > calendar.MonthLength(100*century+year, month) {
 		return 0, false
 	}
-	digits, zone := "", text[clockEnd:]
+	fraction, places, zone := int64(0), 0, text[clockEnd:]
 	if len(zone) > 1 && zone[0] == '.' {
-		digits, zone = cutDigits(zone[1:])
+		fraction, places = leadingNumber(zone[1:])
+		zone = zone[1+places:]
 	}
-	if len(digits) > int(t.Precision) || zone != "" && zone != "Z" && zone != "+00" && zone != "+00:00" {
+	if places > int(t.Precision) || zone != "" && zone != "Z" && zone != "+00" && zone != "+00:00" {
 		return 0, false
 	}
 	seconds := calendar.Days(100*century+year, month, day)*calendar.SecondsPerDay + int64(hour*3600+minute*60+second)
-	return calendar.Join(seconds, t.TicksPerSecond(), digitsValue(digits)*int64(int128.Pow10(int(t.Precision)-len(digits)).Lo))
+	return calendar.Join(seconds, t.TicksPerSecond(), fraction*int64(int128.Pow10(int(t.Precision)-places).Lo))
 }
 
 // DigitPair reads two digits, and gives a number above 99 for anything else.

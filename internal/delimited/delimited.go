@@ -50,6 +50,49 @@ func AppendBareCells(cells []Cell, padded []byte, lo int, mark, special byte) ([
 	}
 }
 
+// AppendGrid adds all the cells of a text that has no special byte, and reports whether each of its
+// rows has so many. It branches once for a block of 64 bytes, where going by rows does for each word.
+func AppendGrid(cells []Cell, padded []byte, mark byte, width int) (_ []Cell, ok bool) {
+	// gather moves the lowest bit of each byte into the highest byte.
+	const gather = 0x0102040810204080
+	text, first, lo := padded[:len(padded)-Padding], len(cells), uint32(0)
+	for block := 0; block < len(text); block += 64 {
+		size, ends := min(64, len(text)-block), uint64(0)
+		for at := 0; at < size; at += Padding {
+			word := binary.LittleEndian.Uint64(padded[block+at:])
+			ends |= (matches(word, mark) | matches(word, '\n')) >> 7 * gather >> 56 << (at & 63)
+		}
+		for ends &= ^uint64(0) >> (64 - size); ends != 0; ends &= ends - 1 {
+			hi := uint32(block + bits.TrailingZeros64(ends))
+			cells, lo = append(cells, Cell{lo, hi}), hi+1
+		}
+	}
+	for last := first + width - 1; last < len(cells); last += width {
+		if text[cells[last].Hi] != '\n' {
+			return cells, false
+		}
+	}
+	return cells, len(cells)-first == width*bytes.Count(text, []byte{'\n'})
+}
+
+// AppendQuotedCells adds, without their quotes, the cells from lo on that are quoted whole, hold no
+// quote or line end, and are ended by a mark. It returns where the cell after them starts.
+func AppendQuotedCells(cells []Cell, padded []byte, lo int, mark, quote byte) ([]Cell, int) {
+	for padded[lo] == quote {
+		hi, stops := lo+1-Padding, uint64(0)
+		for stops == 0 {
+			hi += Padding
+			word := binary.LittleEndian.Uint64(padded[hi:])
+			stops = matches(word, quote) | matches(word, '\n')
+		}
+		if hi += bits.TrailingZeros64(stops) / 8; padded[hi] != quote || padded[hi+1] != mark {
+			break
+		}
+		cells, lo = append(cells, Cell{uint32(lo + 1), uint32(hi)}), hi+2
+	}
+	return cells, lo
+}
+
 // EndOfRows is the place after the last line end that is outside quotes, or 0. It needs no padding,
 // and takes a quote within quotes to be doubled.
 func EndOfRows(data []byte, quote byte) int {

@@ -48,6 +48,11 @@ func Values[T types.Fixed](v *vector.Vector) (values []T, mask int) {
 	return vector.Values[T](v), maskOf(v)
 }
 
+// Texts is Values for text, which it does not copy: row i runs from offsets[i&mask] to the next.
+func Texts(v *vector.Vector) (text string, offsets []int32, mask int) {
+	return unsafe.String(unsafe.SliceData(v.Data), len(v.Data)), v.Offsets, maskOf(v)
+}
+
 func maskOf(v *vector.Vector) int {
 	if v.Const {
 		return 0

@@ -35,6 +35,11 @@ func (s Splitter) Row(cells []Span, text []byte, at int) (_ []Span, next, breaks
 		if simple && text[at] != '"' {
 			cells, at = delimited.AppendBareCells(cells, padded, at, mark, '"')
 		}
+		if simple && text[at] == '"' {
+			if cells, at = delimited.AppendQuotedCells(cells, padded, at, mark, '"'); text[at] != '"' {
+				continue
+			}
+		}
 		for s.Spaced && text[at] == ' ' {
 			at++
 		}

@@ -55,6 +55,7 @@ def test_options_and_spellings_read_as_in_postgres(pg, postgres):
         ("(FORMAT csv)", b'a"b,c"d,""\r\n,"x""y"\r\n'),
         ("(FORMAT csv, HEADER match, FREEZE off, ENCODING 'UTF8')", b'a,"B"\n1,2\n'),
         ('(FORMAT csv, FORCE_NOT_NULL (a), FORCE_NULL ("B"))', b',""\n"",\n'),
+        ("(FORMAT csv)", b'"",\n"a,b longer than a word",c\n"a""b","c"\n"a\nb",""\n"a"b,"c"\n'),
         ("(FORMAT csv, FORCE_NULL *)", b'"",""\n'),
     ]:
         seen = []
@@ -85,6 +86,8 @@ def test_a_bad_row_is_named_and_nothing_is_stored(pg):
         ("CSV", b'1,a\n2,"b\n', "row 2: a quoted value is never closed"),
         ("CSV", b"1,\xe9\n", 'row 1, column "v": .* is not UTF-8'),
         ("CSV", b"1,a\r2,b\r", "a carriage return stands alone"),
+        ("CSV", b'1,"a"\r2,b\n', "a carriage return stands alone"),
+        ("", b"1\t\\ta\r2\tb\n", "a carriage return stands alone"),
         ("(FORMAT csv, HEADER match)", b"k,w\n", 'has "w" in place of "v"'),
         ("", b"1\t\\351\n", "is not UTF-8"),
         ("", b"1\ta\n\\.\n2\tb\n", "row 2: .* must be alone on the last line"),

@@ -96,15 +96,25 @@ func (l *lines) endOfRows(data []byte) (end int) {
 func (l *lines) split(c *chunk) (err error) {
 	c.data = slices.Grow(c.data, delimited.Padding)
 	data, padded := c.data, c.data[:len(c.data)+delimited.Padding]
-	c.isSuspect = !pgtypes.IsText(data) || bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n"))
+	returns := bytes.Count(data, []byte("\r"))
+	c.isSuspect = !pgtypes.IsText(data) || returns > 0 && returns != bytes.Count(data, []byte("\r\n"))
 	special, inHeader := byte('\\'), c.isFirst && l.Header
 	if l.CSV {
 		special = l.Quote
+	}
+	if !inHeader && returns == 0 && bytes.IndexByte(data, special) < 0 {
+		if cells, ok := delimited.AppendGrid(c.cells, padded, l.Delimiter, len(l.fields)); ok {
+			c.cells = cells
+			return nil
+		}
 	}
 	for at := 0; at < len(data); {
 		// c.cells stays whole rows, so that an error can be numbered.
 		cells := c.cells
 		for ended := false; !ended; {
+			if data[at] == special && l.CSV && l.Escape == l.Quote {
+				cells, at = l.appendQuoted(cells, padded, at)
+			}
 			cells, at = delimited.AppendBareCells(cells, padded, at, l.Delimiter, special)
 			stop := delimited.NextStop(padded, at, l.Delimiter, special)
 			hi := stop
@@ -136,6 +146,15 @@ func (l *lines) split(c *chunk) (err error) {
 		}
 	}
 	return nil
+}
+
+func (l *lines) appendQuoted(cells []delimited.Cell, padded []byte, at int) ([]delimited.Cell, int) {
+	first := len(cells)
+	cells, at = delimited.AppendQuotedCells(cells, padded, at, l.Delimiter, l.Quote)
+	for i := first; i < len(cells); i++ {
+		cells[i].Hi |= literal
+	}
+	return cells, at
 }
 
 func (c *chunk) text(cell delimited.Cell) []byte { return c.data[cell.Lo : cell.Hi&^literal] }
@@ -181,6 +200,18 @@ func (l *lines) checkHeader(c *chunk, row []delimited.Cell) error {
 	return nil
 }
 
+func (l *lines) endsCell(b byte) bool { return b == l.Delimiter || b == '\n' || b == '\r' }
+
+// endLiteral returns what unquote does, once the text reaches hi and the byte at a place endsCell.
+func endLiteral(data []byte, hi, at int) (markedHi, stop int, err error) {
+	if data[at] == '\r' {
+		if at++; data[at] != '\n' {
+			return 0, 0, errCarriageReturn
+		}
+	}
+	return hi | literal, at, nil
+}
+
 // unquote finishes in place a cell of CSV that starts at lo, from its first quote on. It returns the
 // cell's Hi, and the place of the delimiter or line end after it.
 func (l *lines) unquote(data []byte, lo, at int) (hi, stop int, err error) {
@@ -195,13 +226,8 @@ func (l *lines) unquote(data []byte, lo, at int) (hi, stop int, err error) {
 			continue
 		case quoted && opensLate && b == '\n':
 			return 0, 0, badFormat("a quote opens within a value, and is never closed on its line").WithHint("quote all of a value that has %c in it", l.Quote)
-		case quoted:
-		case b == l.Delimiter || b == '\n':
-			return hi | literal, at, nil
-		case b == '\r' && data[at+1] == '\n':
-			continue
-		case b == '\r':
-			return 0, 0, errCarriageReturn
+		case !quoted && l.endsCell(b):
+			return endLiteral(data, hi, at)
 		}
 		data[hi] = data[at]
 		hi++
@@ -226,12 +252,8 @@ func (l *lines) unescape(c *chunk, lo, at int) (hi, stop int, err error) {
 	for hi = at; at < len(data); at++ {
 		b := data[at]
 		switch {
-		case b == l.Delimiter || b == '\n':
-			return hi | literal, at, nil
-		case b == '\r' && data[at+1] == '\n':
-			continue
-		case b == '\r':
-			return 0, 0, errCarriageReturn
+		case l.endsCell(b):
+			return endLiteral(data, hi, at)
 		case b == '\\' && data[at+1] == '.':
 			return 0, 0, badFormat(`%s ends the data, and must be alone on the last line`, endMark)
 		case b == '\\':
@@ -272,9 +294,12 @@ func escaped(data []byte) (b byte, length int) {
 	return b, length
 }
 
+// shortCell is the size of the one move that copies any short cell. The next overwrites its excess.
+const shortCell = 16
+
 func (l *lines) fill(to *vector.Vector, c *chunk, column int) error {
 	to.Reset(types.Text)
-	data, offsets := to.Data, slices.Grow(to.Offsets, c.rows.Len)
+	data, offsets := slices.Grow(to.Data, len(c.data)+shortCell), slices.Grow(to.Offsets, c.rows.Len)
 	to.Len = c.rows.Len
 	mayBeNull, evenLiteral := !l.neverNull[column], l.evenNull[column]
 	for row := range to.Len {
@@ -285,9 +310,13 @@ func (l *lines) fill(to *vector.Vector, c *chunk, column int) error {
 			}
 		}
 		text, isLiteral := c.text(cell), cell.Hi&literal != 0
-		if string(text) == l.Null && (isLiteral && evenLiteral || !isLiteral && mayBeNull) {
+		switch end := len(data); {
+		case string(text) == l.Null && (isLiteral && evenLiteral || !isLiteral && mayBeNull):
 			to.NullFlags()[row] = true
-		} else {
+		case len(text) <= shortCell && cap(text) >= shortCell:
+			*(*[shortCell]byte)(data[end : end+shortCell]) = [shortCell]byte(text[:shortCell])
+			data = data[:end+len(text)]
+		default:
 			data = append(data, text...)
 		}
 		offsets = append(offsets, int32(len(data)))
