@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
@@ -185,12 +188,13 @@ func (t *table) writeBatches(ctx context.Context, l *layout, batches []part.Rows
 	// The main tree comes last, since it sorts the batches themselves.
 	for _, tr := range slices.Backward(l.trees) {
 		rows := read.Tree{Shape: tr.shape, Tags: tags, Through: math.MaxInt64}
-		for _, batch := range batches {
-			sorted := memtable.View
-			if tr.id == mainTree {
-				sorted = memtable.Freeze
-			}
-			rows.Parts = append(rows.Parts, sorted(batch.As(tr.shape, tags.Column)))
+		sorted := memtable.View
+		if tr.id == mainTree {
+			sorted = memtable.Freeze
+		}
+		rows.Parts, err = sortEach(batches, func(batch part.Rows) part.Part { return sorted(batch.As(tr.shape, tags.Column)) })
+		if err != nil {
+			return files, err
 		}
 		written, err := t.writeNew(ctx, tr.id, rows)
 		if files = append(files, written...); err != nil {
@@ -198,6 +202,21 @@ func (t *table) writeBatches(ctx context.Context, l *layout, batches []part.Rows
 		}
 	}
 	return files, nil
+}
+
+// sortEach works on all cores, since a load's client waits for its last spill.
+func sortEach(batches []part.Rows, sorted func(part.Rows) part.Part) ([]part.Part, error) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	parts := make([]part.Part, len(batches))
+	for i, batch := range batches {
+		group.Go(func() (err error) {
+			defer sqlerr.Recover(&err)
+			parts[i] = sorted(batch)
+			return nil
+		})
+	}
+	return parts, group.Wait()
 }
 
 // finishStaging leaves the rows all in batches or all in durable files.
