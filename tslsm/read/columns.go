@@ -13,8 +13,8 @@ type slotBuffers struct {
 	loaded *vector.Vector
 	view   vector.Vector
 	all    gathered
-	// kept is those of the rows that passed, if narrowed.
-	kept     gathered
+	// kept is those of the rows that passed, if narrowed. It is nil until some row has not.
+	kept     *gathered
 	narrowed bool
 	nulls    []bool
 }
@@ -139,7 +139,9 @@ func (r *reader) keep(slot int, sel []uint32) (*vector.Vector, error) {
 	if b.narrowed {
 		return b.kept.vector(), nil
 	}
-	b.narrowed = true
+	if b.narrowed = true; b.kept == nil {
+		b.kept = new(gathered)
+	}
 	if slot == seriesSlot && len(r.runs) > 0 {
 		return seriesOf(&b.kept.values, r.runs), nil
 	}

@@ -112,7 +112,7 @@ func (s *Scan) narrow() (extents []extent, err error) {
 			hashes = append(hashes, part.HashKey(points.Keys.Bytes(i)))
 		}
 	}
-	r := s.newReader()
+	r := s.newSeeker()
 	for at := range s.sources {
 		c, err := r.cursor(at)
 		if err != nil {

@@ -42,8 +42,15 @@ type reader struct {
 }
 
 func (s *Scan) newReader() *reader {
-	r := &reader{Scan: s, cursors: make([]*cursor, len(s.sources)), columns: make([]slotBuffers, len(s.slots))}
+	r := s.newSeeker()
+	r.columns = make([]slotBuffers, len(s.slots))
 	r.views, r.out.Cols = make([]vector.Vector, len(s.outputs)), make([]*vector.Vector, len(s.outputs))
+	return r
+}
+
+// newSeeker returns a reader that can only move cursors, and so needs no buffers.
+func (s *Scan) newSeeker() *reader {
+	r := &reader{Scan: s, cursors: make([]*cursor, len(s.sources))}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.readers = append(s.readers, r)
