@@ -31,11 +31,15 @@ func (b *builder) emit(input relation, added []*expr.Expr, common *pb.RelCommon)
 	if len(added) == 0 {
 		return input, nil
 	}
-	all := make([]int32, len(input.Types())+len(added))
-	for i := range all {
-		all[i] = int32(i)
+	return b.choose(input, added, firstColumns(len(input.Types())+len(added)))
+}
+
+func firstColumns(n int) []int32 {
+	columns := make([]int32, n)
+	for i := range columns {
+		columns[i] = int32(i)
 	}
-	return b.choose(input, added, all)
+	return columns
 }
 
 // choose returns the listed columns, out of those of input and then those added.

@@ -22,11 +22,9 @@ func (b *builder) read(rel *pb.ReadRel) (out relation, err error) {
 	if b.standIn != nil && rel.GetNamedTable() != nil {
 		return b.standIn(rel)
 	}
-	baseTypes := make([]types.Type, len(rel.GetBaseSchema().GetStruct().GetTypes()))
-	for i, t := range rel.GetBaseSchema().GetStruct().GetTypes() {
-		if baseTypes[i], err = plan.ParseType(t); err != nil {
-			return relation{}, err
-		}
+	baseTypes, err := baseTypesOf(rel)
+	if err != nil {
+		return relation{}, err
 	}
 	conditions, err := b.conditions(rel.GetFilter(), baseTypes)
 	if err != nil {
@@ -47,12 +45,27 @@ func (b *builder) read(rel *pb.ReadRel) (out relation, err error) {
 	if rel.GetProjection() == nil {
 		return out, nil
 	}
+	return b.choose(out, nil, maskOf(rel))
+}
+
+func baseTypesOf(rel *pb.ReadRel) (baseTypes []types.Type, err error) {
+	baseTypes = make([]types.Type, len(rel.GetBaseSchema().GetStruct().GetTypes()))
+	for i, t := range rel.GetBaseSchema().GetStruct().GetTypes() {
+		if baseTypes[i], err = plan.ParseType(t); err != nil {
+			return nil, err
+		}
+	}
+	return baseTypes, nil
+}
+
+// maskOf lists the columns of a read's projection.
+func maskOf(rel *pb.ReadRel) []int32 {
 	items := rel.GetProjection().GetSelect().GetStructItems()
 	mask := make([]int32, len(items))
 	for i, item := range items {
 		mask[i] = item.GetField()
 	}
-	return b.choose(out, nil, mask)
+	return mask
 }
 
 // table returns the scan of a named table, and the conditions that it leaves to be applied.

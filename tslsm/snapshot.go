@@ -3,6 +3,7 @@ package tslsm
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync/atomic"
 
 	"freshet/internal/scan"
@@ -85,6 +86,18 @@ func (s *Snapshot) Cuts(id, after uint64) []scan.Cut {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return cutsBetween(t.cuts, after, s.SeqOf(id))
+}
+
+// Keeps is true only if a row that an earlier snapshot holds is in this one too. The earlier one
+// must still be pinned, which keeps every later removal of its rows on record.
+func (s *Snapshot) Keeps(ctx context.Context, id, row uint64, earlier *Snapshot) (bool, error) {
+	t := s.catalog.byID[id].table
+	if err := t.settle(ctx, s.seq); err != nil {
+		return false, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.trees[0].dead.Rows.Has(row) && len(cutsBetween(t.cuts, earlier.seq, math.MaxInt64)) == 0, nil
 }
 
 // Producers returns the highest offset that each producer had committed to a table.

@@ -139,6 +139,32 @@ func TestDeletedKeyStaysGoneWhicheverFilesAreJoined(t *testing.T) {
 	require.Zero(t, s.table(def.Id).trees[0].dead.Rows.Len())
 }
 
+func TestAPinnedRowIsKeptUntilItIsRemovedInAnyWay(t *testing.T) {
+	for name, change := range map[string]func(*Tx, *catalogpb.Table) error{
+		"kept":      func(tx *Tx, def *catalogpb.Table) error { return deleteWhere(tx, def, equals(keyColumn, 2)) },
+		"deleted":   func(tx *Tx, def *catalogpb.Table) error { return deleteWhere(tx, def, equals(keyColumn, 1)) },
+		"truncated": func(tx *Tx, def *catalogpb.Table) error { tx.Truncate(def.Id); return nil },
+		"replaced": func(tx *Tx, def *catalogpb.Table) error {
+			return tx.Append(ctx, def, batchOf(def, []exectest.Row{row(0, "a", 1, 2)}))
+		},
+	} {
+		s, def, _ := newStore(t, keyed(true))
+		require.NoError(t, insert(s, def, row(0, "a", 2, 1), row(0, "a", 1, 1)))
+		earlier := s.Snapshot()
+		require.NoError(t, write(s, func(tx *Tx) error { return change(tx, def) }))
+		for range 2 {
+			later := s.Snapshot()
+			stays, err := later.Keeps(ctx, def.Id, earlier.Seq(), earlier)
+			later.Release()
+			require.NoError(t, err)
+			require.Equal(t, name == "kept", stays, name)
+			require.NoError(t, s.Seal(ctx, def.Id))
+			require.NoError(t, s.Compact(ctx, def.Id))
+		}
+		earlier.Release()
+	}
+}
+
 func TestWritersHearOfAFailingSeal(t *testing.T) {
 	s, def, fs := newStore(t, newDef(), func(o *Options) { o.MemtableBytes = 1 << 20 })
 	stored := 0

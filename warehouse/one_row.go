@@ -2,82 +2,105 @@ package warehouse
 
 import (
 	"context"
-	"slices"
 
 	"freshet/exec"
-	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
-	"freshet/tslsm"
+	"freshet/proto/catalogpb"
 )
 
-// maxKeptBytes is the parameters above which a rowWriter is not kept, since it holds on to copies.
+// maxKeptBytes is the most that a rowWriter is given, since it holds on to copies.
 const maxKeptBytes = 64 << 10
 
 // rowWriter is what a prepared INSERT of one row keeps from one execution to the next.
 type rowWriter struct {
 	session *Session
 	planned *plannedStatement
-	// in is nil if the statement turned out to be more than that. row is nil if it is its parameters.
-	in  *intake
-	row *exec.Row
+	// intakes is nil if the statement turned out to be more than that.
+	intakes map[*statement.Step]*intake
+	// values is nil if the row is the parameters, and update unless it can run a DO UPDATE.
+	values, update *exec.Row
+	// pairs names the held table that update reads.
+	pairs string
+	// proposed is what values gave in this execution.
+	proposed *vector.Batch
+	// lockFirst counts the executions that are still not to look ahead.
+	lockFirst int
 }
 
-// mayAppendRow reports whether a statement reads nothing and returns nothing.
-func mayAppendRow(s *statement.Write) bool {
-	if len(s.Steps) != 1 || s.Result != nil || len(s.Locks) > 0 {
+// mayInsertOneRow reports whether a statement is an INSERT that takes its rows from no table, with
+// at most its DO UPDATE for another step.
+func mayInsertOneRow(s *statement.Write) bool {
+	if len(s.Steps) == 0 {
 		return false
 	}
-	step := s.Steps[0]
-	return step.Action == statement.Insert && !step.Creates && step.Held == nil && len(step.Tables) == 0
+	first, steps := s.Steps[0], 1
+	if first.OnConflict != nil && first.OnConflict.Pairs != nil {
+		steps++
+	}
+	return len(s.Steps) == steps && first.Action == statement.Insert && !first.Creates && len(first.Tables) == 0
 }
 
-// appendRow runs an INSERT of one row with what its last execution has left, and reports whether
-// the statement is one. A first execution is not taken for one, since most are the only.
-func (x *execution) appendRow(ctx context.Context, tx *tslsm.Tx, s *statement.Write, out *outcome) (isOne bool, err error) {
-	if x.params.Len != 1 || !mayAppendRow(s) || footprint(x.params) > maxKeptBytes || !x.prepared.hasRun.Swap(true) {
-		return false, nil
+// proposeRow computes the row of an INSERT of one row, with what its last execution has left and
+// before any lock is taken. It returns nil for any other statement, and for a first execution,
+// since most are the only. The caller hands the writer back to Prepared.spare if all goes well.
+func (x *execution) proposeRow(ctx context.Context, s *statement.Write, params *vector.Batch) (w *rowWriter, err error) {
+	if x.params.Len != 1 || !mayInsertOneRow(s) || footprint(x.params) > maxKeptBytes || !x.prepared.hasRun.Swap(true) {
+		return nil, nil
 	}
-	step, params := s.Steps[0], x.params
-	isPlanned := slices.EqualFunc(params.Cols, x.planned.Params, func(v *vector.Vector, t types.Type) bool { return v.Type == t })
-	if step.Direct == nil && !isPlanned {
-		if params, err = x.convertParams(); err != nil {
-			return true, err
+	if w = x.prepared.spare.Swap(nil); w == nil || w.session != x.session || w.planned != x.planned {
+		w = x.newRowWriter(ctx, s, params)
+	}
+	if w.intakes == nil {
+		x.prepared.spare.Store(w)
+		return nil, nil
+	}
+	for _, in := range w.intakes {
+		if err := in.compileRules(x.now); err != nil {
+			return nil, err
 		}
 	}
-	w := x.prepared.spare.Swap(nil)
-	if w == nil || w.session != x.session || w.planned != x.planned {
-		w, err = x.newRowWriter(ctx, step, params)
-	} else if w.in != nil {
-		err = w.in.compileRules(x.now)
+	if w.values != nil {
+		w.proposed, err = w.values.Run(ctx, nil, params.Cols, x.now)
 	}
-	if err == nil && w.in != nil {
-		out.affected, out.changedRows, err = 1, true, w.append(ctx, x, tx, params)
-	}
-	if err != nil {
-		return true, err
-	}
-	x.prepared.spare.Store(w)
-	return w.in != nil, nil
-}
-
-func (x *execution) newRowWriter(ctx context.Context, step *statement.Step, params *vector.Batch) (w *rowWriter, err error) {
-	w, inputs := &rowWriter{session: x.session, planned: x.planned}, step.Direct
-	if inputs == nil {
-		env := exec.Env{Params: params.Cols, Now: x.now, Zone: x.settings.Zone, Server: server{x.session, true}}
-		if w.row, inputs = exec.NewRow(ctx, step.Plan, env), step.Inputs; w.row == nil {
-			return w, nil
-		}
-	}
-	w.in, err = x.session.newIntake(step.Table, inputs, x.settings.Zone, x.now)
 	return w, err
 }
 
-func (w *rowWriter) append(ctx context.Context, x *execution, tx *tslsm.Tx, row *vector.Batch) (err error) {
-	if w.row != nil {
-		if row, err = w.row.Run(ctx, row, x.now); err != nil {
-			return err
+func (x *execution) newRowWriter(ctx context.Context, s *statement.Write, params *vector.Batch) *rowWriter {
+	w := &rowWriter{session: x.session, planned: x.planned}
+	env := exec.Env{Params: params.Cols, Now: x.now, Zone: x.settings.Zone, Server: server{x.session, true}}
+	if !isDirect(s) {
+		if w.values = exec.NewRow(ctx, s.Steps[0].Plan, env); w.values == nil {
+			return w
 		}
 	}
-	return w.in.append(ctx, tx, row)
+	if w.intakes = map[*statement.Step]*intake{}; len(s.Steps) > 1 {
+		w.update, w.pairs = exec.NewRow(ctx, s.Steps[1].Plan, env), s.Steps[0].OnConflict.Pairs.Table.Name
+	}
+	return w
+}
+
+// rowOfStep returns the one row, or none, of a step of a rowWriter's statement. It returns nil
+// where the step's plan must be run.
+func (r *writing) rowOfStep(ctx context.Context, step *statement.Step) (*vector.Batch, error) {
+	if step.Action == statement.Insert {
+		return r.one.proposed, nil
+	}
+	if r.one.update == nil {
+		return nil, nil
+	}
+	pairs := r.held[r.one.pairs]
+	if pairs.count == 0 {
+		return new(vector.Batch), nil
+	}
+	pair := pairs.batches[0]
+	if footprint(pair) > maxKeptBytes {
+		return nil, nil
+	}
+	row := make([]*vector.Vector, 0, len(pairs.def.Columns)+1)
+	for _, column := range pairs.def.Columns {
+		row = append(row, pairs.def.UnstoredColumn(pair, column.Id))
+	}
+	row = append(row, pairs.def.UnstoredColumn(pair, catalogpb.SeqColumn))
+	return r.one.update.Run(ctx, row, r.env.Params, r.now)
 }

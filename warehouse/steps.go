@@ -25,6 +25,10 @@ type writing struct {
 	account  *memory.Account
 	env      exec.Env
 	intakes  map[*statement.Step]*intake
+	// one is nil unless the statement inserts one row, and has been run before.
+	one *rowWriter
+	// isAhead says that the snapshot is from before the lock, which is still to be taken.
+	isAhead bool
 	// held has each held table's rows in the present run, by name.
 	held map[string]heldTable
 	// changed has the _seq of the rows that have been updated or deleted, where a step may meet one again.
@@ -40,18 +44,51 @@ func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Wri
 	if len(s.Steps) > 0 && s.Steps[0].Overwrites {
 		tx.Overwrite(s.Steps[0].Table)
 	}
-	if isOne, err := x.appendRow(ctx, tx, s, out); isOne {
+	params, err := x.paramsOfPlans(s)
+	if err != nil {
 		return err
 	}
 	r := &writing{execution: x, outcome: out, tx: tx}
-	if isDirect(s) && s.Steps[0].OnConflict == nil && s.Result == nil {
+	if r.one, err = x.proposeRow(ctx, s, params); err != nil {
+		return err
+	}
+	if r.one == nil {
+		r.intakes = map[*statement.Step]*intake{}
+		return r.run(ctx, s, params)
+	}
+	r.intakes = r.one.intakes
+	if err = r.run(ctx, s, params); err == nil {
+		x.prepared.spare.Store(r.one)
+	}
+	return err
+}
+
+// paramsOfPlans returns the parameters that a statement's plans read, in the types that they take.
+func (x *execution) paramsOfPlans(s *statement.Write) (*vector.Batch, error) {
+	switch {
+	case isDirect(s):
+		return noParams, nil
+	case slices.EqualFunc(x.params.Cols, x.planned.Params, func(v *vector.Vector, t types.Type) bool { return v.Type == t }):
+		return x.params, nil
+	}
+	return x.convertParams()
+}
+
+func (r *writing) run(ctx context.Context, s *statement.Write, params *vector.Batch) (err error) {
+	x := r.execution
+	if (isDirect(s) || r.one != nil) && s.Steps[0].OnConflict == nil && s.Result == nil {
 		// Plain ingest reads nothing and holds nothing.
 		return r.runStep(ctx, s.Steps[0])
+	}
+	locks := s.Locks
+	if r.isAhead = r.one != nil && r.one.looksAhead(s); r.isAhead {
+		// With no table to lock, Lock still gives the newest commit.
+		locks = nil
 	}
 	if len(s.Locks) == 0 {
 		r.snapshot = x.w.store.Snapshot()
 		defer r.snapshot.Release()
-	} else if r.snapshot, err = tx.Lock(ctx, idsOf(s.Locks)...); err != nil {
+	} else if r.snapshot, err = r.tx.Lock(ctx, idsOf(locks)...); err != nil {
 		return err
 	}
 	if ids := derivedRead(s); ids != nil {
@@ -63,14 +100,8 @@ func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Wri
 	if err := checkPlanned(r.snapshot, s); err != nil {
 		return err
 	}
-	r.account, r.changed, r.intakes = x.memory.NewPart(), map[*catalogpb.Table]*keymap.Map{}, map[*statement.Step]*intake{}
+	r.account, r.changed = x.memory.NewPart(), map[*catalogpb.Table]*keymap.Map{}
 	defer r.account.Close()
-	params := noParams
-	if !isDirect(s) {
-		if params, err = x.convertParams(); err != nil {
-			return err
-		}
-	}
 	for row := range params.Len {
 		if err := r.runOnce(ctx, s, x.env(r.snapshot, r.account, params, row)); err != nil {
 			return err
@@ -172,14 +203,23 @@ func (r *writing) runStep(ctx context.Context, step *statement.Step) error {
 	})
 }
 
-func (r *writing) eachBatch(ctx context.Context, step *statement.Step, use emitFunc) error {
+func (r *writing) eachBatch(ctx context.Context, step *statement.Step, use emitFunc) (err error) {
+	var rows *vector.Batch
 	switch {
-	case step.Direct == nil:
+	case step.Direct != nil:
+		rows = r.params
+	case r.one != nil:
+		rows, err = r.rowOfStep(ctx, step)
+	}
+	switch {
+	case err != nil:
+		return err
+	case rows == nil:
 		return exec.Run(ctx, step.Plan, r.env, use)
-	case r.params.Len == 0:
+	case rows.Len == 0:
 		return nil
 	}
-	return use(r.params)
+	return use(rows)
 }
 
 // intakeOf returns nil for a step that adds no rows. One intake serves all of a step's runs, so
@@ -196,9 +236,8 @@ func (r *writing) intakeOf(step *statement.Step) (in *intake, err error) {
 		def = r.tx.Create(def)
 		r.tx.Require(func(c *tslsm.Catalog) error { return checkRoomFor(def, c) })
 	}
-	if in, err = r.session.newIntake(def, inputs, r.settings.Zone, r.now); r.intakes != nil {
-		r.intakes[step] = in
-	}
+	in, err = r.session.newIntake(def, inputs, r.settings.Zone, r.now)
+	r.intakes[step] = in
 	return in, err
 }
 

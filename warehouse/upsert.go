@@ -93,9 +93,11 @@ func (u *upsert) charge() error {
 
 // round stores the proposed rows whose keys are free, and holds the others for DO UPDATE.
 func (u *upsert) round(ctx context.Context) error {
-	u.rivals = new(vector.Batch)
-	for _, key := range u.keys {
-		if err := u.findHolders(ctx, key); err != nil {
+	if err := u.findAllHolders(ctx); err != nil {
+		return err
+	}
+	if u.isAhead {
+		if err := u.catchUp(ctx); err != nil {
 			return err
 		}
 	}
@@ -169,6 +171,16 @@ func (u *upsert) judge() (accepted, conflicting, rivals []uint32, err error) {
 		}
 	}
 	return accepted, conflicting, rivals, nil
+}
+
+func (u *upsert) findAllHolders(ctx context.Context) error {
+	u.rivals = new(vector.Batch)
+	for _, key := range u.keys {
+		if err := u.findHolders(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // findHolders numbers the proposed values of a key, and reads the stored rows that have them.

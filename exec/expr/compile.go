@@ -27,19 +27,19 @@ func Compile(e *pb.Expression, input []types.Type, env *Env) (*Expr, error) {
 	return c.compile(e)
 }
 
-// CompileForReuse compiles an expression that reads no column once for many executions, whose
-// parameters are then its input. It fails for one that depends on anything else of an execution.
-func CompileForReuse(e *pb.Expression, params []types.Type, env *Env) (*Expr, error) {
-	c := compiler{Env: *env, input: params, forReuse: true}
+// CompileForReuse compiles an expression once for many executions, whose parameters then follow the
+// columns of its input. It fails for one that depends on anything else of an execution.
+func CompileForReuse(e *pb.Expression, input, params []types.Type, env *Env) (*Expr, error) {
+	c := compiler{Env: *env, input: input, params: params, forReuse: true}
 	c.Params, c.Subquery = nil, nil
 	return c.compile(e)
 }
 
 type compiler struct {
 	Env
-	forReuse bool
-	input    []types.Type
-	depth    int
+	forReuse      bool
+	input, params []types.Type
+	depth         int
 }
 
 func (c *compiler) compile(e *pb.Expression) (*Expr, error) {
@@ -107,8 +107,8 @@ func (c *compiler) parameter(p *pb.DynamicParameter) (*Expr, error) {
 		return nil, err
 	}
 	i := int(p.GetParameterReference())
-	if c.forReuse && i < len(c.input) {
-		return c.cast(c.finish(&Expr{kind: fieldKind, resultType: c.input[i], column: i}), t), nil
+	if i < len(c.params) {
+		return c.cast(c.finish(&Expr{kind: fieldKind, resultType: c.params[i], column: len(c.input) + i}), t), nil
 	}
 	if i >= len(c.Params) || c.Params[i] == nil || c.Params[i].Len == 0 {
 		return nil, sqlerr.New(sqlerr.UndefinedParameter, "no value was given for parameter $%d", i+1)
