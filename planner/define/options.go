@@ -3,6 +3,7 @@ package define
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -27,6 +28,7 @@ var options = map[string]option{
 	"on_conflict":      {set: (*draft).setOnConflict},
 	"version":          {set: (*draft).setVersion},
 	"sketches":         {set: (*draft).setSketches, reset: clearSketches},
+	"fillfactor":       {set: checkFillFactor, reset: func(*catalogpb.Table) {}},
 	"hot":              durationOption(func(def *catalogpb.Table) **int64 { return &def.HotMicros }),
 	"retention":        durationOption(func(def *catalogpb.Table) **int64 { return &def.RetentionMicros }),
 	"lake_lag":         durationOption(func(def *catalogpb.Table) **int64 { return &def.LakeLagMicros }),
@@ -143,6 +145,14 @@ func (d *draft) setSketches(value string) error {
 		column.Sketches = slices.Contains(ids, column.Id)
 	}
 	return err
+}
+
+// checkFillFactor keeps nothing. The option leaves PostgreSQL room to change rows in place, which never happens here.
+func checkFillFactor(_ *draft, value string) error {
+	if percent, err := strconv.Atoi(value); err != nil || percent < 10 || percent > 100 {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "fillfactor must be a whole number from 10 to 100, not %q", value)
+	}
+	return nil
 }
 
 func clearSketches(def *catalogpb.Table) {

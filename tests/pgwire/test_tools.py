@@ -8,14 +8,10 @@ import pytest
 from tests.jdbc import run_java
 from tests.pgwire.clients import run
 from tests.postgres import PROGRAMS
+from tests.server import CHECKOUT
 
-# These are the tables of `pgbench -i`, with TEXT for its padding of CHAR(n).
-BANK = """
-CREATE TABLE pgbench_branches (bid INT PRIMARY KEY, bbalance INT, filler TEXT);
-CREATE TABLE pgbench_tellers (tid INT PRIMARY KEY, bid INT, tbalance INT, filler TEXT);
-CREATE TABLE pgbench_accounts (aid INT PRIMARY KEY, bid INT, abalance INT, filler TEXT);
-CREATE TABLE pgbench_history (tid INT, bid INT, aid INT, delta INT, mtime TIMESTAMP, filler TEXT)
-"""
+RECIPE = (CHECKOUT / "docs" / "postgres-tools.md").read_text().partition("## pgbench")[2]
+BANK = RECIPE.split("```")[1]
 
 
 def test_psql_runs_a_script(server, tmp_path):
@@ -59,6 +55,8 @@ def test_pgbench_keeps_its_bank_in_balance(server, mode):
                                  UNION SELECT sum(tbalance) FROM pgbench_tellers
                                  UNION SELECT sum(bbalance) FROM pgbench_branches)
         FROM pgbench_history""") == [(100, 100_000, True)]
+    done = run("pgbench", server, "-M", mode, "-b", "simple-update", "-b", "select-only", "-t", "20")
+    assert "actually processed: 20/20" in done.stdout, done.stderr
 
 
 def test_jdbc(server):
