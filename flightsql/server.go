@@ -33,6 +33,8 @@ const (
 	socketBuffer     = 256 << 10
 	maxHeaderBytes   = 16 << 10
 	pingInterval     = 30 * time.Second
+	// waitingWriters is the workers beyond those that keep the cores busy, for calls that wait for a sync.
+	waitingWriters = 128
 	// handshakeTime bounds a connection that says nothing, and so is not yet counted.
 	handshakeTime = 20 * time.Second
 	// shutdownGrace is how long calls have to deliver their last status.
@@ -76,7 +78,7 @@ func NewServer(w *warehouse.Warehouse, version string, secure *tls.Config) *Serv
 		grpc.ReadBufferSize(readBuffer),
 		grpc.WriteBufferSize(socketBuffer),
 		// A worker's stack has already grown to what planning needs.
-		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0))),
+		grpc.NumStreamWorkers(uint32(4*runtime.GOMAXPROCS(0)+waitingWriters)),
 		grpc.WaitForHandlers(true),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingInterval}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
