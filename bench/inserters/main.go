@@ -12,6 +12,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"sync/atomic"
@@ -26,9 +27,13 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 )
 
+const window = 1 << 20
+
 func main() {
 	// The client shares the server's cores, and keeps next to nothing.
 	debug.SetGCPercent(2000)
+	// It has one thread, as pgbench does.
+	runtime.GOMAXPROCS(1)
 	var numbers [3]int
 	for i := range numbers {
 		var err error
@@ -44,7 +49,8 @@ func main() {
 func run(address, sql string, connections int, length time.Duration, sensors int32) error {
 	statements := make([]*flightsql.PreparedStatement, connections)
 	for i := range statements {
-		client, err := flightsql.NewClient(address, nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		// A fixed window spares each call the ping by which gRPC would size it.
+		client, err := flightsql.NewClient(address, nil, nil, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(window))
 		if err != nil {
 			return err
 		}
@@ -61,7 +67,7 @@ func run(address, sql string, connections int, length time.Duration, sensors int
 			for time.Since(start) < length {
 				params.Field(0).(*array.Int32Builder).Append(1 + rand.Int32N(sensors))
 				statement.SetParameters(params.NewRecordBatch())
-				affected, err := statement.ExecuteUpdate(context.Background())
+				affected, err := execute(statement)
 				if err != nil {
 					return err
 				}
@@ -73,4 +79,12 @@ func run(address, sql string, connections int, length time.Duration, sensors int
 	err := inserters.Wait()
 	fmt.Println(rows.Load(), time.Since(start).Seconds())
 	return err
+}
+
+// execute ends the call's context. ExecuteUpdate does not read its stream to the end, and gRPC would
+// otherwise keep that, and a goroutine, for ever.
+func execute(statement *flightsql.PreparedStatement) (int64, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	return statement.ExecuteUpdate(ctx)
 }

@@ -28,6 +28,7 @@ READINGS = {
     POSTGRES: f"CREATE TABLE readings {COLUMNS}",
 }
 LATEST = "CREATE TABLE latest (sid INT PRIMARY KEY, ts TIMESTAMP, val NUMERIC(10,2))"
+COUNTED = "CREATE TABLE latest (sid INT PRIMARY KEY, ts TIMESTAMP, val NUMERIC(10,2), n BIGINT DEFAULT 0)"
 HOURLY = """
 CREATE TABLE hourly (
     sid INT, h TIMESTAMP, total NUMERIC, lowest NUMERIC, highest NUMERIC, n BIGINT, PRIMARY KEY (sid, h)
@@ -48,6 +49,8 @@ ON CONFLICT (sid, h) DO UPDATE SET total = o.total + excluded.total, lowest = le
 OVER_PGWIRE = Measure("insert with both rollups", "thousand rows/s", times(2))
 OVER_FLIGHT = Measure("the same, Freshet over Flight", "thousand rows/s", times(1))
 UPSERT = Measure("upsert of a last value", "thousand rows/s", times(1))
+GUARDED_UPSERT = Measure("the same, if it is newer", "thousand rows/s", times(1))
+COUNTING_UPSERT = Measure("the same, with a counter", "thousand rows/s", times(1))
 COPY = Measure("COPY of CSV", "thousand rows/s", times(3))
 QUERIES = ()
 
@@ -129,20 +132,33 @@ def flight(database: Database, harness: Harness, section: Section) -> None:
     record_floors(harness, section, OVER_FLIGHT, idle)
 
 
-def upserts(database: Database, harness: Harness, section: Section) -> None:
+def upsert_last_values(database: Database, section: Section, measure: Measure, clause: str, table: str = LATEST) -> int:
+    """Returns the number of upserts, each of a sensor that has a row."""
     known = database.options.series
-    database.psql(LATEST, f"INSERT INTO latest SELECT generate_series(1, {known}), '2020-01-01', -1", "CHECKPOINT")
-    count, seconds = database.pgbench(
-        f"INSERT INTO latest VALUES (:sid, clock_timestamp(), random() * 1000) {KEEP_LATEST}"
-    )
+    database.psql(table, f"INSERT INTO latest SELECT generate_series(1, {known}), '2020-01-01', -1", "CHECKPOINT")
+    count, seconds = database.pgbench(f"INSERT INTO latest VALUES (:sid, clock_timestamp(), random() * 1000) {clause}")
     # Freshet finds the rows that were replaced only when it next reads the table.
     if database.engine == FRESHET:
         seconds += timed(database.psql, "SELECT val FROM latest WHERE sid = 1")[0] / 1000
     changed = f"count(*) FILTER (WHERE val >= 0) BETWEEN least({count}, {known}) / 2 AND {count}"
     database.require(f"SELECT count(*), count(DISTINCT sid), {changed} FROM latest", known, known, "t")
-    section.record(UPSERT, database.engine, count / seconds / 1000)
+    section.record(measure, database.engine, count / seconds / 1000)
+    return count
+
+
+def upserts(database: Database, harness: Harness, section: Section) -> None:
+    upsert_last_values(database, section, UPSERT, KEEP_LATEST)
     if database.engine == POSTGRES:
         record_floors(harness, section, UPSERT, database.pgbench)
+
+
+def guarded(database: Database, _: Harness, section: Section) -> None:
+    upsert_last_values(database, section, GUARDED_UPSERT, f"{KEEP_LATEST} WHERE latest.ts < excluded.ts")
+
+
+def counted(database: Database, _: Harness, section: Section) -> None:
+    count = upsert_last_values(database, section, COUNTING_UPSERT, f"{KEEP_LATEST}, n = latest.n + 1", COUNTED)
+    database.require("SELECT sum(n) FROM latest", count)
 
 
 def copy(database: Database, harness: Harness, section: Section) -> None:
@@ -158,7 +174,7 @@ def copy(database: Database, harness: Harness, section: Section) -> None:
 
 
 Trial = Callable[[Database, Harness, Section], None]
-VARIANTS: dict[str, Trial] = {trial.__name__: trial for trial in (rollups, flight, upserts, copy)}
+VARIANTS: dict[str, Trial] = {trial.__name__: trial for trial in (rollups, flight, upserts, guarded, counted, copy)}
 
 
 def on_new_server(
