@@ -71,9 +71,13 @@ func (r *read) Narrowed(w Wanted) Operator {
 		add(scan.Filter{Column: origin.ID, Predicate: w.Predicate()})
 	case isWord && origin.Role != Series:
 		least, greatest := compare.Bounds(w.Values, 0, w.Values.Len)
-		add(scan.Where(origin.ID, compare.GreaterEqual, new(w.Values.Slice(least, least+1))),
-			scan.Where(origin.ID, compare.LessEqual, new(w.Values.Slice(greatest, greatest+1))))
-		narrowed.sieves = append(slices.Clip(r.sieves), sieve{column: w.Column, filter: keyfilter.New(w.Values), always: w.Whole})
+		from := scan.Where(origin.ID, compare.GreaterEqual, new(w.Values.Slice(least, least+1)))
+		to, filter := scan.Where(origin.ID, compare.LessEqual, new(w.Values.Slice(greatest, greatest+1))), keyfilter.New(w.Values)
+		// A value out of range that the sieve may accept would otherwise be dropped from some blocks only.
+		from.Rough = !w.Whole || filter.IsExact()
+		to.Rough = from.Rough
+		add(from, to)
+		narrowed.sieves = append(slices.Clip(r.sieves), sieve{column: w.Column, filter: filter, always: w.Whole})
 	}
 	return &narrowed
 }
@@ -116,7 +120,11 @@ func sift(sieves []sieve) Step {
 			if s.rest--; s.rest >= 0 || tested == 0 {
 				continue
 			}
-			sel = s.filter.Select(compare.ViewOrdinals(&words, b.Cols[s.column], sel), rows, kept)
+			column := b.Cols[s.column]
+			// What lies under a NULL is arbitrary, and might be taken for a member.
+			if sel = s.filter.Select(compare.ViewOrdinals(&words, column, sel), rows, kept); column.MayHaveNulls() {
+				sel = compare.Predicate{Op: compare.IsNotNull}.Select(column, sel, sel)
+			}
 			if rows = sel; !s.always && 4*len(rows) > 3*tested {
 				s.rest, s.idle = restBatches<<min(s.idle, mostDoublings), s.idle+1
 			} else {

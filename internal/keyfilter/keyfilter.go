@@ -4,9 +4,9 @@ package keyfilter
 
 import (
 	"math/bits"
-	"slices"
 
 	"freshet/internal/compare"
+	"freshet/internal/simd"
 	"freshet/internal/vector"
 )
 
@@ -30,8 +30,8 @@ type Filter struct {
 // New takes one or more values that have one ordinal each, and are not NULL.
 func New(values *vector.Vector) *Filter {
 	ordinals := compare.ViewOrdinals(new([]int64), values, nil)
-	least := slices.Min(ordinals)
-	if last := uint64(slices.Max(ordinals) - least); last < uint64(exactBitsPerValue*len(ordinals)+spareBits) {
+	least, greatest := simd.MinMax(ordinals)
+	if last := uint64(greatest - least); last < uint64(exactBitsPerValue*len(ordinals)+spareBits) {
 		f := &Filter{words: make([]uint64, (last+1)/64+1), least: least, span: last + 1}
 		for _, ordinal := range ordinals {
 			at := uint64(ordinal - least)
@@ -46,6 +46,9 @@ func New(values *vector.Vector) *Filter {
 	}
 	return f
 }
+
+// IsExact reports whether the filter accepts only members.
+func (f *Filter) IsExact() bool { return f.span > 0 }
 
 // place gives a value three bits of one word, so that a test misses the cache at most once.
 func place(ordinal int64, words int) (word, mask uint64) {

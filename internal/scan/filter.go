@@ -9,6 +9,8 @@ import (
 type Filter struct {
 	Column uint32
 	compare.Predicate
+	// Rough lets the source return rows that fail, where it cannot skip them in bulk.
+	Rough bool
 }
 
 // Where returns the filter "column op value".

@@ -78,7 +78,7 @@ const (
 type Request struct {
 	// Columns are column ids; catalogpb.SeqColumn is one of them.
 	Columns []uint32
-	// Filters are exact: every row returned passes all of them.
+	// Filters are exact: every row returned passes all of them that are not Rough.
 	Filters []Filter
 	Order   Order
 	Edge    Edge

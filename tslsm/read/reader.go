@@ -199,6 +199,9 @@ func (r *reader) passing() (sel []uint32, err error) {
 		if sel != nil && len(sel) == 0 {
 			break
 		}
+		if f.Rough {
+			continue
+		}
 		values, err := r.load(f.column.slot)
 		if err != nil {
 			return nil, err
