@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -77,6 +78,16 @@ func TestRightSideLargerThanOneInsert(t *testing.T) {
 	o := NewHash(valuesOf([]int64{last, -1, 3}), valuesOf(multiples(int(last+1), 1)), Hash{Keys: on(0, 0)})
 	ctx := op.NewContext(t.Context(), memory.NewBudget(1<<30).NewAccount())
 	require.Equal(t, []exectest.Row{{last, last}, {int64(3), int64(3)}}, exectest.Run(t, ctx, o))
+}
+
+func TestScatteredKeysThatLookUnique(t *testing.T) {
+	const stride = 1 << 30
+	for repeats := range 2 {
+		held := append(multiples(sharedBuildRows, stride), make([]int64, repeats)...)
+		o := NewHash(valuesOf([]int64{77_777 * stride, 1, 0}), valuesOf(held), Hash{Keys: on(0, 0)})
+		want := append([]exectest.Row{{held[77_777], held[77_777]}}, slices.Repeat([]exectest.Row{{int64(0), int64(0)}}, 1+repeats)...)
+		require.Equal(t, want, exectest.Run(t, op.NewContext(t.Context(), memory.NewBudget(1<<30).NewAccount()), o))
+	}
 }
 
 func TestOneKeyWithMoreRowsThanOneSort(t *testing.T) {

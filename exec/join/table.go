@@ -15,6 +15,13 @@ import (
 // cache when they are filled.
 const buildRows = vector.BatchRows
 
+const (
+	// sharedBuildRows is the size from which a key map is worth building on several cores.
+	sharedBuildRows = 1 << 17
+	// mostBuilders bounds those, as each hashes every key.
+	mostBuilders = 8
+)
+
 // sortedAloneRows is the most rows that one core sorts.
 const sortedAloneRows = 1 << 18
 
@@ -80,6 +87,14 @@ func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []
 	ids = make([]uint32, count)
 	for lo := 0; lo < count; lo += buildRows {
 		hi := min(count, lo+buildRows)
+		if lo == buildRows && x.keys.Len() == lo && rows == nil && len(keys) == 1 && count >= sharedBuildRows {
+			if unique, err := t.numberUnique(ctx, keys[0]); err != nil {
+				return nil, err
+			} else if unique != nil {
+				x.keys, ids = unique, vector.Iota(ids, 0, count)
+				break
+			}
+		}
 		known := x.keys.Len()
 		if rows != nil {
 			x.keys.Insert(keys, t.Len, rows[lo:hi], ids[lo:hi])
@@ -98,8 +113,26 @@ func (t *table) number(ctx *op.Context, x *index, keys []*vector.Vector, rows []
 			return nil, err
 		}
 	}
+	err = charge()
 	t.maps += x.keys.Footprint()
-	return ids, nil
+	return ids, err
+}
+
+// numberUnique numbers on several cores some keys that look unique. It returns nil if they prove not
+// to be, or there is no room to try.
+func (t *table) numberUnique(ctx *op.Context, key *vector.Vector) (*keymap.Map, error) {
+	trial := ctx.Reserve()
+	defer trial.Release()
+	if trial.Resize(keymap.UniqueBytes(key.Len)) != nil {
+		return nil, nil
+	}
+	tasks := ctx.Workers(mostBuilders)
+	return keymap.OfUnique(key, ctx.Watch(), tasks, func(task func(int)) error {
+		return op.Parallel(ctx, tasks, func(_, number int) error {
+			task(number)
+			return nil
+		})
+	})
 }
 
 // group sets starts and rows from some rows and their ids, keeping each key's rows in order.

@@ -5,6 +5,7 @@ import (
 
 	"freshet/exec/op"
 	"freshet/exec/order"
+	"freshet/internal/simd"
 	"freshet/internal/vector"
 )
 
@@ -77,7 +78,7 @@ func (a *arranged) finish() (err error) {
 		return a.overflow.finish()
 	case len(ids) == 0:
 		return nil
-	case slices.Min(ids) < slices.Max(ids):
+	case slices.ContainsFunc(ids, func(id uint32) bool { return id != ids[0] }):
 		if err := a.group(ids); err != nil {
 			return err
 		}
@@ -95,7 +96,7 @@ func (a *arranged) finish() (err error) {
 
 // group orders the rows by partition with a stable counting sort.
 func (a *arranged) group(ids []uint32) error {
-	partitions := int(slices.Max(ids)) + 1
+	partitions := int(simd.Max(vector.Cast[int32](ids))) + 1
 	// Partition i is counted two places up, so that placing its rows leaves its end at i+1.
 	next := make([]uint32, partitions+2)
 	for part := range slices.Chunk(ids, vector.BatchRows) {

@@ -180,6 +180,7 @@ type call struct {
 	encoder      encoder
 	repeats      repeats
 	rows, hashes [chunkRows]uint32
+	places       [chunkRows]uint32
 	packed       [chunkRows]packedSlot
 	touched      uint64
 }
@@ -244,16 +245,22 @@ func slotsFor(keys int) int {
 	return slots
 }
 
-// newSlots returns an empty table, and writes to each of its pages. A fresh page that a search read
-// first would be mapped twice: as the shared page of zeros, and again when it is filled.
+// newSlots returns an empty table.
 func newSlots[T any](watch *halt.Watch, n int) []T {
+	slots := make([]T, n)
+	mapPages(watch, slots)
+	return slots
+}
+
+// mapPages writes to each page of some empty slots. A fresh page that a search read first would be
+// mapped twice: as the shared page of zeros, and again when it is filled.
+func mapPages[T any](watch *halt.Watch, slots []T) {
 	var empty T
-	slots, perPage := make([]T, n), os.Getpagesize()/int(unsafe.Sizeof(empty))
-	for at := 0; at < n; at += perPage {
+	perPage := os.Getpagesize() / int(unsafe.Sizeof(empty))
+	for at := 0; at < len(slots); at += perPage {
 		watch.Spend(perPage)
 		slots[at] = empty
 	}
-	return slots
 }
 
 func bit(set bool) uint32 {

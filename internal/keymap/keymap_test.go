@@ -12,6 +12,7 @@ import (
 
 	"freshet/internal/compare"
 	"freshet/internal/compare/comparetest"
+	"freshet/internal/halt"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -109,6 +110,33 @@ func TestScatteredIntegersAreFoundBeyondFullLines(t *testing.T) {
 			want[i] = known.id(values[i], insert)
 		}
 		require.True(t, slices.Equal(want, m.resolve([]*vector.Vector{vector.Of(types.Int64, values...)}, len(values), nil, nil, insert)), "step %d", step)
+	}
+}
+
+func TestUniqueKeysAreNumberedInParts(t *testing.T) {
+	for seed := range uint64(24) {
+		// Many parts of a table that is as full as can be make some keys spill over a border.
+		rng, values, tasks := rand.New(rand.NewPCG(seed, 0)), make([]int64, sparseSlots), []int{1, 3, 50}[seed%3]
+		for i := range values {
+			values[i] = int64(rng.Uint64()) | 1
+		}
+		repeats := seed%2 == 1
+		if repeats {
+			values[len(values)-1] = values[rng.IntN(len(values)-1)]
+		}
+		m, err := OfUnique(vector.Of(types.Int64, values...), halt.Watch{}, tasks, func(task func(int)) error {
+			var all sync.WaitGroup
+			for number := range tasks {
+				all.Go(func() { task(number) })
+			}
+			all.Wait()
+			return nil
+		})
+		require.NoError(t, err)
+		if require.Equal(t, repeats, m == nil, "seed %d", seed); !repeats {
+			found := m.Find([]*vector.Vector{vector.Of(types.Int64, append(values, 0)...)}, len(values)+1, nil, nil)
+			require.True(t, slices.Equal(append(vector.Iota(nil, 0, len(values)), Missing), found), "seed %d", seed)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"freshet/internal/compare"
 	"freshet/internal/halt"
+	"freshet/internal/simd"
 	"freshet/internal/types"
 )
 
@@ -91,13 +92,11 @@ func (t *packedTable) resolveChunk(c *call, rows, ids []uint32) {
 		hashes[i] = t.hash(&keys[i])
 	}
 	if t.footprint() > touchedBytes {
-		// These loads wait for nothing, so their cache misses overlap.
-		var sum uint64
-		for _, hash := range hashes {
-			slot := &t.slots[hash>>(t.shift&31)]
-			sum += slot.words[0] + uint64(slot.idPlusOne)
+		homes := c.places[:len(hashes)]
+		for i, hash := range hashes {
+			homes[i] = hash >> (t.shift & 31)
 		}
-		c.touched = sum
+		simd.Prefetch(t.slots, homes)
 	}
 	for i, hash := range hashes {
 		slot := t.slotOf(hash, &keys[i])
@@ -116,7 +115,7 @@ func (t *packedTable) resolveChunk(c *call, rows, ids []uint32) {
 func (t *packedTable) pack(c *call, rows []uint32, keys []packedSlot) {
 	clear(keys)
 	for _, text := range t.texts {
-		text.pack(c.keys[text.column], rows, keys)
+		text.pack(c.keys[text.column], rows, c.places[:len(rows)], keys)
 	}
 	for _, part := range t.parts {
 		column := c.keys[part.column]

@@ -40,29 +40,49 @@ var keptBytes = func() (masks [16][2]uint64) {
 	return masks
 }()
 
-func (p textPart) pack(v *vector.Vector, rows []uint32, keys []packedSlot) {
+// pack takes scratch of the length of rows.
+func (p textPart) pack(v *vector.Vector, rows, scratch []uint32, keys []packedSlot) {
 	stored, _ := v.Locate(0)
-	data, offsets, codes, rowMask := stored.Data, stored.Offsets, v.Codes, -bit(!v.Const)
-	first, last, tooLong := p.word&1, (p.word+p.words-1)&1, p.longest()+1
-	var padded [16]byte
-	for i, at := range rows[:len(keys)] {
-		if at &= rowMask; len(codes) > 0 {
-			at = codes[at]
-		}
-		start, key := int(offsets[at]), &keys[i]
-		length := min(int(offsets[at+1])-start, tooLong)
-		if int(at) < len(stored.Nulls) && stored.Nulls[at] {
-			key.nulls |= 1 << p.column
-			continue
-		}
-		text := &padded
-		if start+len(padded) <= len(data) {
-			text = (*[16]byte)(data[start:])
-		} else {
-			copy(padded[:], data[start:])
-		}
-		masks := &keptBytes[length&(tooLong-1)&15]
-		key.words[first] = binary.LittleEndian.Uint64(text[:]) & masks[0]
-		key.words[last] |= binary.LittleEndian.Uint64(text[8:])&masks[1] | uint64(length)<<56
+	switch {
+	case v.Const:
+		clear(scratch)
+		rows = scratch
+	case v.Dict != nil:
+		vector.Gather(scratch, v.Codes, rows)
+		rows = scratch
 	}
+	for done := 0; done < len(rows); done++ {
+		if done += p.packWithin(stored.Data, stored.Offsets, rows[done:], keys[done:]); done < len(rows) {
+			var padded [16]byte
+			text := stored.Bytes(int(rows[done]))
+			copy(padded[:], text)
+			p.packWithin(padded[:], []int32{0, int32(len(text))}, []uint32{0}, keys[done:])
+		}
+	}
+	for i := 0; i < len(rows) && len(stored.Nulls) > 0; i++ {
+		if stored.Nulls[rows[i]] {
+			clear(keys[i].words[p.word:][:p.words])
+			keys[i].nulls |= 1 << p.column
+		}
+	}
+}
+
+// packWithin packs and counts the leading values at which two words can be read. It makes no call, so
+// its state stays in registers.
+func (p textPart) packWithin(data []byte, offsets []int32, rows []uint32, keys []packedSlot) int {
+	keys = keys[:len(rows)]
+	for i, at := range rows {
+		start := int(uint32(offsets[at]))
+		if start+16 > len(data) {
+			return i
+		}
+		text, length := (*[16]byte)(data[start:start+16]), uint64(min(int(offsets[at+1])-start, 16))
+		low, masks := binary.LittleEndian.Uint64(text[:]), &keptBytes[length&15]
+		if p.words == 1 {
+			keys[i].words[p.word&1] = low&masks[0]<<8>>8 | length<<56
+		} else {
+			keys[i].words[0], keys[i].words[1] = low&masks[0], binary.LittleEndian.Uint64(text[8:])&masks[1]|length<<56
+		}
+	}
+	return len(rows)
 }

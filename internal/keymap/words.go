@@ -208,6 +208,15 @@ func (t *wordTable) slotFrom(home uint32, word int64) *wordSlot {
 	}
 }
 
+// pastOthers returns the first slot of a line that has no other key, or else its last. Counting
+// spares a branch that goes either way.
+func (t *wordTable) pastOthers(home uint32, word int64) uint32 {
+	line := (*[lineSlots]wordSlot)(t.slots[home:])
+	first := line[0].isOther(word)
+	second := first & line[1].isOther(word)
+	return home + first + second + second&line[2].isOther(word)
+}
+
 // put gives a key an id unless it has one, and returns the one that it then has.
 func (t *wordTable) put(word int64, id uint32) uint32 {
 	var idPlusOne *uint32
@@ -216,11 +225,7 @@ func (t *wordTable) put(word int64, id uint32) uint32 {
 	} else {
 		at := t.home(word)
 		if len(t.slots) > sparseSlots {
-			// Passing over the line's other keys by counting them spares a branch that goes either way.
-			line := (*[lineSlots]wordSlot)(t.slots[at:])
-			first := line[0].isOther(word)
-			second := first & line[1].isOther(word)
-			at += first + second + second&line[2].isOther(word)
+			at = t.pastOthers(at, word)
 		}
 		slot := t.slotFrom(at, word)
 		slot.key, idPlusOne = word, &slot.idPlusOne
