@@ -24,8 +24,10 @@ func (a *asofJoin) hasFewProbes(ctx *op.Context) bool {
 	if left == nil {
 		return false
 	}
+	// A source that cannot tell its size says that it has no rows.
 	size := left.Source.Estimate()
-	return size.Rows <= fewProbes && !ctx.MustSpill(size.Bytes) && (right == nil || right.Source.Estimate().Rows >= rowsPerProbe*size.Rows)
+	return 0 < size.Rows && size.Rows <= fewProbes && !ctx.MustSpill(size.Bytes) &&
+		(right == nil || right.Source.Estimate().Rows >= rowsPerProbe*size.Rows)
 }
 
 // openThinned holds the left input, and joins it with the right rows that are nearest in their gaps.
