@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from pathlib import Path
 
 import psycopg
 
@@ -39,7 +40,8 @@ class Postgres:
         self._run("pg_ctl", "start", "--log=log", f"--options={options} -p {self.port}")
 
     def _run(self, program: str, *args: str) -> None:
-        subprocess.run([PROGRAMS / program, "-D", "data", *args], cwd=self.folder, user=USER, check=True, timeout=60)
+        command: list[str | Path] = [PROGRAMS / program, "-D", "data", *args]
+        subprocess.run(command, cwd=self.folder, user=USER, check=True, timeout=60, stdout=subprocess.DEVNULL)
 
     def _connect(self, database: str) -> psycopg.Connection:
         return psycopg.connect(host="127.0.0.1", port=self.port, user="postgres", dbname=database, autocommit=True)
