@@ -115,7 +115,7 @@ def accounts_of(producers: list[Producer]) -> tuple[Account, Account, Account]:
             totals += sums
             batches.append((producer.batch(offset), BATCH_ROWS, sums.sum()))
             firsts.append((producer.batch(offset), each, sums[0]))
-    series = [(sid, each * len(batches), total) for sid, total in enumerate(totals)]
+    series = [(sid, each * len(batches), int(total)) for sid, total in enumerate(totals)]
     return account_of(batches), account_of(series), account_of(firsts)
 
 

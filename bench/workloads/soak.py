@@ -81,7 +81,10 @@ class Soak:
         steps += [(self.sample, max(0.1, seconds / SAMPLES), False)]
         began = time.monotonic()
         with ThreadPoolExecutor(len(steps)) as pool:
-            running = [pool.submit(self.victim.repeat, step, self.stopping, *how) for step, *how in steps]
+            running = [
+                pool.submit(self.victim.repeat, step, self.stopping, pause, refusable)
+                for step, pause, refusable in steps
+            ]
             try:
                 for moment in kills:
                     watch(running, began + moment - time.monotonic())
