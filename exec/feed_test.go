@@ -231,6 +231,32 @@ func TestEmptiedGroupsGiveTheirMemoryBack(t *testing.T) {
 	require.Less(t, env.Memory.Held(), full/100)
 }
 
+func TestStateOfPastTimesDoesNotPileUp(t *testing.T) {
+	since := compute(read(nil), width, append(cols(colTime, colCount), call("subtract", col(colTime), literal(types.Interval, types.IntervalValue{Micros: minute})))...)
+	until := compute(read(nil), width, append(cols(colTime, colCount), call("add", col(colTime), literal(types.Interval, types.IntervalValue{Micros: minute})))...)
+	near := call("and", call("equal", col(1), col(4)), call("gte", col(3), col(2)), call("lte", col(3), col(0)), call("lte", col(0), col(5)))
+	for name, rel := range map[string]*pb.Rel{
+		"groups":      groupBy(compute(read(nil), width, col(colID), minuteOfTime()), []int{0, 1}, measure("count")),
+		"joined rows": joined(since, until, pb.JoinRel_JOIN_TYPE_INNER, near),
+	} {
+		rng := exectest.Rand(t, 1)
+		s := &subscriber{t: t, rng: rng, table: randomTable(rng, 0), rel: rel}
+		s.env = newEnv(t, rng, s.table)
+		s.env.BatchRows = 4
+		s.start(true)
+		const steps, rows = 400, 16
+		held := make([]int64, steps)
+		for step := range int64(steps) {
+			for i := range int64(rows) {
+				s.table.Append(row{step * minute, "a", step*rows + i, i, 0.0})
+			}
+			s.step()
+			held[step] = s.env.Memory.Held()
+		}
+		require.LessOrEqual(t, slices.Max(held), slices.Max(held[:steps/10])*5/4, name)
+	}
+}
+
 func TestAFeedPastItsBudgetFailsAndHoldsNothing(t *testing.T) {
 	rng := exectest.Rand(t, 1)
 	table := randomTable(rng, 5000)

@@ -42,7 +42,7 @@ func (c *cache) fill(ctx *op.Context, empty *index, all op.Operator) error {
 	if err := c.check(empty.add(ctx, uncounted(all), true)); err != nil {
 		return err
 	}
-	empty.settledRows = empty.rows.Len
+	empty.settledRows, empty.workingRows = empty.rows.Len, empty.rows.Len
 	return nil
 }
 

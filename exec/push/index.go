@@ -2,6 +2,7 @@ package push
 
 import (
 	"math"
+	"slices"
 
 	"freshet/exec/op"
 	"freshet/exec/spill"
@@ -35,6 +36,8 @@ type index struct {
 	// asked is the earliest time that was read since the index had settledRows rows.
 	asked       int64
 	settledRows int
+	// workingRows is how many of those had lasted from the time before, and so may be added until the next.
+	workingRows int
 
 	cols         []*vector.Vector
 	owners, list []uint32
@@ -243,10 +246,10 @@ func (x *index) forget(r *region) {
 func spare(ctx *op.Context) int { return 16 * ctx.BatchRows }
 
 // compacted returns an index without the rows that are dead, or older than any that was read
-// lately, once there are twice as many as after the last time. It returns nil for an index that
+// lately, once it has grown by those in lasting use. It returns nil for an index that
 // nobody has read since then.
 func (x *index) compacted(ctx *op.Context) (*index, error) {
-	if x.rows.Len < 2*x.settledRows+spare(ctx) {
+	if x.rows.Len < x.settledRows+x.workingRows+spare(ctx) {
 		return x, nil
 	}
 	if x.asked == math.MaxInt64 {
@@ -259,12 +262,13 @@ func (x *index) compacted(ctx *op.Context) (*index, error) {
 			live = append(live, uint32(row))
 		}
 	}
+	working, _ := slices.BinarySearch(live, uint32(x.settledRows))
 	if 4*len(live) > 3*x.rows.Len {
-		x.asked, x.settledRows = math.MaxInt64, x.rows.Len
+		x.asked, x.settledRows, x.workingRows = math.MaxInt64, x.rows.Len, working
 		return x, nil
 	}
 	defer x.release()
 	smaller := newIndex(ctx, x.types, x.keying, x.asked)
-	smaller.settledRows = len(live)
+	smaller.settledRows, smaller.workingRows = len(live), working
 	return smaller, smaller.add(ctx, x.listed(live), true)
 }

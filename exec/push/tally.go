@@ -36,9 +36,9 @@ type tally struct {
 	flushed bool
 	// someUnknown is false if every group knows all its measures.
 	someUnknown bool
-	// settled is the number of groups after the last trim, and emptied of those that have lost all
-	// their rows since.
-	settled, emptied int
+	// settled is the number of groups after the last trim, working of those that were then in lasting
+	// use, and emptied of those that have lost all their rows since.
+	settled, working, emptied int
 
 	cols []*vector.Vector
 }
@@ -131,25 +131,32 @@ func (t *tally) timeOf(id uint32) int64 {
 	return vector.Values[int64](t.keys.Keys()[t.time])[id]
 }
 
-// overgrown reports whether a trim is due. It then costs less than the growth before it did.
+// overgrown reports whether a trim is due. Only groups in lasting use put the next one off. If all that
+// a trim kept did, windows that are written once would make each trim keep more than the last.
 func (t *tally) overgrown(ctx *op.Context) bool {
 	evicts := t.time != NoTime && (t.shelf != nil || t.recomputable)
-	return evicts && len(t.entries) > 2*t.settled+spare(ctx) || t.emptied > len(t.entries)/2+spare(ctx)/2
+	return evicts && len(t.entries) > t.settled+t.working+spare(ctx) || t.emptied > len(t.entries)/2+spare(ctx)/2
 }
 
 // survivors lists the groups that a trim would keep: those that have rows, and are of the newest
-// time or have been used since the last trim.
-func (t *tally) survivors() (ids []uint32) {
+// time or have been used since the last trim. It counts those in lasting use: the newest, and those
+// that were used after outliving a trim or after coming back.
+func (t *tally) survivors() (ids []uint32, working int) {
 	newest, canEvict := int64(dawn), t.shelf != nil || t.recomputable
 	for id := range t.entries {
 		newest = max(newest, t.timeOf(uint32(id)))
 	}
 	for i, e := range t.entries {
-		if id := uint32(i); t.exists(id) && (!canEvict || e.marks&used != 0 || t.timeOf(id) == newest) {
-			ids = append(ids, id)
+		id := uint32(i)
+		time := t.timeOf(id)
+		if !t.exists(id) || canEvict && e.marks&used == 0 && time != newest {
+			continue
+		}
+		if ids = append(ids, id); i < t.settled || time == newest || time <= t.horizon {
+			working++
 		}
 	}
-	return ids
+	return ids, working
 }
 
 // age stands in for a trim that is due but would drop too few groups to be worth a checkpoint, or
@@ -158,13 +165,13 @@ func (t *tally) age(ctx *op.Context) {
 	if !t.overgrown(ctx) {
 		return
 	}
-	if staying := len(t.survivors()); 4*staying > 3*len(t.entries) {
-		t.startAge(staying)
+	if staying, working := t.survivors(); 4*len(staying) > 3*len(t.entries) {
+		t.startAge(working)
 	}
 }
 
-func (t *tally) startAge(staying int) {
-	t.settled, t.emptied = staying, 0
+func (t *tally) startAge(working int) {
+	t.settled, t.working, t.emptied = len(t.entries), working, 0
 	for i := range t.entries {
 		t.entries[i].marks &^= used
 	}
@@ -177,10 +184,12 @@ func (t *tally) trim(ctx *op.Context) error {
 		return nil
 	}
 	var staying []uint32
+	var working int
 	if !crowded {
-		staying = t.survivors()
+		staying, working = t.survivors()
 	}
 	t.keepOnly(staying)
+	t.startAge(working)
 	return t.charge()
 }
 
@@ -194,7 +203,6 @@ func (t *tally) keepOnly(ids []uint32) {
 			t.cold, t.horizon = true, max(t.horizon, t.timeOf(id))
 		}
 	}
-	defer t.startAge(len(ids))
 	keys, entries := t.keys.Keys(), t.entries
 	t.keys, t.entries = keymap.New(t.keyTypes), make([]entry, len(ids))
 	vector.Gather(t.entries, entries, ids)

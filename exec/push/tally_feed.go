@@ -161,5 +161,6 @@ func (f *feeder) makeRoom(ctx *op.Context) error {
 		f.flushed = true
 	}
 	f.keepOnly(nil)
+	f.startAge(0)
 	return f.charge()
 }
