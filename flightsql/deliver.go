@@ -36,11 +36,7 @@ func newDelivery(session *warehouse.Session, result *warehouse.Result, describe 
 func (d delivery) sendTo(stream grpc.ServerStream) error {
 	defer d.result.Close()
 	var encoder *arrowconv.Encoder
-	write := recordWriter(stream, func() func() { return encoder.Lend() }).Write
-	if d.result.Endless {
-		write = framingSmall(stream, write)
-	}
-	encoder = arrowconv.NewEncoder(d.schema, write)
+	encoder = arrowconv.NewEncoder(d.schema, recordWriter(stream, func() func() { return encoder.Lend() }).Write)
 	encoder.Dictionaries = d.dictionaries
 	if !d.result.Endless {
 		if err := d.stream(stream.Context(), encoder.Add); err != nil {
@@ -48,6 +44,7 @@ func (d delivery) sendTo(stream grpc.ServerStream) error {
 		}
 		return encoder.Flush()
 	}
+	encoder.SendFew = func(rows int, columns []arrowconv.Layout) error { return sendFramed(stream, rows, columns) }
 	feed, err := openFeed(encoder)
 	defer feed.close()
 	if err != nil {

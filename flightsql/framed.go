@@ -3,34 +3,26 @@ package flightsql
 import (
 	"sync"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
+
+	"freshet/internal/arrowconv"
 )
 
-// For a few rows, arrow-go's writer allocates so much that it costs more than all the rest of a
-// subscriber's step. Batches of up to framedRows are therefore framed here.
-const framedRows = 64
-
-// framingSmall returns the sender of a subscription's batches. Its first has no rows and brings
-// the schema, and none has a dictionary.
-func framingSmall(stream grpc.ServerStream, write func(arrow.RecordBatch) error) func(arrow.RecordBatch) error {
-	return func(batch arrow.RecordBatch) error {
-		if batch.NumRows() == 0 || batch.NumRows() > framedRows {
-			return write(batch)
-		}
-		f := framers.Get().(*framer)
-		defer framers.Put(f)
-		f.frame(batch)
-		return stream.SendMsg(f)
-	}
+// sendFramed sends a record batch without arrow-go's writer, whose garbage would keep the collector
+// running while a crowd of subscribers each get a few rows.
+func sendFramed(stream grpc.ServerStream, rows int, columns []arrowconv.Layout) error {
+	f := framers.Get().(*framer)
+	defer framers.Put(f)
+	f.frame(int64(rows), columns)
+	return stream.SendMsg(f)
 }
 
 var framers = sync.Pool{New: func() any { return &framer{header: flatbuffers.NewBuilder(1 << 10)} }}
 
-// framer is sent as the FlightData of a record batch whose arrays are not slices.
+// framer is sent as the FlightData of a record batch.
 type framer struct {
 	header *flatbuffers.Builder
 	// nodes has each array's length and number of NULLs, and spans each buffer's offset and length.
@@ -48,16 +40,20 @@ const (
 // ipcAlignment is what each buffer of a body is padded to.
 const ipcAlignment = 8
 
-func (f *framer) frame(batch arrow.RecordBatch) {
+func (f *framer) frame(rows int64, columns []arrowconv.Layout) {
 	f.nodes, f.spans, f.buffers, f.size = f.nodes[:0], f.spans[:0], f.buffers[:0], 0
-	for _, column := range batch.Columns() {
-		f.add(column.Data())
+	for _, column := range columns {
+		f.nodes = append(f.nodes, [2]int64{rows, int64(column.Nulls)})
+		if f.add(column.Validity); column.Offsets != nil {
+			f.add(column.Offsets)
+		}
+		f.add(column.Values)
 	}
 	b := f.header
 	b.Reset()
 	nodes, spans := f.list(f.nodes), f.list(f.spans)
 	b.StartObject(batchSlots)
-	b.PrependInt64Slot(batchLength, batch.NumRows(), 0)
+	b.PrependInt64Slot(batchLength, rows, 0)
 	b.PrependUOffsetTSlot(batchNodes, nodes, 0)
 	b.PrependUOffsetTSlot(batchBuffers, spans, 0)
 	content := b.EndObject()
@@ -69,22 +65,9 @@ func (f *framer) frame(batch arrow.RecordBatch) {
 	b.Finish(b.EndObject())
 }
 
-func (f *framer) add(array arrow.ArrayData) {
-	f.nodes = append(f.nodes, [2]int64{int64(array.Len()), int64(array.NullN())})
-	if array.DataType().ID() == arrow.NULL {
-		return
-	}
-	for _, buffer := range array.Buffers() {
-		var bytes []byte
-		if buffer != nil {
-			bytes = buffer.Bytes()
-		}
-		f.spans, f.buffers = append(f.spans, [2]int64{int64(f.size), int64(len(bytes))}), append(f.buffers, bytes)
-		f.size += (len(bytes) + ipcAlignment - 1) &^ (ipcAlignment - 1)
-	}
-	for _, child := range array.Children() {
-		f.add(child)
-	}
+func (f *framer) add(buffer []byte) {
+	f.spans, f.buffers = append(f.spans, [2]int64{int64(f.size), int64(len(buffer))}), append(f.buffers, buffer)
+	f.size += (len(buffer) + ipcAlignment - 1) &^ (ipcAlignment - 1)
 }
 
 // list writes a vector of structs that have two longs. A flatbuffer is built from its end.

@@ -13,17 +13,24 @@ import (
 // under the 4 MiB that some clients accept, unless one row alone is larger.
 const MessageBytes = 1 << 20
 
+// fewRows is the most that SendFew is given.
+const fewRows = 64
+
 // Encoder gathers vectors of any form and size into record batches.
 type Encoder struct {
 	// Dictionaries, if set before the first Add, lets a result that fills more than one batch send
 	// its repetitive text columns as dictionaries. The batches then have a schema of their own.
 	Dictionaries bool
+	// SendFew, unless nil, is given each batch after the first that has a few rows of plain columns.
+	// Making arrays of those would cost more than all else that is done to send them.
+	SendFew func(rows int, columns []Layout) error
 
 	schema  *arrow.Schema
 	send    func(arrow.RecordBatch) error
 	columns []pendingColumn
 	rows    int
 	started bool
+	layouts []Layout
 }
 
 // NewEncoder takes a schema made by Schema. A record batch is valid during the call to send.
@@ -87,21 +94,40 @@ func (e *Encoder) Flush() error {
 
 // Send sends a batch of the rows that are waiting, even if there are none.
 func (e *Encoder) Send() error {
-	arrays := make([]arrow.Array, len(e.columns))
-	for i := range e.columns {
-		field := e.schema.Field(i)
-		data, err := e.columns[i].wrap(field)
-		if err != nil {
-			return err
-		}
-		arrays[i] = array.MakeFromData(data)
+	send, needsArray := e.sendArrays, func(c pendingColumn) bool { return !c.isPlain() }
+	if e.SendFew != nil && e.started && e.rows <= fewRows && !slices.ContainsFunc(e.columns, needsArray) {
+		send = e.sendLayouts
 	}
-	err := e.send(array.NewRecordBatch(e.schema, arrays, int64(e.rows)))
+	err := send()
 	for i := range e.columns {
 		e.columns[i].clear()
 	}
 	e.rows, e.started = 0, true
 	return err
+}
+
+func (e *Encoder) sendArrays() error {
+	arrays := make([]arrow.Array, len(e.columns))
+	for i := range e.columns {
+		data, err := e.columns[i].wrap(e.schema.Field(i))
+		if err != nil {
+			return err
+		}
+		arrays[i] = array.MakeFromData(data)
+	}
+	return e.send(array.NewRecordBatch(e.schema, arrays, int64(e.rows)))
+}
+
+func (e *Encoder) sendLayouts() error {
+	defer func() { e.layouts = slices.Delete(e.layouts, 0, len(e.layouts)) }()
+	for i, c := range e.columns {
+		layout, err := layOut(c.values, e.schema.Field(i).Name)
+		if err != nil {
+			return err
+		}
+		e.layouts = append(e.layouts, layout)
+	}
+	return e.SendFew(e.rows, e.layouts)
 }
 
 // Lend keeps the batch that is being sent valid until giveBack is called, by any goroutine or

@@ -105,43 +105,69 @@ func (c *pendingColumn) wrap(field arrow.Field) (arrow.ArrayData, error) {
 	if v.Type == types.Null {
 		return array.NewData(field.Type, v.Len, []*memory.Buffer{nil}, nil, v.Len, 0), nil
 	}
-	buffers := append(make([]*memory.Buffer, 0, 3), nil)
-	nulls := 0
-	if len(v.Nulls) > 0 {
-		buffers[0], nulls = packBits(v.Nulls, false)
+	layout, err := layOut(v, field.Name)
+	if err != nil {
+		return nil, err
 	}
-	values := memory.NewBufferBytes(v.Data)
+	buffers := append(make([]*memory.Buffer, 0, 3), nil)
+	if layout.Validity != nil {
+		buffers[0] = memory.NewBufferBytes(layout.Validity)
+	}
+	if v.Type.IsArray() {
+		return c.wrapList(field, buffers[0], layout.Nulls)
+	}
+	if layout.Offsets != nil {
+		buffers = append(buffers, memory.NewBufferBytes(layout.Offsets))
+	}
+	if buffers = append(buffers, memory.NewBufferBytes(layout.Values)); c.dictionary != nil {
+		return array.NewDataWithDictionary(field.Type, v.Len, buffers, layout.Nulls, 0, c.dictionary.wrap()), nil
+	}
+	return array.NewData(field.Type, v.Len, buffers, nil, layout.Nulls, 0), nil
+}
+
+// Layout is the buffers of a column as Arrow has them. Offsets is nil if its values have one width.
+type Layout struct {
+	Nulls                     int
+	Validity, Offsets, Values []byte
+}
+
+// isPlain reports whether a Layout is all there is to the waiting rows.
+func (c *pendingColumn) isPlain() bool {
+	return c.values != nil && c.dictionary == nil && c.values.Type != types.Null && !c.values.Type.IsArray()
+}
+
+// layOut may rewrite a flat vector in place.
+func layOut(v *vector.Vector, name string) (layout Layout, err error) {
+	if layout.Values = v.Data; len(v.Nulls) > 0 {
+		layout.Validity, layout.Nulls = packBits(v.Nulls, false)
+	}
 	switch {
-	case c.dictionary != nil:
-		return array.NewDataWithDictionary(field.Type, v.Len, append(buffers, values), nulls, 0, c.dictionary.wrap()), nil
-	case v.Type.IsArray():
-		return c.wrapList(field, buffers[0], nulls)
 	case v.Type == types.UUID:
 		for i, value := range vector.Values[types.Int128](v) {
 			types.AppendUUID(v.Data[:i*v.Type.Width()], value)
 		}
 	case v.Type == types.Time:
 		if hasEndOfDay(v) {
-			return nil, sqlerr.New(sqlerr.OutOfRange, "column %q has the time 24:00, which Arrow cannot hold", field.Name).
+			return layout, sqlerr.New(sqlerr.OutOfRange, "column %q has the time 24:00, which Arrow cannot hold", name).
 				WithHint("cast it to text")
 		}
 	case v.Type.Width() == 0:
-		buffers = append(buffers, bufferOver(v.Offsets))
+		layout.Offsets = vector.Cast[byte](v.Offsets)
 	case v.Type.Kind == types.KindBool:
-		values, _ = packBits(vector.Values[bool](v), true)
+		layout.Values, _ = packBits(vector.Values[bool](v), true)
 	case v.Type.Kind == types.KindDecimal && v.Type.Physical() == types.PhysInt64:
 		wide := make([]types.Int128, v.Len)
 		for i, short := range vector.Values[int64](v) {
 			wide[i] = int128.FromInt64(short)
 		}
-		values = bufferOver(wide)
+		layout.Values = vector.Cast[byte](wide)
 	case v.Type.Kind == types.KindInterval:
 		if !intervalsToNanos(v) {
-			return nil, sqlerr.New(sqlerr.OutOfRange, "column %q has an interval of more hours than Arrow can hold", field.Name).
+			return layout, sqlerr.New(sqlerr.OutOfRange, "column %q has an interval of more hours than Arrow can hold", name).
 				WithHint("cast it to text")
 		}
 	}
-	return array.NewData(field.Type, v.Len, append(buffers, values), nil, nulls, 0), nil
+	return layout, nil
 }
 
 func emptyData(t arrow.DataType) arrow.ArrayData {
@@ -166,7 +192,7 @@ func bufferOver[T types.Fixed](values []T) *memory.Buffer {
 }
 
 // packBits sets the bit of each flag that equals want, and counts the others.
-func packBits(flags []bool, want bool) (bitmap *memory.Buffer, unset int) {
+func packBits(flags []bool, want bool) (bitmap []byte, unset int) {
 	bits := make([]byte, (len(flags)+7)/8)
 	for i, flag := range flags {
 		var bit byte
@@ -176,7 +202,7 @@ func packBits(flags []bool, want bool) (bitmap *memory.Buffer, unset int) {
 		bits[i/8] |= bit << (i % 8)
 		unset += int(1 - bit)
 	}
-	return memory.NewBufferBytes(bits), unset
+	return bits, unset
 }
 
 // intervalsToNanos rewrites v in place as Arrow's intervals, which differ only in their unit.

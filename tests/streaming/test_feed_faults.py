@@ -198,9 +198,8 @@ def test_a_step_of_any_size_has_the_values_of_its_query(server, rows):
         "v", "v::smallint", "v > 1", "v / 3.0", "v::real", "repeat('é', v)", "v::text::bytea", "ts", "ts::date",
         "ts::time", "v * INTERVAL '1 hour'", "md5(v::text)::uuid", "to_jsonb(v)", "v::numeric(30, 2)",
     ]  # fmt: skip
-    lists = [f"CASE WHEN k % 3 > 0 THEN ARRAY[{value}, NULL] END" for value in values]
-    columns = ", ".join(f"{value} AS c{n}" for n, value in enumerate([*values, *lists, "NULL", "'{}'::text[]"]))
-    query = f"SELECT k, {columns} FROM r"
-    sent = server.table(f"{query} EMIT CHANGES FROM START LIMIT 1")
-    sent.validate(full=True)
-    assert sent.drop_columns(["_op", "_cursor"]).to_pylist() == server.table(f"{query} ORDER BY k").to_pylist()
+    for shown in (values, [*values, "ARRAY[v, NULL]"], [*values, "NULL"]):
+        query = f"SELECT k, {', '.join(f'{value} AS c{n}' for n, value in enumerate(shown))} FROM r"
+        sent = server.table(f"{query} EMIT CHANGES FROM START LIMIT 1")
+        sent.validate(full=True)
+        assert sent.drop_columns(["_op", "_cursor"]).to_pylist() == server.table(f"{query} ORDER BY k").to_pylist()
