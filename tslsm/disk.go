@@ -52,12 +52,14 @@ type disk struct {
 	mu sync.Mutex
 	// unwanted is the files to remove once a manifest that lacks them is durable.
 	unwanted []string
+	// named has the SSTables that were opened and are not removed.
+	named map[string]*file
 	// outlines has each that was opened, and says whether a manifest may name it.
 	outlines map[*file]bool
 }
 
 func newDisk(options Options) *disk {
-	return &disk{fs: options.FS, root: options.Dir, lake: options.Lake, outlines: map[*file]bool{}}
+	return &disk{fs: options.FS, root: options.Dir, lake: options.Lake, named: map[string]*file{}, outlines: map[*file]bool{}}
 }
 
 func (d *disk) path(name string) string { return filepath.Join(d.root, name) }
@@ -103,16 +105,20 @@ func (d *disk) create(name string, write func(vfs.File) error) (err error) {
 
 // remove deletes files that nothing durable names. One that stays is swept up by the next Open.
 func (d *disk) remove(names ...string) {
-	removed := map[string]bool{}
 	for _, name := range names {
-		_, removed[name] = d.fs.Remove(d.path(name)), true
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for f := range d.outlines {
-		if removed[f.name] {
+		d.mu.Lock()
+		f := d.named[name]
+		delete(d.named, name)
+		d.mu.Unlock()
+		if f != nil {
+			f.Pin()
+		}
+		_ = d.fs.Remove(d.path(name))
+		d.mu.Lock()
+		if d.outlines[f] {
 			d.outlines[f] = false
 		}
+		d.mu.Unlock()
 	}
 }
 

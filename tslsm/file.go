@@ -33,6 +33,9 @@ type file struct {
 	garbage, bound int64
 }
 
+// maxIdleOpen is how many SSTables stay open while nobody reads them.
+const maxIdleOpen = 256
+
 func (d *disk) openFile(record *storepb.File) (*file, error) {
 	name := fileName(record.Number, sstableKind)
 	opened, err := sstable.Open(d.fs, d.path(name), record.SeqBase, d.lake)
@@ -41,9 +44,12 @@ func (d *disk) openFile(record *storepb.File) (*file, error) {
 	}
 	f := &file{File: opened, number: record.Number, name: name, tree: record.Tree, late: record.Late}
 	f.refs.Store(1)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.named[name] = f; len(d.named) > maxIdleOpen {
+		f.Rest()
+	}
 	if f.Outline() != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
 		d.outlines[f] = true
 	}
 	return f, nil

@@ -406,6 +406,33 @@ func TestIndexesAndSummariesSaveReading(t *testing.T) {
 	require.Less(t, counters.Read, int64(40))
 }
 
+func TestAScanReadsClosedFilesThatAreRemovedUnderIt(t *testing.T) {
+	s, def, _ := newStore(t, newDef())
+	const rows = 5000
+	for range 2 {
+		feed(t, s, def, rows, 3)
+		require.NoError(t, s.Seal(ctx, def.Id))
+	}
+	snapshot := s.Snapshot()
+	defer snapshot.Release()
+	open, err := snapshot.Source(def.Id).Scan(ctx, scan.Request{Columns: columnIDs(def)})
+	require.NoError(t, err)
+	defer open.Close()
+	files := s.table(def.Id).trees[0].files
+	restAll := func() {
+		for _, f := range files {
+			f.Rest()
+		}
+	}
+	restAll()
+	require.NoError(t, s.Compact(ctx, def.Id))
+	require.NotContains(t, s.disk.named, files[0].name)
+	restAll()
+	found := 0
+	require.NoError(t, scan.Each(open, func(batch *scan.Batch) error { found += batch.Len; return nil }))
+	require.Equal(t, 2*rows, found)
+}
+
 func TestTotalsStandForFilesOfShortSeries(t *testing.T) {
 	s, def, _ := newStore(t, newDef())
 	const rows, series = 20_000, 10_000

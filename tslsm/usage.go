@@ -97,7 +97,7 @@ func (s *Store) sealLargest(ctx context.Context, limit int64) error {
 }
 
 // trimCaches keeps the files' decoded indexes within an eighth of the budget, starting with
-// those that have gone unused since the last call.
+// those that have gone unused since the last call. It also closes the unused, but for a few.
 func (s *Store) trimCaches() {
 	var idle, busy []*file
 	total := int64(0)
@@ -114,6 +114,9 @@ func (s *Store) trimCaches() {
 			}
 		}
 		t.mu.Unlock()
+	}
+	for _, f := range idle[:max(0, len(idle)-maxIdleOpen)] {
+		f.Rest()
 	}
 	for _, f := range append(idle, busy...) {
 		if total <= s.options.Budget.Limit()/8 {

@@ -24,7 +24,7 @@ import (
 // until Shed.
 type File struct {
 	name    string
-	file    vfs.File
+	handle  handle
 	size    int64
 	footer  *storepb.Footer
 	info    part.Info
@@ -46,7 +46,7 @@ func Open(fs vfs.FS, name string, seqBase uint64, lake scan.Lake) (*File, error)
 	if err != nil {
 		return nil, vfs.Failure(err)
 	}
-	f := &File{name: name, file: file, lake: lake, footer: new(storepb.Footer)}
+	f := &File{name: name, handle: handle{fs: fs, name: name, file: file}, lake: lake, footer: new(storepb.Footer)}
 	if err := f.readFooter(); err != nil {
 		file.Close()
 		return nil, err
@@ -56,7 +56,7 @@ func Open(fs vfs.FS, name string, seqBase uint64, lake scan.Lake) (*File, error)
 }
 
 func (f *File) readFooter() (err error) {
-	if f.size, err = f.file.Size(); err != nil {
+	if f.size, err = f.handle.file.Size(); err != nil {
 		return vfs.Failure(err)
 	}
 	header := make([]byte, headerSize+trailerSize)
@@ -105,7 +105,7 @@ func shareTypes(footer *storepb.Footer) {
 }
 
 func (f *File) read(dst []byte, offset int64) error {
-	_, err := f.file.ReadAt(dst, offset)
+	_, err := f.handle.ReadAt(dst, offset)
 	if errors.Is(err, io.EOF) {
 		return sqlerr.Damaged(f.name, offset, "the file ends early")
 	}
@@ -157,9 +157,6 @@ func (f *File) IndexBytes() int64 {
 	const perBlock = 36
 	return perBlock * int64(f.info.Blocks()) * int64(len(f.footer.Columns))
 }
-
-// Close ends all reading.
-func (f *File) Close() error { return f.file.Close() }
 
 // Info implements part.Part.
 func (f *File) Info() *part.Info { return &f.info }
