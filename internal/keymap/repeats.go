@@ -117,6 +117,10 @@ func (r *repeats) selected(column codes, sel []uint32, count int) []uint32 {
 	return r.scratch
 }
 
+// signaturesPerRow allows for the dictionary of a batch, which may have each value once for each
+// block that went into it. Few of the signatures then occur.
+const signaturesPerRow = 8
+
 // sign sets each row's signature, below limit, from some leading columns.
 func (r *repeats) sign(sel []uint32, count int) (signed, limit int) {
 	r.signatures = vector.Sized(r.signatures, count)
@@ -128,7 +132,7 @@ func (r *repeats) sign(sel []uint32, count int) (signed, limit int) {
 	copy(signatures, r.selected(r.columns[0], sel, count))
 	for signed, limit = 1, r.columns[0].limit; signed < len(r.columns); signed++ {
 		column := r.columns[signed]
-		if limit*column.limit > count {
+		if limit*column.limit > signaturesPerRow*count {
 			break
 		}
 		for i, code := range r.selected(column, sel, count) {
