@@ -51,7 +51,7 @@ func newSummaryBuilder(shape *part.Shape, summarizer scan.Summarizer) *summaryBu
 	}
 	b.fields, b.gapFields = make([][]*vector.Vector, len(shape.Columns)), make([][]*vector.Vector, len(shape.Columns))
 	for at := range b.fields {
-		if shape.Stores(at) && !(shape.Keyed() && at == part.KeyAt) {
+		if shape.Stores(at) && (at != part.KeyAt || !shape.Keyed()) {
 			b.fields[at], b.gapFields[at] = b.newFields(at), b.newFields(at)
 		}
 	}

@@ -129,7 +129,7 @@ func (k *Keeper) Run() {
 			state := k.table(def.Id)
 			k.attempt(ctx, &state.nextAttempt, "background work on table ", def.Name, func() error { return k.tend(ctx, def, state) })
 		}
-		return nil
+		return ctx.Err()
 	}
 	wait.Every(k.life, tieringPeriod, func() { _ = k.Work(context.Background(), round) }) // It fails only at shutdown.
 }
