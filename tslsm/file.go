@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"freshet/internal/calendar"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/internal/vfs"
@@ -176,7 +177,7 @@ func (t *table) writeNew(ctx context.Context, id uint32, rows read.Tree) ([]*fil
 		if err != nil {
 			return nil, err
 		}
-		dayTicks, today := rows.Shape.DayTicks(), part.Bucket(time.Now().Unix(), 86400)
+		dayTicks, today := rows.Shape.DayTicks(), calendar.Bucket(time.Now().Unix(), calendar.SecondsPerDay)
 		partitions = t.store.options.Policy(dayTicks).Split(days, t.front(dayTicks, today), today)
 	}
 	return t.store.writeFiles(ctx, id, rows, partitions, nil)
@@ -187,7 +188,7 @@ func (t *table) front(dayTicks, today int64) (front *int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, f := range t.trees[0].files {
-		if day := min(today, part.Bucket(f.Info().Times.Max, dayTicks)); !f.late && (front == nil || day > *front) {
+		if day := min(today, calendar.Bucket(f.Info().Times.Max, dayTicks)); !f.late && (front == nil || day > *front) {
 			front = &day
 		}
 	}
@@ -198,7 +199,7 @@ func countDays(ctx context.Context, shape *part.Shape, parts []part.Part) (days 
 	width, rows := shape.DayTicks(), map[int64]int64{}
 	for _, p := range parts {
 		info := p.Info()
-		if day := part.Bucket(info.Times.Min, width); day == part.Bucket(info.Times.Max, width) {
+		if day := calendar.Bucket(info.Times.Min, width); day == calendar.Bucket(info.Times.Max, width) {
 			rows[day] += int64(info.Rows)
 			continue
 		}
@@ -210,7 +211,7 @@ func countDays(ctx context.Context, shape *part.Shape, parts []part.Part) (days 
 			}
 			row += window.Len
 			for times := vector.Values[int64](window); len(times) > 0; {
-				day, n := part.Bucket(times[0], width), 1
+				day, n := calendar.Bucket(times[0], width), 1
 				for start := day * width; n < len(times) && uint64(times[n]-start) < uint64(width); {
 					n++
 				}

@@ -7,10 +7,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"freshet/exec/exectest"
+	"freshet/internal/calendar"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
-	"freshet/tslsm/part"
 )
 
 // verify reads a commit in every way that the scan contract allows.
@@ -153,7 +153,7 @@ func (h *history) verifySummaries(m model, source scan.Source) {
 			key.tag = tag
 		}
 		if time, ok := time.(int64); ok && summaries.Width > 0 {
-			key.bucket = part.Bucket(time-summaries.Origin, summaries.Width)
+			key.bucket = calendar.Bucket(time-summaries.Origin, summaries.Width)
 		}
 		value, _ := sum.(int64)
 		groups[key] = [2]int64{groups[key][0] + count, groups[key][1] + value}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"freshet/internal/quota"
+	"freshet/internal/sqlerr"
 )
 
 // The limits when Config names none.
@@ -17,9 +18,9 @@ type Quotas struct{ Flight, Postgres, HTTP, subscriptions *quota.Quota }
 
 func newQuotas(config Config) Quotas {
 	connections := func(port string) *quota.Quota {
-		return quota.New(port+" connections", cmp.Or(config.MaxConnections, DefaultConnections), quota.TooManyConnections, "--max-connections")
+		return quota.New(port+" connections", cmp.Or(config.MaxConnections, DefaultConnections), sqlerr.TooManyConnections, "--max-connections")
 	}
-	subscriptions := quota.New("subscriptions", cmp.Or(config.MaxSubscriptions, DefaultSubscriptions), quota.TooManyOthers, "--max-subscriptions")
+	subscriptions := quota.New("subscriptions", cmp.Or(config.MaxSubscriptions, DefaultSubscriptions), sqlerr.TooManyOthers, "--max-subscriptions")
 	return Quotas{connections("Flight"), connections("PostgreSQL"), connections("HTTP"), subscriptions}
 }
 

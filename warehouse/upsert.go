@@ -187,17 +187,12 @@ func (u *upsert) findAllHolders(ctx context.Context) error {
 func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
 	def, wantsRivals := u.step.Table, u.step.OnConflict.Pairs != nil
 	var columns []*vector.Vector
-	complete := vector.Iota(nil, 0, u.proposed.Len)
 	for _, id := range key.Columns {
 		columns = append(columns, u.proposed.Cols[def.Position(id)])
-		complete = compare.Predicate{Op: compare.IsNotNull}.Select(columns[len(columns)-1], complete, complete)
 	}
-	key.ids = slices.Repeat([]uint32{keymap.Missing}, u.proposed.Len)
-	if len(complete) == 0 {
+	ids, complete := key.values.InsertComplete(columns, u.proposed.Len)
+	if key.ids = ids; len(complete) == 0 {
 		return nil
-	}
-	for i, id := range key.values.Insert(columns, u.proposed.Len, complete, nil) {
-		key.ids[complete[i]] = id
 	}
 	key.holders = append(key.holders, make([]int32, key.values.Len()-len(key.holders))...)
 

@@ -133,10 +133,7 @@ func (k *collector) reset() {
 
 // footprint includes what it takes to list and sort the rows, so that finishing needs no more.
 func (k *collector) footprint() int64 {
-	bytes := k.chains.footprint() + k.settings.footprint() + footprintOf(k.previous)
-	for _, column := range k.stored {
-		bytes += column.Footprint()
-	}
+	bytes := k.chains.footprint() + k.settings.footprint() + footprintOf(k.previous) + vector.Footprint(k.stored)
 	return bytes + int64(len(k.previous)/max(1, len(k.chains.states)))*(4+compare.SortBytesPerRow)
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"freshet/internal/calendar"
 	"freshet/internal/int128"
 	"freshet/internal/simd"
 	"freshet/internal/sqlerr"
@@ -250,17 +251,16 @@ func (k *wideSum) finish(dst *vector.Vector, groups []uint32) error {
 
 // interval averages as PostgreSQL does: what is left of a month becomes days, and of a day time.
 func (k *wideSum) interval(s *wideTotal) (types.IntervalValue, bool) {
-	const daysPerMonth, microsPerDay = 30, 86_400e6
 	months, days, micros := s.parts[0], s.parts[1], s.parts[2]
 	if k.average {
 		n := int128.FromInt64(s.n)
 		var monthsLeft, daysLeft types.Int128
 		months, monthsLeft, _ = int128.QuoRem(months, n)
 		days, daysLeft, _ = int128.QuoRem(days, n)
-		spilt, partOfMonth := int64(monthsLeft.Lo)*daysPerMonth/s.n, int64(monthsLeft.Lo)*daysPerMonth%s.n
+		spilt, partOfMonth := int64(monthsLeft.Lo)*calendar.DaysPerMonth/s.n, int64(monthsLeft.Lo)*calendar.DaysPerMonth%s.n
 		partOfDay := partOfMonth + int64(daysLeft.Lo)
 		days = plus(days, int128.FromInt64(spilt+partOfDay/s.n))
-		micros, _ = int128.Div(plus(micros, int128.Mul64(partOfDay%s.n, microsPerDay)), n)
+		micros, _ = int128.Div(plus(micros, int128.Mul64(partOfDay%s.n, calendar.MicrosPerDay)), n)
 	}
 	m, monthsFit := int128.ToInt64(months)
 	d, daysFit := int128.ToInt64(days)

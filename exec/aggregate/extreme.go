@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"freshet/internal/calendar"
 	"freshet/internal/compare"
 	"freshet/internal/int128"
 	"freshet/internal/plan"
@@ -79,7 +80,7 @@ func newExtreme(t types.Type, greatest bool) kernel {
 
 // span is the microseconds by which intervals compare.
 func span(v types.IntervalValue) types.Int128 {
-	return plus(int128.Mul64(30*int64(v.Months)+int64(v.Days), 86_400e6), int128.FromInt64(v.Micros))
+	return plus(int128.Mul64(calendar.DaysPerMonth*int64(v.Months)+int64(v.Days), calendar.MicrosPerDay), int128.FromInt64(v.Micros))
 }
 
 type best[T types.Number] struct {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	packed "freshet/internal/array"
+	"freshet/internal/calendar"
 	"freshet/internal/compare"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -136,9 +137,8 @@ func appendInterpolated(dst *vector.Vector, m *members, fraction float64) {
 
 // betweenIntervals turns what is left of a month into days, and of a day into time.
 func betweenIntervals(lo, hi types.IntervalValue, part float64) types.IntervalValue {
-	const daysPerMonth, microsPerDay = 30, 86_400e6
 	months, partOfMonth := math.Modf(part * (float64(hi.Months) - float64(lo.Months)))
-	days, partOfDay := math.Modf(part*(float64(hi.Days)-float64(lo.Days)) + partOfMonth*daysPerMonth)
-	micros := math.RoundToEven(part*(float64(hi.Micros)-float64(lo.Micros)) + partOfDay*microsPerDay)
+	days, partOfDay := math.Modf(part*(float64(hi.Days)-float64(lo.Days)) + partOfMonth*calendar.DaysPerMonth)
+	micros := math.RoundToEven(part*(float64(hi.Micros)-float64(lo.Micros)) + partOfDay*calendar.MicrosPerDay)
 	return types.IntervalValue{Months: lo.Months + int32(months), Days: lo.Days + int32(days), Micros: lo.Micros + int64(micros)}
 }

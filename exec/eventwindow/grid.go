@@ -3,6 +3,7 @@ package eventwindow
 import (
 	"math"
 
+	"freshet/internal/calendar"
 	"freshet/internal/types"
 	"freshet/proto/planpb"
 )
@@ -39,18 +40,11 @@ func Add(time, length int64) int64 {
 	return min(time, math.MaxInt64-length) + length
 }
 
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
-}
-
 // EndingAfter numbers the first window that ends after a time.
-func (g Grid) EndingAfter(time int64) int64 { return floorDiv(Add(time, -g.Size), g.Slide) + 1 }
+func (g Grid) EndingAfter(time int64) int64 { return calendar.Bucket(Add(time, -g.Size), g.Slide) + 1 }
 
 // startingAfter numbers the first window that starts after a time.
-func (g Grid) startingAfter(time int64) int64 { return floorDiv(time, g.Slide) + 1 }
+func (g Grid) startingAfter(time int64) int64 { return calendar.Bucket(time, g.Slide) + 1 }
 
 // End is that of the window with a number.
 func (g Grid) End(window int64) int64 { return Add(window*g.Slide, g.Size) }

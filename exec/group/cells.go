@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"freshet/exec/op"
+	"freshet/internal/calendar"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -13,7 +14,7 @@ type cellFinder struct {
 	*grid
 	// known is, by series id, its class plus one, or 0 until this worker has met it.
 	known []uint32
-	// number is floorDiv(start, width), for the bucket last looked up.
+	// number is calendar.Bucket(start, width), for the bucket last looked up.
 	start, number int64
 	// length is the rows in the last whole bucket of a series.
 	length int
@@ -149,7 +150,7 @@ func (f *cellFinder) asColumn() *vector.Vector {
 
 func (f *cellFinder) numberOf(start int64) int64 {
 	if start != f.start {
-		f.start, f.number = start, floorDiv(start, f.width)
+		f.start, f.number = start, calendar.Bucket(start, f.width)
 	}
 	return f.number
 }

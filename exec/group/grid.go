@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"freshet/exec/op"
+	"freshet/internal/calendar"
 	"freshet/internal/keymap"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -53,7 +54,7 @@ func newGrid(stored *op.Stored, stream op.Stream, keys []int) (_ *grid, others [
 		switch origin := stored.Columns[key]; {
 		case origin.Role == op.Bucket && g.bucket < 0 && 2*g.classes <= origin.Width:
 			g.bucket, g.width = key, origin.Width
-			g.phase = origin.Start - floorDiv(origin.Start, g.width)*g.width
+			g.phase = origin.Start - calendar.Bucket(origin.Start, g.width)*g.width
 		case !slices.Contains(g.series, key):
 			others = append(others, key)
 		}
@@ -63,8 +64,6 @@ func newGrid(stored *op.Stored, stream op.Stream, keys []int) (_ *grid, others [
 	}
 	return g, others
 }
-
-func floorDiv(a, b int64) int64 { return a/b + (a%b)>>63 }
 
 // nullNumber is the number of the NULL bucket, which is beyond every other.
 func (g *grid) nullNumber() int64 { return math.MaxInt64/g.width + 1 }
@@ -88,7 +87,7 @@ func (g *grid) key(dst *vector.Vector, column int, t types.Type, cells []int64, 
 	if column == g.bucket {
 		starts, null := vector.Extend[int64](dst, len(cells)), g.nullNumber()
 		for i, cell := range cells {
-			number := floorDiv(cell, g.classes)
+			number := calendar.Bucket(cell, g.classes)
 			if starts[i] = number*g.width + g.phase; number == null {
 				dst.NullFlags()[i] = true
 			}
@@ -101,7 +100,7 @@ func (g *grid) key(dst *vector.Vector, column int, t types.Type, cells []int64, 
 	}
 	classes = vector.Sized(classes, len(cells))
 	for i, cell := range cells {
-		classes[i] = uint32(cell - floorDiv(cell, g.classes)*g.classes)
+		classes[i] = uint32(cell - calendar.Bucket(cell, g.classes)*g.classes)
 	}
 	if dict := tags[slices.Index(g.series, column)]; dict.Len < groups/2 {
 		*dst = vector.Vector{Type: t, Len: len(cells), Dict: dict, Codes: classes}

@@ -99,7 +99,7 @@ func countSeries(tags []*vector.Vector) int {
 // seriesOfKeys returns, by key id, the right series that has each left key.
 func seriesOfKeys(keys *keymap.Map, tags []*vector.Vector) []uint32 {
 	seriesOfKey := slices.Repeat([]uint32{unmatched}, keys.Len())
-	sel := withoutNulls(tags, nil, nil)
+	sel := compare.WithoutNulls(tags, nil, nil)
 	for series, id := range keys.Find(tags, countSeries(tags), sel, nil) {
 		if id == keymap.Missing {
 			continue

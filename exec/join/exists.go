@@ -5,6 +5,7 @@ import (
 
 	"freshet/exec/expr"
 	"freshet/exec/op"
+	"freshet/internal/compare"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -126,7 +127,7 @@ type doubts struct {
 
 func (p *probe) newDoubts() (*doubts, error) {
 	right, keyCount := p.held, len(p.spec.Keys)
-	rows := withoutNulls(op.Pick(nil, right.Cols, p.strictKeys(keyCount)), vector.Iota(nil, 0, right.Len), nil)
+	rows := compare.WithoutNulls(op.Pick(nil, right.Cols, p.strictKeys(keyCount)), vector.Iota(nil, 0, right.Len), nil)
 	tested := op.Pick(nil, right.Cols, p.rightKeys[keyCount:])
 	suspects := 0
 	for i, row := range rows {

@@ -58,7 +58,7 @@ func (t *table) build(ctx *op.Context, in *inputs, required []int, listed bool) 
 	if t.Batch = t.buffer.Batch; in.kind.padsRight() {
 		t.pad()
 	}
-	rows := withoutNulls(op.Pick(nil, t.Cols, required), nil, nil)
+	rows := compare.WithoutNulls(op.Pick(nil, t.Cols, required), nil, nil)
 	ids, err := t.number(ctx, &t.index, op.Pick(nil, t.Cols, in.rightKeys), rows)
 	if t.keyed = len(ids); err == nil && (listed || t.keys.Len() < t.Len) {
 		t.group(rows, ids, ctx.Watch())
@@ -203,16 +203,4 @@ func sortMany(ctx *op.Context, rows []uint32, by []*vector.Vector) error {
 func (t *table) release() {
 	t.buffer.Release()
 	t.lists.Release()
-}
-
-// withoutNulls narrows a selection to the rows that are NULL in none of cols, in out's memory.
-// It returns sel itself if none can be.
-func withoutNulls(cols []*vector.Vector, sel, out []uint32) []uint32 {
-	for _, col := range cols {
-		if col.MayHaveNulls() {
-			out = compare.Predicate{Op: compare.IsNotNull}.Select(col, sel, out)
-			sel = out
-		}
-	}
-	return sel
 }

@@ -25,6 +25,12 @@ func Split(value, unit int64) (whole, rest int64) {
 	return whole + rest>>63, rest + unit&(rest>>63)
 }
 
+// Bucket numbers the spans of a positive width, with span 0 starting at 0.
+func Bucket(value, width int64) int64 {
+	whole, _ := Split(value, width)
+	return whole
+}
+
 // Join returns whole*unit + rest.
 func Join(whole, unit, rest int64) (int64, bool) {
 	sum, _ := int128.Add(int128.Mul64(whole, unit), int128.FromInt64(rest))

@@ -99,19 +99,6 @@ func (p Predicate) MayMatch(lo, hi *vector.Vector, i int) bool {
 	return p.holdsFor(lo, i) || p.holdsFor(hi, i)
 }
 
-// AllMatch reports whether every value that is not NULL, from lo[i] to hi[i], is sure to pass.
-func (p Predicate) AllMatch(lo, hi *vector.Vector, i int) bool {
-	switch p.Op {
-	case IsNull, IsNotNull:
-		return p.Op == IsNotNull
-	case Equal, In:
-		return Rows(lo, i, hi, i) == 0 && p.hasOperandWithin(lo, hi, i)
-	case NotEqual:
-		return !p.hasOperandWithin(lo, hi, i)
-	}
-	return p.holdsFor(lo, i) && p.holdsFor(hi, i)
-}
-
 func (p Predicate) holdsFor(v *vector.Vector, row int) bool {
 	return p.Op.Holds(Rows(v, row, p.Operands, 0))
 }

@@ -170,3 +170,15 @@ func withoutNulls(rows []uint32, nulls []bool) []uint32 {
 	}
 	return rows[:kept]
 }
+
+// WithoutNulls narrows a selection to the rows that are NULL in none of cols, in out's memory.
+// It returns sel itself if none can be.
+func WithoutNulls(cols []*vector.Vector, sel, out []uint32) []uint32 {
+	for _, col := range cols {
+		if col.MayHaveNulls() {
+			out = Predicate{Op: IsNotNull}.Select(col, sel, out)
+			sel = out
+		}
+	}
+	return sel
+}

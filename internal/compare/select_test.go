@@ -97,16 +97,12 @@ func TestRangesAreJudgedByTheValuesInThem(t *testing.T) {
 		lo := rng.IntN(ladder.Len)
 		hi := lo + rng.IntN(1+rng.IntN(ladder.Len-lo))
 		p, operands := randomPredicate(rng, columnType)
-		some, all := false, true
+		some := false
 		for _, rank := range ladder.Ranks[lo : hi+1] {
-			passes := holds(p.Op, rank, operands...)
-			some, all = some || passes, all && passes
+			some = some || holds(p.Op, rank, operands...)
 		}
 		los, his := ladder.Repeat(lo, 1), ladder.Repeat(hi, 1)
 		require.Equal(t, some, p.MayMatch(&los, &his, 0))
-		// A list cannot be known to cover a range, which holds values that the ladder lacks.
-		all = all && (p.Op != In || ladder.Ranks[lo] == ladder.Ranks[hi])
-		require.Equal(t, all, p.AllMatch(&los, &his, 0))
 	})
 }
 

@@ -112,15 +112,6 @@ func ScaledDiv(a Int, digits int, b Int) (Int, bool) {
 	return q.signed(a.Hi^b.Hi < 0)
 }
 
-// FromFloat converts a whole number.
-func FromFloat(x float64) (Int, bool) {
-	if !(math.Abs(x) < 0x1p127) {
-		return Int{}, false
-	}
-	hi := math.Floor(math.Abs(x) / 0x1p64)
-	return wide{uint64(math.Abs(x) - hi*0x1p64), uint64(hi)}.signed(x < 0)
-}
-
 // ToFloat returns the float nearest to a.
 func ToFloat(a Int) float64 {
 	if small, ok := ToInt64(a); ok {

@@ -64,9 +64,6 @@ func TestAgainstBigIntegers(t *testing.T) {
 		require.Equal(t, nearest, DecimalToFloat(a, digits))
 		nearest, _ = x.Float64()
 		require.Equal(t, nearest, ToFloat(a))
-		if whole, _ := big.NewFloat(nearest).Int(nil); whole.CmpAbs(least) < 0 {
-			expect("FromFloat", whole)(FromFloat(nearest))
-		}
 
 		quotient, remainder, ok := QuoRem(a, b)
 		if y.Sign() == 0 {

@@ -9,6 +9,7 @@ package keymap
 import (
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -110,6 +111,18 @@ func (m *Map) Footprint() int64 {
 // column it panics as a vector does, and the map must not be used again.
 func (m *Map) Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
 	return m.resolve(keys, rows, sel, out, true)
+}
+
+// InsertComplete is Insert for a unique key, in which a NULL equals nothing. It returns an id for every
+// row, Missing if that has a NULL, and lists the rows that have none.
+func (m *Map) InsertComplete(keys []*vector.Vector, rows int) (ids, complete []uint32) {
+	ids, complete = slices.Repeat([]uint32{Missing}, rows), compare.WithoutNulls(keys, vector.Iota(nil, 0, rows), nil)
+	if len(complete) > 0 {
+		for i, id := range m.Insert(keys, rows, complete, nil) {
+			ids[complete[i]] = id
+		}
+	}
+	return ids, complete
 }
 
 // Find is Insert for a map that must not change: a key that it lacks gets Missing.

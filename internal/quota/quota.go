@@ -11,12 +11,6 @@ import (
 // Grace is how long a connection past its quota is kept, so that its client can be told why.
 const Grace = 5 * time.Second
 
-// The codes of refusals, which are PostgreSQL's.
-const (
-	TooManyConnections sqlerr.Code = "53300"
-	TooManyOthers      sqlerr.Code = "53400"
-)
-
 // Quota is a number of places. It is safe for concurrent use.
 type Quota struct {
 	name          string

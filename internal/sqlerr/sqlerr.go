@@ -84,6 +84,8 @@ const (
 	Windowing             Code = "42P20"
 	DiskFull              Code = "53100"
 	OutOfMemory           Code = "53200"
+	TooManyConnections    Code = "53300"
+	TooManyOthers         Code = "53400"
 	LimitExceeded         Code = "54000"
 	TooComplex            Code = "54001"
 	NotReady              Code = "55000"

@@ -163,12 +163,7 @@ func (r Rows) Size() (bytes int64) {
 }
 
 // Footprint is the memory that the rows' buffers take.
-func (r Rows) Footprint() (bytes int64) {
-	for _, col := range r.Cols {
-		bytes += col.Footprint()
-	}
-	return bytes
-}
+func (r Rows) Footprint() int64 { return vector.Footprint(r.Cols) }
 
 // Tags gives a series column by series id.
 type Tags func(column uint32) *vector.Vector

@@ -3,6 +3,7 @@ package part
 import (
 	"slices"
 
+	"freshet/internal/calendar"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 )
@@ -21,14 +22,7 @@ func FlagNullTimes(times *vector.Vector, buffer []bool) []bool {
 	return times.Nulls
 }
 
-// Bucket numbers the spans of a width, with span 0 starting at time 0.
-func Bucket(time, width int64) int64 {
-	bucket := time / width
-	if time%width < 0 {
-		bucket--
-	}
-	return bucket
-}
-
 // DayTicks is the length of a day in the unit of the shape's time column.
-func (s *Shape) DayTicks() int64 { return 86400 * s.Columns[TimeAt].ValueType().TicksPerSecond() }
+func (s *Shape) DayTicks() int64 {
+	return calendar.SecondsPerDay * s.Columns[TimeAt].ValueType().TicksPerSecond()
+}

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"freshet/internal/calendar"
 	"freshet/internal/scan"
-	"freshet/tslsm/part"
 )
 
 // File is what the policy knows of an SSTable.
@@ -109,7 +109,7 @@ func (p Policy) lightest(files []File, places []int) []int {
 }
 
 func (p Policy) sameDay(a, b int64) bool {
-	return part.Bucket(a, p.DayTicks) == part.Bucket(b, p.DayTicks)
+	return calendar.Bucket(a, p.DayTicks) == calendar.Bucket(b, p.DayTicks)
 }
 
 // Thorough returns the next job of a VACUUM, or nil once the late files are folded in, neighbours

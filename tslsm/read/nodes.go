@@ -3,10 +3,10 @@ package read
 import (
 	"slices"
 
+	"freshet/internal/calendar"
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
-	"freshet/tslsm/part"
 )
 
 // node is one summary node of a file, or its total.
@@ -39,7 +39,7 @@ func (s *Scan) chooseNodes(src *source) {
 }
 
 func shareBucket(request *scan.SummaryRequest, first, last int64) bool {
-	return request.Width == 0 || part.Bucket(first-request.Origin, request.Width) == part.Bucket(last-request.Origin, request.Width)
+	return request.Width == 0 || calendar.Bucket(first-request.Origin, request.Width) == calendar.Bucket(last-request.Origin, request.Width)
 }
 
 // queueNodes queues the nodes that cover a piece, and the rows that they leave.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sort"
 
+	"freshet/internal/calendar"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/storepb"
@@ -148,10 +149,10 @@ func (b *summaryBuilder) group(level int, widest []uint32) (spans []scan.Span) {
 	width := b.widths[level]
 	for lo := 0; lo < len(b.atoms); {
 		first, hi := b.atoms[lo], lo
-		bucket := part.Bucket(first.first, width)
+		bucket := calendar.Bucket(first.first, width)
 		for row := first.lo; hi < len(b.atoms); hi++ {
 			next := b.atoms[hi]
-			if next.series != first.series || next.lo != row || part.Bucket(next.last, width) != bucket {
+			if next.series != first.series || next.lo != row || calendar.Bucket(next.last, width) != bucket {
 				break
 			}
 			row = next.hi

@@ -58,7 +58,7 @@ func (r *replay) findHolders(ctx context.Context, index *catalogpb.Index, stored
 	request := scan.Request{Index: index.Id, Columns: append(slices.Clone(index.Columns), catalogpb.SeqColumn)}
 	for i, values := range possible {
 		operands := vector.New(values.Type)
-		if operands.AppendRows(values, withoutNulls(values.Len, values)); operands.Len == 0 {
+		if operands.AppendRows(values, compare.WithoutNulls([]*vector.Vector{values}, vector.Iota(nil, 0, values.Len), nil)); operands.Len == 0 {
 			return nil
 		}
 		request.Filters = append(request.Filters, scan.Filter{Column: index.Columns[i], Predicate: compare.OneOf(operands)})
@@ -71,25 +71,9 @@ func (r *replay) findHolders(ctx context.Context, index *catalogpb.Index, stored
 	return r.readHolders(ctx, key, stored, request)
 }
 
-// withoutNulls lists the rows in which every column has a value.
-func withoutNulls(rows int, columns ...*vector.Vector) []uint32 {
-	complete := vector.Iota(nil, 0, rows)
-	for _, column := range columns {
-		if len(complete) > 0 {
-			complete = compare.Predicate{Op: compare.IsNotNull}.Select(column, complete, complete)
-		}
-	}
-	return complete
-}
-
 // number returns the id of each of some values of the key.
 func (key *holders) number(columns []*vector.Vector, rows int) []uint32 {
-	ids := slices.Repeat([]uint32{keymap.Missing}, rows)
-	if complete := withoutNulls(rows, columns...); len(complete) > 0 {
-		for i, id := range key.numbered.Insert(columns, rows, complete, nil) {
-			ids[complete[i]] = id
-		}
-	}
+	ids, _ := key.numbered.InsertComplete(columns, rows)
 	for len(key.of) < key.numbered.Len() {
 		key.of = append(key.of, holding{last: nobody})
 	}
