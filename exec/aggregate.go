@@ -11,6 +11,7 @@ import (
 	"freshet/internal/plan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 func (b *builder) aggregate(rel *pb.AggregateRel, limit int64) (relation, error) {
@@ -102,7 +103,7 @@ func orderMeasure(m *group.Measure, sorts []*pb.SortField, input op.Operator) er
 		}
 		order[i].Arg, order[i].Descending, order[i].NullsFirst = slices.Index(m.Args, key.Column), key.Descending, key.NullsFirst
 	}
-	m.Function, err = m.Function.OrderedBy(order, op.Pick(nil, input.Types(), m.Args[own:]))
+	m.Function, err = m.Function.OrderedBy(order, vector.Pick(nil, input.Types(), m.Args[own:]))
 	return err
 }
 
@@ -115,7 +116,7 @@ func resolveAggregate(name string, args []*pb.FunctionArgument, input op.Operato
 			return nil, nil, err
 		}
 	}
-	argTypes := op.Pick(nil, input.Types(), columns)
+	argTypes := vector.Pick(nil, input.Types(), columns)
 	function, err := aggregate.Resolve(name, argTypes)
 	if err == nil && !slices.Equal(function.Args, argTypes) {
 		err = plan.Malformed("the arguments of %s have the types %s in place of %s", name, argTypes, function.Args)

@@ -49,7 +49,7 @@ func (b *builder) incrementalTop(input relation, keys []op.SortKey, offset, end 
 func (b *builder) incrementalSets(input relation, keys []int, sets [][]int, measures []group.Measure) (relation, error) {
 	parts := make([]op.Operator, len(sets))
 	for number, set := range sets {
-		grouped := b.measured(b.flow.Group(input.Operator, op.Pick(nil, keys, set), measures), "")
+		grouped := b.measured(b.flow.Group(input.Operator, vector.Pick(nil, keys, set), measures), "")
 		var added []*expr.Expr
 		var chosen []int32
 		constant := func(value *vector.Vector) error {

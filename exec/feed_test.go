@@ -10,11 +10,11 @@ import (
 
 	"freshet/exec"
 	"freshet/exec/exectest"
-	"freshet/exec/op"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 type pushQuery struct {
@@ -42,7 +42,7 @@ func pushQueries() map[string]pushQuery {
 		return func(rows []row) []row {
 			return mapRows(rows, func(r row) row {
 				if above(r[colCount], 1) {
-					return op.Pick(nil, r, columns)
+					return vector.Pick(nil, r, columns)
 				}
 				return nil
 			})

@@ -12,9 +12,9 @@ import (
 
 	"freshet/exec"
 	"freshet/exec/exectest"
-	"freshet/exec/op"
 	"freshet/internal/scan"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // subscriber steps a feed and applies its changes as a client does. With shelves it is a view.
@@ -83,7 +83,7 @@ func (s *subscriber) apply(changes exec.Changes) error {
 		s.sent = append(s.sent, append(slices.Clone(r), changes.Op.String()))
 		identity := exectest.Key(r...)
 		if s.key != nil {
-			identity = exectest.Key(op.Pick(row{}, r, s.key)...)
+			identity = exectest.Key(vector.Pick(row{}, r, s.key)...)
 		}
 		switch changes.Op {
 		case exec.Insert:

@@ -114,7 +114,7 @@ func (own *measure) load(rows *vector.Batch, count int) error {
 		return own.panes.AbsorbPartials(partials, known)
 	}
 	values := keymap.New(own.Function.Args)
-	own.valueOf = values.Insert(op.Pick(nil, rows.Cols, own.Args), count, nil, own.valueOf)
+	own.valueOf = values.Insert(vector.Pick(nil, rows.Cols, own.Args), count, nil, own.valueOf)
 	own.holder = make([]uint32, values.Len())
 	for row := 0; row < count && own.Filter != None; row++ {
 		if filter := rows.Cols[own.Filter]; filter.IsNull(row) || !vector.Values[bool](filter)[row] {

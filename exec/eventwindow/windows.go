@@ -30,7 +30,7 @@ type Windows struct {
 func New(panes op.Operator, layout *Layout) *Windows {
 	time := panes.Types()[0]
 	w := &Windows{layout: layout, panes: panes, after: math.MinInt64, through: math.MaxInt64}
-	w.types = append(op.Pick(nil, panes.Types(), layout.Keys), time, time)
+	w.types = append(vector.Pick(nil, panes.Types(), layout.Keys), time, time)
 	for _, m := range layout.measures {
 		w.types = append(w.types, m.Function.Result)
 	}

@@ -24,7 +24,7 @@ func New(input op.Operator, spec *planpb.Expand, zone *time.Location) (op.Operat
 			}
 			c.args = append(c.args, int(arg))
 		}
-		argTypes := op.Pick(nil, input.Types(), c.args)
+		argTypes := vector.Pick(nil, input.Types(), c.args)
 		result, newGenerator := resolve(argTypes, zone)
 		if newGenerator == nil {
 			return nil, plan.Malformed("no table function takes the types %v", argTypes)
@@ -200,7 +200,7 @@ func (c *cursor) expandRow(row, room int) (err error) {
 }
 
 func (r *running) begin(b *op.Batch, row int) error {
-	r.args = op.Pick(r.args, b.Cols, r.columns)
+	r.args = vector.Pick(r.args, b.Cols, r.columns)
 	if r.ended = slices.ContainsFunc(r.args, func(arg *vector.Vector) bool { return arg.IsNull(row) }); r.ended {
 		return nil
 	}

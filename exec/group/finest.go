@@ -65,7 +65,7 @@ func (e *execution) newFinest(worker int) *finest {
 }
 
 func (f *finest) add(morsel int, b *op.Batch) error {
-	f.table.position, f.picked = f.advance(morsel, b.Len), op.Pick(f.picked, b.Cols, f.keys)
+	f.table.position, f.picked = f.advance(morsel, b.Len), vector.Pick(f.picked, b.Cols, f.keys)
 	f.groups = f.table.insert(f.picked, b.Len, b.Sel, f.groups)
 	for i := range f.table.measures {
 		f.table.updateMeasure(&f.table.measures[i], b, placement{groups: f.groups})

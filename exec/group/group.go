@@ -17,6 +17,7 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/scan"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // Measure is an aggregate of some input columns, which have the function's argument types.
@@ -70,7 +71,7 @@ type groupBy struct {
 }
 
 func newGroupBy(input op.Operator, keys []int, measures []Measure) *groupBy {
-	g := &groupBy{input: input, keys: keys, all: measures, types: op.Pick(nil, input.Types(), keys)}
+	g := &groupBy{input: input, keys: keys, all: measures, types: vector.Pick(nil, input.Types(), keys)}
 	for _, m := range measures {
 		g.types = append(g.types, m.Function.Result)
 	}

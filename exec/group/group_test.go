@@ -31,7 +31,7 @@ func forSeeds(t *testing.T, seeds uint64, check func(t *testing.T, rng *rand.Ran
 }
 
 func measure(t testing.TB, input []types.Type, name string, args ...int) group.Measure {
-	f, err := aggregate.Resolve(name, op.Pick(nil, input, args))
+	f, err := aggregate.Resolve(name, vector.Pick(nil, input, args))
 	require.NoError(t, err)
 	return group.Measure{Function: f, Args: args, Filter: -1}
 }
@@ -42,12 +42,12 @@ func sameValues(a, b exectest.Row) bool { return slices.CompareFunc(a, b, execte
 func checkGroup(t *testing.T, input []exectest.Row, keys []int, measures []group.Measure, got exectest.Row) (members int) {
 	t.Helper()
 	input = slices.DeleteFunc(slices.Clone(input), func(row exectest.Row) bool {
-		return !sameValues(op.Pick(nil, row, keys), got[:len(keys)])
+		return !sameValues(vector.Pick(nil, row, keys), got[:len(keys)])
 	})
 	for i, m := range measures {
 		var rows []exectest.Row
 		for _, row := range input {
-			args := op.Pick(nil, row, m.Args)
+			args := vector.Pick(nil, row, m.Args)
 			repeated := m.Distinct && slices.ContainsFunc(rows, func(other exectest.Row) bool { return sameValues(args, other) })
 			if !repeated && (m.Filter < 0 || row[m.Filter] == true) {
 				rows = append(rows, args)
@@ -152,11 +152,11 @@ func TestEachSetAgreesWithTheModel(t *testing.T) {
 			var own []exectest.Row
 			for _, row := range got {
 				if last := len(row) - 1; row[last] == int64(number) {
-					own = append(own, append(op.Pick(nil, row, set), row[len(keys):last]...))
+					own = append(own, append(vector.Pick(nil, row, set), row[len(keys):last]...))
 					require.True(t, row[0] == nil || number == 0, "a key that the set lacks is NULL")
 				}
 			}
-			checkResult(t, rows, op.Pick(nil, keys, set), measures, own)
+			checkResult(t, rows, vector.Pick(nil, keys, set), measures, own)
 		}
 	})
 }

@@ -42,7 +42,7 @@ func (e *execution) newGroupings(stream op.Stream) {
 		for _, key := range set {
 			has[key] = true
 		}
-		e.groupings = append(e.groupings, e.newGrouping(stream, op.Pick(nil, e.keys, set), has))
+		e.groupings = append(e.groupings, e.newGrouping(stream, vector.Pick(nil, e.keys, set), has))
 		e.groupings[number].number = number
 	}
 }
@@ -52,7 +52,7 @@ func (e *execution) newGrouping(stream op.Stream, keys []int, has []bool) *group
 	if !e.sharesFinest() {
 		g.grid, g.otherKeys = newGrid(e.input.Stored(), stream, keys)
 	}
-	keyTypes := op.Pick(nil, e.input.Types(), g.otherKeys)
+	keyTypes := vector.Pick(nil, e.input.Types(), g.otherKeys)
 	if g.grid != nil {
 		keyTypes = append(keyTypes, types.Int64)
 	}

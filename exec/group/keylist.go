@@ -1,7 +1,6 @@
 package group
 
 import (
-	"freshet/exec/op"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -19,7 +18,7 @@ func newKeyList(keyTypes []types.Type) *keyList {
 
 func (l *keyList) Len() int               { return l.keys[0].Len }
 func (l *keyList) Keys() []*vector.Vector { return l.keys }
-func (l *keyList) Footprint() int64       { return op.Footprint(l.keys) }
+func (l *keyList) Footprint() int64       { return vector.Footprint(l.keys) }
 
 func (l *keyList) Insert(keys []*vector.Vector, rows int, sel, out []uint32) []uint32 {
 	first := l.Len()

@@ -116,7 +116,7 @@ func (t *Table) updateMeasure(m *measureStates, b *op.Batch, at placement) {
 }
 
 func (t *Table) rowsFor(m *measureStates, b *op.Batch, groups []uint32) *aggregate.Rows {
-	t.picked = op.Pick(t.picked, b.Cols, m.Args)
+	t.picked = vector.Pick(t.picked, b.Cols, m.Args)
 	t.rows = aggregate.Rows{Args: t.picked, Len: b.Len, Sel: b.Sel, Groups: groups, Position: t.position}
 	if m.Filter >= 0 {
 		t.rows.Filter = b.Cols[m.Filter]

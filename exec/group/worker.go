@@ -75,7 +75,7 @@ func (w *worker) update(morsel int, b *op.Batch) error {
 		case b.Nodes == nil || m.oneRowWillDo(w.input.Stored(), op.Series):
 			table.updateMeasure(m, b, at)
 		default:
-			nodes := aggregate.Nodes{Fields: op.Pick(nil, b.Nodes, m.Args), Fraction: m.fraction(w.input.Stored()), Rows: b.NodeRows, Groups: at.groups}
+			nodes := aggregate.Nodes{Fields: vector.Pick(nil, b.Nodes, m.Args), Fraction: m.fraction(w.input.Stored()), Rows: b.NodeRows, Groups: at.groups}
 			if err := m.states.UpdateNodes(&nodes); err != nil {
 				return err
 			}
@@ -85,7 +85,7 @@ func (w *worker) update(morsel int, b *op.Batch) error {
 }
 
 func (w *worker) place(b *op.Batch) placement {
-	w.keys = op.Pick(w.keys, b.Cols, w.otherKeys)
+	w.keys = vector.Pick(w.keys, b.Cols, w.otherKeys)
 	switch {
 	case w.finder == nil && len(w.keys) == 0 && b.Nodes == nil:
 		w.groups, w.whole[0] = append(w.groups[:0], 0), uint32(b.Count())
@@ -115,7 +115,7 @@ func (w *worker) place(b *op.Batch) placement {
 
 // noteValues gives the rows of a batch to the distincts.
 func (w *worker) noteValues(b *op.Batch) error {
-	if w.keys = op.Pick(w.keys, b.Cols, w.otherKeys); w.finder != nil {
+	if w.keys = vector.Pick(w.keys, b.Cols, w.otherKeys); w.finder != nil {
 		w.keys = append(w.keys, w.finder.ofRows(b))
 	}
 	for i, d := range w.distincts {

@@ -153,10 +153,10 @@ func (a *asofJoin) sortProbes(ctx *op.Context, need op.Need, limit int) (*probes
 	keyIDs := vector.New(types.Int32)
 	var ids, sorted []uint32
 	err = op.Deliver(ctx, input, a.left.Types(), read.Columns, func(b *op.Batch) error {
-		if all.Len+b.Count() > limit || all.Len > freeSeeks && ctx.MustSpill(op.Footprint(all.Cols)+int64(all.Len)*compare.SortBytesPerRow) {
+		if all.Len+b.Count() > limit || all.Len > freeSeeks && ctx.MustSpill(vector.Footprint(all.Cols)+int64(all.Len)*compare.SortBytesPerRow) {
 			return errTooManyProbes
 		}
-		ids = keys.Insert(op.Pick(nil, b.Cols, a.leftKeys), b.Len, b.Sel, ids)
+		ids = keys.Insert(vector.Pick(nil, b.Cols, a.leftKeys), b.Len, b.Sel, ids)
 		vector.Append(keyIDs, ids...)
 		if err := held.Resize(keys.Footprint() + 3*keyIDs.Footprint()); err != nil {
 			return err

@@ -77,8 +77,8 @@ func (c *collector) add(b *op.Batch) error {
 	if err := rows.Append(b); err != nil || !c.canDivide() {
 		return err
 	}
-	indexBytes := int64(rows.Len)*(listBytesPerRow+slotBytesPerRow) + op.Footprint(op.Pick(nil, rows.Cols, c.rightKeys))
-	if !c.ctx.MustSpill(op.Footprint(rows.Cols) + indexBytes) {
+	indexBytes := int64(rows.Len)*(listBytesPerRow+slotBytesPerRow) + vector.Footprint(vector.Pick(nil, rows.Cols, c.rightKeys))
+	if !c.ctx.MustSpill(vector.Footprint(rows.Cols) + indexBytes) {
 		return nil
 	}
 	defer c.release()
@@ -117,7 +117,7 @@ func (in *inputs) newThinning() op.Step {
 	var keys []*vector.Vector
 	var ids, all, sel []uint32
 	return func(b *op.Batch) (*op.Batch, error) {
-		keys, sel = op.Pick(keys, b.Cols, in.rightKeys), sel[:0]
+		keys, sel = vector.Pick(keys, b.Cols, in.rightKeys), sel[:0]
 		next := uint32(seen.Len())
 		if next < rememberedKeys {
 			ids = seen.Insert(keys, b.Len, b.Sel, ids)

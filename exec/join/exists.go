@@ -127,8 +127,8 @@ type doubts struct {
 
 func (p *probe) newDoubts() (*doubts, error) {
 	right, keyCount := p.held, len(p.spec.Keys)
-	rows := compare.WithoutNulls(op.Pick(nil, right.Cols, p.strictKeys(keyCount)), vector.Iota(nil, 0, right.Len), nil)
-	tested := op.Pick(nil, right.Cols, p.rightKeys[keyCount:])
+	rows := compare.WithoutNulls(vector.Pick(nil, right.Cols, p.strictKeys(keyCount)), vector.Iota(nil, 0, right.Len), nil)
+	tested := vector.Pick(nil, right.Cols, p.rightKeys[keyCount:])
 	suspects := 0
 	for i, row := range rows {
 		if hasNull(tested, row) {
@@ -137,7 +137,7 @@ func (p *probe) newDoubts() (*doubts, error) {
 		}
 	}
 	d := new(doubts)
-	ids, err := right.number(p.ctx, &d.index, op.Pick(nil, right.Cols, p.rightKeys[:keyCount]), rows)
+	ids, err := right.number(p.ctx, &d.index, vector.Pick(nil, right.Cols, p.rightKeys[:keyCount]), rows)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +159,7 @@ func (s *searcher) doubtful(left *op.Batch) (spans []span, rows []uint32) {
 	if d == nil {
 		return s.candidates(left), s.held.rows
 	}
-	tested := op.Pick(nil, left.Cols, s.leftKeys[len(s.spec.Keys):])
+	tested := vector.Pick(nil, left.Cols, s.leftKeys[len(s.spec.Keys):])
 	tested = slices.DeleteFunc(tested, func(col *vector.Vector) bool { return !col.MayHaveNulls() })
 	leftRows := selectedRows(&s.all, left)
 	s.spans = s.spans[:0]

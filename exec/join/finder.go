@@ -35,7 +35,7 @@ func newFinder(left op.Stream, columns []int, keys *keymap.Map) finder {
 // they last until the next call.
 func (f *finder) find(left *op.Batch) []uint32 {
 	if f.idOfSeries == nil {
-		f.cols = op.Pick(f.cols, left.Cols, f.columns)
+		f.cols = vector.Pick(f.cols, left.Cols, f.columns)
 		f.ids = f.keys.Find(f.cols, left.Len, left.Sel, f.ids)
 		return f.ids
 	}

@@ -56,7 +56,7 @@ func (in *inputs) needs(columns []bool) (left, right op.Need) {
 }
 
 func (in *inputs) newKeyMap() *keymap.Map {
-	return keymap.New(op.Pick(nil, in.right.Types(), in.rightKeys))
+	return keymap.New(vector.Pick(nil, in.right.Types(), in.rightKeys))
 }
 
 // stream is a join's output: the morsels of its left input, each joined by a cursor.

@@ -58,8 +58,8 @@ func (t *table) build(ctx *op.Context, in *inputs, required []int, listed bool) 
 	if t.Batch = t.buffer.Batch; in.kind.padsRight() {
 		t.pad()
 	}
-	rows := compare.WithoutNulls(op.Pick(nil, t.Cols, required), nil, nil)
-	ids, err := t.number(ctx, &t.index, op.Pick(nil, t.Cols, in.rightKeys), rows)
+	rows := compare.WithoutNulls(vector.Pick(nil, t.Cols, required), nil, nil)
+	ids, err := t.number(ctx, &t.index, vector.Pick(nil, t.Cols, in.rightKeys), rows)
 	if t.keyed = len(ids); err == nil && (listed || t.keys.Len() < t.Len) {
 		t.group(rows, ids, ctx.Watch())
 	}
@@ -167,7 +167,7 @@ func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error)
 	if err := working.Resize(int64(t.keyed) * compare.SortBytesPerRow); err != nil {
 		return nil, err
 	}
-	ordinals, by := make([]int64, t.keyed), op.Pick(nil, t.Cols, columns)
+	ordinals, by := make([]int64, t.keyed), vector.Pick(nil, t.Cols, columns)
 	tasks := (t.keys.Len() + sortedKeysPerTask - 1) / sortedKeysPerTask
 	sorters := make([]compare.Sorter, ctx.Workers(tasks))
 	return ordinals, op.Parallel(ctx, tasks, func(worker, task int) error {

@@ -73,7 +73,7 @@ func (f *Buffer) growAhead() {
 // Extended counts and charges rows that the caller has appended to every column itself.
 func (f *Buffer) Extended(rows int) error {
 	f.Len += rows
-	return f.held.Resize(Footprint(f.Cols))
+	return f.held.Resize(vector.Footprint(f.Cols))
 }
 
 // AppendRange adds rows [lo, hi) of a buffer that was made alike.

@@ -96,6 +96,3 @@ func (r *Reservation) Release() {
 	}
 	r.bytes = 0
 }
-
-// Footprint is vector.Footprint.
-func Footprint(cols []*vector.Vector) int64 { return vector.Footprint(cols) }

@@ -126,6 +126,3 @@ type SortKey struct {
 	Column                 int
 	Descending, NullsFirst bool
 }
-
-// Pick is vector.Pick.
-func Pick[T any](out, all []T, columns []int) []T { return vector.Pick(out, all, columns) }

@@ -250,5 +250,5 @@ func TestABufferGrowsStraightToTheSizeForetold(t *testing.T) {
 	}))
 	require.True(t, slices.Equal(values, vector.Values[int64](buffer.Cols[0])))
 	require.Equal(t, 1, growths)
-	require.Less(t, op.Footprint(buffer.Cols), int64(10*rows))
+	require.Less(t, vector.Footprint(buffer.Cols), int64(10*rows))
 }

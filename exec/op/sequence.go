@@ -57,7 +57,7 @@ type lane struct {
 // footprint is that of the buffers made so far. Only the lane's worker changes those.
 func (l *lane) footprint() (bytes int64) {
 	for _, buffer := range l.made {
-		bytes += Footprint(buffer.Cols)
+		bytes += vector.Footprint(buffer.Cols)
 	}
 	return bytes
 }
@@ -153,7 +153,7 @@ func (w *worker) takeBuffer() bool {
 		}
 		select {
 		case rows := <-l.free:
-			if bytes-Footprint(rows.Cols) <= room {
+			if bytes-vector.Footprint(rows.Cols) <= room {
 				w.rows = rows
 				rows.Reset()
 				return true

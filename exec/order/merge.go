@@ -156,7 +156,7 @@ func (c *mergeCursor) load() error {
 		return err
 	}
 	c.sorted = vector.Iota(c.sorted, 0, c.rows.Len)
-	c.sorter.Sort(c.sorted, op.Pick(nil, c.rows.Cols, c.keys), c.directions)
+	c.sorter.Sort(c.sorted, vector.Pick(nil, c.rows.Cols, c.keys), c.directions)
 	c.left, c.loaded = c.sorted, true
 	return c.ctx.Interrupted()
 }

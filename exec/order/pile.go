@@ -75,7 +75,7 @@ func (p *Pile) sort(held *op.Reservation) ([]uint32, error) {
 	if err := held.Resize(4 * int64(p.rows.Len)); err != nil {
 		return nil, err
 	}
-	return Rows(p.ctx, op.Pick(nil, p.rows.Cols, p.keys), p.directions, p.rows.Len)
+	return Rows(p.ctx, vector.Pick(nil, p.rows.Cols, p.keys), p.directions, p.rows.Len)
 }
 
 func (p *Pile) spill() error {

@@ -22,7 +22,7 @@ func releaseRuns(runs []*sortedRun) {
 }
 
 func (l *layout) newFences() *op.Buffer {
-	return op.NewBuffer(l.ctx, op.Pick(nil, l.types, l.keys), slices.Repeat([]bool{true}, len(l.keys)))
+	return op.NewBuffer(l.ctx, vector.Pick(nil, l.types, l.keys), slices.Repeat([]bool{true}, len(l.keys)))
 }
 
 // writeRun makes a run of one or more consecutive parts, which fill writes as op.Parallel's tasks.

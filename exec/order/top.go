@@ -212,7 +212,7 @@ func (l *leaders) trim() error {
 }
 
 func (l *leaders) charge() error {
-	bytes := op.Footprint(l.rows.Cols) + op.Footprint(l.spare) + int64(l.rows.Len)*SortBytesPerRow
+	bytes := vector.Footprint(l.rows.Cols) + vector.Footprint(l.spare) + int64(l.rows.Len)*SortBytesPerRow
 	if l.ctx.MustSpill(bytes * int64(l.ctx.Cores)) {
 		return errOutgrown
 	}

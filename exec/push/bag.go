@@ -97,7 +97,7 @@ func (f *Flow) difference(ctx *op.Context, before, after rows, key ...int) (gone
 	}
 	var unmatched rows
 	if len(key) > 0 && after.count >= fewTimes*before.count {
-		old := newRegion(ctx, op.Pick(nil, before.Types(), key))
+		old := newRegion(ctx, vector.Pick(nil, before.Types(), key))
 		defer old.release()
 		if _, err := old.add(ctx, before, keying{keys: key, time: NoTime}); err != nil {
 			return gone, fresh, err

@@ -74,7 +74,7 @@ func (f *Flow) Erase(ctx *op.Context, at Moment, maker op.Operator, columns []in
 	for i, key := range own {
 		cols[i] = keys.Cols[slices.Index(columns, key)]
 	}
-	f.erasing = &erasure{target, keymap.New(op.Pick(nil, target.types, own))}
+	f.erasing = &erasure{target, keymap.New(vector.Pick(nil, target.types, own))}
 	f.erasing.keys.Insert(cols, keys.Len, nil, nil)
 	if err := f.advance(ctx, at.unchanged()); err != nil {
 		return err
@@ -126,7 +126,7 @@ func (f *Flow) newFrozenRows(owner *leaf, columnTypes []types.Type, keys []int) 
 		n.places = append(n.places, slices.Index(n.stored, column))
 	}
 	tops := slices.DeleteFunc(slices.Clone(f.shelves), func(s *shelf) bool { return !slices.Contains(s.Columns, "number") })
-	description := Shelf{Name: fmt.Sprintf("top%d.frozen", len(tops)), Types: op.Pick(nil, numbered, n.stored), Keys: len(keys) + 1, Frozen: true}
+	description := Shelf{Name: fmt.Sprintf("top%d.frozen", len(tops)), Types: vector.Pick(nil, numbered, n.stored), Keys: len(keys) + 1, Frozen: true}
 	for _, column := range n.stored {
 		description.Columns = append(description.Columns, fmt.Sprintf("column%d", column))
 	}

@@ -84,7 +84,7 @@ type placedMeasure struct {
 
 func (f *Flow) newGrouping(input op.Operator, keys []int) *grouping {
 	g := &grouping{flow: f, feeds: []*feed{{input: f.newInput(input, keying{keys: keys, time: NoTime}, present)}}}
-	g.keyTypes = op.Pick(nil, input.Types(), keys)
+	g.keyTypes = vector.Pick(nil, input.Types(), keys)
 	g.time = slices.IndexFunc(g.keyTypes, types.Type.IsTimestamp)
 	f.reorders = true
 	return g
@@ -122,7 +122,7 @@ func (d *feed) need() op.Need {
 }
 
 func (d *feed) rowsFor(m placedMeasure, b *op.Batch, groups []uint32) *aggregate.Rows {
-	d.args = op.Pick(d.args, b.Cols, m.Args)
+	d.args = vector.Pick(d.args, b.Cols, m.Args)
 	taken := &aggregate.Rows{Args: d.args, Len: b.Len, Sel: b.Sel, Groups: groups, Position: d.position}
 	if m.Filter >= 0 {
 		taken.Filter = b.Cols[m.Filter]

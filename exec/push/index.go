@@ -47,7 +47,7 @@ type index struct {
 func newIndex(ctx *op.Context, columnTypes []types.Type, by keying, floor int64) *index {
 	return &index{
 		keying: by, types: columnTypes, floor: floor, asked: math.MaxInt64, held: ctx.Reserve(),
-		rows: newBuffer(ctx, columnTypes), ids: keymap.New(op.Pick(nil, columnTypes, by.keys)),
+		rows: newBuffer(ctx, columnTypes), ids: keymap.New(vector.Pick(nil, columnTypes, by.keys)),
 	}
 }
 
@@ -64,7 +64,7 @@ func (x *index) linkBytes() int64 {
 
 // full reports whether the index has outgrown its share of memory.
 func (x *index) full(ctx *op.Context) bool {
-	bytes := op.Footprint(x.rows.Cols)
+	bytes := vector.Footprint(x.rows.Cols)
 	return bytes > maxIndexBytes || ctx.MustSpill(bytes+x.linkBytes())
 }
 
@@ -86,7 +86,7 @@ func (x *index) add(ctx *op.Context, some rows, mayGiveUp bool) error {
 		if b = late.Narrow(b, x.list); b == nil {
 			return nil
 		}
-		x.cols = op.Pick(x.cols, b.Cols, x.keys)
+		x.cols = vector.Pick(x.cols, b.Cols, x.keys)
 		x.owners = x.ids.Insert(x.cols, b.Len, b.Sel, x.owners)
 		owners = append(owners, x.owners...)
 		return x.rows.Append(b)
@@ -202,7 +202,7 @@ func (x *index) remove(ctx *op.Context, some rows) error {
 	if some.none() {
 		return nil
 	}
-	r, gone := newRegion(ctx, op.Pick(nil, x.types, x.keys)), newBag(ctx, x.types)
+	r, gone := newRegion(ctx, vector.Pick(nil, x.types, x.keys)), newBag(ctx, x.types)
 	defer r.release()
 	defer gone.release()
 	err := some.each(ctx, op.NeedAll(some), func(b *op.Batch) error {

@@ -7,6 +7,7 @@ import (
 	"freshet/exec/spill"
 	"freshet/internal/keymap"
 	"freshet/internal/types"
+	"freshet/internal/vector"
 )
 
 // Reach is how far before the earliest change to a key the rows lie that are needed to redo it.
@@ -45,7 +46,7 @@ func (f *Flow) newInput(o op.Operator, by keying, shows view) *input {
 }
 
 func (in *input) newRegion(ctx *op.Context) *region {
-	return newRegion(ctx, op.Pick(nil, in.Types(), in.keys))
+	return newRegion(ctx, vector.Pick(nil, in.Types(), in.keys))
 }
 
 // begin starts a step.

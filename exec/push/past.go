@@ -3,6 +3,7 @@ package push
 import (
 	"freshet/exec/op"
 	"freshet/internal/keymap"
+	"freshet/internal/vector"
 )
 
 // past is the expired rows of an input that a recomputed node still depends on, each followed by
@@ -27,7 +28,7 @@ func (p *past) advance(ctx *op.Context) (gone, fresh rows, err error) {
 	if p.touched, p.staying = nil, (rows{}); f.freezing == nil {
 		return gone, fresh, nil
 	}
-	touched := newRegion(ctx, op.Pick(nil, input.Types(), p.keys))
+	touched := newRegion(ctx, vector.Pick(nil, input.Types(), p.keys))
 	defer touched.release()
 	expiring, err := touched.add(ctx, uncounted(inView(input, removed)), keying{keys: p.keys, time: NoTime})
 	if err != nil || expiring.none() {

@@ -59,7 +59,7 @@ func (r *region) addBatch(ctx *op.Context, b *op.Batch, by keying) error {
 			}
 		}
 	}
-	r.cols = op.Pick(r.cols, b.Cols, by.keys)
+	r.cols = vector.Pick(r.cols, b.Cols, by.keys)
 	r.ids, r.times = r.keys.Insert(r.cols, b.Len, b.Sel, r.ids), by.timesOf(b, r.times)
 	for i, id := range r.ids {
 		if int(id) == len(r.from) {
@@ -77,7 +77,7 @@ func (r *region) addBatch(ctx *op.Context, b *op.Batch, by keying) error {
 // find returns the id of the key of each row that counts, or keymap.Missing. It is valid until
 // the region's next use.
 func (r *region) find(b *op.Batch, keys []int) []uint32 {
-	r.cols = op.Pick(r.cols, b.Cols, keys)
+	r.cols = vector.Pick(r.cols, b.Cols, keys)
 	r.ids = r.keys.Find(r.cols, b.Len, b.Sel, r.ids)
 	return r.ids
 }
@@ -113,7 +113,7 @@ func having(input op.Operator, columns []int, keys *keymap.Map, among bool) op.O
 		var cols []*vector.Vector
 		var ids []uint32
 		return func(b *op.Batch, out []uint32) ([]uint32, error) {
-			cols = op.Pick(cols, b.Cols, columns)
+			cols = vector.Pick(cols, b.Cols, columns)
 			ids = keys.Find(cols, b.Len, b.Sel, ids)
 			for i, id := range ids {
 				if (id != keymap.Missing) == among {

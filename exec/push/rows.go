@@ -142,7 +142,7 @@ func (f *filtered) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 
 // pick returns the listed columns of input.
 func pick(input op.Operator, columns []int) op.Operator {
-	return &picked{input, columns, op.Pick(nil, input.Types(), columns)}
+	return &picked{input, columns, vector.Pick(nil, input.Types(), columns)}
 }
 
 // span lists the columns [lo, hi).
@@ -181,7 +181,7 @@ func (p *picked) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	return struct{ op.Stream }{op.Transform(stream, func() op.Step {
 		var out op.Batch
 		return func(b *op.Batch) (*op.Batch, error) {
-			out.Len, out.Sel, out.Cols = b.Len, b.Sel, op.Pick(out.Cols, b.Cols, p.columns)
+			out.Len, out.Sel, out.Cols = b.Len, b.Sel, vector.Pick(out.Cols, b.Cols, p.columns)
 			return &out, nil
 		}
 	})}, nil

@@ -69,7 +69,7 @@ func (f *Flow) sendByKey(ctx *op.Context, emit func(Changes) error) error {
 	var old *removals
 	defer func() { old.release() }()
 	err := send(ctx, gone, Delete, func(c Changes) error {
-		if old != nil && ctx.MustSpill(op.Footprint(old.rows.Cols)+old.keys.Footprint()) {
+		if old != nil && ctx.MustSpill(vector.Footprint(old.rows.Cols)+old.keys.Footprint()) {
 			if err := old.sendUnmatched(emit); err != nil {
 				return err
 			}
@@ -111,7 +111,7 @@ type removals struct {
 func (f *Flow) newRemovals(ctx *op.Context) *removals {
 	columnTypes := f.root.Types()
 	return &removals{
-		ctx: ctx, key: f.spec.Key, keys: keymap.New(op.Pick(nil, columnTypes, f.spec.Key)), held: ctx.Reserve(),
+		ctx: ctx, key: f.spec.Key, keys: keymap.New(vector.Pick(nil, columnTypes, f.spec.Key)), held: ctx.Reserve(),
 		rows: newBuffer(ctx, columnTypes), outgoing: newBuffer(ctx, columnTypes),
 	}
 }
@@ -125,7 +125,7 @@ func (r *removals) release() {
 }
 
 func (r *removals) add(rows *vector.Batch) error {
-	r.cols = op.Pick(r.cols, rows.Cols, r.key)
+	r.cols = vector.Pick(r.cols, rows.Cols, r.key)
 	r.ids = r.keys.Insert(r.cols, rows.Len, nil, r.ids)
 	r.matched = append(r.matched, make([]bool, rows.Len)...)
 	if r.keys.Len() != len(r.matched) {
@@ -139,7 +139,7 @@ func (r *removals) add(rows *vector.Batch) error {
 
 // sendDifferent upserts those of some added rows that do not just put back a removed one.
 func (r *removals) sendDifferent(rows *vector.Batch, emit func(Changes) error) error {
-	r.cols = op.Pick(r.cols, rows.Cols, r.key)
+	r.cols = vector.Pick(r.cols, rows.Cols, r.key)
 	r.ids = r.keys.Find(r.cols, rows.Len, nil, r.ids)
 	r.sel = r.sel[:0]
 	for row, id := range r.ids {

@@ -92,7 +92,7 @@ func (t *tally) crowded(ctx *op.Context) bool {
 
 // insert returns the group of each row that counts, in out's memory, and adds the new ones.
 func (t *tally) insert(b *op.Batch, keys []int, out []uint32) []uint32 {
-	t.cols = op.Pick(t.cols, b.Cols, keys)
+	t.cols = vector.Pick(t.cols, b.Cols, keys)
 	out = t.keys.Insert(t.cols, b.Len, b.Sel, out)
 	t.grow()
 	return out
@@ -107,7 +107,7 @@ func (t *tally) grow() {
 
 // find is insert for a tally that must not grow.
 func (t *tally) find(b *op.Batch, keys []int, out []uint32) []uint32 {
-	t.cols = op.Pick(t.cols, b.Cols, keys)
+	t.cols = vector.Pick(t.cols, b.Cols, keys)
 	return t.keys.Find(t.cols, b.Len, b.Sel, out)
 }
 

@@ -11,7 +11,6 @@ import (
 	pb "github.com/substrait-io/substrait-protobuf/go/substraitpb"
 
 	"freshet/exec/expr"
-	"freshet/exec/op"
 	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -89,7 +88,7 @@ func eachStretch(rows scan.Scan, visit func(*vector.Batch)) error {
 
 // keep adds one row at random from each of count equal parts of a batch.
 func (s *Sample) keep(b *vector.Batch, count int, rng *rand.Rand) {
-	for part := 0; part < count && op.Footprint(s.rows.Cols) < keptBytes; part++ {
+	for part := 0; part < count && vector.Footprint(s.rows.Cols) < keptBytes; part++ {
 		lo, hi := part*b.Len/count, (part+1)*b.Len/count
 		row := lo + rng.IntN(hi-lo)
 		for i, col := range s.rows.Cols {

@@ -45,7 +45,7 @@ func (p *Pile) Append(b *op.Batch) error {
 	}
 	last := p.held[len(p.held)-1]
 	// The first chunk grows by copying, so for a moment it takes twice its size.
-	if p.file == nil && p.ctx.MustSpill(p.closedBytes+2*op.Footprint(last.Cols)) {
+	if p.file == nil && p.ctx.MustSpill(p.closedBytes+2*vector.Footprint(last.Cols)) {
 		p.file = NewFile(p.ctx)
 		p.overflow = p.file.NewWriter(p.types, p.keep)
 	}
@@ -59,7 +59,7 @@ func (p *Pile) Append(b *op.Batch) error {
 				next.Cols[i].ReserveBytes(last.Len, len(col.Data))
 			}
 		}
-		p.held, p.closedBytes, last = append(p.held, next), p.closedBytes+op.Footprint(last.Cols), next
+		p.held, p.closedBytes, last = append(p.held, next), p.closedBytes+vector.Footprint(last.Cols), next
 	}
 	return last.Append(b)
 }

@@ -67,7 +67,7 @@ func (p partition) peers(i int) (lo, hi int) {
 func expected(rows []row, spec window.Spec, calls []modelCall) (out []row) {
 	partitions := map[string][]row{}
 	for _, r := range rows {
-		key := exectest.Key(op.Pick(nil, r, spec.Partition)...)
+		key := exectest.Key(vector.Pick(nil, r, spec.Partition)...)
 		partitions[key] = append(partitions[key], r)
 	}
 	for _, rows := range partitions {
@@ -242,7 +242,7 @@ func randomFrameValue(rng *rand.Rand, f modelFrame) modelCall {
 }
 
 func aggregateCall(t testing.TB, name string, f modelFrame, columns ...int) modelCall {
-	function, err := aggregate.Resolve(name, op.Pick(nil, columnTypes, columns))
+	function, err := aggregate.Resolve(name, vector.Pick(nil, columnTypes, columns))
 	require.NoError(t, err)
 	return modelCall{fmt.Sprint(name, columns, f.frame), window.Aggregate(function, columns, window.NoFilter, f.frame), func(p partition, i int) any {
 		return exectest.Aggregate(name, f.rows(p, i), columns...)

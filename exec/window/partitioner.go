@@ -21,7 +21,7 @@ type partitioner struct {
 func (w *Window) newPartitioner(ctx *op.Context) *partitioner {
 	p := &partitioner{columns: w.spec.Partition}
 	if len(p.columns) == 0 || !w.partitionsAreSeries() {
-		p.keys = keymap.Watched(op.Pick(nil, w.input.Types(), p.columns), ctx.Watch())
+		p.keys = keymap.Watched(vector.Pick(nil, w.input.Types(), p.columns), ctx.Watch())
 	}
 	return p
 }
@@ -30,7 +30,7 @@ func (w *Window) newPartitioner(ctx *op.Context) *partitioner {
 func (p *partitioner) identify(b *op.Batch) []uint32 {
 	switch {
 	case p.keys != nil:
-		p.cols = op.Pick(p.cols, b.Cols, p.columns)
+		p.cols = vector.Pick(p.cols, b.Cols, p.columns)
 		p.ids = p.keys.Insert(p.cols, b.Len, b.Sel, p.ids)
 	case b.Sel == nil:
 		return b.Cols[p.columns[0]].Codes[:b.Len]

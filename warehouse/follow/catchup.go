@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"freshet/exec"
-	"freshet/exec/op"
 	"freshet/internal/keymap"
 	"freshet/internal/memory"
 	"freshet/internal/scan"
@@ -46,7 +45,7 @@ func (r Resumption) CatchUp(ctx context.Context, feed Stepper, at *tslsm.Snapsho
 	added := &onlyAdded{Source: input.Source}
 	input.Source = added
 	moment.Tables[r.Table] = input
-	sent := &sentKeys{Resumption: r, keys: keymap.New(op.Pick(nil, r.Types, r.Key)), account: account, emit: emit}
+	sent := &sentKeys{Resumption: r, keys: keymap.New(vector.Pick(nil, r.Types, r.Key)), account: account, emit: emit}
 	defer func() { account.Charge(-sent.charged) }()
 	if err := feed.Step(ctx, moment, sent.upsert); err != nil {
 		return err
@@ -95,7 +94,7 @@ func (s *sentKeys) add(keys []*vector.Vector, rows int) error {
 }
 
 func (s *sentKeys) upsert(changes exec.Changes) error {
-	if err := s.add(op.Pick(nil, changes.Rows.Cols, s.Key), changes.Rows.Len); err != nil {
+	if err := s.add(vector.Pick(nil, changes.Rows.Cols, s.Key), changes.Rows.Len); err != nil {
 		return err
 	}
 	return s.emit(changes)

@@ -151,7 +151,7 @@ func (r *route) run(ctx context.Context, feed Stepper, pieces []piece, out *send
 func (r *route) show(added []piece, out *sender) error {
 	defer func() { clear(r.picked.Cols) }()
 	for _, p := range added {
-		r.picked.Cols = op.Pick(r.picked.Cols, p.Rows.Cols, r.shown)
+		r.picked.Cols = vector.Pick(r.picked.Cols, p.Rows.Cols, r.shown)
 		if err := out.addPiece(piece{exec.Changes{Rows: &r.picked, Op: r.addition}, p.lo, p.hi}); err != nil {
 			return err
 		}
