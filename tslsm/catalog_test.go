@@ -1,11 +1,13 @@
 package tslsm
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
@@ -49,6 +51,26 @@ func TestEveryCatalogKeepsItsOwnTablesInOrder(t *testing.T) {
 			require.True(t, def.Name == name && def == catalog.Table(ids[name]) && def == catalog.Find("public", name))
 		}
 	}
+}
+
+func TestATableThatIsDroppedDuringItsSealFailsNoOther(t *testing.T) {
+	s, doomed, _ := newStore(t, keyed(true))
+	other := create(t, s, named(newDef(), "other"))
+	require.NoError(t, errors.Join(insert(s, doomed, row(0, "a", 1, 1)), insert(s, other, row(0, "a", 1, 1))))
+	table, sealed := s.table(doomed.Id), make(chan error)
+	hasBegun := func() bool {
+		table.mu.Lock()
+		defer table.mu.Unlock()
+		return len(table.trees[0].memory.Closed()) > 0
+	}
+	table.settling.Lock()
+	go func() { sealed <- s.Seal(ctx, doomed.Id, other.Id) }()
+	require.Eventually(t, hasBegun, time.Minute, time.Millisecond)
+	require.NoError(t, write(s, func(tx *Tx) error { tx.Drop(doomed); return nil }))
+	s.releaseDropped()
+	table.settling.Unlock()
+	require.NoError(t, <-sealed)
+	require.Len(t, describe(t, s, other.Id).Files, 1)
 }
 
 func TestSealingManyTablesWritesInProportion(t *testing.T) {

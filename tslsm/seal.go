@@ -50,6 +50,7 @@ func (s *Store) sealAll(ctx context.Context, tables []*table) (err error) {
 }
 
 // writeSealed may fail at any point and be tried again: the table changes only once all files are written.
+// A table that is dropped meanwhile needs nothing more, and must not fail whoever seals it among others.
 func (t *table) writeSealed(ctx context.Context) error {
 	t.sealing.Lock()
 	defer t.sealing.Unlock()
@@ -60,6 +61,9 @@ func (t *table) writeSealed(ctx context.Context) error {
 	err := job.write(ctx)
 	if err != nil || !job.install() {
 		job.discard()
+	}
+	if t.store.table(t.id) == nil {
+		return nil
 	}
 	return err
 }
