@@ -41,6 +41,5 @@ func (u *upsert) catchUp(ctx context.Context) (err error) {
 		}
 	}
 	u.one.lockFirst = pauseAfterMiss
-	clear(u.keys[0].holders)
 	return u.findAllHolders(ctx)
 }

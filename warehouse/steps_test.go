@@ -14,6 +14,8 @@ import (
 	"freshet/exec/exectest"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/planner/statement"
 )
 
 // inParallel runs work in some sessions of its own, and waits for them.
@@ -88,6 +90,25 @@ func TestALargeUpsertFindsEveryHolder(t *testing.T) {
 			counts[max(n, 1)] += a
 		}
 		h.expect("SELECT n, sum(a) FROM t GROUP BY n", fmt.Sprint("1 ", counts[1]), fmt.Sprint("2 ", counts[2]), fmt.Sprint("3 ", counts[3]))
+	}
+}
+
+// Each round's keys span the table, so its pass meets the holders of all the rounds before.
+func TestARoundGathersOnlyItsOwnRivals(t *testing.T) {
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (k BIGINT PRIMARY KEY); INSERT INTO t SELECT * FROM generate_series(0, 299)")
+	snapshot := h.w.store.Snapshot()
+	defer snapshot.Release()
+	def := snapshot.Catalog().Find(DefaultSchema, "t")
+	step := &statement.Step{Table: def, OnConflict: &statement.OnConflict{Keys: def.Indexes, Pairs: new(statement.Held)}}
+	u := (&writing{snapshot: snapshot}).newUpsert(step)
+	for _, first := range []int64{0, 1, 2, 0} {
+		keys := ints()
+		for k := first; k < 300; k += 3 {
+			vector.Append(keys, k)
+		}
+		u.proposed = batchOf(keys)
+		require.NoError(t, u.findAllHolders(h.Context()))
+		require.Equal(t, vector.Values[int64](keys), vector.Values[int64](u.rivals.Cols[0]))
 	}
 }
 

@@ -43,7 +43,8 @@ type upsert struct {
 type conflictKey struct {
 	*catalogpb.Index
 	values *keymap.Map
-	// holders has, by the id of each value, free, taken, or 1 plus its row in rivals.
+	// holders has, by the id of each value, free, taken, or 1 plus its row in rivals. A row from an
+	// earlier search is stale, and only keeps a pass from gathering a rival that it was not asked for.
 	holders []int32
 	// ids has each proposed row's id, or keymap.Missing if its key has a NULL and so equals no other.
 	ids []uint32
@@ -55,7 +56,7 @@ const (
 	taken int32 = -1
 )
 
-func (r *writing) upsert(ctx context.Context, step *statement.Step, in *intake) error {
+func (r *writing) newUpsert(step *statement.Step) *upsert {
 	u := &upsert{writing: r, step: step, proposed: new(vector.Batch)}
 	for _, index := range step.OnConflict.Keys {
 		var keyTypes []types.Type
@@ -64,7 +65,11 @@ func (r *writing) upsert(ctx context.Context, step *statement.Step, in *intake) 
 		}
 		u.keys = append(u.keys, &conflictKey{Index: index, values: keymap.New(keyTypes)})
 	}
-	limit := min(roundBytes, r.w.budget.Limit()/roundsPerBudget)
+	return u
+}
+
+func (r *writing) upsert(ctx context.Context, step *statement.Step, in *intake) error {
+	u, limit := r.newUpsert(step), min(roundBytes, r.w.budget.Limit()/roundsPerBudget)
 	if r.w.tuning.SpillBytes > 0 {
 		limit = r.w.tuning.SpillBytes
 	}
@@ -195,6 +200,11 @@ func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
 		return nil
 	}
 	key.holders = append(key.holders, make([]int32, key.values.Len()-len(key.holders))...)
+	for _, row := range complete {
+		if holder := &key.holders[key.ids[row]]; *holder != taken {
+			*holder = free
+		}
+	}
 
 	source, request := u.snapshot.Source(def.Id), scan.Request{Index: key.Id}
 	isPass := len(complete) >= minPassRows && int64(len(complete))*rowsPerLookup >= source.Estimate().Rows
@@ -237,7 +247,7 @@ func (u *upsert) noteHolders(key *conflictKey, ids []uint32, stored *vector.Batc
 	var found []uint32
 	for row, id := range ids {
 		switch {
-		case id == keymap.Missing || key.holders[id] == taken || gone != nil && gone[row] != keymap.Missing:
+		case id == keymap.Missing || key.holders[id] != free || gone != nil && gone[row] != keymap.Missing:
 		case u.step.OnConflict.Pairs == nil:
 			key.holders[id] = taken
 		default:
