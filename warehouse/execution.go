@@ -90,7 +90,7 @@ func (x *execution) env(snapshot *tslsm.Snapshot, account *memory.Account, param
 	env := exec.Env{Source: x.sources(snapshot), Now: x.now, Zone: x.settings.Zone, Memory: account, BatchRows: x.w.tuning.BatchRows}
 	env.Spill, env.SpillBytes = x.w.spill, x.w.tuning.SpillBytes
 	env.Progress, env.Rivals = &x.progress, &x.w.activity.finite
-	env.Params, env.Server = rowOf(params, row), server{Session: x.session}
+	env.Params, env.Server = params.Slice(row, row+1).Cols, server{Session: x.session}
 	return env
 }
 

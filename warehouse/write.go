@@ -87,13 +87,6 @@ func (x *execution) commitInTurn(ctx context.Context, total *outcome) error {
 	return nil
 }
 
-func rowOf(rows *vector.Batch, row int) (values []*vector.Vector) {
-	for _, column := range rows.Cols {
-		values = append(values, new(column.Slice(row, row+1)))
-	}
-	return values
-}
-
 func (x *execution) commitInto(ctx context.Context, total *outcome) error {
 	return RetryOnNewCatalog(ctx, func() error {
 		one := outcome{returned: heldRows{account: total.returned.account}}

@@ -194,11 +194,8 @@ func (h *hub) step(ctx context.Context, tick bool) error {
 	return nil
 }
 
-func footprint(rows *vector.Batch) (bytes int64) {
-	for _, column := range rows.Cols {
-		bytes += column.Footprint() + pieceOverhead
-	}
-	return bytes
+func footprint(rows *vector.Batch) int64 {
+	return vector.Footprint(rows.Cols) + pieceOverhead*int64(len(rows.Cols))
 }
 
 // publish ends a step that keeps so many bytes alive.
