@@ -15,6 +15,7 @@ import (
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vfs"
+	"freshet/tslsm/sstable"
 )
 
 // The names inside a data folder.
@@ -45,6 +46,8 @@ type disk struct {
 	root     string
 	lake     scan.Lake
 	lastFile atomic.Uint64
+	// descriptors are those of the SSTables.
+	descriptors sstable.Descriptors
 	// failure is set by the first sync that fails. The system may then have dropped any unsynced
 	// write while a retry reports success, so nothing more is trusted to it.
 	failure atomic.Pointer[sqlerr.Error]
@@ -59,7 +62,10 @@ type disk struct {
 }
 
 func newDisk(options Options) *disk {
-	return &disk{fs: options.FS, root: options.Dir, lake: options.Lake, named: map[string]*file{}, outlines: map[*file]bool{}}
+	return &disk{
+		fs: options.FS, root: options.Dir, lake: options.Lake, descriptors: sstable.Descriptors{Limit: maxOpen},
+		named: map[string]*file{}, outlines: map[*file]bool{},
+	}
 }
 
 func (d *disk) path(name string) string { return filepath.Join(d.root, name) }

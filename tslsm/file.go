@@ -34,8 +34,12 @@ type file struct {
 	garbage, bound int64
 }
 
-// maxIdleOpen is how many SSTables stay open while nobody reads them.
-const maxIdleOpen = 256
+// maxOpen is how many SSTables stay open between reads, and maxIdleOpen how many while nobody reads them.
+// A scan of more must leave the process the descriptors that a sync needs.
+const (
+	maxOpen     = 1024
+	maxIdleOpen = 256
+)
 
 func (d *disk) openFile(record *storepb.File) (*file, error) {
 	name := fileName(record.Number, sstableKind)
@@ -45,12 +49,10 @@ func (d *disk) openFile(record *storepb.File) (*file, error) {
 	}
 	f := &file{File: opened, number: record.Number, name: name, tree: record.Tree, late: record.Late}
 	f.refs.Store(1)
+	f.CountAmong(&d.descriptors)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.named[name] = f; len(d.named) > maxIdleOpen {
-		f.Rest()
-	}
-	if f.Outline() != nil {
+	if d.named[name] = f; f.Outline() != nil {
 		d.outlines[f] = true
 	}
 	return f, nil

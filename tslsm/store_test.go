@@ -433,6 +433,25 @@ func TestAScanReadsClosedFilesThatAreRemovedUnderIt(t *testing.T) {
 	require.Equal(t, 2*rows, found)
 }
 
+func TestAScanOfManyFilesKeepsFewOpen(t *testing.T) {
+	s, def, fs := newStore(t, newDef())
+	const files, limit = 12, 3
+	s.disk.descriptors.Limit = limit
+	for range files {
+		feed(t, s, def, 10, 3)
+		require.NoError(t, s.Seal(ctx, def.Id))
+	}
+	require.Len(t, mustRows(t, s, def.Id), 10*files)
+	open := fs.OpenFiles()
+	for _, f := range s.table(def.Id).trees[0].files {
+		f.Rest()
+	}
+	require.Equal(t, open-limit, fs.OpenFiles())
+	require.NoError(t, s.Compact(ctx, def.Id))
+	require.Len(t, mustRows(t, s, def.Id), 10*files)
+	require.Equal(t, open-limit+1, fs.OpenFiles())
+}
+
 func TestTotalsStandForFilesOfShortSeries(t *testing.T) {
 	s, def, _ := newStore(t, newDef())
 	const rows, series = 20_000, 10_000

@@ -3,9 +3,23 @@ package sstable
 import (
 	"io/fs"
 	"sync"
+	"sync/atomic"
 
 	"freshet/internal/vfs"
 )
+
+// Descriptors counts those that some files hold. Past Limit, a file keeps one only for a single read,
+// or while it is pinned.
+type Descriptors struct {
+	Limit int32
+	held  atomic.Int32
+}
+
+func (d *Descriptors) add(n int32) {
+	if d != nil {
+		d.held.Add(n)
+	}
+}
 
 // handle reads a file through a descriptor that it may give up at any time, and opens again by name.
 // A store can so have more files than a process may open.
@@ -17,6 +31,8 @@ type handle struct {
 	mu             sync.RWMutex
 	file           vfs.File
 	pinned, closed bool
+	// among is nil for a file that is not counted.
+	among *Descriptors
 }
 
 func (h *handle) ReadAt(dst []byte, offset int64) (int, error) {
@@ -31,6 +47,7 @@ func (h *handle) ReadAt(dst []byte, offset int64) (int, error) {
 	if err := h.wake(); err != nil {
 		return 0, err
 	}
+	defer h.keepToLimit()
 	return h.file.ReadAt(dst, offset)
 }
 
@@ -44,6 +61,7 @@ func (h *handle) wake() error {
 	file, err := h.fs.Open(h.name)
 	if err == nil {
 		h.file = file
+		h.among.add(1)
 	}
 	return err
 }
@@ -51,18 +69,36 @@ func (h *handle) wake() error {
 func (h *handle) release() (err error) {
 	if h.file != nil {
 		err, h.file = h.file.Close(), nil
+		h.among.add(-1)
 	}
 	return err
+}
+
+func (h *handle) rest() {
+	if !h.pinned {
+		// Nothing was written through it, so nothing can be lost.
+		_ = h.release()
+	}
+}
+
+func (h *handle) keepToLimit() {
+	if h.among != nil && h.among.held.Load() > h.among.Limit {
+		h.rest()
+	}
+}
+
+// CountAmong holds a file to a limit. It must follow Open at once.
+func (f *File) CountAmong(d *Descriptors) {
+	f.handle.among = d
+	d.add(1)
+	f.handle.keepToLimit()
 }
 
 // Rest gives up the file's descriptor until it is next read, unless it is being read or is pinned.
 func (f *File) Rest() {
 	if h := &f.handle; h.mu.TryLock() {
 		defer h.mu.Unlock()
-		if !h.pinned {
-			// Nothing was written through it, so nothing can be lost.
-			_ = h.release()
-		}
+		h.rest()
 	}
 }
 
