@@ -1,6 +1,7 @@
 package join
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -30,11 +31,37 @@ func (a *asofJoin) hasFewProbes(ctx *op.Context) bool {
 		(right == nil || right.Source.Estimate().Rows >= rowsPerProbe*size.Rows)
 }
 
+var errManyProbes = errors.New("the left rows are too many to hold")
+
+// holdProbes does not trust the estimate: a table may have grown, and computed columns may be wide.
+func (a *asofJoin) holdProbes(ctx *op.Context, need op.Need) (*op.Buffer, error) {
+	stream, err := a.left.Open(ctx, need)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	rows := op.NewBuffer(ctx, a.left.Types(), need.Columns)
+	err = op.Deliver(ctx, stream, a.left.Types(), need.Columns, func(b *op.Batch) error {
+		if rows.Len+b.Count() > fewProbes || rows.Append(b) != nil || ctx.MustSpill(rows.Size()) {
+			return errManyProbes
+		}
+		return nil
+	})
+	if err != nil {
+		rows.Release()
+		return nil, err
+	}
+	return rows, nil
+}
+
 // openThinned holds the left input, and joins it with the right rows that are nearest in their gaps.
+// It is openHeld if the left rows prove not to be few.
 func (a *asofJoin) openThinned(ctx *op.Context, need op.Need) (op.Stream, error) {
 	leftNeed, _ := a.heldNeeds(need)
-	rows, err := op.Collect(ctx, a.left, leftNeed)
-	if err != nil {
+	rows, err := a.holdProbes(ctx, leftNeed)
+	if errors.Is(err, errManyProbes) {
+		return a.openHeld(ctx, need)
+	} else if err != nil {
 		return nil, err
 	}
 	left := &history{table: &table{buffer: rows, lists: ctx.Reserve()}}

@@ -291,3 +291,23 @@ func TestFewProbesHoldLittleOfAnUnorderedHistory(t *testing.T) {
 		require.Equal(t, exectest.Sorted(asofByModel(spec, trades.Rows(), history.Rows(), 5)), exectest.Sorted(got))
 	}
 }
+
+// grown is a source whose estimate dates from when it had one row, as an attached table's may.
+type grown struct{ scan.Source }
+
+func (grown) Estimate() scan.Estimate { return scan.Estimate{Rows: 1, Times: scan.AllTime} }
+
+func TestProbesThatOutnumberTheirEstimateAreNotHeld(t *testing.T) {
+	rng, history, trades := exectest.Rand(t, 1), longHistory(10), newTicks(0)
+	for time := range int64(2 * fewProbes) {
+		trades.Append(exectest.Row{time, "unknown", int64(0), time})
+	}
+	trades.Append(exectest.Row{int64(9), "a", int64(0), int64(0)}, exectest.Row{int64(9), "b", int64(0), int64(0)})
+	left := exectest.Read(grown{trades.Source(rng)})
+	right := op.NewValues(exectest.Batch(left.Types(), history.Rows()))
+	spec := &planpb.AsofJoin{LeftKeys: []uint32{1}, RightKeys: []uint32{1}}
+	ctx := op.NewContext(t.Context(), memory.NewBudget(1<<19).NewAccount())
+	ctx.Cores = 1
+	got := exectest.Run(t, ctx, NewAsof(left, right, spec))
+	require.Equal(t, exectest.Sorted(asofByModel(spec, trades.Rows(), history.Rows(), 5)), exectest.Sorted(got))
+}
