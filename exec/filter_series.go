@@ -28,36 +28,41 @@ func (f *filter) seriesFilters(ctx *op.Context) (filters []scan.Filter, err erro
 		if len(columns) != 1 || f.stored.Columns[columns[0]].Role != op.Series || condition.IsVolatile() {
 			continue
 		}
-		column := columns[0]
-		id := f.stored.Columns[column].ID
-		none := scan.Filter{Column: id, Predicate: compare.OneOf(vector.New(f.Types()[column]))}
-		empty, err := f.stored.Source.Scan(ctx.Context, scan.Request{Columns: []uint32{id}, Filters: []scan.Filter{none}})
+		origin := f.stored.Columns[columns[0]]
+		passed, err := f.tagsThatPass(ctx, condition, origin.ID, rows/leastRowsPerTag)
 		if err != nil {
 			return nil, err
 		}
-		var passed *vector.Vector
-		if tags := empty.Tags(id); tags.Len <= rows/leastRowsPerTag {
-			passed = passingTags(condition, tags)
-		}
-		if empty.Close(); passed != nil {
-			filters = append(filters, scan.Filter{Column: id, Predicate: compare.OneOf(passed)})
+		if passed != nil {
+			filters = append(filters, scan.Filter{Column: origin.ID, Predicate: compare.OneOf(passed)})
 		}
 	}
 	return filters, nil
 }
 
-// passingTags returns nil if a list cannot stand for the condition: a NULL passes, or some tag
-// fails, which is an error only if one of its rows is read.
-func passingTags(condition *expr.Expr, tags *vector.Vector) *vector.Vector {
-	evaluator, passed := condition.Moved(func(int) int { return 0 }).NewEvaluator(), vector.New(tags.Type)
+// tagsThatPass returns nil if a column has more than so many tags, or if a list cannot stand for the
+// condition: a NULL passes, or some tag fails, which is an error only if one of its rows is read.
+func (f *filter) tagsThatPass(ctx *op.Context, condition *expr.Expr, id uint32, most int) (*vector.Vector, error) {
+	passed := vector.New(f.stored.Source.Table().Column(id).ValueType())
+	none := scan.Filter{Column: id, Predicate: compare.OneOf(passed)}
+	empty, err := f.stored.Source.Scan(ctx.Context, scan.Request{Columns: []uint32{id}, Filters: []scan.Filter{none}})
+	if err != nil {
+		return nil, err
+	}
+	defer empty.Close()
+	tags, evaluator := empty.Tags(id), condition.Moved(func(int) int { return 0 }).NewEvaluator()
+	if tags.Len > most {
+		return nil, nil
+	}
 	for lo := 0; lo < tags.Len; lo += vector.BatchRows {
 		part := tags.Slice(lo, min(tags.Len, lo+vector.BatchRows))
-		rows, err := evaluator.Select(&vector.Batch{Len: part.Len, Cols: []*vector.Vector{&part}}, nil, nil)
-		if err != nil || slices.ContainsFunc(rows, func(row uint32) bool { return part.IsNull(int(row)) }) {
-			return nil
+		rows, failure := evaluator.Select(&vector.Batch{Len: part.Len, Cols: []*vector.Vector{&part}}, nil, nil)
+		isNull := func(row uint32) bool { return part.IsNull(int(row)) }
+		if err := ctx.Interrupted(); err != nil || failure != nil || slices.ContainsFunc(rows, isNull) {
+			return nil, err
 		}
 		passed.AppendRows(&part, rows)
 	}
 	passed.Nulls = nil
-	return passed
+	return passed, nil
 }
