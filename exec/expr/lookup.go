@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"freshet/internal/compare"
+	"freshet/internal/halt"
 	"freshet/internal/kernel"
 	"freshet/internal/keymap"
 	"freshet/internal/vector"
@@ -187,25 +188,15 @@ func without[T any](all []T, lacking uint64) (rest []T) {
 
 // takeFound gives the merger the results of a CASE's open rows, whose operands the finder has.
 func (v *Evaluator) takeFound(rows *vector.Batch) error {
-	// The rows are sorted by key, with those that have none last. Key i is counted two places up, so
-	// that placing its rows leaves their end at i+1.
+	// The rows are sorted by key, with those that have none last.
 	f := v.finder
 	first, ids := f.first, f.find(v.open)
 	none := uint32(len(first))
-	f.starts, v.taken = vector.Sized(f.starts, len(first)+3), vector.Sized(v.taken, len(ids))
-	starts := f.starts
-	clear(starts)
-	for _, id := range ids {
-		starts[min(id, none)+2]++
-	}
-	for i := 2; i < len(starts); i++ {
-		starts[i] += starts[i-1]
-	}
 	for i, id := range ids {
-		next := &starts[min(id, none)+1]
-		v.taken[*next] = v.open[i]
-		*next++
+		ids[i] = min(id, none)
 	}
+	v.taken, f.starts = kernel.SortByID(v.taken, f.starts, v.open, ids, len(first)+1, halt.Watch{})
+	starts := f.starts
 	for id := range none + 1 {
 		result, taken := v.args[len(v.args)-1], v.taken[starts[id]:starts[id+1]:starts[id+1]]
 		if id < none {

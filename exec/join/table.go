@@ -5,6 +5,7 @@ import (
 	"freshet/exec/order"
 	"freshet/internal/compare"
 	"freshet/internal/halt"
+	"freshet/internal/kernel"
 	"freshet/internal/keymap"
 	"freshet/internal/sqlerr"
 	"freshet/internal/types"
@@ -137,23 +138,7 @@ func (t *table) numberUnique(ctx *op.Context, key *vector.Vector) (*keymap.Map, 
 
 // group sets starts and rows from some rows and their ids, keeping each key's rows in order.
 func (x *index) group(rows, ids []uint32, watch halt.Watch) {
-	x.starts, x.rows = make([]uint32, x.keys.Len()+2), make([]uint32, len(ids))
-	for _, id := range ids {
-		watch.Spend(1)
-		x.starts[id+2]++
-	}
-	for i := 2; i < len(x.starts); i++ {
-		x.starts[i] += x.starts[i-1]
-	}
-	for i, id := range ids {
-		watch.Spend(1)
-		row := uint32(i)
-		if rows != nil {
-			row = rows[i]
-		}
-		x.rows[x.starts[id+1]] = row
-		x.starts[id+1]++
-	}
+	x.rows, x.starts = kernel.SortByID(make([]uint32, len(ids)), nil, rows, ids, x.keys.Len(), watch)
 }
 
 // sortedKeysPerTask keeps tasks few enough to be cheap and many enough to share out.

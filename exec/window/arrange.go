@@ -5,7 +5,9 @@ import (
 
 	"freshet/exec/op"
 	"freshet/exec/order"
+	"freshet/internal/kernel"
 	"freshet/internal/simd"
+	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
 
@@ -94,31 +96,11 @@ func (a *arranged) finish() (err error) {
 	return err
 }
 
-// group orders the rows by partition with a stable counting sort.
-func (a *arranged) group(ids []uint32) error {
+// group orders the rows by partition.
+func (a *arranged) group(ids []uint32) (err error) {
+	defer sqlerr.Recover(&err)
 	partitions := int(simd.Max(vector.Cast[int32](ids))) + 1
-	// Partition i is counted two places up, so that placing its rows leaves its end at i+1.
-	next := make([]uint32, partitions+2)
-	for part := range slices.Chunk(ids, vector.BatchRows) {
-		if err := a.ctx.Interrupted(); err != nil {
-			return err
-		}
-		for _, id := range part {
-			next[id+2]++
-		}
-	}
-	for i := 2; i < len(next); i++ {
-		next[i] += next[i-1]
-	}
-	a.order = vector.Sized(a.order, len(ids))
-	for row, id := range ids {
-		if row%vector.BatchRows == 0 && a.ctx.Err() != nil {
-			return a.ctx.Interrupted()
-		}
-		a.order[next[id+1]] = uint32(row)
-		next[id+1]++
-	}
-	a.starts = next[:partitions+1]
+	a.order, a.starts = kernel.SortByID(a.order, nil, nil, ids, partitions, a.ctx.Watch())
 	return nil
 }
 

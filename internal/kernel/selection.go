@@ -3,6 +3,7 @@ package kernel
 import (
 	"slices"
 
+	"freshet/internal/halt"
 	"freshet/internal/vector"
 )
 
@@ -59,6 +60,34 @@ func Without(rows, removed []uint32) []uint32 {
 		}
 	}
 	return rows[:kept+copy(rows[kept:], rows[next:])]
+}
+
+// SortByID is a stable counting sort of some rows, or of 0, 1, 2 and so on if rows is nil, by their
+// ids, which are below count. Those of id i become sorted[starts[i]:starts[i+1]]. It returns both
+// lists in the memory that it is given for them.
+func SortByID(sorted, starts, rows, ids []uint32, count int, watch halt.Watch) (_, _ []uint32) {
+	sorted, starts = vector.Sized(sorted, len(ids)), vector.Sized(starts, count+2)
+	clear(starts)
+	// Id i is counted two places up, so that placing its rows leaves their end at i+1.
+	for lo, hi := range watch.Steps(len(ids)) {
+		for _, id := range ids[lo:hi] {
+			starts[id+2]++
+		}
+	}
+	for i := 2; i < len(starts); i++ {
+		starts[i] += starts[i-1]
+	}
+	for lo, hi := range watch.Steps(len(ids)) {
+		for i, id := range ids[lo:hi] {
+			row := uint32(lo + i)
+			if rows != nil {
+				row = rows[row]
+			}
+			sorted[starts[id+1]] = row
+			starts[id+1]++
+		}
+	}
+	return sorted, starts[:count+1]
 }
 
 // AppendFlags appends n booleans to out, of which the listed ones are true.
