@@ -43,9 +43,8 @@ func (g *grouping) suitsStoredOrder(morsels int) bool {
 		len(g.otherKeys) > 0 || len(g.distincts) > 0 || !stored.Ordered || morsels < 2 {
 		return false
 	}
-	length := func(times scan.TimeRange) float64 { return max(0, float64(times.Max)-float64(times.Min)) + 1 }
-	table, span, morselRows := stored.Source.Estimate(), length(stored.Times()), float64(batchesPerMorsel*g.ctx.BatchRows)
-	rows, work := float64(table.Rows)*span/length(table.Times), float64(morsels)*morselRows
+	table, span, morselRows := stored.Source.Estimate(), stored.Times().Ticks(), float64(batchesPerMorsel*g.ctx.BatchRows)
+	rows, work := float64(table.Rows)*span/table.Times.Ticks(), float64(morsels)*morselRows
 	cells := float64(grid.classes) * span / float64(grid.width)
 	return rows <= 2*work && cells >= max(morselRows, work/mostRowsPerGroup)
 }

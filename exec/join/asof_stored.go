@@ -75,7 +75,7 @@ func (a *asofJoin) openStored(ctx *op.Context, need op.Need) (op.Stream, error) 
 		return nil, err
 	}
 	seriesOfKey := seriesOfKeys(left.keys, tags)
-	span := max(1, float64(estimate.Times.Max)-float64(estimate.Times.Min))
+	span := estimate.Times.Ticks()
 	release := func() {
 		left.release()
 		right.Close()

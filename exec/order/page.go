@@ -58,10 +58,10 @@ func (t *Top) approach(ctx *op.Context) error {
 	const rounds, shortfall, nearBatches = 5, 0.98, 4
 	key, estimate := t.keys[0], t.input.Stored().Source.Estimate()
 	id, timeType := t.input.Stored().Columns[key.Column].ID, t.Types()[key.Column]
-	ticksPerRow := span(estimate.Times) / float64(max(1, estimate.Rows))
+	ticksPerRow := estimate.Times.Ticks() / float64(max(1, estimate.Rows))
 	for round := 0; round < rounds && t.skip > nearBatches*ctx.BatchRows; round++ {
 		times, width := t.stored().Times(), shortfall*float64(t.skip)*ticksPerRow
-		if width >= min(span(times), 1<<62) {
+		if width >= min(times.Ticks(), 1<<62) {
 			break
 		}
 		border, upTo, past := times.Min+int64(width), compare.LessEqual, compare.Greater

@@ -49,8 +49,8 @@ func timeBorders(stored *op.Stored, key op.SortKey, limit int) (borders []int64)
 	if estimate.Rows == 0 || times.Max <= times.Min {
 		return nil
 	}
-	ticksPerRow := span(estimate.Times) / float64(estimate.Rows)
-	for width := sliceGrowth * float64(max(limit, 1)) * ticksPerRow; width < span(times)/2; width *= sliceGrowth {
+	ticksPerRow := estimate.Times.Ticks() / float64(estimate.Rows)
+	for width := sliceGrowth * float64(max(limit, 1)) * ticksPerRow; width < times.Ticks()/2; width *= sliceGrowth {
 		if key.Descending {
 			borders = append(borders, times.Max-int64(width))
 		} else {
@@ -59,5 +59,3 @@ func timeBorders(stored *op.Stored, key op.SortKey, limit int) (borders []int64)
 	}
 	return borders
 }
-
-func span(times scan.TimeRange) float64 { return max(1, float64(times.Max)-float64(times.Min)) }

@@ -44,6 +44,9 @@ func (e Estimate) Plus(other Estimate) Estimate {
 // TimeRange is the times from Min to Max inclusive, in the time column's unit.
 type TimeRange struct{ Min, Max int64 }
 
+// Ticks is about how many times the range holds, and at least 1, so that estimates may divide by it.
+func (r TimeRange) Ticks() float64 { return max(0, float64(r.Max)-float64(r.Min)) + 1 }
+
 // NullTime stands for a NULL time in ranges and in the stored order, where it comes last.
 const NullTime = math.MaxInt64
 

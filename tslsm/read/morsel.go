@@ -91,8 +91,7 @@ func (s *Scan) share(src *source, directory *part.Directory) float64 {
 	if directory == nil {
 		return 1
 	}
-	length := func(times scan.TimeRange) float64 { return max(0, float64(times.Max)-float64(times.Min)) + 1 }
-	share := length(src.times) / length(src.info.Times)
+	share := src.times.Ticks() / src.info.Times.Ticks()
 	// A series costs a block's decoding, however few of its rows are wanted.
 	if !src.info.Whole {
 		share += float64(len(directory.IDs)) / float64(src.info.Blocks())
@@ -109,7 +108,7 @@ func (s *Scan) share(src *source, directory *part.Directory) float64 {
 func (s *Scan) shareLeftByNodes(src *source, directory *part.Directory) float64 {
 	width, times, sparse := s.request.Summaries.Width, src.info.Times, 0.0
 	if width > 0 && s.selected == nil && times.Max != scan.NullTime {
-		buckets := (float64(times.Max) - float64(times.Min)) / float64(width)
+		buckets := times.Ticks() / float64(width)
 		for entry, end := range directory.Ends {
 			if rows := float64(end - directory.Start(entry)); rows < buckets*rowsPerNode/2 {
 				sparse += rows
