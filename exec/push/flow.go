@@ -82,6 +82,8 @@ type Flow struct {
 	freezing *expiry
 	erasing  *erasure
 	piles    []*spill.Pile
+	// drifted says that a group was computed again, and may differ from the row that later nodes have cached.
+	drifted bool
 	// work counts the rows that have been looked at, by any step.
 	work atomic.Int64
 }
@@ -237,7 +239,7 @@ func (f *Flow) endStep() {
 	for _, pile := range f.piles {
 		pile.Release()
 	}
-	f.moment, f.freezing, f.erasing, f.piles = Moment{}, nil, nil, nil
+	f.moment, f.freezing, f.erasing, f.piles, f.drifted = Moment{}, nil, nil, nil, false
 }
 
 // Close gives the state's memory back.

@@ -146,8 +146,21 @@ func (g *grouping) add(t *tally, d *feed, b *op.Batch, groups []uint32) {
 func (g *grouping) newLive(ctx *op.Context) {
 	g.release()
 	g.live = newTally(ctx, &g.shape)
-	// A subscription may have forgotten what old events met in a lookup.
-	g.live.shelf, g.live.recomputable = g.checkpoint, len(g.flow.lookups) == 0
+	g.live.shelf, g.live.recomputable = g.checkpoint, g.isRecomputable()
+}
+
+// mayDrift reports whether a group that is computed again may differ from the row that it gave. A sum of
+// floats depends on the order of its rows.
+func (g *grouping) mayDrift() bool {
+	return slices.ContainsFunc(g.functions, func(f *aggregate.Function) bool { return !f.Retractable && !f.IgnoresRepeats })
+}
+
+// isRecomputable reports whether the stored rows can stand in for a cold group. A subscription may have
+// forgotten what old events met in a lookup. A row that has drifted can be replaced by its key, but
+// cannot be deleted by its values or taken back from another group.
+func (g *grouping) isRecomputable() bool {
+	groupings := g.flow.groupings()
+	return len(g.flow.lookups) == 0 && (!g.mayDrift() || g.flow.keyed && g == groupings[len(groupings)-1])
 }
 
 // feederOf returns the feeder of a tally whose cold groups are on its shelf, or else made of the
@@ -157,6 +170,7 @@ func (g *grouping) feederOf(ctx *op.Context, t *tally, settle func() error) *fee
 		if t.shelf != nil {
 			return t.absorbFrom(ctx, t.shelf, ids, shelved)
 		}
+		g.flow.drifted = g.flow.drifted || t == g.live && len(ids) > 0 && g.mayDrift()
 		return g.recount(ctx, ids, func(d *feed, r *region) rows {
 			return uncounted(among(inView(d.Operator, kept), d.keys, r.keys)).plus(d.removed)
 		})

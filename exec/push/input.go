@@ -52,7 +52,7 @@ func (in *input) newRegion(ctx *op.Context) *region {
 // begin starts a step.
 func (in *input) begin(ctx *op.Context) error {
 	in.removed, in.added = uncounted(inView(in.Operator, removed)), uncounted(inView(in.Operator, added))
-	if in.flow.expired() {
+	if in.flow.expired() || in.flow.drifted {
 		in.cache.drop()
 	}
 	if err := in.cache.remove(ctx, in.removed); err != nil || in.shows == kept {

@@ -63,6 +63,9 @@ func (t *top) advance(ctx *op.Context) (gone, fresh rows, err error) {
 		err = in.touch(ctx, touched, NoTime)
 	}
 	defer func() { in.removed, in.added = rows{}, rows{} }()
+	if t.flow.drifted {
+		t.winners.drop()
+	}
 	switch {
 	case err != nil || touched.empty():
 		return gone, fresh, err

@@ -153,3 +153,23 @@ func TestWideHopsFallDueOneAtATime(t *testing.T) {
 		require.Equal(a, counts(a.hops(size, slide, watermark+lateness, a.clock-watermark)), counts(r.rows()))
 	})
 }
+
+// With so many groups the oldest are let go, and their sums would be added up again in another order.
+func TestLateRowsReplaceTheFloatsThatWereSent(t *testing.T) {
+	for _, shown := range []string{"", "k, time_bucket('4 seconds', ts), "} {
+		onStage(t, tunings[2], func(s stage) {
+			a := &arrivals{stage: s, Rand: rand.New(rand.NewPCG(1, 0)), clock: math.MinInt32}
+			query := "SELECT " + shown + "count(*), sum(exp(v)), stddev(v) FROM a GROUP BY k, time_bucket('4 seconds', ts)"
+			r := a.listen(query, "START")
+			for step := range 300 {
+				if a.behind = []int{3}; step > 200 {
+					a.behind = []int{200}
+				}
+				a.writeSome()
+				time.Sleep(time.Second)
+				require.NoError(a, r.drain(func() error { return nil }))
+			}
+			require.Len(a, r.rows(), len(a.exec(query)))
+		})
+	}
+}
