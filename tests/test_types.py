@@ -196,7 +196,7 @@ def test_any_of_a_parameter_skips_blocks(server):
         plan = server.rows(f"EXPLAIN ANALYZE SELECT * FROM t WHERE {condition}", *params)
         return re.findall(r"blocks: read\D*\d+", str(plan))[0]
 
-    assert blocks("sid = ANY (?)", [3, 4]) == blocks("sid IN (3, 4)") != blocks("sid % 10 IN (3, 4)")
+    assert blocks("sid = ANY (?)", [3, 4]) == blocks("sid IN (3, 4)") != blocks("true")
 
 
 def test_what_is_not_built_says_so(server):
@@ -213,6 +213,8 @@ def test_what_is_not_built_says_so(server):
     ]:
         with pytest.raises(pa.ArrowException, match="not supported"):
             server.table(f"SELECT {expression}")
+    with pytest.raises(pa.ArrowException, match=r"operator does not exist: jsonb @\?"):
+        server.table("SELECT '1'::jsonb @? '$'")
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ GAUGES = {
     "goroutines": ("go_goroutines", COUNT, 1),
     "open files": ("process_open_fds", COUNT, 1),
 }
-# The stream keeps all its rows and each SSTable or outline is open, so the verdict is on the other files.
+# The stream keeps all its rows and its files stay open up to a bound, so the verdict is on the other files.
 OTHER_FILES = "open files besides the tables' own"
 FLAT = at_most(1.25, "flat")
 

@@ -152,7 +152,7 @@ func (r *rewriter) numberMarks(i int) error {
 
 // isJSONOperator reports whether a token that holds ? stands between two operands.
 func (t tokens) isJSONOperator(i int) bool {
-	if !t.is(i, "?", "?|", "?&") {
+	if !t.is(i, "?", "?|", "?&", "@?") {
 		return false
 	}
 	if !t.endsOperand(i-1) && !t.isNameKeyword(i-1) {
