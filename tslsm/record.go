@@ -40,8 +40,8 @@ func (p *packer) pack(lo, hi int, cols ...*vector.Vector) *storepb.Columns {
 	for i, col := range cols {
 		values := col.Slice(lo, hi)
 		if room := vector.FlatBytes(cols[i:i+1], lo, hi); room > cap(p.blocks)-len(p.blocks) {
-			// The blocks so far stay where they are, where growing would copy them.
-			p.blocks = make([]byte, 0, max(room, 2*cap(p.blocks)))
+			// The blocks so far stay where they are, where growing would copy them. A record of this size will fit next time.
+			p.blocks = make([]byte, 0, max(len(p.blocks)+room, cap(p.blocks)+cap(p.blocks)/4))
 		}
 		start := len(p.blocks)
 		p.blocks = p.encoder.AppendQuick(p.blocks, &values)
