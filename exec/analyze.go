@@ -12,7 +12,6 @@ import (
 
 	"freshet/exec/op"
 	"freshet/internal/scan"
-	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
 
@@ -20,16 +19,11 @@ import (
 // consumer, and then one for the whole. An operator's time includes what it spent waiting for its
 // inputs, and is summed over the cores that ran it.
 func Analyze(ctx context.Context, plan *pb.Plan, env Env) (lines []string, err error) {
-	defer sqlerr.Recover(&err)
 	start := time.Now()
 	b := newBuilder(plan, &env)
-	b.measuring, b.execution = true, env.context(ctx)
-	defer b.release()
-	root, err := b.root(plan)
+	b.measuring = true
+	root, err := b.run(ctx, plan, func(*vector.Batch) error { return nil })
 	if err != nil {
-		return nil, err
-	}
-	if err := op.Emit(b.execution, root.Operator, func(*vector.Batch) error { return nil }); err != nil {
 		return nil, err
 	}
 	lines = root.profile.describe(nil, 0)

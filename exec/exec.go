@@ -1,6 +1,6 @@
 // Package exec runs a Substrait plan over sources of rows, once with Run or continuously with
-// NewFeed. It turns each relation into an operator (see package op), and holds those that keep
-// no state: filter, project and limit. The rest are in its sub-packages.
+// NewFeed. It turns each relation into an operator (see package op), and holds filter, project,
+// recursion and shared subtrees. The rest are in its sub-packages.
 //
 // Operators are built anew for each execution, when parameters are known and fold into constants,
 // so building must stay cheap. A plan is only read, and may be run concurrently.
@@ -60,15 +60,19 @@ func (e *Env) context(ctx context.Context) *op.Context {
 
 // Run gives emit a plan's rows, in order, on the caller's goroutine. A batch is never empty, has
 // columns of any form, and is valid until emit returns.
-func Run(ctx context.Context, plan *pb.Plan, env Env, emit func(*vector.Batch) error) (err error) {
+func Run(ctx context.Context, plan *pb.Plan, env Env, emit func(*vector.Batch) error) error {
+	_, err := newBuilder(plan, &env).run(ctx, plan, emit)
+	return err
+}
+
+// run builds a plan, gives emit its rows, and returns its root.
+func (b *builder) run(ctx context.Context, plan *pb.Plan, emit func(*vector.Batch) error) (root relation, err error) {
 	defer sqlerr.Recover(&err)
-	b := newBuilder(plan, &env)
-	b.execution = env.context(ctx)
+	b.execution = b.env.context(ctx)
 	b.exprs.Watch = b.execution.Watch()
 	defer b.release()
-	root, err := b.root(plan)
-	if err != nil {
-		return err
+	if root, err = b.root(plan); err != nil {
+		return root, err
 	}
-	return op.Emit(b.execution, root.Operator, emit)
+	return root, op.Emit(b.execution, root.Operator, emit)
 }

@@ -7,6 +7,7 @@ import (
 
 	"freshet/exec/op"
 	"freshet/exec/push"
+	"freshet/internal/halt"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
 )
@@ -44,10 +45,22 @@ const (
 type Feed struct {
 	env  Env
 	flow *push.Flow
+	// present is the call under way, which the expressions of every step watch.
+	present presentCall
 	// maker is the operator that the result filters and projects. key has the place there of each
 	// column of the result's key, or -1.
 	maker op.Operator
 	key   []int
+}
+
+// presentCall is a halt.Execution. It has no context between calls.
+type presentCall struct{ ctx *op.Context }
+
+func (c *presentCall) Interrupted() error {
+	if c.ctx == nil {
+		return nil
+	}
+	return c.ctx.Interrupted()
 }
 
 // NewFeed prepares a push query. It reads only definitions from env.Source, and finds tables and
@@ -56,7 +69,7 @@ func NewFeed(plan *pb.Plan, spec FeedSpec, env Env) (_ *Feed, err error) {
 	defer sqlerr.Recover(&err)
 	f := &Feed{env: env, flow: push.NewFlow(spec)}
 	b := newBuilder(plan, &f.env)
-	b.flow = f.flow
+	b.flow, b.exprs.Watch = f.flow, halt.On(&f.present)
 	root, err := b.root(plan)
 	if err != nil {
 		return nil, err
@@ -94,7 +107,9 @@ func underlying(o op.Operator, columns []int) (maker op.Operator, there []int, f
 
 func (f *Feed) run(ctx context.Context, work func(*op.Context) error) (err error) {
 	defer sqlerr.Recover(&err)
-	return work(f.env.context(ctx))
+	f.present.ctx = f.env.context(ctx)
+	defer func() { f.present.ctx = nil }()
+	return work(f.present.ctx)
 }
 
 // Start builds the state from the rows present and the frozen shelves, and emits the result unless
