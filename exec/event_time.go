@@ -139,9 +139,7 @@ func (b *builder) admission(rel *pb.Rel, spec *planpb.Admission) (relation, erro
 	if b.flow != nil {
 		return b.measured(b.flow.Admit(input.Operator, spec), ""), nil
 	}
-	null := vector.New(input.Types()[spec.Time])
-	null.AppendNulls(1)
-	noCutoff, err := expr.Compile(plan.Literal(null, 0), nil, &b.exprs)
+	noCutoff, err := expr.Compile(plan.Literal(vector.Null(input.Types()[spec.Time]), 0), nil, &b.exprs)
 	if err != nil {
 		return relation{}, err
 	}

@@ -58,10 +58,9 @@ func (b *builder) incrementalSets(input relation, keys []int, sets [][]int, meas
 			return err
 		}
 		for place, key := range keys {
-			null := vector.New(input.Types()[key])
-			if null.AppendNulls(1); slices.Contains(set, place) {
+			if slices.Contains(set, place) {
 				chosen = append(chosen, int32(slices.Index(set, place)))
-			} else if err := constant(null); err != nil {
+			} else if err := constant(vector.Null(input.Types()[key])); err != nil {
 				return relation{}, err
 			}
 		}

@@ -96,9 +96,7 @@ func (q Query) execute(ctx context.Context, session *warehouse.Session) (*wareho
 func parameterOf(value any, wanted types.Type) *vector.Vector {
 	switch value := value.(type) {
 	case nil:
-		null := vector.New(types.Null)
-		null.AppendNulls(1)
-		return null
+		return vector.Null(types.Null)
 	case bool:
 		return vector.Of(types.Bool, value)
 	case string:

@@ -43,10 +43,7 @@ func sentFields(session *warehouse.Session, fields []types.Field) []types.Field 
 
 // castTo returns an emit that takes rows in their own types.
 func castTo(fields []types.Field, zone *time.Location, emit func(*vector.Batch) error) func(*vector.Batch) error {
-	var cast vector.Batch
-	for _, field := range fields {
-		cast.Cols = append(cast.Cols, vector.New(field.Type))
-	}
+	cast := vector.NewBatchOf(fields)
 	return func(rows *vector.Batch) error {
 		for i, column := range cast.Cols {
 			column.Reset(column.Type)
@@ -55,6 +52,6 @@ func castTo(fields []types.Field, zone *time.Location, emit func(*vector.Batch) 
 			}
 		}
 		cast.Len = rows.Len
-		return emit(&cast)
+		return emit(cast)
 	}
 }

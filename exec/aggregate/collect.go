@@ -315,7 +315,7 @@ func (k *collector) encode(fields []*vector.Vector, groups []uint32) {
 					encoded = append(encoded, 0)
 					continue
 				}
-				value := valueBytes(column, int(row))
+				value := column.Raw(int(row))
 				encoded = append(binary.AppendUvarint(encoded, uint64(len(value))+1), value...)
 			}
 		}
@@ -355,18 +355,7 @@ func decodeValue(dst *vector.Vector, encoded []byte) (rest []byte, ok bool) {
 		return encoded[at:], true
 	case size > uint64(len(encoded)-at) || width > 0 && size != width:
 		return nil, false
-	case width > 0:
-		copy(vector.Extend[uint8](dst, 1), encoded[at:])
-	default:
-		dst.AppendBytes(encoded[at:][:size])
 	}
+	dst.AppendRaw(encoded[at:][:size])
 	return encoded[at:][size:], true
-}
-
-// valueBytes returns a row of a flat vector as it lies in memory.
-func valueBytes(v *vector.Vector, row int) []byte {
-	if width := v.Type.Width(); width > 0 {
-		return v.Data[row*width:][:width]
-	}
-	return v.Bytes(row)
 }

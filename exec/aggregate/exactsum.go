@@ -13,7 +13,8 @@ import (
 )
 
 // The states of exact sums are wide enough for any number of rows. So the order of the rows
-// never decides whether a sum overflows: only a result that does not fit its type is an error.
+// never decides whether a sum overflows: only a total past 128 bits, or a result that does not fit
+// its type, is an error.
 
 func plus(a, b types.Int128) types.Int128 {
 	lo, carry := bits.Add64(a.Lo, b.Lo, 0)

@@ -94,13 +94,9 @@ func (b *best[T]) offer(x T, greatest bool) {
 	if greatest {
 		low, high = high, low
 	}
-	if low < high || isNaN(high) || !b.seen {
+	if low < high || types.IsNaN(high) || !b.seen {
 		*b = best[T]{x, true}
 	}
-}
-
-func isNaN[T types.Number](x T) bool {
-	return x != x //nolint:gocritic // Only NaN differs from itself, and integers pay nothing.
 }
 
 // numberExtreme is min or max of a type that has a native order.
@@ -133,7 +129,7 @@ func (k *numberExtreme[T]) addRuns(groups, ends []uint32, in *input) {
 			for _, next := range part[1:] {
 				x = min(x, next)
 			}
-			if isNaN(x) {
+			if types.IsNaN(x) {
 				x = simd.Min(part)
 			}
 		default:

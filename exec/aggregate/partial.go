@@ -28,11 +28,11 @@ func (s *States) finish(dst *vector.Vector, groups []uint32) error {
 	for row := range groups {
 		packed = packed[:0]
 		for _, field := range fields {
-			switch width := field.Type.Width(); {
+			switch {
 			case field.IsNull(row):
 				packed = append(packed, 1)
-			case width > 0:
-				packed = append(append(packed, 0), field.Data[row*width:][:width]...)
+			case field.Type.Width() > 0:
+				packed = append(append(packed, 0), field.Raw(row)...)
 			default:
 				value := field.Bytes(row)
 				packed = append(binary.AppendUvarint(append(packed, 0), uint64(len(value))), value...)
@@ -67,12 +67,8 @@ func (s *States) AbsorbPartials(partials *vector.Vector, rows []uint32) error {
 			if skipped < 0 || length > uint64(len(packed)-skipped) {
 				return errDamagedPartial
 			}
-			value := packed[skipped:][:length]
-			if packed = packed[skipped+int(length):]; width == 0 {
-				field.AppendBytes(value)
-			} else if field.Data, field.Len = append(field.Data, value...), field.Len+1; len(field.Nulls) > 0 {
-				field.Nulls = append(field.Nulls, false)
-			}
+			field.AppendRaw(packed[skipped:][:length])
+			packed = packed[skipped+int(length):]
 		}
 	}
 	return s.Absorb(rows, fields)

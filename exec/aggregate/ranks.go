@@ -75,7 +75,7 @@ func (r *Ranker) Finish(dst *vector.Vector, rows *Rows, base int, spans []Span, 
 			continue
 		}
 		if args := r.members.args; r.function.HasSetting {
-			r.members.setting = valueBytes(args[len(args)-1], int(first))
+			r.members.setting = args[len(args)-1].Raw(int(first))
 		}
 		if err := r.function.byRank(dst, &r.members); err != nil {
 			return err

@@ -108,22 +108,18 @@ func mergeNodes(column *catalogpb.Column, fields, nodes []*vector.Vector, spans 
 		}
 		spans[i].Hi = uint32(len(listed))
 	}
-	firsts, lasts, parts := vector.New(nodes[firstField].Type), vector.New(nodes[lastField].Type), make([]*vector.Vector, len(nodes))
+	firsts, lasts := vector.New(nodes[firstField].Type), vector.New(nodes[lastField].Type)
 	firsts.AppendRows(nodes[firstField], listed)
 	lasts.AppendRows(nodes[lastField], listed)
-	for i, field := range nodes {
-		parts[i] = vector.New(field.Type)
-	}
+	var parts vector.Batch
 	gathered := -1
 	return buildNodes(column, fields, firsts, lasts, spans, nodeStretch, func(states *States, lo, hi int, groups, ends []uint32) error {
 		if lo != gathered {
-			for i, field := range nodes {
-				parts[i].Reset(field.Type)
-				parts[i].AppendRows(field, listed[lo:hi])
-			}
+			parts.Reset()
+			parts.AppendRows(nodes, listed[lo:hi])
 			gathered, rowWise = lo, ExpandRuns(groups, ends, rowWise)
 		}
-		return states.UpdateNodes(&Nodes{Fields: [][]*vector.Vector{parts}, Groups: rowWise})
+		return states.UpdateNodes(&Nodes{Fields: [][]*vector.Vector{parts.Cols}, Groups: rowWise})
 	})
 }
 

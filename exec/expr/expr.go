@@ -200,8 +200,4 @@ func constant(value *vector.Vector) *Expr {
 	return &Expr{kind: constantKind, resultType: value.Type, value: value}
 }
 
-func null(t types.Type) *Expr {
-	value := vector.New(t)
-	value.AppendNulls(1)
-	return constant(value)
-}
+func null(t types.Type) *Expr { return constant(vector.Null(t)) }

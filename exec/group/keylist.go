@@ -9,11 +9,7 @@ import (
 type keyList struct{ keys []*vector.Vector }
 
 func newKeyList(keyTypes []types.Type) *keyList {
-	list := new(keyList)
-	for _, t := range keyTypes {
-		list.keys = append(list.keys, vector.New(t))
-	}
-	return list
+	return &keyList{vector.NewBatch(keyTypes).Cols}
 }
 
 func (l *keyList) Len() int               { return l.keys[0].Len }

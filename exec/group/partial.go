@@ -142,10 +142,7 @@ func (p *partial) stride() int {
 func (p *partial) divide() error {
 	rowTypes := p.rowTypes()
 	if p.written == nil {
-		p.written = make([][]*spill.Run, p.fanout)
-		for _, t := range rowTypes {
-			p.encoded.Cols = append(p.encoded.Cols, vector.New(t))
-		}
+		p.written, p.encoded.Cols = make([][]*spill.Run, p.fanout), vector.NewBatch(rowTypes).Cols
 	}
 	if p.out == nil {
 		keys := make([]int, len(p.keyTypes))

@@ -75,8 +75,7 @@ func (s *shifted) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	}
 	nulls := make([]*vector.Vector, len(s.types))
 	for i, t := range s.types {
-		nulls[i] = vector.New(t)
-		nulls[i].AppendNulls(1)
+		nulls[i] = vector.Null(t)
 	}
 	return op.Transform(input, func() op.Step {
 		var out op.Batch

@@ -172,12 +172,7 @@ func (t *table) sortWithinKeys(ctx *op.Context, columns ...int) ([]int64, error)
 
 // sortMany sorts, on every core, rows that are too many for one.
 func sortMany(ctx *op.Context, rows []uint32, by []*vector.Vector) error {
-	gathered := make([]*vector.Vector, len(by))
-	for i, col := range by {
-		gathered[i] = vector.New(col.Type)
-		gathered[i].AppendRows(col, rows)
-	}
-	places, err := order.Rows(ctx, gathered, nil, len(rows))
+	places, err := order.Rows(ctx, (&vector.Batch{Cols: by}).Picked(rows).Cols, nil, len(rows))
 	if err == nil {
 		vector.Gather(places, rows, places)
 		copy(rows, places)

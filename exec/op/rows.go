@@ -98,11 +98,5 @@ func (v *values) Types() []types.Type { return v.types }
 func (v *values) Stored() *Stored     { return nil }
 
 func (v *values) Open(ctx *Context, need Need) (Stream, error) {
-	needed := &vector.Batch{Len: v.rows.Len, Cols: make([]*vector.Vector, len(v.types))}
-	for i, col := range v.rows.Cols {
-		if need.Columns[i] {
-			needed.Cols[i] = col
-		}
-	}
-	return StreamOf(ctx, needed, nil, nil), nil
+	return StreamOf(ctx, v.rows.Only(need.Columns), nil, nil), nil
 }

@@ -85,12 +85,7 @@ func (m *merge) Close()       { m.onClose.Run() }
 func (m *merge) NewCursor() op.Cursor {
 	c := &mergeCursor{merge: m, rows: op.NewBuffer(m.ctx, m.types, m.keep), working: m.ctx.Reserve()}
 	c.sorter.Watch = m.ctx.Watch()
-	c.reader, c.out.Cols = m.runs[0].NewReader(), make([]*vector.Vector, len(m.columns))
-	for i, needed := range m.columns {
-		if needed {
-			c.out.Cols[i] = vector.New(m.types[i])
-		}
-	}
+	c.reader, c.out.Batch.Batch = m.runs[0].NewReader(), vector.NewBatchKeeping(m.types, m.columns)
 	m.onClose.Add(c.rows.Release)
 	m.onClose.Add(c.working.Release)
 	return c
@@ -134,13 +129,8 @@ func (c *mergeCursor) Next() (*op.Batch, error) {
 	if len(c.left) == 0 {
 		return nil, nil
 	}
-	c.out.Len = len(vector.FitRows(c.rows.Cols, c.left[:min(len(c.left), c.ctx.BatchRows)], vector.BatchBytes))
-	for i, col := range c.out.Cols {
-		if col != nil {
-			col.Reset(col.Type)
-			col.AppendRows(c.rows.Cols[i], c.left[:c.out.Len])
-		}
-	}
+	c.out.Reset()
+	c.out.AppendRows(c.rows.Cols, vector.FitRows(c.rows.Cols, c.left[:min(len(c.left), c.ctx.BatchRows)], vector.BatchBytes))
 	c.left = c.left[c.out.Len:]
 	return &c.out, nil
 }

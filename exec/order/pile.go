@@ -111,7 +111,7 @@ func (p *Pile) Sorted(columns []bool) (op.Stream, error) {
 			held.Release()
 			return nil, err
 		}
-		return op.StreamOf(p.ctx, only(columns, &p.rows.Batch), sorted, held.Release), nil
+		return op.StreamOf(p.ctx, p.rows.Only(columns), sorted, held.Release), nil
 	}
 	if err := p.spill(); err != nil {
 		return nil, err
@@ -148,15 +148,4 @@ func (p *Pile) Release() {
 	p.rows.Release()
 	releaseRuns(p.runs)
 	p.file.Close()
-}
-
-// only leaves out the columns that were read only to sort by.
-func only(columns []bool, rows *vector.Batch) *vector.Batch {
-	out := &vector.Batch{Len: rows.Len, Cols: make([]*vector.Vector, len(columns))}
-	for i, needed := range columns {
-		if needed {
-			out.Cols[i] = rows.Cols[i]
-		}
-	}
-	return out
 }

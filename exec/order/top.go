@@ -65,7 +65,7 @@ func (t *leading) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		}
 		return nil, err
 	}
-	return op.StreamOf(ctx, only(need.Columns, &best.rows), order, best.held.Release), nil
+	return op.StreamOf(ctx, best.rows.Only(need.Columns), order, best.held.Release), nil
 }
 
 // find gathers the first rows in best, among others, and lists them.
@@ -101,12 +101,7 @@ func (t *leading) read(ctx *op.Context, need op.Need, best *leaders) error {
 		return err
 	}
 	for _, other := range workers[1:] {
-		for i, col := range other.rows.Cols {
-			if col != nil {
-				best.rows.Cols[i].AppendRange(col, 0, col.Len)
-			}
-		}
-		best.rows.Len += other.rows.Len
+		best.rows.AppendRange(other.rows.Cols, 0, other.rows.Len)
 		other.held.Release()
 	}
 	return best.charge()

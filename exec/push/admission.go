@@ -136,9 +136,7 @@ func (a *admission) plan(ctx *op.Context) (columns []int, newStep func() extensi
 	if n := len(a.late); n > 0 && (viewOf(ctx) != added || a.late[n-1].last > int64(after)) {
 		return []int{int(a.spec.Time), int(a.spec.Seq)}, func() extension { return (&judge{admission: a}).extend }
 	}
-	null := vector.New(a.timeType)
-	null.AppendNulls(1)
-	return constant(null)(ctx)
+	return constant(vector.Null(a.timeType))(ctx)
 }
 
 // judge is one cursor's buffers.

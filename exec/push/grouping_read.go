@@ -44,9 +44,7 @@ func (g *grouping) finish(t *tally, results []*vector.Vector, groups []uint32) e
 
 // describeGroups replaces out's rows with those of some groups.
 func (g *grouping) describeGroups(t *tally, out *vector.Batch, groups []uint32) error {
-	for _, col := range out.Cols {
-		col.Reset(col.Type)
-	}
+	out.Reset()
 	for i, key := range t.keys.Keys() {
 		out.Cols[i].AppendRows(key, groups)
 	}

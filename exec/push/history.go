@@ -125,10 +125,7 @@ func (h *history) since(ctx *op.Context, arrival int64) (rows, error) {
 	}
 	all := h.step
 	if first := h.heldFrom(arrival); first < h.held.Len {
-		later := &vector.Batch{Len: h.held.Len - first}
-		for _, col := range h.held.Cols {
-			later.Cols = append(later.Cols, new(col.Slice(first, h.held.Len)))
-		}
+		later := h.held.Slice(first, h.held.Len)
 		h.flow.work.Add(int64(later.Len))
 		all = all.plus(uncounted(op.NewValues(later)))
 	}

@@ -195,9 +195,6 @@ func identical(a []*vector.Vector, i int, b []*vector.Vector, j int) bool {
 }
 
 func bytesOf(v *vector.Vector, row int) []byte {
-	v, i := v.Locate(row)
-	if width := v.Type.Width(); width > 0 {
-		return v.Data[i*width : (i+1)*width]
-	}
-	return v.Bytes(i)
+	stored, i := v.Locate(row)
+	return stored.Raw(i)
 }

@@ -77,9 +77,7 @@ func (t *tally) shelve(ctx *op.Context) error {
 }
 
 func (t *tally) encode(out *vector.Batch, ids []uint32) {
-	for _, col := range out.Cols {
-		col.Reset(col.Type)
-	}
+	out.Reset()
 	out.Len = len(ids)
 	for i, key := range t.storedKeys() {
 		out.Cols[i].AppendRows(t.keys.Keys()[key], ids)

@@ -47,8 +47,7 @@ func (c *conn) paramsOf(p *prepared, given func(i int, t *pgtypes.Type) (*vector
 func decode(data []byte, t *pgtypes.Type, inBinary bool) (value *vector.Vector, err error) {
 	switch {
 	case data == nil:
-		value = vector.New(t.Values)
-		value.AppendNulls(1)
+		value = vector.Null(t.Values)
 	case inBinary:
 		value = vector.New(t.Carrier())
 		err = t.Decode(value, data)

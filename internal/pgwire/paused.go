@@ -61,23 +61,11 @@ func (r *pausedRows) handOver(batch *vector.Batch) error {
 	return context.Cause(running)
 }
 
-// copyPiece copies the next rows of a batch, until their text and the like pass pieceBytes.
+// copyPiece copies as many of a batch's next rows as fit in pieceBytes, or else one.
 func copyPiece(batch *vector.Batch, from int) *vector.Batch {
-	to := from
-	for size := 0; to < batch.Len && size < pieceBytes; to++ {
-		for _, column := range batch.Cols {
-			if column.Type.Width() == 0 && !column.IsNull(to) {
-				stored, at := column.Locate(to)
-				size += len(stored.Bytes(at))
-			}
-		}
-	}
-	piece := &vector.Batch{Len: to - from}
-	for _, column := range batch.Cols {
-		copied := vector.New(column.Type)
-		copied.AppendRange(column, from, to)
-		piece.Cols = append(piece.Cols, copied)
-	}
+	to, _ := vector.Fit(batch.Cols, from, batch.Len, pieceBytes)
+	piece := new(vector.Batch)
+	piece.AppendRange(batch.Cols, from, to)
 	return piece
 }
 

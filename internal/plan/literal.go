@@ -102,9 +102,7 @@ func ParseLiteral(literal *pb.Expression_Literal) (*vector.Vector, error) {
 	switch value := literal.GetLiteralType().(type) {
 	case *pb.Expression_Literal_Null:
 		t, err := ParseType(value.Null)
-		v := vector.New(t)
-		v.AppendNulls(1)
-		return v, err
+		return vector.Null(t), err
 	case *pb.Expression_Literal_Boolean:
 		return vector.Of(types.Bool, value.Boolean), nil
 	case *pb.Expression_Literal_I16:

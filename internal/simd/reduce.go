@@ -48,18 +48,14 @@ func MinMax[T types.Number](values []T) (lo, hi T) {
 
 func widen[T types.Number](lo, hi T, values []T) (T, T) {
 	for _, v := range values {
-		if v < lo || isNaN(lo) {
+		if v < lo || types.IsNaN(lo) {
 			lo = v
 		}
-		if v > hi || isNaN(v) {
+		if v > hi || types.IsNaN(v) {
 			hi = v
 		}
 	}
 	return lo, hi
-}
-
-func isNaN[T types.Number](v T) bool {
-	return v != v //nolint:gocritic // Only NaN differs from itself, and integers pay nothing.
 }
 
 // Min returns MinMax's lo.

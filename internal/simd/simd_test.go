@@ -135,11 +135,11 @@ func checkMinMax[T types.Number](t *testing.T, random *rand.Rand) {
 	for _, n := range slices.Repeat(lengths[1:], 10) {
 		values := numbers[T](random, n)
 		lo, hi := MinMax(values)
-		ordered := slices.DeleteFunc(slices.Clone(values), isNaN)
-		require.Equal(t, len(ordered) < n, isNaN(hi))
-		require.Equal(t, len(ordered) == 0, isNaN(lo))
-		require.True(t, isNaN(lo) || lo == slices.Min(ordered), "%T: least of %v is not %v", lo, values, lo)
-		require.True(t, isNaN(hi) || hi == slices.Max(ordered), "%T: greatest of %v is not %v", hi, values, hi)
+		ordered := slices.DeleteFunc(slices.Clone(values), types.IsNaN)
+		require.Equal(t, len(ordered) < n, types.IsNaN(hi))
+		require.Equal(t, len(ordered) == 0, types.IsNaN(lo))
+		require.True(t, types.IsNaN(lo) || lo == slices.Min(ordered), "%T: least of %v is not %v", lo, values, lo)
+		require.True(t, types.IsNaN(hi) || hi == slices.Max(ordered), "%T: greatest of %v is not %v", hi, values, hi)
 	}
 	for at := range 150 {
 		values := make([]T, 150)

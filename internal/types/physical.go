@@ -86,6 +86,11 @@ type Float interface{ ~float32 | ~float64 }
 // Number is the Go types that have native arithmetic and order.
 type Number interface{ Integer | Float }
 
+// IsNaN is math.IsNaN for any Number.
+func IsNaN[T Number](x T) bool {
+	return x != x //nolint:gocritic // Only NaN differs from itself, and integers pay nothing.
+}
+
 // Fixed is the Go types through which fixed-width values may be viewed.
 type Fixed interface {
 	Number | ~bool | ~uint8 | ~uint16 | ~uint32 | ~uint64 | Int128 | IntervalValue

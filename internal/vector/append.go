@@ -73,6 +73,15 @@ func (v *Vector) AppendBytes(value []byte) {
 	v.addValid(1)
 }
 
+// AppendRaw adds a value of any type, as Raw gives it.
+func (v *Vector) AppendRaw(value []byte) {
+	if v.Type.Width() == 0 {
+		v.AppendBytes(value)
+	} else {
+		copy(Extend[byte](v, 1), value)
+	}
+}
+
 func (v *Vector) extendText(n int) []byte {
 	if len(v.Data)+n > math.MaxInt32 {
 		panic(sqlerr.New(sqlerr.LimitExceeded, "a column held in memory passed the limit of 2 GiB of text"))

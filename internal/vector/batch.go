@@ -21,16 +21,15 @@ func NewBatch(columnTypes []types.Type) *Batch {
 	return rows
 }
 
-// Picked returns a copy of the listed rows. A column that is nil stays so.
-func (b *Batch) Picked(rows []uint32) *Batch {
-	picked := &Batch{Len: len(rows), Cols: make([]*Vector, len(b.Cols))}
-	for i, column := range b.Cols {
-		if column != nil {
-			picked.Cols[i] = New(column.Type)
-			picked.Cols[i].AppendRows(column, rows)
+// NewBatchKeeping is NewBatch with nil for the columns that are not flagged.
+func NewBatchKeeping(columnTypes []types.Type, keep []bool) Batch {
+	rows := Batch{Cols: make([]*Vector, len(columnTypes))}
+	for i, t := range columnTypes {
+		if keep[i] {
+			rows.Cols[i] = New(t)
 		}
 	}
-	return picked
+	return rows
 }
 
 // NewBatchOf is NewBatch for some fields.
@@ -40,6 +39,67 @@ func NewBatchOf(fields []types.Field) *Batch {
 		rows.Cols[i] = New(field.Type)
 	}
 	return rows
+}
+
+// Reset empties a batch of flat vectors, keeping their buffers.
+func (b *Batch) Reset() {
+	for _, column := range b.Cols {
+		if column != nil {
+			column.Reset(column.Type)
+		}
+	}
+	b.Len = 0
+}
+
+// AppendRange adds rows [lo, hi) of some columns to those of b that are not nil. A batch whose Cols
+// is nil first gets a flat vector for each of them that is not nil.
+func (b *Batch) AppendRange(cols []*Vector, lo, hi int) {
+	for i, column := range b.columnsFor(cols) {
+		if column != nil {
+			column.AppendRange(cols[i], lo, hi)
+		}
+	}
+	b.Len += hi - lo
+}
+
+// AppendRows is AppendRange for the listed rows.
+func (b *Batch) AppendRows(cols []*Vector, rows []uint32) {
+	for i, column := range b.columnsFor(cols) {
+		if column != nil {
+			column.AppendRows(cols[i], rows)
+		}
+	}
+	b.Len += len(rows)
+}
+
+func (b *Batch) columnsFor(cols []*Vector) []*Vector {
+	if b.Cols == nil {
+		b.Cols = make([]*Vector, len(cols))
+		for i, column := range cols {
+			if column != nil {
+				b.Cols[i] = New(column.Type)
+			}
+		}
+	}
+	return b.Cols
+}
+
+// Picked returns a copy of the listed rows. A column that is nil stays so.
+func (b *Batch) Picked(rows []uint32) *Batch {
+	picked := new(Batch)
+	picked.AppendRows(b.Cols, rows)
+	return picked
+}
+
+// Only returns a view that has nil for the columns that are not flagged.
+func (b *Batch) Only(columns []bool) *Batch {
+	view := &Batch{Len: b.Len, Cols: make([]*Vector, len(columns))}
+	for i, needed := range columns {
+		if needed {
+			view.Cols[i] = b.Cols[i]
+		}
+	}
+	return view
 }
 
 // Slice returns a view of rows [lo, hi). No column may be nil.

@@ -48,6 +48,13 @@ func Of[T types.Fixed](t types.Type, values ...T) *Vector {
 	return &Vector{Type: t, Len: len(values), Data: Cast[byte](values)}
 }
 
+// Null returns a flat vector whose one row is NULL.
+func Null(t types.Type) *Vector {
+	v := New(t)
+	v.AppendNulls(1)
+	return v
+}
+
 // OfStrings returns a flat vector of text or bytes.
 func OfStrings(t types.Type, values ...string) *Vector {
 	v := New(t)
@@ -73,6 +80,14 @@ func Values[T types.Fixed](v *Vector) []T { return Cast[T](v.Data) }
 
 // Bytes returns stored value i of a flat or constant vector of text or bytes.
 func (v *Vector) Bytes(i int) []byte { return v.Data[v.Offsets[i]:v.Offsets[i+1]] }
+
+// Raw is Bytes for any type. A value of fixed width comes as it lies in memory.
+func (v *Vector) Raw(i int) []byte {
+	if width := v.Type.Width(); width > 0 {
+		return v.Data[i*width:][:width]
+	}
+	return v.Bytes(i)
+}
 
 // IsFlat reports whether v stores one value per row.
 func (v *Vector) IsFlat() bool { return !v.Const && v.Dict == nil }

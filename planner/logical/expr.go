@@ -62,11 +62,7 @@ func Constant(value *vector.Vector) *Expr {
 }
 
 // Null is the NULL of a type.
-func Null(t types.Type) *Expr {
-	value := vector.New(t)
-	value.AppendNulls(1)
-	return Constant(value)
-}
+func Null(t types.Type) *Expr { return Constant(vector.Null(t)) }
 
 // Bool is TRUE or FALSE.
 func Bool(value bool) *Expr { return Constant(vector.Of(types.Bool, value)) }

@@ -159,11 +159,7 @@ func (w *writeOrder) heldBytes() int64 { return part.Rows{Cols: w.held}.Size() }
 
 // AppendBatch adds a batch to flat columns, which it makes if they are nil.
 func AppendBatch(cols []*vector.Vector, batch *scan.Batch) []*vector.Vector {
-	for i, col := range batch.Cols {
-		if i == len(cols) {
-			cols = append(cols, vector.New(col.Type))
-		}
-		cols[i].AppendRange(col, 0, batch.Len)
-	}
-	return cols
+	all := vector.Batch{Cols: cols}
+	all.AppendRange(batch.Cols, 0, batch.Len)
+	return all.Cols
 }

@@ -37,8 +37,7 @@ func (r *Registry) Erase(keep []bool, store func(tags []*vector.Vector) error) (
 	old := r.Tags()
 	tags, standIn := make([]*vector.Vector, len(old.Cols)), make([]*vector.Vector, len(old.Cols))
 	for i, col := range old.Cols {
-		tags[i], standIn[i] = vector.New(col.Type), vector.New(col.Type)
-		standIn[i].AppendNulls(1)
+		tags[i], standIn[i] = vector.New(col.Type), vector.Null(col.Type)
 	}
 	carrier, number := standIn[old.carrier()], uint64(firstStandIn)
 	for id, kept := range keep {

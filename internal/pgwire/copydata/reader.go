@@ -86,11 +86,7 @@ func (r *Reader) newChunk() *chunk {
 		r.spare, c.data, c.isFirst = r.spare[:last], c.data[:0], false
 		return c
 	}
-	c := &chunk{rows: new(vector.Batch), parsed: make(chan error, 1)}
-	for _, field := range r.fields {
-		c.rows.Cols = append(c.rows.Cols, vector.New(field.Type))
-	}
-	return c
+	return &chunk{rows: vector.NewBatchOf(r.fields), parsed: make(chan error, 1)}
 }
 
 // Add takes the next bytes, which may end anywhere.
