@@ -8,7 +8,6 @@ import (
 	"freshet/exec/op"
 	"freshet/internal/compare"
 	"freshet/internal/scan"
-	"freshet/internal/vector"
 )
 
 // sliceGrowth is how many times further each slice of time reaches than the one before.
@@ -61,19 +60,11 @@ func (g *bucketedGroups) Open(ctx *op.Context, need op.Need) (op.Stream, error) 
 }
 
 // slices returns the filters of each slice. The last has all the time that the others leave.
-func (g *bucketedGroups) slices() (all [][]scan.Filter) {
-	timeType := g.input.Stored().Source.Table().Column(g.bucket.ID).ValueType()
-	within, beyond := compare.Less, compare.GreaterEqual
+func (g *bucketedGroups) slices() [][]scan.Filter {
 	if g.descending {
-		within, beyond = beyond, within
+		return g.input.Stored().Slices(g.borders(), compare.GreaterEqual, compare.Less)
 	}
-	var rest []scan.Filter
-	for _, border := range g.borders() {
-		at := vector.Of(timeType, border)
-		all = append(all, append(rest, scan.Where(g.bucket.ID, within, at)))
-		rest = []scan.Filter{scan.Where(g.bucket.ID, beyond, at)}
-	}
-	return append(all, rest)
+	return g.input.Stored().Slices(g.borders(), compare.Less, compare.GreaterEqual)
 }
 
 // borders returns starts of buckets, ever further from the end that is wanted.

@@ -108,9 +108,6 @@ func joinMethod(spec join.Hash) string {
 
 func (b *builder) asofJoin(rel *pb.ExtensionMultiRel) (relation, error) {
 	spec := new(planpb.AsofJoin)
-	if !rel.GetDetail().MessageIs(spec) {
-		return relation{}, sqlerr.Unsupported("the Substrait extension relation %q", rel.GetDetail().GetTypeUrl())
-	}
 	if err := rel.GetDetail().UnmarshalTo(spec); err != nil {
 		return relation{}, plan.Malformed("unreadable ASOF join: %v", err)
 	}

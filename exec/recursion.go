@@ -113,14 +113,8 @@ func (s *recursionStream) advance() error {
 	for _, rows := range s.stale {
 		rows.forget()
 	}
-	need := op.NeedAll(s.source)
-	stream, err := s.source.Open(s.ctx, need)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
 	s.next.Reset()
-	if err := op.Deliver(s.ctx, stream, s.Types(), need.Columns, s.keep); err != nil {
+	if err := op.DeliverAll(s.ctx, s.source, op.NeedAll(s.source), s.keep); err != nil {
 		return err
 	}
 	if s.last, s.next, s.sent, s.source = s.next, s.last, 0, s.step; s.last.Len == 0 {

@@ -81,13 +81,8 @@ func (s *shared) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 
 func (s *shared) run(ctx *op.Context) error {
 	need := op.NeedAll(s)
-	stream, err := s.input.Open(ctx, need)
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
 	s.rows = spill.NewPile(ctx, s.Types(), need.Columns)
-	return op.Deliver(ctx, stream, s.Types(), need.Columns, s.rows.Append)
+	return op.DeliverAll(ctx, s.input, need, s.rows.Append)
 }
 
 // forget drops the rows, while no stream is reading them.
@@ -107,7 +102,7 @@ func (b *builder) release() {
 
 // scalarSubquery runs a subquery while the plan is built, so that its value is a constant.
 func (b *builder) scalarSubquery(rel *pb.Rel) (result expr.SubqueryResult, err error) {
-	if b.flow != nil || b.standIn != nil {
+	if b.flow != nil {
 		return result, sqlerr.Unsupported("in a push query, a subquery in an expression")
 	}
 	// No round of a recursion has run yet.

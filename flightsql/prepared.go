@@ -37,7 +37,7 @@ func (c *client) prepare(ctx context.Context, handle *ticketpb.Handle) (*pb.Acti
 	}
 	if fields != nil {
 		// JDBC takes a statement with no dataset schema for an update.
-		reply.DatasetSchema = serialize(resultSchema(sentFields(c.session, fields), c.session.Zone()))
+		reply.DatasetSchema = promisedSchema(c.session, fields)
 	}
 	reply.PreparedStatementHandle, err = proto.Marshal(handle)
 	return reply, err

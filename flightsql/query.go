@@ -90,7 +90,7 @@ func (s *service) GetSchema(ctx context.Context, descriptor *flight.FlightDescri
 	if err != nil {
 		return nil, err
 	}
-	return &flight.SchemaResult{Schema: serialize(resultSchema(sentFields(c.session, statement.prepared.Fields()), c.session.Zone()))}, nil
+	return &flight.SchemaResult{Schema: promisedSchema(c.session, statement.prepared.Fields())}, nil
 }
 
 // DoGet sends the rows of a ticket: one from GetFlightInfo, or a query written as JSON.

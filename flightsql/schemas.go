@@ -54,6 +54,11 @@ func resultSchema(fields []types.Field, zone *time.Location) *arrow.Schema {
 	return arrow.NewSchema(describedFields(fields, zone), nil)
 }
 
+// promisedSchema describes a result that a session has yet to ask for.
+func promisedSchema(session *warehouse.Session, fields []types.Field) []byte {
+	return serialize(resultSchema(sentFields(session, fields), session.Zone()))
+}
+
 // tableSchema adds what only a stored column has.
 func tableSchema(table *catalogpb.Table, session *warehouse.Session) *arrow.Schema {
 	var described []arrow.Field

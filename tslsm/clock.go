@@ -90,11 +90,7 @@ func (t *table) noteWrite(first, last uint64, wall int64, times *storepb.EventTi
 
 // needed starts with the last write by the oldest commit that can be read.
 func (w writes) needed(pins tombstone.Pins) writes {
-	oldest := pins.From
-	if len(pins.Commits) > 0 {
-		oldest = min(oldest, pins.Commits[0])
-	}
-	return w[max(0, len(w.through(oldest))-1):]
+	return w[max(0, len(w.through(pins.Oldest()))-1):]
 }
 
 // thinned joins the older writes in pairs, but not across a pinned commit. The rows of a pair then

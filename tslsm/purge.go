@@ -9,6 +9,7 @@ import (
 	"freshet/internal/scan"
 	"freshet/internal/sqlerr"
 	"freshet/internal/vector"
+	"freshet/internal/wait"
 	"freshet/proto/storepb"
 	"freshet/tslsm/part"
 	"freshet/tslsm/read"
@@ -23,16 +24,13 @@ const (
 func await(ctx context.Context, holds func() (bool, error), failure error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, purgePatience, failure)
 	defer cancel()
-	ticker := time.NewTicker(purgePoll)
-	defer ticker.Stop()
+
 	for {
 		if done, err := holds(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := wait.Sleep(ctx, purgePoll); err != nil {
+			return err
 		}
 	}
 }

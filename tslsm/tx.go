@@ -198,13 +198,9 @@ func (tx *Tx) Produce(id uint64, producer string, firstOffset *int64, offset int
 	c.claim, c.producers = &claim{producer, firstOffset, offset}, map[string]int64{producer: offset}
 }
 
-// SetOffsets stores offsets as they are given, for a table that has one writer and no producers.
+// SetOffsets stores offsets as they are given, unjudged: for a table that has one writer and no
+// producers, or one that the transaction creates.
 func (tx *Tx) SetOffsets(id uint64, offsets map[string]int64) { tx.change(id, nil).producers = offsets }
-
-// RestoreProducers gives a table that the transaction creates the offsets that its rows stand for.
-func (tx *Tx) RestoreProducers(id uint64, offsets map[string]int64) {
-	tx.change(id, nil).producers = offsets
-}
 
 // Abort discards the transaction. It does nothing after Commit.
 func (tx *Tx) Abort() {

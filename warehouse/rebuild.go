@@ -36,7 +36,7 @@ func (x *execution) rebuild(ctx context.Context, tx *tslsm.Tx, planned *tslsm.Ca
 		}
 		return checkRoomFor(def, now)
 	})
-	tx.RestoreProducers(def.Id, saved.Producers)
+	tx.SetOffsets(def.Id, saved.Producers)
 	tx.SetPositions(def.Id, saved.Positions)
 	return x.inWriteOrder(ctx, saved.Fields, func(fields *vector.Batch) error { return tx.Append(ctx, def, saved.Rows(fields)) })
 }

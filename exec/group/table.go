@@ -124,11 +124,6 @@ func (t *Table) rowsFor(m *measureStates, b *op.Batch, groups []uint32) *aggrega
 	return &t.rows
 }
 
-// Finish appends one measure's results for the listed groups, or all if groups is nil, to dst.
-func (t *Table) Finish(measure int, dst *vector.Vector, groups []uint32) error {
-	return t.measures[measure].states.Finish(dst, groups)
-}
-
 // Footprint is the memory that the table takes.
 func (t *Table) Footprint() (bytes int64) {
 	if t.keys != nil {

@@ -18,7 +18,6 @@ type existsCursor struct {
 	result op.Batch
 }
 
-func (c *existsCursor) Open(morsel int)          { c.Cursor.Open(morsel) }
 func (c *existsCursor) Next() (*op.Batch, error) { return nextJoined(c.Cursor, c.judge) }
 
 func (c *existsCursor) judge(left *op.Batch) (*op.Batch, error) {

@@ -295,3 +295,13 @@ func Deliver(ctx *Context, stream Stream, columnTypes []types.Type, keep []bool,
 		}
 	}
 }
+
+// DeliverAll opens an operator, and is Deliver for the needed columns of all its rows.
+func DeliverAll(ctx *Context, o Operator, need Need, consume func(*Batch) error) error {
+	stream, err := o.Open(ctx, need)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return Deliver(ctx, stream, o.Types(), need.Columns, consume)
+}

@@ -91,6 +91,19 @@ func (s *Stored) MayLackTime() bool {
 	return !table.Column(table.TimeColumn).NotNull && s.Times().Max == scan.NullTime
 }
 
+// Slices returns filters that divide the rows at some times, each slice wholly before the next.
+// within is how a slice's times compare with the border that ends it, and beyond is its negation.
+func (s *Stored) Slices(borders []int64, within, beyond compare.Op) (all [][]scan.Filter) {
+	table := s.Source.Table()
+	var rest []scan.Filter
+	for _, border := range borders {
+		at := vector.Of(table.Column(table.TimeColumn).ValueType(), border)
+		all = append(all, append(rest, scan.Where(table.TimeColumn, within, at)))
+		rest = []scan.Filter{scan.Where(table.TimeColumn, beyond, at)}
+	}
+	return append(all, rest)
+}
+
 // StoredStream is the stream of a Stored operator.
 type StoredStream interface {
 	Stream

@@ -126,16 +126,10 @@ func widthOf(t types.Type) int {
 func (t *Top) locate(ctx *op.Context) (filters []scan.Filter, dropped int, err error) {
 	key := t.keys[0]
 	keys := NewLimit(&leading{fullSort: fullSort{input: t.input, keys: t.keys[:1], filters: t.filters}, limit: t.limit}, 0, int64(t.limit))
-	need := op.NeedOnly(keys, key.Column)
-	stream, err := keys.Open(ctx, need)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer stream.Close()
 	// first is the key of the last row seen up to the page's start, whose ties begin at row dropped.
 	var first, last *vector.Vector
 	seen := 0
-	err = op.Deliver(ctx, stream, t.Types(), need.Columns, func(b *op.Batch) error {
+	err = op.DeliverAll(ctx, keys, op.NeedOnly(keys, key.Column), func(b *op.Batch) error {
 		col := b.Cols[key.Column]
 		if seen <= t.skip {
 			at := min(t.skip-seen, b.Count()-1)

@@ -1,44 +1,28 @@
 package order
 
 import (
-	"iter"
-
 	"freshet/exec/op"
 	"freshet/internal/compare"
 	"freshet/internal/scan"
-	"freshet/internal/vector"
 )
 
 // sliceGrowth is how many times wider each slice of time is than the one before, and how many
 // times the limit the first is expected to hold.
 const sliceGrowth = 8
 
-// timeSlices yields filters that divide an input into parts, each wholly before the next in
+// timeSlices returns filters that divide an input into parts, each wholly before the next in
 // key's order. If key is a table's time the first parts are thin, so that the newest or oldest
 // rows are found without reading the others; otherwise the one part is the whole input. The
 // estimate only places the borders: the parts cover every row whatever it says.
-func timeSlices(stored *op.Stored, key op.SortKey, limit int) iter.Seq[[]scan.Filter] {
-	return func(yield func([]scan.Filter) bool) {
-		borders := timeBorders(stored, key, limit)
-		if len(borders) == 0 {
-			yield(nil)
-			return
-		}
-		id := stored.Columns[key.Column].ID
-		timeType := stored.Source.Table().Column(id).ValueType()
-		upTo, past := compare.LessEqual, compare.Greater
-		if key.Descending {
-			upTo, past = upTo.Mirror(), past.Mirror()
-		}
-		var rest []scan.Filter
-		for _, border := range borders {
-			if !yield(append(rest, scan.Where(id, upTo, vector.Of(timeType, border)))) {
-				return
-			}
-			rest = []scan.Filter{scan.Where(id, past, vector.Of(timeType, border))}
-		}
-		yield(rest)
+func timeSlices(stored *op.Stored, key op.SortKey, limit int) [][]scan.Filter {
+	borders := timeBorders(stored, key, limit)
+	switch {
+	case len(borders) == 0:
+		return [][]scan.Filter{nil}
+	case key.Descending:
+		return stored.Slices(borders, compare.GreaterEqual, compare.Less)
 	}
+	return stored.Slices(borders, compare.LessEqual, compare.Greater)
 }
 
 func timeBorders(stored *op.Stored, key op.SortKey, limit int) (borders []int64) {

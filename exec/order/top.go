@@ -70,7 +70,7 @@ func (t *leading) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 
 // find gathers the first rows in best, among others, and lists them.
 func (t *leading) find(ctx *op.Context, read op.Need, best *leaders) ([]uint32, error) {
-	for filters := range timeSlices(t.stored(), t.keys[0], t.limit) {
+	for _, filters := range timeSlices(t.stored(), t.keys[0], t.limit) {
 		if best.rows.Len >= t.limit {
 			break
 		}

@@ -209,7 +209,7 @@ func (h *history) prune(ctx *op.Context) error {
 	var events rows
 	for _, t := range h.flow.tables {
 		if !t.lookedUp {
-			events = events.plus(uncounted(inView(op.NewRead(t, scan.Request{Columns: []uint32{catalogpb.SeqColumn}}, func(scan.Counters) {}), kept)))
+			events = events.plus(uncounted(inView(op.NewRead(t, scan.Request{Columns: []uint32{catalogpb.SeqColumn}}, nil), kept)))
 		}
 	}
 	oldest, _, err := extremes(ctx, events, 0)

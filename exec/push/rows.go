@@ -77,12 +77,7 @@ func (r rows) each(ctx *op.Context, need op.Need, consume func(*op.Batch) error)
 	if r.none() {
 		return nil
 	}
-	stream, err := r.Open(ctx, op.Need{Columns: slices.Clone(need.Columns)})
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	return op.Deliver(ctx, stream, r.Types(), need.Columns, consume)
+	return op.DeliverAll(ctx, r.Operator, op.Need{Columns: slices.Clone(need.Columns)}, consume)
 }
 
 // selector lists, in out's memory, those of a batch's rows that pass some test.

@@ -36,14 +36,6 @@ func (r *Run) Rows() (rows int64) {
 	return rows
 }
 
-// Bytes is the size of the run, on disk and as flat vectors alike.
-func (r *Run) Bytes() (bytes int64) {
-	for _, b := range r.blocks {
-		bytes += int64(b.size)
-	}
-	return bytes
-}
-
 // Types is op.Operator's.
 func (r *Run) Types() []types.Type { return r.types }
 

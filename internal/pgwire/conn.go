@@ -55,7 +55,7 @@ func (s *Server) serve(ctx context.Context, raw net.Conn) {
 	})
 	c.end(c.converse())
 	<-interrupted
-	c.closePortals(func(*portal) bool { return true })
+	c.closeAllPortals()
 	c.part(raw, context.Cause(c.life))
 }
 

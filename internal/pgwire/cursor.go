@@ -1,6 +1,8 @@
 package pgwire
 
 import (
+	"slices"
+
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"freshet/internal/pgtypes"
@@ -15,9 +17,7 @@ func (c *conn) declare(p *portal, s *statement.Declare) error {
 	query := p.statement.inner
 	cursor := &portal{statement: query, params: p.params, fields: query.Fields(), isCursor: true}
 	cursor.isHeld = s.Hold || !c.session.Status().InBlock
-	for range cursor.fields {
-		cursor.inBinary = append(cursor.inBinary, s.Binary)
-	}
+	cursor.inBinary = slices.Repeat([]bool{s.Binary}, len(cursor.fields))
 	if err := c.keepPortal(s.Name, cursor); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (c *conn) skipAhead(rows *pausedRows, s *statement.Fetch) error {
 
 func (c *conn) closeCursor(name string) error {
 	if name == "" {
-		c.closePortals(func(*portal) bool { return true })
+		c.closeAllPortals()
 		return nil
 	}
 	_, err := c.findPortal(name)

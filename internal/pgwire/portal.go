@@ -75,4 +75,6 @@ func (c *conn) closePortals(chosen func(*portal) bool) {
 	}
 }
 
+func (c *conn) closeAllPortals() { c.closePortals(func(*portal) bool { return true }) }
+
 func (c *conn) endTransaction() { c.closePortals(func(p *portal) bool { return !p.isHeld }) }

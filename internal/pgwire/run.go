@@ -83,7 +83,7 @@ func (c *conn) discard(s *statement.Discard) error {
 		return sqlerr.New(sqlerr.ActiveTransaction, "DISCARD ALL cannot come between BEGIN and COMMIT")
 	case s.All:
 		c.session.Reset()
-		c.closePortals(func(*portal) bool { return true })
+		c.closeAllPortals()
 		return c.deallocate("")
 	case s.Sequences:
 		c.session.ForgetSequences()

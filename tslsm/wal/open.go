@@ -15,7 +15,7 @@ import (
 //
 // A torn tail is dropped. Other damage is a sqlerr.Corrupt that names the file and the offset, and
 // may come after the records before it were replayed.
-func Open(fs vfs.FS, dir string, from Position, replay func(start Position, record []byte) error) (*Log, error) {
+func Open(fs vfs.FS, dir string, from Position, replay Visit) (*Log, error) {
 	l := &Log{
 		fs: fs, dir: dir, spares: spares{fs: fs, dir: dir},
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), stopped: make(chan struct{}),

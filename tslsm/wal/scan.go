@@ -20,7 +20,7 @@ const (
 // scanner reads segments during recovery.
 type scanner struct {
 	from    Position
-	replay  func(start Position, record []byte) error
+	replay  Visit
 	payload []byte
 	// leaps says to start at from, and leave the records before it unchecked.
 	leaps bool
