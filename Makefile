@@ -4,7 +4,7 @@ export GOEXPERIMENT := simd
 TOOLS   := $(CURDIR)/.tools
 VENV    := $(TOOLS)/venv
 PYTHON  := $(VENV)/bin/python
-LINTER  := $(TOOLS)/bin/golangci-lint
+LINTER  := $(TOOLS)/linter/bin/golangci-lint
 ICEBERG := $(TOOLS)/jars/iceberg-spark-runtime-4.1_2.13-1.12.0.jar
 JDBC    := $(TOOLS)/jars/flight-sql-jdbc-driver-18.3.0.jar
 PGJDBC  := $(TOOLS)/jars/postgresql-42.7.8.jar
@@ -64,18 +64,19 @@ quick:
 # The parts run side by side, since the clients' tests leave cores idle. Those take longest, so their
 # tools are installed first, and no other part takes their turn.
 test:
-	$(MAKE) --jobs=4 --output-sync build chromium $(PEERS)
-	$(MAKE) --jobs=4 --output-sync test-clients test-services test-go test-race lint test-sql
+	$(MAKE) --jobs=4 --output-sync build chromium $(PEERS) $(LINTER)
+	$(MAKE) --jobs=4 --output-sync test-clients test-services test-go lint test-sql
 
+# The race detector needs a build of its own, of every dependency too.
 test-long:
-	FRESHET_TEST_LONG=1 $(MAKE) --jobs=4 --keep-going --output-sync test-clients test-services test-sql test-go
+	FRESHET_TEST_LONG=1 $(MAKE) --jobs=4 --keep-going --output-sync test-clients test-services test-sql test-go test-race
 
 # The model tests make much garbage and keep little, so collecting seldom saves a third of their time.
 test-go: build
 	GOGC=400 go test -timeout 60m ./...
 
 test-race:
-	go test -race -short -skip '$(SWEEPS)' -timeout 30m $(CONCURRENT)
+	FRESHET_TEST_LONG= go test -race -short -skip '$(SWEEPS)' -timeout 30m $(CONCURRENT)
 
 PEERS := $(VENV)/tests.installed $(DBAPI) $(ICEBERG) $(JDBC) $(PGJDBC) $(PGSQL) $(S3JAR) $(WEED) $(KAFKA) $(MARIADB) $(ODBC)
 
@@ -122,7 +123,7 @@ chromium:
 	command -v chromium || { $(AS_ROOT) apt-get -qq update && $(AS_ROOT) apt-get -qq install --no-install-recommends chromium fonts-dejavu-core; }
 
 $(LINTER):
-	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	micromamba create -q -y -p $(TOOLS)/linter -c conda-forge --no-deps golangci-lint=2.12.2
 
 $(VENV)/tests.installed: tests/requirements.txt
 $(BENCH)/installed: bench/requirements.txt
