@@ -58,7 +58,9 @@ def trial(engine: Engine, harness: Harness, variant: str, section: Section) -> N
     short = max(harness.options.endurance_rows // COMMIT_ROWS // LONGER, 1)
     unflushed_time = write(range(short))
     short_time, short_peak = unflushed_time + flush(), engine.peak_memory()
-    long_time, long_peak = short_time + write(range(short, LONGER * short)) + flush(), engine.peak_memory()
+    half = LONGER * short // 2
+    half_time, half_peak = short_time + write(range(short, half)), engine.peak_memory()
+    long_time, long_peak = half_time + write(range(half, LONGER * short)) + flush(), engine.peak_memory()
 
     total = sum(int(values[number % len(values)].sum()) for number in range(LONGER * short))
     expected = [(overlap * LONGER * short * COMMIT_ROWS, overlap * total)]
@@ -71,6 +73,7 @@ def trial(engine: Engine, harness: Harness, variant: str, section: Section) -> N
         (Measure(f"{variant}, the same before CHECKPOINT", "thousand rows/s"), short * COMMIT_ROWS / unflushed_time),
         (Measure(f"{variant}, growth of the time per row", "times", SAME), long_time / short_time / LONGER),
         (Measure(f"{variant}, peak memory of the first tenth", "MiB"), short_peak / MIB),
+        (Measure(f"{variant}, peak memory of the first half", "MiB"), half_peak / MIB),
         (Measure(f"{variant}, peak memory of the whole run", "MiB"), long_peak / MIB),
         (Measure(f"{variant}, growth of the memory", "times", SAME), long_peak / short_peak),
     ]:
