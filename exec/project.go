@@ -5,6 +5,7 @@ import (
 
 	"freshet/exec/expr"
 	"freshet/exec/op"
+	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -141,7 +142,7 @@ func (p *project) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &projectStream{op.Transform(input, func() op.Step { return p.newStep(need.Columns) }), p.outputs}, nil
+	return &projectStream{op.Transform(input, func() op.Step { return p.newStep(need.Columns) }), input, p.outputs}, nil
 }
 
 func (p *project) newStep(needed []bool) op.Step {
@@ -182,8 +183,11 @@ func (p *project) newStep(needed []bool) op.Step {
 
 type projectStream struct {
 	op.StoredStream
+	input   op.Stream
 	outputs []output
 }
+
+func (s *projectStream) RowsIn(morsel int) (int, bool) { return scan.RowsIn(s.input, morsel) }
 
 func (s *projectStream) Tags(column int) *vector.Vector {
 	if from := s.outputs[column]; from.computed == nil {

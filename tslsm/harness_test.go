@@ -2,6 +2,7 @@ package tslsm
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -159,8 +160,16 @@ func eachBatch(source scan.Source, request scan.Request, consume func(*scan.Batc
 	reader := s.NewReader()
 	for morsel := range s.Morsels() {
 		reader.Open(morsel)
-		if err := drain(reader, consume); err != nil {
+		rows := 0
+		err := drain(reader, func(batch *scan.Batch) {
+			rows += batch.Len
+			consume(batch)
+		})
+		if err != nil {
 			return scan.Counters{}, err
+		}
+		if promised, known := scan.RowsIn(s, morsel); known && promised != rows {
+			return scan.Counters{}, fmt.Errorf("morsel %d has %d rows, and not %d", morsel, rows, promised)
 		}
 	}
 	return s.Counters(), nil

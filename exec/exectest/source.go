@@ -62,6 +62,11 @@ func (s *source) Scan(_ context.Context, request scan.Request) (scan.Scan, error
 	case scan.WriteOrder:
 		sc.morsels = [][]storedRow{sc.matches}[:min(1, len(sc.matches))]
 	case scan.AnyOrder:
+		if len(s.table.Def.SeriesColumns) == 0 && s.seed%2 == 0 {
+			slices.SortFunc(sc.matches, s.storedOrder)
+			sc.morsels = cut(rng, sc.matches, 6)
+			break
+		}
 		sc.morsels = cut(rng, sc.matches, 4)
 		for _, morsel := range sc.morsels {
 			slices.SortFunc(morsel, s.storedOrder)
@@ -121,6 +126,10 @@ func (s *tableScan) Morsels() int                      { return len(s.morsels) }
 func (s *tableScan) Tags(column uint32) *vector.Vector { return s.dicts[column] }
 func (s *tableScan) NewReader() scan.Reader            { return &reader{tableScan: s} }
 func (s *tableScan) Close()                            {}
+
+func (s *tableScan) RowsIn(morsel int) (int, bool) {
+	return len(s.morsels[morsel]), s.request.Summaries == nil && s.seed%4 > 0
+}
 
 func (s *tableScan) Counters() scan.Counters {
 	return scan.Counters{Read: s.read.Load(), Summarized: s.summarized.Load()}

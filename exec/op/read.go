@@ -91,6 +91,8 @@ type readStream struct {
 
 func (s *readStream) Morsels() int { return s.scan.Morsels() }
 
+func (s *readStream) RowsIn(morsel int) (int, bool) { return scan.RowsIn(s.scan, morsel) }
+
 func (s *readStream) Tags(column int) *vector.Vector {
 	if s.stored.Columns[column].Role != Series {
 		return nil

@@ -2,6 +2,7 @@ package order
 
 import (
 	"freshet/exec/op"
+	"freshet/internal/scan"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -25,12 +26,38 @@ func (l *limit) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := op.NewSequence(ctx, input, l.Types(), need.Columns)
-	if l.count <= int64(ctx.BatchRows)-l.offset {
+	rest, skip, reach := &laterMorsels{Stream: input}, l.offset, int64(ctx.BatchRows)
+	for ; rest.Morsels() > 0; rest.first++ {
+		size, known := scan.RowsIn(input, rest.first)
+		if !known || int64(size) > skip {
+			reach = max(reach, int64(size))
+			break
+		}
+		skip -= int64(size)
+	}
+	rows := op.NewSequence(ctx, rest, l.Types(), need.Columns)
+	if l.count <= reach-skip {
 		rows.Hesitate()
 	}
-	return &limitStream{input: input, rows: rows, skip: l.offset, left: l.count}, nil
+	return &limitStream{input: input, rows: rows, skip: skip, left: l.count}, nil
 }
+
+// laterMorsels is a stream without the morsels before first.
+type laterMorsels struct {
+	op.Stream
+	first int
+}
+
+func (s *laterMorsels) Morsels() int                   { return s.Stream.Morsels() - s.first }
+func (s *laterMorsels) Tags(column int) *vector.Vector { return op.Tags(s.Stream, column) }
+func (s *laterMorsels) NewCursor() op.Cursor           { return laterCursor{s.Stream.NewCursor(), s.first} }
+
+type laterCursor struct {
+	op.Cursor
+	first int
+}
+
+func (c laterCursor) Open(morsel int) { c.Cursor.Open(c.first + morsel) }
 
 type limitStream struct {
 	input      op.Stream

@@ -252,3 +252,15 @@ func BenchmarkOrder(b *testing.B) {
 		})
 	}
 }
+
+func TestOffsetPassesOverMorselsOfKnownSize(t *testing.T) {
+	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+		table := exectest.NewTable("t", []types.Field{{Type: types.Timestamp}}, 0)
+		for range rng.IntN(100) {
+			table.Append(exectest.Row{rng.Int64N(50)})
+		}
+		input := exectest.Read(table.Source(rng))
+		all, offset, count := exectest.Run(t, exectest.Context(t, rng), input), rng.IntN(110), 1+rng.IntN(40)
+		requireRows(t, rng, NewLimit(input, int64(offset), int64(count)), all[min(offset, len(all)):min(offset+count, len(all))])
+	})
+}

@@ -111,6 +111,19 @@ type Scan interface {
 	Close()
 }
 
+// Counted is a Scan, or any other source of morsels, that may know their sizes without reading them.
+type Counted interface {
+	RowsIn(morsel int) (rows int, known bool)
+}
+
+// RowsIn is Counted's for any source of morsels.
+func RowsIn(source any, morsel int) (rows int, known bool) {
+	if counted, ok := source.(Counted); ok {
+		return counted.RowsIn(morsel)
+	}
+	return 0, false
+}
+
 // Reader is one goroutine's cursor on a scan.
 type Reader interface {
 	// Open moves to the start of a morsel.

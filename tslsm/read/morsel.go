@@ -66,6 +66,20 @@ func (s *Scan) cutExtents() error {
 	return nil
 }
 
+// RowsIn implements scan.Counted, for extents of which every row is wanted.
+func (s *Scan) RowsIn(morsel int) (rows int, known bool) {
+	if s.borders != nil || len(s.filters) > 0 || s.selected != nil || s.request.Summaries != nil {
+		return 0, false
+	}
+	for _, e := range s.extents[morsel] {
+		if src := &s.sources[e.source]; src.masked || src.times != src.info.Times {
+			return 0, false
+		}
+		rows += int(e.hi - e.lo)
+	}
+	return rows, true
+}
+
 // hasShortRuns reports whether the scan wants every row, of series that have so few each that
 // finding a run would take longer than reading it.
 func (s *Scan) hasShortRuns() (bool, error) {
