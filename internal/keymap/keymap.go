@@ -15,6 +15,7 @@ import (
 
 	"freshet/internal/compare"
 	"freshet/internal/halt"
+	"freshet/internal/simd"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -142,6 +143,9 @@ func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert
 	defer c.finish()
 	c.keys, c.sel, c.insert, c.added = c.collator.Columns(keys), sel, insert, c.added[:0]
 	c.watch, c.expected = &m.watch, m.expected-m.Len()
+	if m.findByEntries(c, ids) {
+		return ids
+	}
 	if packed, ok := m.table.(*packedTable); ok && insert && !packed.canTake(c, rows) {
 		m.unpack()
 	}
@@ -153,6 +157,26 @@ func (m *Map) resolve(keys []*vector.Vector, rows int, sel, out []uint32, insert
 		}
 	}
 	return ids
+}
+
+// findByEntries looks up the entries of a small dictionary in place of its rows. It reports false if
+// the call has no such key, or has a new one to insert.
+func (m *Map) findByEntries(c *call, ids []uint32) bool {
+	keys, sel, insert := c.keys, c.sel, c.insert
+	if len(keys) != 1 || keys[0].Dict == nil || 2*keys[0].Dict.Len > len(ids) {
+		return false
+	}
+	c.entries[0], c.entryIDs = keys[0].Dict, vector.Sized(c.entryIDs, keys[0].Dict.Len)
+	c.keys, c.sel, c.insert = c.entries[:], nil, false
+	m.table.resolve(c, c.entryIDs)
+	c.keys, c.sel, c.insert, c.entries[0] = keys, sel, insert, nil
+	codes := keys[0].Codes
+	if sel != nil {
+		vector.Gather(ids, codes, sel)
+		codes = ids
+	}
+	vector.Gather(ids, c.entryIDs, codes[:len(ids)])
+	return !insert || simd.Min(vector.Cast[int32](ids)) >= 0 // Read as signed, Missing is -1.
 }
 
 // unpack moves the keys to a table that takes texts of any length. They keep their ids, as they
@@ -189,6 +213,8 @@ type call struct {
 
 	words        []int64
 	pending      []uint32
+	entries      [1]*vector.Vector
+	entryIDs     []uint32
 	collator     compare.Collator
 	encoder      encoder
 	repeats      repeats
