@@ -5,7 +5,8 @@
 // Over a stored table it does less than hash every row. Series and time buckets become small
 // integers, found once for each run of rows (grid.go). Where the measures allow, it reads only
 // each series' first or last row, or summary nodes in place of rows (access.go). Many small groups
-// of series and bucket are finished as the stored order passes them (ordered.go).
+// of series and bucket are finished as the stored order passes them (ordered.go), and those of a
+// bucket and other keys an era at a time (eras.go).
 package group
 
 import (
@@ -119,6 +120,10 @@ func (g *groupBy) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 		if ordered, err := e.inStoredOrder(stream, read); ordered != nil || err != nil {
 			done = err == nil
 			return ordered, err
+		}
+		if eras, err := e.byEras(stream, read, result); eras != nil || err != nil {
+			done = err == nil
+			return eras, err
 		}
 		if err := e.gather(stream, read); err != nil {
 			return nil, err

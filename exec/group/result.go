@@ -17,14 +17,17 @@ type groups struct {
 	ctx     *op.Context
 	morsels []piece
 	close   func()
+	// eras, unless nil, is the input, whose morsels are the same as these and share no group.
+	eras op.Stream
 }
 
-// piece is a partition, or else the groups [lo, hi) of a table.
+// piece is an era, or a partition, or else the groups [lo, hi) of a table.
 type piece struct {
 	pool *pool
 	// grouping arranges the columns. Without it they are the keys, then the measures.
 	grouping  *grouping
 	partition *spill.Run
+	isEra     bool
 
 	table  *Table
 	lo, hi int
@@ -65,11 +68,15 @@ type cursor struct {
 	// pending is what is left of the morsel, the next piece last.
 	pending []piece
 	// spare is the last piece, whose table has just the room that another partition of its grouping needs.
-	spare piece
+	spare  piece
+	morsel int
+	eraReader
 	finisher
 }
 
-func (c *cursor) Open(morsel int) { c.pending = append(c.pending[:0], c.morsels[morsel]) }
+func (c *cursor) Open(morsel int) {
+	c.morsel, c.pending = morsel, append(c.pending[:0], c.morsels[morsel])
+}
 
 func (c *cursor) Next() (*op.Batch, error) {
 	for len(c.pending) > 0 {
@@ -84,10 +91,16 @@ func (c *cursor) Next() (*op.Batch, error) {
 			done.pool.release()
 			c.spare = done
 		}
-		if done.partition == nil {
+		var loaded *pool
+		var err error
+		switch {
+		case done.isEra:
+			loaded, err = c.loadEra(done.grouping)
+		case done.partition != nil:
+			loaded, err = done.pool.load(done.partition, c.takeSpare(done.grouping))
+		default:
 			continue
 		}
-		loaded, err := done.pool.load(done.partition, c.takeSpare(done.grouping))
 		if err != nil {
 			return nil, err
 		}

@@ -40,8 +40,12 @@ type readings struct {
 }
 
 func newReadings(rng *rand.Rand, valueType types.Type, n int) *readings {
+	return newReadingsBy(rng, valueType, n, host, rack)
+}
+
+func newReadingsBy(rng *rand.Rand, valueType types.Type, n int, series ...int) *readings {
 	fields := []types.Field{{Type: types.Timestamp}, {Type: types.Text}, {Type: types.Int32}, {Type: valueType}, {Type: types.Bool}}
-	table := exectest.NewTable("readings", fields, ts, host, rack)
+	table := exectest.NewTable("readings", fields, ts, series...)
 	table.Summarizer, table.Def.Columns[val].Sketches = aggregate.Summarizer, rng.IntN(4) > 0
 	value, timeless, hosts := aggregatetest.Values(rng, valueType), rng.IntN(3) == 0, 1+rng.IntN(3)
 	for range n {
@@ -226,6 +230,24 @@ func TestSmallGroupsOfSeriesAndBucketAreReadInStoredOrder(t *testing.T) {
 		checkResult(t, r.rows(), keys, measures, exectest.Run(t, ctx, group.New(r, keys, measures)))
 		if requests, _ := r.table.TakeWork(); requests[len(requests)-1].Order == scan.SeriesOrder {
 			ordered.Add(1)
+		}
+	})
+}
+
+func TestGroupsOfBucketAndOtherKeysAreReadByEras(t *testing.T) {
+	var byEras atomic.Int64
+	t.Cleanup(func() { require.Greater(t, byEras.Load(), int64(5)) })
+	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+		r := newReadingsBy(rng, aggregatetest.Types[rng.IntN(len(aggregatetest.Types))], 200)
+		r.filtered = rng.IntN(3) == 0
+		measures := []group.Measure{measure(t, r.Types(), "last", val, ts, seq), measure(t, r.Types(), "count")}
+		if m := randomMeasure(rng, r.Types(), val, ts, seq, fraction); m.Function.Pick < aggregate.First && !dependsOnOrder(m.Function) {
+			measures = append(measures, m)
+		}
+		keys := [][]int{{host, bucket}, {bucket, rack, period}}[rng.IntN(2)]
+		checkResult(t, r.rows(), keys, measures, exectest.Run(t, anyContext(t, rng), group.New(r, keys, measures)))
+		if requests, _ := r.table.TakeWork(); requests[len(requests)-1].Order == scan.SeriesOrder {
+			byEras.Add(1)
 		}
 	})
 }

@@ -16,7 +16,8 @@ import (
 //
 // A right input that is stored by those keys and that time is read in place, only where the
 // left rows lead; see asof_stored.go. Any other is held and sorted in memory; see asof_held.go.
-// Few left rows thin it first; see asof_few.go.
+// Few left rows thin it first; see asof_few.go. Two tables that are stored by time alone are merged;
+// see asof_eras.go.
 func NewAsof(left, right op.Operator, spec *planpb.AsofJoin) op.Operator {
 	a := &asofJoin{
 		inputs:   inputs{left: left, right: right, leftKeys: ints(spec.LeftKeys), rightKeys: ints(spec.RightKeys), part: part{byKeyAlone: true}},
@@ -73,13 +74,16 @@ func (a *asofJoin) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
 	if t := a.left.Types()[a.leftTime]; compare.Words(t) != 1 {
 		return nil, sqlerr.Unsupported("an ASOF join ordered by %s", t)
 	}
-	if a.rightIsOrdered() {
+	if a.rightIsOrderedBy(a.rightKeys) {
 		if joined, err := a.openStored(ctx, need); joined != nil || err != nil {
 			return joined, err
 		}
 	}
 	if a.hasFewProbes(ctx) {
 		return a.openThinned(ctx, need)
+	}
+	if joined, err := a.openEras(ctx, need); joined != nil || err != nil {
+		return joined, err
 	}
 	return a.openHeld(ctx, need)
 }

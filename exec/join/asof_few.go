@@ -12,6 +12,7 @@ import (
 
 // The times of a key's left rows cut its right rows into gaps, and only the nearest row of each gap
 // can be a match. So where the left rows are few they are read first, and the others are never held.
+// A right input that is stored by time is read only near them; see asof_near.go.
 
 const (
 	// fewProbes is the most left rows whose gaps stay in the cache.
@@ -98,15 +99,20 @@ type thinned struct {
 func (t *thinned) Stored() *op.Stored { return nil }
 
 func (t *thinned) Open(ctx *op.Context, need op.Need) (op.Stream, error) {
+	if near, err := t.openNear(ctx, need); near != nil || err != nil {
+		return near, err
+	}
 	input, err := t.Operator.Open(ctx, need)
 	if err != nil {
 		return nil, err
 	}
 	keys := newFinder(input, t.join.rightKeys, t.left.keys)
-	return op.Transform(input, func() op.Step {
-		gaps := len(t.left.times) + t.left.keys.Len()
-		return (&thinner{thinned: t, keys: keys, nearest: slices.Repeat([]int64{math.MinInt64}, gaps)}).step
-	}), nil
+	return op.Transform(input, func() op.Step { return t.newThinner(keys).step }), nil
+}
+
+func (t *thinned) newThinner(keys finder) *thinner {
+	gaps := len(t.left.times) + t.left.keys.Len()
+	return &thinner{thinned: t, keys: keys, nearest: slices.Repeat([]int64{math.MinInt64}, gaps)}
 }
 
 type thinner struct {

@@ -22,9 +22,10 @@ const (
 	freeSeeks = 64
 )
 
-func (a *asofJoin) rightIsOrdered() bool {
+// rightIsOrderedBy reports whether the right input is stored by some keys, and then as the join orders it.
+func (a *asofJoin) rightIsOrderedBy(keys []int) bool {
 	stored := a.right.Stored()
-	return isOrderedBy(stored, a.rightKeys, a.rightTime) &&
+	return isOrderedBy(stored, keys, a.rightTime) &&
 		!slices.ContainsFunc(a.tieBreaks, func(column int) bool { return stored.Columns[column].Role != op.Seq })
 }
 

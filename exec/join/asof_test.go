@@ -156,6 +156,35 @@ func TestAsofOfStoredInputs(t *testing.T) {
 	})
 }
 
+func TestAsofOfTablesStoredByTimeAlone(t *testing.T) {
+	forSeeds(t, 400, func(t *testing.T, rng *rand.Rand) {
+		span, venues := oneOf[int64](rng, 10, 1000), oneOf[int64](rng, 1, 2, 40)
+		left, leftRows := readTicks(rng, randomTicks(rng, 0, rng.IntN(oneOf(rng, 5, 200)), span, venues))
+		right, rightRows := readTicks(rng, randomTicks(rng, 0, rng.IntN(500), span, venues))
+		spec := randomSpec(rng, 1+rng.IntN(2))
+		spec.RightSeq = new(uint32(len(tickFields)))
+		requireRows(t, rng, NewAsof(left, right, spec), asofByModel(spec, leftRows, rightRows, len(right.Types())))
+	})
+}
+
+func TestFewProbesReadOnlyTheTimesNearThem(t *testing.T) {
+	rng, history, trades := exectest.Rand(t, 1), newTicks(0), newTicks(0)
+	for time := range int64(10_000) {
+		history.Append(exectest.Row{time, []any{"a", "a", "a", "b"}[time%4], int64(0), time})
+	}
+	for range 10 {
+		trades.Append(exectest.Row{rng.Int64N(10_000), oneOf[any](rng, "a", "b"), int64(0), int64(0)})
+	}
+	for comparison := range planpb.AsofJoin_Comparison(4) {
+		spec, ctx := &planpb.AsofJoin{LeftKeys: []uint32{1}, RightKeys: []uint32{1}, Comparison: comparison}, exectest.Context(t, rng)
+		ctx.BatchRows = 16
+		got := exectest.Run(t, ctx, NewAsof(exectest.Read(trades.Source(rng)), exectest.Read(history.Source(rng)), spec))
+		require.Equal(t, exectest.Sorted(asofByModel(spec, trades.Rows(), history.Rows(), 5)), exectest.Sorted(got))
+		_, read := history.TakeWork()
+		require.Less(t, read, 200)
+	}
+}
+
 // metered hands out a stored operator's rows in small batches, as storage would, and counts them.
 type metered struct {
 	op.Operator

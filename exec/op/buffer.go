@@ -62,6 +62,19 @@ func (f *Buffer) Append(b *Batch) error {
 	return f.Extended(b.Count())
 }
 
+// Reserve makes room for n more rows, not counting the bytes of text. The next append charges it.
+func (f *Buffer) Reserve(n int) {
+	for _, col := range f.Cols {
+		switch {
+		case col == nil:
+		case col.Dict == nil:
+			col.Reserve(n)
+		default:
+			col.Codes = slices.Grow(col.Codes, n)
+		}
+	}
+}
+
 func (f *Buffer) growAhead() {
 	for _, col := range f.Cols {
 		if col != nil {

@@ -28,12 +28,8 @@ type arranged struct {
 	sieve       sieve
 }
 
-// arrange needs the partition's and the order's columns among those needed.
-func (w *Window) arrange(ctx *op.Context, need op.Need) (op.Stream, error) {
-	input, err := w.input.Open(ctx, need)
-	if err != nil {
-		return nil, err
-	}
+// arrange takes charge of a stream that has the partition's and the order's columns among those needed.
+func (w *Window) arrange(ctx *op.Context, input op.Stream, need op.Need) (_ op.Stream, err error) {
 	if w.canSieve() {
 		input = w.sieve(ctx, input)
 	}

@@ -2,9 +2,9 @@
 //
 // Rows reach the functions a partition at a time and in order: straight from a table whose stored
 // order is the window's; sorted a few series at a time if only the partitioning is (resort.go);
-// and otherwise after all have been gathered (arrange.go). Each cursor holds only the rows that
-// its functions can still reach (cursor.go), so a moving average over a series of any length
-// takes the memory of a few batches.
+// and otherwise after all have been read: by every core from a table that fits memory (deal.go), or
+// else in turn (arrange.go). Each cursor holds only the rows that its functions can still reach
+// (cursor.go), so a moving average over a series of any length takes the memory of a few batches.
 //
 // Rows that outgrow memory are sorted on disk (overflow.go), and a partition whose functions reach
 // too many of them is answered from there (long.go).
@@ -108,19 +108,33 @@ func (w *Window) openPartitions(ctx *op.Context, need op.Need) (op.Stream, error
 		need.Order = scan.SeriesOrder
 		return w.input.Open(ctx, need)
 	}
-	need.Columns = slices.Clone(need.Columns)
+	read := op.Need{Columns: slices.Clone(need.Columns), Order: need.Order, Edge: need.Edge}
 	for _, key := range w.spec.Order {
-		need.Add(key.Column)
+		read.Add(key.Column)
 	}
 	// A sieve leaves so few rows that it pays to read them in the fastest order, and a table of one
 	// series is better sorted by every core.
 	if len(w.spec.Partition) > 0 && w.partitionsAreSeries() && w.input.Stored().Ordered && !w.canSieve() {
-		need.Order = scan.SeriesOrder
-		need.Add(w.spec.Partition[0])
-		return w.resort(ctx, need)
+		read.Order = scan.SeriesOrder
+		read.Add(w.spec.Partition[0])
+		return w.resort(ctx, read)
 	}
-	need.Add(w.spec.Partition...)
-	return w.arrange(ctx, need)
+	read.Add(w.spec.Partition...)
+	input, err := w.input.Open(ctx, read)
+	if err == nil && w.mayDeal(ctx, input.Morsels()) {
+		dealt, failure := w.deal(ctx, input, need)
+		if dealt != nil {
+			return dealt, nil
+		}
+		if input.Close(); failure != nil {
+			return nil, failure
+		}
+		input, err = w.input.Open(ctx, read)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.arrange(ctx, input, read)
 }
 
 func (w *Window) usesPeers() bool {
@@ -136,9 +150,15 @@ func (w *Window) partitionsAreSeries() bool {
 // storedDirection reports whether each partition is whole series, and the window's order a series'
 // stored order or its reverse.
 func (w *Window) storedDirection() (descending, ok bool) {
+	splitsSeries := func(column int) bool { return w.input.Stored().Columns[column].Role != op.Series }
+	descending, ok = w.inTimeOrder()
+	return descending, ok && !slices.ContainsFunc(w.spec.Partition, splitsSeries)
+}
+
+// inTimeOrder reports whether the window's order is a series' stored order or its reverse.
+func (w *Window) inTimeOrder() (descending, ok bool) {
 	stored, order := w.input.Stored(), w.spec.Order
-	splitsSeries := func(column int) bool { return stored.Columns[column].Role != op.Series }
-	if stored == nil || !stored.Ordered || len(order) > 2 || slices.ContainsFunc(w.spec.Partition, splitsSeries) {
+	if stored == nil || !stored.Ordered || len(order) > 2 {
 		return false, false
 	}
 	if len(order) == 0 {

@@ -148,6 +148,19 @@ func TestCallsAgreeWithModel(t *testing.T) {
 	}
 }
 
+func TestMorePartitionsThanPilesAgreeWithModel(t *testing.T) {
+	rng, table := exectest.Rand(t, 1), newTable()
+	for i := range 4000 {
+		table.Append(row{int64(i/3 + rng.IntN(5)), "a", int64(rng.IntN(1 + i)), int64(rng.IntN(4)), float64(i % 17), "text"})
+	}
+	for trial := range 8 {
+		spec := window.Spec{Partition: []int{colInt}, Order: []op.SortKey{{Column: []int{colTime, colFloat}[trial%2]}, {Column: colSeq}}}
+		calls := []modelCall{rowNumber, randomShift(rng)}
+		got := exectest.Run(t, exectest.Context(t, rng), newWindow(exectest.Read(table.Source(rng)), spec, calls...))
+		require.Equal(t, exectest.Sorted(expected(table.Rows(), spec, calls)), exectest.Sorted(got))
+	}
+}
+
 func firstOnly(rows []row, k int64) []row {
 	return exectest.Sorted(slices.DeleteFunc(rows, func(r row) bool { return r[colSeq+1].(int64) > k }))
 }
