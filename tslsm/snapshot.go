@@ -146,10 +146,15 @@ func (s *source) Scan(ctx context.Context, request scan.Request) (scan.Scan, err
 		return fresh, err
 	}
 	var points *read.Points
-	if request.Index != mainTree && request.Order == scan.AnyOrder && !request.Deleted {
-		var err error
-		if points, err = s.lookUp(ctx, request); err != nil {
-			return nil, err
+	if request.Order == scan.AnyOrder && !request.Deleted {
+		if key := storedKey(s.def); key != nil {
+			points = read.WholeKeys(key.Columns, request.Filters)
+		}
+		if points == nil && request.Index != mainTree {
+			var err error
+			if points, err = s.lookUp(ctx, request); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if request.Order == scan.WriteOrder {
@@ -176,10 +181,13 @@ func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree
 	if err != nil {
 		return rows, err
 	}
-	if request.Deleted {
+	switch {
+	case request.Deleted:
 		rows = c.at(request.After, 0)
 		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: s.removingCuts(c, request)}
-	} else {
+	case points != nil && points.Unique:
+		rows = c.forLookups(s.seq, request.After)
+	default:
 		rows = c.at(s.seq, request.After)
 	}
 	rows.Points, rows.Release, rows.Hidden.Cuts = points, c.release, append(rows.Hidden.Cuts, s.later...)

@@ -183,13 +183,22 @@ func (c *contents) release() {
 // at returns the rows that were present at a pinned commit and were written after another. It
 // does not release the contents.
 func (c *contents) at(commit, after uint64) read.Tree {
+	return c.tree(commit, after, (*memtable.Segment).AppendParts)
+}
+
+// forLookups is at for finding whole keys, which needs no rows sorted.
+func (c *contents) forLookups(commit, after uint64) read.Tree {
+	return c.tree(commit, after, func(s *memtable.Segment, parts []part.Part) []part.Part { return append(parts, s.ForLookups()) })
+}
+
+func (c *contents) tree(commit, after uint64, appendParts func(*memtable.Segment, []part.Part) []part.Part) read.Tree {
 	tree := read.Tree{Shape: c.shape, Summarizer: c.table.store.options.Summarizer, After: after, Through: commit}
 	tree.MergeBytes = c.table.store.mergeBytes()
 	tree.Hidden = read.Removals{Dead: c.dead.Until(commit).Rows, Cuts: cutsBetween(c.cuts, 0, commit)}
 	tree.Parts = partsOf(c.files)
 	for _, segment := range c.segments {
 		if segment.LastSeq() > after {
-			tree.Parts = segment.AppendParts(tree.Parts)
+			tree.Parts = appendParts(segment, tree.Parts)
 		}
 	}
 	tree.Tags = c.table.series.Tags()

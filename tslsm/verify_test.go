@@ -8,6 +8,7 @@ import (
 
 	"freshet/exec/exectest"
 	"freshet/internal/calendar"
+	"freshet/internal/compare"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
@@ -23,6 +24,9 @@ func (h *history) verify(p pinned) {
 		p.model = p.redefined(sharedColumns(p.def, current))
 	} else if p.snapshot.catalog.byID[p.def.Id].table.currentLayout().def != p.def {
 		return
+	}
+	if p.def.Layout == catalogpb.Layout_LAYOUT_KEY {
+		h.verifyLookups(p)
 	}
 	source := p.snapshot.Source(p.def.Id)
 	require.Equal(h.t, p.offset, p.snapshot.Producers(p.def.Id)["p"])
@@ -42,6 +46,44 @@ func (h *history) verify(p pinned) {
 		h.verifySeries(p.model, source, request, want)
 		h.verifySummaries(p.model, source)
 	}
+}
+
+// verifyLookups asks for whole keys, of which some repeat and some have no row or no longer have one.
+func (h *history) verifyLookups(p pinned) {
+	key, byKey := p.def.Indexes[0], map[string]exectest.Row{}
+	for _, row := range p.rows {
+		byKey[p.keyOf(row, key)] = row
+	}
+	var asked, want []exectest.Row
+	for range pick(h.Rand, 1, 3, 40, 200, 5000) {
+		row := make(exectest.Row, len(p.def.Columns))
+		for _, id := range key.Columns {
+			row[p.def.Position(id)] = h.value(p.def.Column(id))
+		}
+		if len(p.rows) > 0 && h.IntN(2) == 0 {
+			row = pick(h.Rand, p.rows...)
+		}
+		if name := p.keyOf(row, key); name != "" {
+			asked, want = append(asked, row), append(want, byKey[name])
+		}
+	}
+	if asked == nil {
+		return
+	}
+	all, keys := batchOf(p.def, asked), &vector.Batch{Len: len(asked)}
+	request := scan.Request{Columns: columnIDs(p.def)}
+	for _, id := range key.Columns {
+		keys.Cols = append(keys.Cols, all.Cols[p.def.Position(id)])
+		request.Filters = append(request.Filters, scan.Filter{Column: id, Predicate: compare.OneOf(new(keys.Cols[len(keys.Cols)-1].Slice(0, min(keys.Len, 10))))})
+	}
+	found, err := p.snapshot.LookUp(ctx, p.def.Id, keys, request.Columns)
+	require.NoError(h.t, err)
+	got := make([]exectest.Row, len(asked))
+	for i, row := range exectest.Rows(&found.Batch) {
+		got[found.Keys[i]] = row
+	}
+	h.sameRows(want, got)
+	h.sameRows(exectest.Sorted(p.where(request.Filters, true)), exectest.Sorted(h.read(p.snapshot.Source(p.def.Id), request)))
 }
 
 func sharedColumns(old, current *catalogpb.Table) *catalogpb.Table {

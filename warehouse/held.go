@@ -33,6 +33,16 @@ func (h *heldRows) add(rows *vector.Batch) error {
 	return h.account.Grow(footprint(into) - before)
 }
 
+// adopt keeps batches that nobody will change. No rows may be added to them afterwards.
+func (h *heldRows) adopt(batches []*vector.Batch) error {
+	var bytes int64
+	for _, rows := range batches {
+		h.count, bytes = h.count+int64(rows.Len), bytes+footprint(rows)
+	}
+	h.batches = append(h.batches, batches...)
+	return h.account.Grow(bytes)
+}
+
 func (h *heldRows) each(emit emitFunc) error {
 	for _, batch := range h.batches {
 		if err := emit(batch); err != nil {

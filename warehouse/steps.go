@@ -33,6 +33,8 @@ type writing struct {
 	held map[string]heldTable
 	// changed has the _seq of the rows that have been updated or deleted, where a step may meet one again.
 	changed map[*catalogpb.Table]*keymap.Map
+	// unrepeated, unless nil, is a table for which the last upsert has shown that to be needless.
+	unrepeated *catalogpb.Table
 }
 
 type heldTable struct {
@@ -247,7 +249,7 @@ var errRepeatedConflict = sqlerr.New(sqlerr.CardinalityViolation, "ON CONFLICT D
 // remove deletes the stored rows whose _seq comes first in some rows, and returns those of them
 // that the statement had not changed before.
 func (r *writing) remove(step *statement.Step, rows *vector.Batch) (*vector.Batch, error) {
-	if step.Repeats != statement.NoRepeats {
+	if step.Repeats != statement.NoRepeats && step.Table != r.unrepeated {
 		changed := r.changed[step.Table]
 		if changed == nil {
 			changed = keymap.New([]types.Type{types.Int64})
@@ -288,10 +290,11 @@ func (r *writing) finish(step *statement.Step, rows inHand) error {
 	if step.Held == nil {
 		return nil
 	}
-	return r.hold(step.Held, rows)
+	return r.held[step.Held.Table.Name].add(rows.heldAs(step.Held))
 }
 
-func (r *writing) hold(held *statement.Held, rows inHand) error {
+// heldAs returns the columns that a held table keeps.
+func (rows inHand) heldAs(held *statement.Held) *vector.Batch {
 	origins := [...][]*vector.Vector{
 		statement.Planned: rows.planned, statement.Written: rows.written, statement.Rival: rows.rival, statement.Ordinal: {rows.ordinals},
 	}
@@ -299,5 +302,5 @@ func (r *writing) hold(held *statement.Held, rows inHand) error {
 	for _, source := range held.Sources {
 		kept.Cols = append(kept.Cols, origins[source.From][source.Index])
 	}
-	return r.held[held.Table.Name].add(kept)
+	return kept
 }

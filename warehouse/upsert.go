@@ -2,11 +2,9 @@ package warehouse
 
 import (
 	"context"
-	"slices"
 
-	"freshet/internal/compare"
 	"freshet/internal/keymap"
-	"freshet/internal/scan"
+	"freshet/internal/parallel"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
@@ -14,16 +12,12 @@ import (
 )
 
 // An INSERT ... ON CONFLICT gathers its rows into rounds, and asks storage once a round which of
-// their keys are taken. A small round is a few lookups and a large one a single pass.
+// their keys are taken.
 const (
 	roundRows  = 1 << 20
 	roundBytes = 64 << 20
 	// roundsPerBudget keeps a round small where memory is.
 	roundsPerBudget = 32
-	// Looking a key up costs about as much as passing over this many stored rows. Fewer than
-	// minPassRows keys cost little either way.
-	rowsPerLookup = 64
-	minPassRows   = 64
 )
 
 // upsert is an Insert step with ON CONFLICT.
@@ -106,6 +100,10 @@ func (u *upsert) round(ctx context.Context) error {
 			return err
 		}
 	}
+	// If no key has come twice, and no other step changes the table, no row can be changed twice.
+	if u.unrepeated = nil; u.step.KeepsKeys && u.step.OnConflict.Pairs != nil && int64(u.keys[0].values.Len()) == u.before+int64(u.proposed.Len) {
+		u.unrepeated = u.step.Table
+	}
 	accepted, conflicting, rivals, err := u.judge()
 	if err != nil {
 		return err
@@ -125,17 +123,28 @@ func (u *upsert) round(ctx context.Context) error {
 			return err
 		}
 	}
-	for lo := 0; lo < len(conflicting); lo += vector.BatchRows {
-		hi := min(lo+vector.BatchRows, len(conflicting))
-		if err := u.hold(u.step.OnConflict.Pairs, inHand{
-			count: hi - lo, written: pick(u.proposed, conflicting[lo:hi]).Cols, ordinals: u.ordinals(conflicting[lo:hi]),
-			rival: appendRows(new(vector.Batch), u.rivals.Cols, 0, rivals[lo:hi]).Cols,
-		}); err != nil {
-			return err
-		}
+	if err := u.holdPairs(ctx, conflicting, rivals); err != nil {
+		return err
 	}
 	u.before, u.proposed = u.before+int64(u.proposed.Len), new(vector.Batch)
 	return u.charge()
+}
+
+// holdPairs keeps, for DO UPDATE, some proposed rows beside their rivals.
+func (u *upsert) holdPairs(ctx context.Context, conflicting, rivals []uint32) error {
+	pairs := make([]*vector.Batch, (len(conflicting)+vector.BatchRows-1)/vector.BatchRows)
+	if err := parallel.Do(ctx, len(pairs), len(pairs), func(i int) error {
+		lo, hi := i*vector.BatchRows, min((i+1)*vector.BatchRows, len(conflicting))
+		rows := inHand{count: hi - lo, written: pick(u.proposed, conflicting[lo:hi]).Cols, ordinals: u.ordinals(conflicting[lo:hi])}
+		if rows.rival = u.rivals.Cols; u.rivals.Len > 1 || rows.count > 1 {
+			rows.rival = u.rivals.Picked(rivals[lo:hi]).Cols
+		}
+		pairs[i] = rows.heldAs(u.step.OnConflict.Pairs)
+		return nil
+	}); err != nil || len(pairs) == 0 {
+		return err
+	}
+	return u.held[u.step.OnConflict.Pairs.Table.Name].adopt(pairs)
 }
 
 func (u *upsert) ordinals(rows []uint32) *vector.Vector {
@@ -176,86 +185,4 @@ func (u *upsert) judge() (accepted, conflicting, rivals []uint32, err error) {
 		}
 	}
 	return accepted, conflicting, rivals, nil
-}
-
-func (u *upsert) findAllHolders(ctx context.Context) error {
-	u.rivals = new(vector.Batch)
-	for _, key := range u.keys {
-		if err := u.findHolders(ctx, key); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// findHolders numbers the proposed values of a key, and reads the stored rows that have them.
-func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
-	def, wantsRivals := u.step.Table, u.step.OnConflict.Pairs != nil
-	var columns []*vector.Vector
-	for _, id := range key.Columns {
-		columns = append(columns, u.proposed.Cols[def.Position(id)])
-	}
-	ids, complete := key.values.InsertComplete(columns, u.proposed.Len)
-	if key.ids = ids; len(complete) == 0 {
-		return nil
-	}
-	key.holders = append(key.holders, make([]int32, key.values.Len()-len(key.holders))...)
-	for _, row := range complete {
-		if holder := &key.holders[key.ids[row]]; *holder != taken {
-			*holder = free
-		}
-	}
-
-	source, request := u.snapshot.Source(def.Id), scan.Request{Index: key.Id}
-	isPass := len(complete) >= minPassRows && int64(len(complete))*rowsPerLookup >= source.Estimate().Rows
-	for i, values := range pick(&vector.Batch{Len: u.proposed.Len, Cols: columns}, complete).Cols {
-		request.Filters = append(request.Filters, filtersFor(key.Columns[i], values, isPass)...)
-	}
-	for _, column := range def.Columns {
-		if wantsRivals || slices.Contains(key.Columns, column.Id) {
-			request.Columns = append(request.Columns, column.Id)
-		}
-	}
-	request.Columns = append(request.Columns, catalogpb.SeqColumn)
-	return scanEach(ctx, source, request, func(stored *vector.Batch) error {
-		for i, id := range key.Columns {
-			columns[i] = stored.Cols[slices.Index(request.Columns, id)]
-		}
-		u.noteHolders(key, key.values.Find(columns, stored.Len, nil, nil), stored)
-		return nil
-	})
-}
-
-// filtersFor asks for the rows that have some values or, in a pass, for all from the least to the greatest.
-func filtersFor(column uint32, values *vector.Vector, isPass bool) []scan.Filter {
-	if !isPass {
-		return []scan.Filter{{Column: column, Predicate: compare.OneOf(values)}}
-	}
-	least, greatest := compare.Bounds(values, 0, values.Len)
-	return []scan.Filter{
-		scan.Where(column, compare.GreaterEqual, new(values.Slice(least, least+1))),
-		scan.Where(column, compare.LessEqual, new(values.Slice(greatest, greatest+1))),
-	}
-}
-
-// noteHolders takes in stored rows, whose last column is _seq, given the ids of their keys.
-func (u *upsert) noteHolders(key *conflictKey, ids []uint32, stored *vector.Batch) {
-	var gone []uint32
-	if changed := u.changed[u.step.Table]; changed != nil {
-		gone = changed.Find(stored.Cols[len(stored.Cols)-1:], stored.Len, nil, nil)
-	}
-	var found []uint32
-	for row, id := range ids {
-		switch {
-		case id == keymap.Missing || key.holders[id] != free || gone != nil && gone[row] != keymap.Missing:
-		case u.step.OnConflict.Pairs == nil:
-			key.holders[id] = taken
-		default:
-			found = append(found, uint32(row))
-			key.holders[id] = int32(u.rivals.Len + len(found))
-		}
-	}
-	if found != nil {
-		appendRows(u.rivals, stored.Cols, 0, found)
-	}
 }

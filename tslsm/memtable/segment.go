@@ -18,16 +18,17 @@ import (
 
 // Segment is the rows of consecutive writes.
 type Segment struct {
-	// mu guards rows, and is never held while sorting.
-	mu   sync.Mutex
-	rows part.Rows
+	// mu guards rows and hashed, and is never held while sorting.
+	mu     sync.Mutex
+	rows   part.Rows
+	hashed *hashed
 
 	// sorting guards views, which cover the first viewed rows, oldest and largest first.
 	sorting sync.Mutex
 	views   []*Chunk
 	viewed  int
-	// lent says that a reader may have the rows as they came.
-	lent bool
+	// lent says that a reader may have the rows as they came. It is set with sorting held.
+	lent atomic.Bool
 
 	// estimate belongs to the Memtable.
 	estimate scan.Estimate
@@ -49,7 +50,16 @@ func (s *Segment) append(rows part.Rows, lo, hi int) {
 	s.rows.Append(rows.Cols, lo, hi)
 	s.lastSeq.Store(uint64(rows.Seqs()[hi-1]))
 	s.length.Store(int64(s.rows.Len()))
-	s.bytes.Store(s.rows.Footprint())
+	s.measure()
+}
+
+// measure needs s.mu.
+func (s *Segment) measure() {
+	bytes := s.rows.Footprint()
+	if s.hashed != nil {
+		bytes += s.hashed.index.Chains.Footprint()
+	}
+	s.bytes.Store(bytes)
 }
 
 // Len is the number of rows.
@@ -76,7 +86,8 @@ func (s *Segment) AppendParts(parts []part.Part) []part.Part {
 			start -= s.views[n-1].info.Rows
 			s.views = s.views[:n-1]
 		}
-		s.views, s.viewed, s.lent = append(s.views, View(s.slice(start, end))), end, true
+		s.views, s.viewed = append(s.views, View(s.slice(start, end))), end
+		s.lent.Store(true)
 	}
 	for _, view := range s.views {
 		parts = append(parts, view)
@@ -92,7 +103,8 @@ func (s *Segment) Unsorted(after, through uint64) (rows part.Rows, ok bool) {
 	if s.frozen.Load() != nil {
 		return rows, false
 	}
-	rows, s.lent = s.slice(0, s.Len()), true
+	s.lent.Store(true)
+	rows = s.slice(0, s.Len())
 	lo, _ := slices.BinarySearch(rows.Seqs(), int64(after)+1)
 	hi, _ := slices.BinarySearch(rows.Seqs(), int64(through)+1)
 	return rows.Slice(lo, max(lo, hi)), true
@@ -111,22 +123,29 @@ func (s *Segment) Freeze() *Chunk {
 	}
 	s.sorting.Lock()
 	defer s.sorting.Unlock()
-	if s.frozen.Load() == nil {
-		frozen, order := describe(s.rows)
-		// Rows that a reader may have are not moved under it.
-		if s.views = nil; s.lent && !slices.IsSorted(order) {
-			viewed := s.rows
-			s.rows, s.lent = newRows(viewed.Shape, roomOf(viewed)), false
-			s.rows.Append(viewed.Cols, 0, viewed.Len())
-		}
-		frozen.take(s.rows, order)
-		if !s.lent && !s.rows.Shape.Stores(part.SeriesAt) {
-			s.rows.Cols[part.SeriesAt].Recycle()
-		}
-		s.frozen.Store(frozen)
-		s.bytes.Store(frozen.Footprint())
+	if frozen := s.frozen.Load(); frozen != nil {
+		return frozen
 	}
-	return s.frozen.Load()
+	rows, lent := s.rows, s.lent.Load()
+	frozen, order := describe(rows)
+	// Rows that a reader may have are not moved under it.
+	if s.views = nil; lent && !slices.IsSorted(order) {
+		rows = newRows(rows.Shape, roomOf(rows))
+		for at, col := range rows.Cols {
+			col.AppendRows(s.rows.Cols[at], order)
+		}
+		order, lent = nil, false
+	}
+	frozen.take(rows, order)
+	if !lent && !rows.Shape.Stores(part.SeriesAt) {
+		rows.Cols[part.SeriesAt].Recycle()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rows, s.hashed = rows, nil
+	s.frozen.Store(frozen)
+	s.bytes.Store(frozen.Footprint())
+	return frozen
 }
 
 // Retain keeps the rows readable until Release, even if the memtable drops them.

@@ -18,25 +18,39 @@ func NewBloom(keys int) Bloom { return make(Bloom, keys/4+1) }
 // HashKey is the hash that filters take. It is part of the SSTable format.
 func HashKey(key []byte) uint64 { return xxh3.Hash(key) }
 
+// Probe is a key's hash, and the five bits that its low thirty pick in a filter's word.
+type Probe struct{ hash, mask uint64 }
+
+// ProbeOf returns the probe of a key.
+func ProbeOf(key []byte) Probe {
+	h := HashKey(key)
+	return Probe{h, 1<<(h%64) | 1<<(h>>6%64) | 1<<(h>>12%64) | 1<<(h>>18%64) | 1<<(h>>24%64)}
+}
+
 // Add puts in every key of a flat vector.
 func (b Bloom) Add(keys *vector.Vector) {
 	for i := range keys.Len {
-		word, mask := b.locate(HashKey(keys.Bytes(i)))
-		*word |= mask
+		probe := ProbeOf(keys.Bytes(i))
+		*b.word(probe) |= probe.mask
 	}
 }
 
 // MayHave is false only for a key that was never added.
-func (b Bloom) MayHave(hash uint64) bool {
-	word, mask := b.locate(hash)
-	return *word&mask == mask
+func (b Bloom) MayHave(key Probe) bool { return *b.word(key)&key.mask == key.mask }
+
+// Select returns those of the selected keys that it may have, in out, which must have room for all.
+func (b Bloom) Select(keys []Probe, sel, out []uint32) []uint32 {
+	n := 0
+	for _, i := range sel {
+		if out[n] = i; b.MayHave(keys[i]) {
+			n++
+		}
+	}
+	return out[:n]
 }
 
-// locate picks the word by the hash's high bits, and five bits in it by the low thirty.
-func (b Bloom) locate(hash uint64) (word *uint64, mask uint64) {
-	at, _ := bits.Mul64(hash, uint64(len(b)))
-	for shift := 0; shift < 30; shift += 6 {
-		mask |= 1 << (hash >> shift % 64)
-	}
-	return &b[at], mask
+// word picks by the hash's high bits.
+func (b Bloom) word(key Probe) *uint64 {
+	at, _ := bits.Mul64(key.hash, uint64(len(b)))
+	return &b[at]
 }

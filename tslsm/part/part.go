@@ -56,6 +56,8 @@ type Index struct {
 	// Series is set in the time layout, and Keys in the key layout.
 	Series *Directory
 	Keys   Bloom
+	// Chains takes the place of Keys in the one kind of part that is not sorted, and serves only lookups.
+	Chains *Chains
 	// Firsts is the time, or the key, of each block's first row. A Whole part needs none.
 	Firsts *vector.Vector
 }

@@ -182,7 +182,7 @@ func (r *reader) retain(sel []uint32) {
 	r.runs, r.rows, r.lists = runs, vector.Sized(r.rows, len(sel)), r.lists[:0]
 	first, lo := uint32(0), 0
 	for _, pick := range r.picks {
-		start, end, hi := pick.windowStart(pick.lo), first+pick.hi-pick.lo, lo
+		start, end, hi := windowStart(pick.info, pick.lo), first+pick.hi-pick.lo, lo
 		for ; hi < len(sel) && sel[hi] < end; hi++ {
 			r.rows[hi] = sel[hi] - first + pick.lo - start
 		}

@@ -34,15 +34,6 @@ type cursor struct {
 	wanted bool
 }
 
-// window is the values of rows [start, end) in one column.
-type window struct {
-	column     part.Column
-	values     *vector.Vector
-	start, end uint32
-	// bytes is what the scan counts it as.
-	bytes int64
-}
-
 // cursor opens a source if the reader has not yet.
 func (r *reader) cursor(at int) (c *cursor, err error) {
 	if r.cursors[at] != nil {
@@ -82,41 +73,23 @@ func (r *reader) closeCursors() {
 
 // at returns a slot's window, moved to hold a row.
 func (c *cursor) at(slot int, row uint32) (*window, error) {
-	if w := &c.windows[slot]; row >= w.start && row < w.end {
+	if w := &c.windows[slot]; w.holds(row) {
 		return w, nil
 	}
 	return c.move(slot, row)
 }
 
-func (c *cursor) move(slot int, row uint32) (_ *window, err error) {
-	w, column := &c.windows[slot], c.scan.slots[slot]
+func (c *cursor) move(slot int, row uint32) (*window, error) {
+	w := &c.windows[slot]
 	if !c.info.Whole {
 		c.scan.makeRoom(c)
 	}
-	if w.column == nil {
-		w.column = c.part.Open(c.scan.ctx, column)
-	}
-	if w.column == nil {
-		fill := column.FillValue().Repeat(0, c.info.Rows)
-		w.values, w.end = &fill, uint32(c.info.Rows)
-		return w, nil
-	}
-	w.start, w.end = 0, 0
-	if w.values, err = w.column.Window(row); err != nil {
-		return nil, err
+	if err := w.move(c.scan.ctx, c.part, c.scan.slots[slot], row); err != nil || w.column == nil {
+		return w, err
 	}
 	c.scan.charge(w, w.column.Footprint())
 	c.holdsLongRow = c.holdsLongRow || w.values.Len == 1 && w.bytes > part.BlockBytes
-	w.start = c.windowStart(row)
-	w.end = w.start + uint32(w.values.Len)
 	return w, nil
-}
-
-func (c *cursor) windowStart(row uint32) uint32 {
-	if c.info.Whole {
-		return 0
-	}
-	return c.info.Start(c.info.BlockOf(row))
 }
 
 // mayPass is false if a block's zone maps show that none of its rows is wanted.

@@ -18,6 +18,8 @@ type Points struct {
 	// Through, unless nil, makes each key the start of a range that ends with the keys that have
 	// this prefix.
 	Through *vector.Vector
+	// Unique says that the keys are whole, and that at most one row counts for each.
+	Unique bool
 }
 
 // Len is the number of points.
@@ -50,15 +52,32 @@ func PointsOf(cols ...*vector.Vector) *Points {
 // maxPrefixes bounds the keys that IN lists on several columns multiply into.
 const maxPrefixes = 1 << 16
 
+// WholeKeys returns the only values of a unique key that can pass some filters, or nil if those do
+// not name them. A scan of such points takes parts that are not sorted.
+func WholeKeys(key []uint32, filters []scan.Filter) *Points {
+	for _, column := range key {
+		if !slices.ContainsFunc(filters, func(f scan.Filter) bool { return f.Column == column && names(f) }) {
+			return nil
+		}
+	}
+	points := keyRanges(key, filters)
+	if points.Unique = points.Through == nil; !points.Unique {
+		return nil
+	}
+	return points
+}
+
+func names(f scan.Filter) bool { return f.Op == compare.Equal || f.Op == compare.In }
+
 // keyRanges returns ranges that hold every key that passes the filters, or nil for all keys.
-func keyRanges(shape *part.Shape, filters []scan.Filter) *Points {
+func keyRanges(key []uint32, filters []scan.Filter) *Points {
 	prefixes := vector.OfStrings(types.Bytes, "")
-	for i, column := range shape.Key {
+	for i, column := range key {
 		var equal, lowest, highest *vector.Vector
 		for _, f := range filters {
 			switch {
 			case f.Column != column:
-			case (f.Op == compare.Equal || f.Op == compare.In) && (i == 0 || prefixes.Len*f.Operands.Len <= maxPrefixes):
+			case names(f) && (i == 0 || prefixes.Len*f.Operands.Len <= maxPrefixes):
 				equal = f.Operands
 			case f.Op == compare.Greater || f.Op == compare.GreaterEqual:
 				lowest = f.Operands
@@ -98,7 +117,7 @@ func extended(prefixes, values *vector.Vector) *vector.Vector {
 func (s *Scan) narrow() (extents []extent, err error) {
 	points := s.tree.Points
 	if points == nil && s.tree.Shape.Keyed() {
-		points = keyRanges(s.tree.Shape, s.request.Filters)
+		points = keyRanges(s.tree.Shape.Key, s.request.Filters)
 	}
 	if points == nil {
 		for at, src := range s.sources {
@@ -106,10 +125,13 @@ func (s *Scan) narrow() (extents []extent, err error) {
 		}
 		return extents, nil
 	}
-	var hashes []uint64
+	if points.Unique {
+		return s.extentsOfKeys(points.Keys)
+	}
+	var probes []part.Probe
 	if points.Keys != nil && points.Through == nil {
 		for i := range points.Len() {
-			hashes = append(hashes, part.HashKey(points.Keys.Bytes(i)))
+			probes = append(probes, part.ProbeOf(points.Keys.Bytes(i)))
 		}
 	}
 	r := s.newSeeker()
@@ -118,7 +140,7 @@ func (s *Scan) narrow() (extents []extent, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if extents, err = c.appendExtents(extents, at, points, hashes); err != nil {
+		if extents, err = c.appendExtents(extents, at, points, probes); err != nil {
 			return nil, err
 		}
 		r.closeCursors()
@@ -126,7 +148,7 @@ func (s *Scan) narrow() (extents []extent, err error) {
 	return extents, nil
 }
 
-func (c *cursor) appendExtents(extents []extent, at int, points *Points, hashes []uint64) (_ []extent, err error) {
+func (c *cursor) appendExtents(extents []extent, at int, points *Points, probes []part.Probe) (_ []extent, err error) {
 	reached := uint32(0)
 	for i := range points.Len() {
 		lo, hi := reached, uint32(c.info.Rows)
@@ -135,7 +157,7 @@ func (c *cursor) appendExtents(extents []extent, at int, points *Points, hashes 
 		case points.Through != nil:
 			from.key, through.key = points.Keys.Bytes(i), points.Through.Bytes(i)
 		case points.Keys != nil:
-			if !c.index.Keys.MayHave(hashes[i]) {
+			if !c.index.Keys.MayHave(probes[i]) {
 				continue
 			}
 			from.key, through.key = points.Keys.Bytes(i), points.Keys.Bytes(i)
@@ -156,11 +178,33 @@ func (c *cursor) appendExtents(extents []extent, at int, points *Points, hashes 
 		if reached, err = c.seek(lo, hi, through, after); err != nil {
 			return nil, err
 		}
-		if n := len(extents) - 1; n >= 0 && extents[n].source == at && extents[n].hi == lo {
-			extents[n].hi = reached
-		} else if lo < reached {
-			extents = append(extents, extent{at, lo, reached})
-		}
+		extents = appendExtent(extents, extent{at, lo, reached})
+	}
+	return extents, nil
+}
+
+// appendExtent joins neighbours, and leaves out an extent with no rows.
+func appendExtent(extents []extent, e extent) []extent {
+	if n := len(extents) - 1; n >= 0 && extents[n].source == e.source && extents[n].hi == e.lo {
+		extents[n].hi = e.hi
+	} else if e.lo < e.hi {
+		extents = append(extents, e)
+	}
+	return extents
+}
+
+// extentsOfKeys returns just the row that counts for each of some whole keys.
+func (s *Scan) extentsOfKeys(keys *vector.Vector) (extents []extent, err error) {
+	parts, places := make([]part.Part, len(s.sources)), make([]place, keys.Len)
+	for at, src := range s.sources {
+		parts[at] = src.part
+	}
+	if err := s.tree.locate(s.ctx, parts, keys, places); err != nil {
+		return nil, err
+	}
+	found, _ := byPart(places, len(parts))
+	for _, i := range found {
+		extents = appendExtent(extents, extent{int(places[i].part - 1), places[i].row, places[i].row + 1})
 	}
 	return extents, nil
 }

@@ -172,7 +172,7 @@ func (r *reader) addPick(next span, ordered bool) {
 	if next.index.Series != nil && !r.runless {
 		r.runs = extendRuns(r.runs, next.series, r.picked, ordered || sameSource)
 	}
-	if sameSource && r.picks[last].hi == next.lo && next.windowStart(next.lo) != next.lo {
+	if sameSource && r.picks[last].hi == next.lo && windowStart(next.info, next.lo) != next.lo {
 		r.picks[last].hi = next.hi
 	} else {
 		r.picks = append(r.picks, next)

@@ -146,12 +146,12 @@ type columnRef struct {
 
 func (s *Scan) refer(id uint32) (columnRef, error) {
 	shape := s.tree.Shape
+	at, err := storedAt(shape, id)
+	if err != nil {
+		return columnRef{}, err
+	}
 	if shape.Table.IsSeries(id) {
 		return columnRef{slot: seriesSlot, tags: s.Tags(id)}, nil
-	}
-	at := shape.Position(id)
-	if at < 0 {
-		return columnRef{}, sqlerr.New(sqlerr.ConcurrentChange, "a column of table %q was dropped while the statement ran", shape.Table.Name)
 	}
 	if at <= part.TimeAt {
 		return columnRef{slot: at}, nil
@@ -162,6 +162,17 @@ func (s *Scan) refer(id uint32) (columnRef, error) {
 		return columnRef{slot: len(s.slots) - 1}, nil
 	}
 	return columnRef{slot: tieSlot + 1 + known}, nil
+}
+
+// storedAt returns the place of the column that holds a column's values or, for a tag, its codes.
+func storedAt(shape *part.Shape, id uint32) (int, error) {
+	if shape.Table.IsSeries(id) {
+		return part.SeriesAt, nil
+	}
+	if at := shape.Position(id); at >= 0 {
+		return at, nil
+	}
+	return 0, sqlerr.New(sqlerr.ConcurrentChange, "a column of table %q was dropped while the statement ran", shape.Table.Name)
 }
 
 func (s *Scan) chooseSources() {

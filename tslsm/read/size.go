@@ -100,9 +100,8 @@ func (c *cursor) closeWindows(first int) {
 	c.holdsLongRow = false
 	for slot := first; slot < len(c.windows); slot++ {
 		if w := &c.windows[slot]; w.column != nil {
-			w.column.Close()
 			c.scan.charge(w, 0)
-			*w = window{}
+			w.close()
 		}
 	}
 }

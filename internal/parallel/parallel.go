@@ -1,0 +1,37 @@
+// Package parallel spreads numbered tasks over the cores, for work that is no part of a plan.
+package parallel
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"freshet/internal/sqlerr"
+)
+
+// Do runs tasks [0, tasks) on at most so many cores, the caller's among them, and returns when none is
+// running. A failure, panic or cancellation keeps further tasks from starting.
+func Do(ctx context.Context, cores, tasks int, run func(task int) error) error {
+	var next atomic.Int64
+	work := func() (err error) {
+		defer next.Store(int64(tasks))
+		defer sqlerr.Recover(&err)
+		for task := next.Add(1) - 1; task < int64(tasks) && err == nil; task = next.Add(1) - 1 {
+			if err = context.Cause(ctx); err == nil {
+				err = run(int(task))
+			}
+		}
+		return err
+	}
+	if cores = min(cores, tasks); cores <= 1 {
+		return work()
+	}
+	var group errgroup.Group
+	for range min(cores, runtime.GOMAXPROCS(0)) - 1 {
+		group.Go(work)
+	}
+	return cmp.Or(work(), group.Wait())
+}

@@ -1,0 +1,38 @@
+package tslsm
+
+import (
+	"context"
+
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm/read"
+)
+
+// StoredBy reports whether a table's rows are stored by a unique index, as LookUp needs.
+func StoredBy(def *catalogpb.Table, index *catalogpb.Index) bool {
+	return index == storedKey(def)
+}
+
+// storedKey returns nil for a table in the time layout.
+func storedKey(def *catalogpb.Table) *catalogpb.Index {
+	if def.Layout != catalogpb.Layout_LAYOUT_KEY {
+		return nil
+	}
+	return def.Indexes[0]
+}
+
+// LookUp returns some columns of the rows that have some values, none of them NULL, of the key that
+// a table is StoredBy. A key that is given twice has its row twice.
+func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, columns []uint32) (*read.Found, error) {
+	t, seq := s.catalog.byID[id].table, s.SeqOf(id)
+	t.store.upkeep.activity.Add(1)
+	if err := t.settle(ctx, seq); err != nil {
+		return nil, err
+	}
+	c, err := t.contents(mainTree)
+	if err != nil {
+		return nil, err
+	}
+	defer c.release()
+	return read.LookUp(ctx, c.forLookups(seq, 0), keys, columns)
+}

@@ -1,0 +1,104 @@
+package read
+
+import (
+	"context"
+
+	"freshet/internal/compare"
+	"freshet/internal/parallel"
+	"freshet/internal/types"
+	"freshet/internal/vector"
+	"freshet/proto/catalogpb"
+	"freshet/tslsm/part"
+)
+
+// Found is the rows that a lookup has found, in any order.
+type Found struct {
+	vector.Batch
+	// Keys has the number of each row's key.
+	Keys []uint32
+}
+
+// keysPerTask is as many as are worth handing to another core.
+const keysPerTask = 4096
+
+// LookUp returns some columns of the rows that have some keys, given as the columns of the shape's
+// key. No two rows that count may share a key. Many keys are located a range to a core, and their
+// rows then copied a column to a core.
+func LookUp(ctx context.Context, tree Tree, keys *vector.Batch, columns []uint32) (*Found, error) {
+	encoded, order := vector.New(types.Bytes), vector.Iota(nil, 0, keys.Len)
+	compare.AppendKeys(encoded, keys.Cols, nil, keys.Len)
+	new(compare.Sorter).Sort(order, []*vector.Vector{encoded}, nil)
+	places, tasks := make([]place, keys.Len), (keys.Len+keysPerTask-1)/keysPerTask
+	if err := parallel.Do(ctx, tasks, tasks, func(task int) error {
+		lo, hi, sorted := task*keysPerTask, min((task+1)*keysPerTask, keys.Len), vector.New(types.Bytes)
+		sorted.AppendRows(encoded, order[lo:hi])
+		return tree.locate(ctx, tree.Parts, sorted, places[lo:hi])
+	}); err != nil {
+		return nil, err
+	}
+	numbers, ends := byPart(places, len(tree.Parts))
+	h := hits{tree: &tree, ends: ends, rows: make([]uint32, len(numbers)), seqs: make([]uint64, len(numbers))}
+	for i, number := range numbers {
+		h.rows[i], h.seqs[i], numbers[i] = places[number].row, places[number].seq, order[number]
+	}
+	found := &Found{Batch: vector.Batch{Len: len(numbers), Cols: make([]*vector.Vector, len(columns))}, Keys: numbers}
+	return found, parallel.Do(ctx, tasks, len(columns), func(i int) (err error) {
+		found.Cols[i], err = h.column(ctx, columns[i])
+		return err
+	})
+}
+
+// hits is some rows of each part of a tree. Those of a part with blocks ascend.
+type hits struct {
+	tree *Tree
+	// ends divides rows and seqs among the parts.
+	ends, rows []uint32
+	seqs       []uint64
+}
+
+// column returns one of the table's columns, flat.
+func (h *hits) column(ctx context.Context, id uint32) (*vector.Vector, error) {
+	shape := h.tree.Shape
+	at, err := storedAt(shape, id)
+	if err != nil || at == part.SeqAt {
+		return vector.Of(types.Int64, h.seqs...), err
+	}
+	values, start := vector.New(shape.Columns[at].ValueType()), uint32(0)
+	values.Reserve(len(h.rows))
+	for i, end := range h.ends {
+		if err := appendRows(ctx, values, h.tree.Parts[i], shape.Columns[at], h.rows[start:end]); err != nil {
+			return nil, err
+		}
+		start = end
+	}
+	switch at {
+	case part.TimeAt:
+		part.FlagNullTimes(values, nil)
+	case part.SeriesAt:
+		ids, tags := vector.Values[uint32](values), h.tree.Tags.Column(id)
+		values = vector.New(tags.Type)
+		values.AppendRows(tags, ids)
+	}
+	return values, nil
+}
+
+func appendRows(ctx context.Context, dst *vector.Vector, p part.Part, column *catalogpb.Column, rows []uint32) error {
+	var w window
+	defer w.close()
+	for within := make([]uint32, 0, min(len(rows), part.BlockRows)); len(rows) > 0; rows = rows[len(within):] {
+		if !w.holds(rows[0]) {
+			if err := w.move(ctx, p, column, rows[0]); err != nil {
+				return err
+			}
+		}
+		within = within[:0]
+		for _, row := range rows[:min(len(rows), cap(within))] {
+			if !w.holds(row) {
+				break
+			}
+			within = append(within, row-w.start)
+		}
+		dst.AppendRows(w.values, within)
+	}
+	return nil
+}
