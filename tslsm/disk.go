@@ -48,6 +48,7 @@ type disk struct {
 	lastFile atomic.Uint64
 	// descriptors are those of the SSTables.
 	descriptors sstable.Descriptors
+	blocks      sstable.BlockCache
 	// failure is set by the first sync that fails. The system may then have dropped any unsynced
 	// write while a retry reports success, so nothing more is trusted to it.
 	failure atomic.Pointer[sqlerr.Error]

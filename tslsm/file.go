@@ -50,6 +50,7 @@ func (d *disk) openFile(record *storepb.File) (*file, error) {
 	f := &file{File: opened, number: record.Number, name: name, tree: record.Tree, late: record.Late}
 	f.refs.Store(1)
 	f.CountAmong(&d.descriptors)
+	f.KeepBlocksIn(&d.blocks)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.named[name] = f; f.Outline() != nil {

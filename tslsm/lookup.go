@@ -21,6 +21,9 @@ func storedKey(def *catalogpb.Table) *catalogpb.Index {
 	return def.Indexes[0]
 }
 
+// fewKeys is so few that they hardly share a block. Only such lookups use the cache of blocks.
+const fewKeys = 16
+
 // LookUp returns some columns of the rows that have some values, none of them NULL, of the key that
 // a table is StoredBy. A key that is given twice has its row twice.
 func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, columns []uint32) (*read.Found, error) {
@@ -34,5 +37,11 @@ func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, co
 		return nil, err
 	}
 	defer c.release()
-	return read.LookUp(ctx, c.forLookups(seq, 0), keys, columns)
+	tree := c.forLookups(seq, 0)
+	if keys.Len <= fewKeys {
+		for i, f := range c.files {
+			tree.Parts[i] = f.ThroughCache()
+		}
+	}
+	return read.LookUp(ctx, tree, keys, columns)
 }

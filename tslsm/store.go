@@ -115,6 +115,7 @@ func openLocked(options Options, lock io.Closer, mended map[uint64]bool) (*Store
 		counters: counters{values: map[string]Counter{}, moved: map[string]bool{}},
 	}
 	s.usage.account = options.Budget.NewAccount()
+	s.disk.blocks.Limit, s.disk.blocks.Account = options.Budget.Limit()/16, s.usage.account
 	s.upkeep.init()
 	if err := s.recover(mended); err != nil {
 		_ = s.release() // What went wrong first is what matters.

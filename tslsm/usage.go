@@ -97,7 +97,8 @@ func (s *Store) sealLargest(ctx context.Context, limit int64) error {
 }
 
 // trimCaches keeps the files' decoded indexes within an eighth of the budget, starting with
-// those that have gone unused since the last call. It also closes the unused, but for a few.
+// those that have gone unused since the last call. It also closes the unused, but for a few, and drops
+// the blocks that lookups no longer read.
 func (s *Store) trimCaches() {
 	var idle, busy []*file
 	total := int64(0)
@@ -105,6 +106,7 @@ func (s *Store) trimCaches() {
 		t.mu.Lock()
 		for _, tr := range t.trees {
 			for _, f := range tr.files {
+				f.ForgetIdleBlocks()
 				total += f.Cached()
 				if f.Used() {
 					busy = append(busy, f)

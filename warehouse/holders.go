@@ -7,6 +7,7 @@ import (
 	"freshet/internal/compare"
 	"freshet/internal/keymap"
 	"freshet/internal/scan"
+	"freshet/internal/types"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm"
@@ -31,48 +32,73 @@ func (u *upsert) findAllHolders(ctx context.Context) error {
 
 // findHolders numbers the proposed values of a key, and reads the stored rows that have them.
 func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
-	def, wantsRivals := u.step.Table, u.step.OnConflict.Pairs != nil
-	var columns []*vector.Vector
-	for _, id := range key.Columns {
-		columns = append(columns, u.proposed.Cols[def.Position(id)])
+	def := u.step.Table
+	values := &vector.Batch{Len: u.proposed.Len, Cols: make([]*vector.Vector, len(key.Columns))}
+	for i, id := range key.Columns {
+		values.Cols[i] = u.proposed.Cols[def.Position(id)]
 	}
-	ids, complete := key.values.InsertComplete(columns, u.proposed.Len)
-	if key.ids = ids; len(complete) == 0 {
+	key.ids = slices.Repeat([]uint32{keymap.Missing}, values.Len)
+	complete := compare.WithoutNulls(values.Cols, vector.Iota(nil, 0, values.Len), nil)
+	if len(complete) == 0 {
 		return nil
 	}
-	key.holders = append(key.holders, make([]int32, key.values.Len()-len(key.holders))...)
-	for _, row := range complete {
-		if holder := &key.holders[key.ids[row]]; *holder != taken {
-			*holder = free
-		}
+	if values = pick(values, complete); !tslsm.StoredBy(def, key.Index) {
+		key.number(complete, key.remember(values))
+		return u.scanForHolders(ctx, key, values)
 	}
-
-	var wanted []uint32
-	for _, column := range def.Columns {
-		if wantsRivals || slices.Contains(key.Columns, column.Id) {
-			wanted = append(wanted, column.Id)
-		}
-	}
-	keys := pick(&vector.Batch{Len: u.proposed.Len, Cols: columns}, complete)
-	if !tslsm.StoredBy(def, key.Index) {
-		return u.scanForHolders(ctx, key, keys, append(wanted, catalogpb.SeqColumn))
-	}
-	if !wantsRivals {
-		wanted = nil
-	}
-	found, err := u.snapshot.LookUp(ctx, def.Id, keys, append(wanted, catalogpb.SeqColumn))
+	found, err := u.snapshot.LookUp(ctx, def.Id, values, u.wanted(nil))
 	if err != nil {
 		return err
 	}
-	for i, number := range found.Keys {
-		found.Keys[i] = key.ids[complete[number]]
+	ids := found.Firsts
+	if !u.isOnlyRound {
+		ids = key.remember(values)
 	}
+	key.number(complete, ids)
+	vector.Gather(found.Keys, ids, found.Keys)
 	u.noteHolders(key, found.Keys, &found.Batch, true)
 	return nil
 }
 
+// remember returns ids that hold in every round.
+func (k *conflictKey) remember(values *vector.Batch) []uint32 {
+	if k.values == nil {
+		var keyTypes []types.Type
+		for _, column := range values.Cols {
+			keyTypes = append(keyTypes, column.Type)
+		}
+		k.values = keymap.New(keyTypes)
+	}
+	return k.values.Insert(values.Cols, values.Len, nil, nil)
+}
+
+// number gives some proposed rows their ids, and frees those that the statement has not taken.
+func (k *conflictKey) number(rows, ids []uint32) {
+	known := len(k.holders)
+	k.holders = append(k.holders, make([]int32, max(0, int(slices.Max(ids))+1-known))...)
+	for i, id := range ids {
+		if k.ids[rows[i]] = id; k.holders[id] != taken {
+			k.holders[id] = free
+		}
+		// Ids are given in order, so one that is not above all before it has come before.
+		k.hasRepeated, known = k.hasRepeated || int(id) < known, int(id)+1
+	}
+}
+
+// wanted returns what to read of a stored row: all of it for DO UPDATE, or else some columns. Its _seq follows.
+func (u *upsert) wanted(least []uint32) []uint32 {
+	ids := make([]uint32, 0, len(u.step.Table.Columns)+1)
+	for _, column := range u.step.Table.Columns {
+		if u.step.OnConflict.Pairs != nil || slices.Contains(least, column.Id) {
+			ids = append(ids, column.Id)
+		}
+	}
+	return append(ids, catalogpb.SeqColumn)
+}
+
 // scanForHolders is for a key that the rows are not stored by.
-func (u *upsert) scanForHolders(ctx context.Context, key *conflictKey, keys *vector.Batch, wanted []uint32) error {
+func (u *upsert) scanForHolders(ctx context.Context, key *conflictKey, keys *vector.Batch) error {
+	wanted := u.wanted(key.Columns)
 	source, request := u.snapshot.Source(u.step.Table.Id), scan.Request{Index: key.Id, Columns: wanted}
 	isPass := keys.Len >= minPassRows && int64(keys.Len)*rowsPerLookup >= source.Estimate().Rows
 	for i, values := range keys.Cols {

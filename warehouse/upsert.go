@@ -28,6 +28,8 @@ type upsert struct {
 	// proposed is the rows of this round, fit to store, and before counts those of earlier rounds.
 	proposed *vector.Batch
 	before   int64
+	// isOnlyRound says that this round has all of the statement's rows.
+	isOnlyRound bool
 	// rivals is the stored rows that have this round's keys, if DO UPDATE needs them.
 	rivals  *vector.Batch
 	charged int64
@@ -36,7 +38,10 @@ type upsert struct {
 // conflictKey knows who has each value of one key that the statement has proposed.
 type conflictKey struct {
 	*catalogpb.Index
+	// values is nil as long as the lookup of an only round can number them.
 	values *keymap.Map
+	// hasRepeated is false only if no value has been proposed twice.
+	hasRepeated bool
 	// holders has, by the id of each value, free, taken, or 1 plus its row in rivals. A row from an
 	// earlier search is stale, and only keeps a pass from gathering a rival that it was not asked for.
 	holders []int32
@@ -53,11 +58,7 @@ const (
 func (r *writing) newUpsert(step *statement.Step) *upsert {
 	u := &upsert{writing: r, step: step, proposed: new(vector.Batch)}
 	for _, index := range step.OnConflict.Keys {
-		var keyTypes []types.Type
-		for _, id := range index.Columns {
-			keyTypes = append(keyTypes, step.Table.Column(id).ValueType())
-		}
-		u.keys = append(u.keys, &conflictKey{Index: index, values: keymap.New(keyTypes)})
+		u.keys = append(u.keys, &conflictKey{Index: index})
 	}
 	return u
 }
@@ -78,13 +79,16 @@ func (r *writing) upsert(ctx context.Context, step *statement.Step, in *intake) 
 	}); err != nil || u.proposed.Len == 0 {
 		return err
 	}
+	u.isOnlyRound = u.before == 0
 	return u.round(ctx)
 }
 
 func (u *upsert) charge() error {
 	bytes := footprint(u.proposed)
 	for _, key := range u.keys {
-		bytes += key.values.Footprint() + 4*int64(cap(key.holders)+cap(key.ids))
+		if bytes += 4 * int64(cap(key.holders)+cap(key.ids)); key.values != nil {
+			bytes += key.values.Footprint()
+		}
 	}
 	bytes, u.charged = bytes-u.charged, bytes
 	return u.account.Grow(bytes)
@@ -101,7 +105,7 @@ func (u *upsert) round(ctx context.Context) error {
 		}
 	}
 	// If no key has come twice, and no other step changes the table, no row can be changed twice.
-	if u.unrepeated = nil; u.step.KeepsKeys && u.step.OnConflict.Pairs != nil && int64(u.keys[0].values.Len()) == u.before+int64(u.proposed.Len) {
+	if u.unrepeated = nil; u.step.KeepsKeys && u.step.OnConflict.Pairs != nil && !u.keys[0].hasRepeated {
 		u.unrepeated = u.step.Table
 	}
 	accepted, conflicting, rivals, err := u.judge()
@@ -157,6 +161,7 @@ func (u *upsert) ordinals(rows []uint32) *vector.Vector {
 
 // judge takes the proposed rows in order, since each that is accepted takes its keys from the later ones.
 func (u *upsert) judge() (accepted, conflicting, rivals []uint32, err error) {
+	conflicting, rivals = make([]uint32, 0, u.rivals.Len), make([]uint32, 0, u.rivals.Len)
 	// A batch of parameters stands for runs in turn, which only differ from this if a key repeats.
 	isBatch := u.step.Direct != nil && u.params.Len > 1
 	for row := range uint32(u.proposed.Len) {

@@ -3,6 +3,7 @@ package compare
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"freshet/internal/vector"
 )
@@ -28,7 +29,10 @@ const (
 // keyRows is the number of keys built at once, a column at a time, in cache.
 const keyRows = 512
 
-// AppendKeys adds to dst, a vector of bytes, a key for each of the first rows of cols. Keys
+// presizedKeyBytes bounds the room that is made on the strength of the first keys.
+const presizedKeyBytes = 8 << 20
+
+// AppendKeys adds to dst, a vector of bytes with no NULL, a key for each of the first rows of cols. Keys
 // compare as bytes in the order of their rows, and are equal exactly when the values are. No
 // column's part is a prefix of another, so the key of some leading columns is a prefix of just
 // the keys that have those values. Nil directions are ascending with NULLs last.
@@ -54,10 +58,15 @@ func AppendKeys(dst *vector.Vector, cols []*vector.Vector, directions []Directio
 			part := col.Slice(lo, hi)
 			s.writeParts(&part, directionAt(directions, i))
 		}
-		start := 0
+		if lo == 0 {
+			dst.Data = slices.Grow(dst.Data, min(total/hi*rows, presizedKeyBytes))
+		}
+		// The keys go in as one value, which is then divided.
+		start := len(dst.Data)
+		dst.AppendBytes(s.keys)
+		dst.Offsets, dst.Len = dst.Offsets[:dst.Len], dst.Len-1+len(s.ends)
 		for _, end := range s.ends {
-			dst.AppendBytes(s.keys[start:end])
-			start = end
+			dst.Offsets = append(dst.Offsets, int32(start+end))
 		}
 	}
 }
@@ -120,6 +129,9 @@ func putTopBytes(dst []byte, word uint64, n int) {
 }
 
 func putText(dst, text []byte, invert byte) (n int) {
+	if invert == 0 && bytes.IndexByte(text, 0) < 0 {
+		n, text = copy(dst, text), nil
+	}
 	for _, b := range text {
 		dst[n] = b ^ invert
 		if n++; b == 0 {

@@ -38,8 +38,7 @@ func (b Bloom) Add(keys *vector.Vector) {
 // MayHave is false only for a key that was never added.
 func (b Bloom) MayHave(key Probe) bool { return *b.word(key)&key.mask == key.mask }
 
-// Select returns those of the selected keys that it may have, in out, which must have room for all.
-func (b Bloom) Select(keys []Probe, sel, out []uint32) []uint32 {
+func (b Bloom) selected(keys []Probe, sel, out []uint32) []uint32 {
 	n := 0
 	for _, i := range sel {
 		if out[n] = i; b.MayHave(keys[i]) {

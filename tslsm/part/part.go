@@ -62,6 +62,15 @@ type Index struct {
 	Firsts *vector.Vector
 }
 
+// Select returns those of the selected keys that a part of the key layout may have, in out, which must
+// have room for all.
+func (x *Index) Select(keys []Probe, sel, out []uint32) []uint32 {
+	if x.Chains != nil {
+		return x.Chains.selected(keys, sel, out)
+	}
+	return x.Keys.selected(keys, sel, out)
+}
+
 // Footprint is the memory that the index takes.
 func (x *Index) Footprint() int64 {
 	bytes := int64(8 * len(x.Keys))

@@ -28,11 +28,9 @@ func (t *Tree) locate(ctx context.Context, parts []part.Part, keys *vector.Vecto
 		if err != nil {
 			return err
 		}
-		sought := pending
-		if index.Chains == nil {
-			if sought = index.Keys.Select(probes, pending, candidates); len(sought) == 0 {
-				continue
-			}
+		sought := index.Select(probes, pending, candidates)
+		if len(sought) == 0 {
+			continue
 		}
 		s := searcher{ctx: ctx, tree: t, part: parts[at], info: parts[at].Info(), index: index}
 		if err := s.findAll(keys, probes, sought, uint32(at+1), places); err != nil {

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"bytes"
 	"context"
 
 	"freshet/internal/compare"
@@ -16,6 +17,8 @@ type Found struct {
 	vector.Batch
 	// Keys has the number of each row's key.
 	Keys []uint32
+	// Firsts has, for each key, the number of the first that equals it.
+	Firsts []uint32
 }
 
 // keysPerTask is as many as are worth handing to another core.
@@ -28,6 +31,12 @@ func LookUp(ctx context.Context, tree Tree, keys *vector.Batch, columns []uint32
 	encoded, order := vector.New(types.Bytes), vector.Iota(nil, 0, keys.Len)
 	compare.AppendKeys(encoded, keys.Cols, nil, keys.Len)
 	new(compare.Sorter).Sort(order, []*vector.Vector{encoded}, nil)
+	firsts := make([]uint32, keys.Len)
+	for i, number := range order {
+		if firsts[number] = number; i > 0 && bytes.Equal(encoded.Bytes(int(number)), encoded.Bytes(int(order[i-1]))) {
+			firsts[number] = firsts[order[i-1]]
+		}
+	}
 	places, tasks := make([]place, keys.Len), (keys.Len+keysPerTask-1)/keysPerTask
 	if err := parallel.Do(ctx, tasks, tasks, func(task int) error {
 		lo, hi, sorted := task*keysPerTask, min((task+1)*keysPerTask, keys.Len), vector.New(types.Bytes)
@@ -41,7 +50,7 @@ func LookUp(ctx context.Context, tree Tree, keys *vector.Batch, columns []uint32
 	for i, number := range numbers {
 		h.rows[i], h.seqs[i], numbers[i] = places[number].row, places[number].seq, order[number]
 	}
-	found := &Found{Batch: vector.Batch{Len: len(numbers), Cols: make([]*vector.Vector, len(columns))}, Keys: numbers}
+	found := &Found{Batch: vector.Batch{Len: len(numbers), Cols: make([]*vector.Vector, len(columns))}, Keys: numbers, Firsts: firsts}
 	return found, parallel.Do(ctx, tasks, len(columns), func(i int) (err error) {
 		found.Cols[i], err = h.column(ctx, columns[i])
 		return err

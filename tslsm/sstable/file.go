@@ -37,6 +37,7 @@ type File struct {
 	sections    sync.Map
 	cachedBytes atomic.Int64
 	used        atomic.Bool
+	kept        keptBlocks
 }
 
 // Open reads a file's footer. seqBase is added to every _seq in it. Only an outline needs the

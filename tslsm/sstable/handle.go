@@ -113,6 +113,7 @@ func (f *File) Pin() {
 
 // Close ends all reading.
 func (f *File) Close() error {
+	f.KeepBlocksIn(nil)
 	h := &f.handle
 	h.mu.Lock()
 	defer h.mu.Unlock()
