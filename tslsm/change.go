@@ -28,8 +28,11 @@ type change struct {
 	// erased, unless nil, is the tags of all series after some were erased.
 	erased  []*vector.Vector
 	deleted []uint64
-	cuts    []scan.Cut
-	batches []part.Rows
+	// onlyReplaces says that each deleted row's key is among the added ones. It is not logged, since a
+	// seal can find that out.
+	onlyReplaces bool
+	cuts         []scan.Cut
+	batches      []part.Rows
 	// overwrites makes the rows a blind write, as all are to a replacing table.
 	overwrites bool
 	// files were written ahead, for a new index or for the loadedRows of a load.
@@ -105,7 +108,7 @@ func (c *change) apply(first uint64, wallMicros int64, logged wal.Position, logB
 	for i, row := range c.deleted {
 		tombstones[i] = tombstone.Tombstone{Row: row, At: last}
 	}
-	t.bury(tombstones, true)
+	t.bury(tombstones, !c.onlyReplaces || primaryKey(t.layout.def) == nil)
 	for _, cut := range c.cuts {
 		cut.Seq = first
 		t.cuts = append(t.cuts, cut)

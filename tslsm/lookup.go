@@ -37,7 +37,7 @@ func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, co
 		return nil, err
 	}
 	defer c.release()
-	tree := c.forLookups(seq, 0)
+	tree := c.forLookups(seq, 0, keys.Len)
 	if keys.Len <= fewKeys {
 		for i, f := range c.files {
 			tree.Parts[i] = f.ThroughCache()

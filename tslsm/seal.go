@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"freshet/internal/parallel"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
@@ -38,11 +39,25 @@ type sealWork struct {
 
 func (t *table) seal(ctx context.Context) error { return t.store.sealAll(ctx, []*table{t}) }
 
+const smallSealBytes = 256 << 10
+
 // sealAll seals each of some tables that it can. They share one manifest, since that lists every table.
+// Small ones take no memory to speak of, and wait for their syncs together.
 func (s *Store) sealAll(ctx context.Context, tables []*table) (err error) {
+	var small []*table
 	for _, t := range tables {
-		err = cmp.Or(err, t.writeSealed(ctx))
+		if t.memtableBytes() <= smallSealBytes {
+			small = append(small, t)
+		} else {
+			err = cmp.Or(err, t.writeSealed(ctx))
+		}
 	}
+	failures := make([]error, len(small))
+	stopped := parallel.Do(ctx, parallel.Syncers, len(small), func(i int) error {
+		failures[i] = small[i].writeSealed(ctx)
+		return nil
+	})
+	err = cmp.Or(err, cmp.Or(failures...), stopped)
 	if len(tables) > 0 {
 		signal(s.upkeep.compact)
 	}

@@ -186,7 +186,7 @@ func (s *source) rows(request scan.Request, points *read.Points) (rows read.Tree
 		rows = c.at(request.After, 0)
 		rows.Only = &read.Removals{Dead: c.dead.Between(request.After, s.seq), Cuts: s.removingCuts(c, request)}
 	case points != nil && points.Unique:
-		rows = c.forLookups(s.seq, request.After)
+		rows = c.forLookups(s.seq, request.After, points.Len())
 	default:
 		rows = c.at(s.seq, request.After)
 	}

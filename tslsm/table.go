@@ -186,9 +186,9 @@ func (c *contents) at(commit, after uint64) read.Tree {
 	return c.tree(commit, after, (*memtable.Segment).AppendParts)
 }
 
-// forLookups is at for finding whole keys, which needs no rows sorted.
-func (c *contents) forLookups(commit, after uint64) read.Tree {
-	return c.tree(commit, after, func(s *memtable.Segment, parts []part.Part) []part.Part { return append(parts, s.ForLookups()) })
+// forLookups is at for finding so many whole keys, which needs no rows sorted.
+func (c *contents) forLookups(commit, after uint64, keys int) read.Tree {
+	return c.tree(commit, after, func(s *memtable.Segment, parts []part.Part) []part.Part { return append(parts, s.ForLookups(keys)) })
 }
 
 func (c *contents) tree(commit, after uint64, appendParts func(*memtable.Segment, []part.Part) []part.Part) read.Tree {

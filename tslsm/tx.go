@@ -125,8 +125,14 @@ func (tx *Tx) Overwrite(def *catalogpb.Table) { tx.change(def.Id, def).overwrite
 
 // Delete removes rows that the snapshot of Lock holds, before the transaction's appends. More
 // than the memory budget has room for fail the commit.
-func (tx *Tx) Delete(id uint64, seqs []int64) {
+func (tx *Tx) Delete(id uint64, seqs []int64) { tx.remove(id, seqs, false) }
+
+// Replace is Delete, with the promise that the transaction appends a row with each one's primary key.
+func (tx *Tx) Replace(id uint64, seqs []int64) { tx.remove(id, seqs, true) }
+
+func (tx *Tx) remove(id uint64, seqs []int64, replaces bool) {
 	c := tx.change(id, nil)
+	c.onlyReplaces = replaces && (c.onlyReplaces || len(c.deleted) == 0)
 	if tx.deletions == nil {
 		tx.deletions = tx.store.options.Budget.NewPriorityAccount()
 	}

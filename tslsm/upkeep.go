@@ -172,8 +172,18 @@ func (s *Store) sealDue(ctx context.Context) error {
 			tables = append(tables, t)
 		}
 	}
-	return cmp.Or(err, s.sealAll(ctx, tables))
+	begun := time.Now()
+	if err = cmp.Or(err, s.sealAll(ctx, tables)); len(tables) == 0 {
+		// A manifest lists every table, so a run of DROPs must not have one each.
+		time.Sleep(min(restsPerManifest*time.Since(begun), longestRest))
+	}
+	return err
 }
+
+const (
+	restsPerManifest = 8
+	longestRest      = 100 * time.Millisecond
+)
 
 // minGarbageRows is so few that passing over them costs a scan less than a seal would cost the disk.
 const minGarbageRows = 64 << 10

@@ -48,6 +48,12 @@ func (t *table) charge() {
 	t.charged = now
 }
 
+func (t *table) memtableBytes() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.charged.memtables
+}
+
 // chargeSeries is charge after a step that may have changed the series, which took so much before.
 // Most writes change none, and are spared the lock.
 func (t *table) chargeSeries(before int64) {
@@ -84,9 +90,7 @@ func (s *Store) sealLargest(ctx context.Context, limit int64) error {
 	}
 	tables, sizes := s.Catalog().live(), map[*table]int64{}
 	for _, t := range tables {
-		t.mu.Lock()
-		sizes[t] = t.charged.memtables
-		t.mu.Unlock()
+		sizes[t] = t.memtableBytes()
 	}
 	slices.SortStableFunc(tables, func(a, b *table) int { return cmp.Compare(sizes[b], sizes[a]) })
 	n := 0

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"freshet/internal/compare"
+	"freshet/internal/parallel"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/planner/statement"
@@ -38,15 +39,27 @@ func (x *execution) maintain(ctx context.Context) error {
 	if err := x.w.tiers.RemoveDropped(ctx); err != nil {
 		return err
 	}
-	if err := x.forEachTable(tables, func(id uint64) error { return x.applyRetention(ctx, id) }); err != nil {
+	if err := x.forEachTable(ctx, 1, tables, func(id uint64) error { return x.applyRetention(ctx, id) }); err != nil {
 		return err
 	}
 	begun := x.w.store.Snapshot()
+	var small, large []*catalogpb.Table
+	for _, def := range tables {
+		if vacuum == nil && begun.Catalog().Table(def.Id) != nil && isSmall(begun.Source(def.Id).Estimate()) {
+			small = append(small, def)
+		} else {
+			large = append(large, def)
+		}
+	}
 	begun.Release()
 	if err := x.w.store.Seal(ctx, idsOf(tables)...); err != nil {
 		return err
 	}
-	if err := x.forEachTable(tables, func(id uint64) error { return x.finishCheckpoint(ctx, id, vacuum, begun.Seq()) }); err != nil {
+	finish := func(id uint64) error { return x.finishCheckpoint(ctx, id, vacuum, begun.Seq()) }
+	if err := x.forEachTable(ctx, parallel.Syncers, small, finish); err != nil {
+		return err
+	}
+	if err := x.forEachTable(ctx, 1, large, finish); err != nil {
 		return err
 	}
 	if vacuum != nil && vacuum.Purge {
@@ -55,14 +68,17 @@ func (x *execution) maintain(ctx context.Context) error {
 	return nil
 }
 
-func (x *execution) forEachTable(tables []*catalogpb.Table, do func(id uint64) error) error {
-	for _, def := range tables {
+// isSmall reports a table whose export is all syncs, and takes no memory to speak of.
+func isSmall(size scan.Estimate) bool { return size.Rows <= vector.BatchRows && size.Bytes <= 256<<10 }
+
+func (x *execution) forEachTable(ctx context.Context, atOnce int, tables []*catalogpb.Table, do func(id uint64) error) error {
+	return parallel.Do(ctx, atOnce, len(tables), func(i int) error {
 		// A table that is dropped meanwhile needs nothing more.
-		if err := do(def.Id); err != nil && x.w.store.Catalog().Table(def.Id) != nil {
+		if err := do(tables[i].Id); err != nil && x.w.store.Catalog().Table(tables[i].Id) != nil {
 			return err
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // applyRetention expires rows only once views have seen them. They leave the files once those have moved past that.

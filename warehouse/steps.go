@@ -271,7 +271,11 @@ func (r *writing) remove(step *statement.Step, rows *vector.Batch) (*vector.Batc
 		}
 		rows = pick(rows, fresh)
 	}
-	r.tx.Delete(step.Table.Id, vector.Values[int64](rows.Cols[0].Flat(new(vector.Vector)))[:rows.Len])
+	remove := r.tx.Delete
+	if step.Action == statement.Update && step.KeepsKeys {
+		remove = r.tx.Replace
+	}
+	remove(step.Table.Id, vector.Values[int64](rows.Cols[0].Flat(new(vector.Vector)))[:rows.Len])
 	return rows, nil
 }
 

@@ -137,7 +137,7 @@ func (u *upsert) round(ctx context.Context) error {
 // holdPairs keeps, for DO UPDATE, some proposed rows beside their rivals.
 func (u *upsert) holdPairs(ctx context.Context, conflicting, rivals []uint32) error {
 	pairs := make([]*vector.Batch, (len(conflicting)+vector.BatchRows-1)/vector.BatchRows)
-	if err := parallel.Do(ctx, len(pairs), len(pairs), func(i int) error {
+	if err := parallel.Do(ctx, parallel.Cores(len(pairs)), len(pairs), func(i int) error {
 		lo, hi := i*vector.BatchRows, min((i+1)*vector.BatchRows, len(conflicting))
 		rows := inHand{count: hi - lo, written: pick(u.proposed, conflicting[lo:hi]).Cols, ordinals: u.ordinals(conflicting[lo:hi])}
 		if rows.rival = u.rivals.Cols; u.rivals.Len > 1 || rows.count > 1 {

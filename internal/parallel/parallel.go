@@ -1,4 +1,4 @@
-// Package parallel spreads numbered tasks over the cores, for work that is no part of a plan.
+// Package parallel spreads numbered tasks over goroutines, for work that is no part of a plan.
 package parallel
 
 import (
@@ -12,9 +12,20 @@ import (
 	"freshet/internal/sqlerr"
 )
 
-// Do runs tasks [0, tasks) on at most so many cores, the caller's among them, and returns when none is
+// Cores is how many goroutines some tasks that never wait can keep busy.
+func Cores(tasks int) int {
+	if tasks <= 1 {
+		return tasks
+	}
+	return min(tasks, runtime.GOMAXPROCS(0))
+}
+
+// Syncers is how many goroutines suit tasks that mostly wait for small files to be synced.
+const Syncers = 16
+
+// Do runs tasks [0, tasks) on at most so many goroutines, the caller's among them, and returns when none is
 // running. A failure, panic or cancellation keeps further tasks from starting.
-func Do(ctx context.Context, cores, tasks int, run func(task int) error) error {
+func Do(ctx context.Context, workers, tasks int, run func(task int) error) error {
 	var next atomic.Int64
 	work := func() (err error) {
 		defer next.Store(int64(tasks))
@@ -26,11 +37,11 @@ func Do(ctx context.Context, cores, tasks int, run func(task int) error) error {
 		}
 		return err
 	}
-	if cores = min(cores, tasks); cores <= 1 {
+	if workers = min(workers, tasks); workers <= 1 {
 		return work()
 	}
 	var group errgroup.Group
-	for range min(cores, runtime.GOMAXPROCS(0)) - 1 {
+	for range workers - 1 {
 		group.Go(work)
 	}
 	return cmp.Or(work(), group.Wait())

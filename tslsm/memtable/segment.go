@@ -18,17 +18,19 @@ import (
 
 // Segment is the rows of consecutive writes.
 type Segment struct {
-	// mu guards rows and hashed, and is never held while sorting.
-	mu     sync.Mutex
-	rows   part.Rows
+	// mu guards the next four, and is never held while an order is worked out.
+	mu   sync.Mutex
+	rows part.Rows
+	// lent says that a reader may have the rows as they came.
+	lent   bool
 	hashed *hashed
+	// searches counts the keys that have been sought among the unlinked rows of hashed.
+	searches int
 
 	// sorting guards views, which cover the first viewed rows, oldest and largest first.
 	sorting sync.Mutex
 	views   []*Chunk
 	viewed  int
-	// lent says that a reader may have the rows as they came. It is set with sorting held.
-	lent atomic.Bool
 
 	// estimate belongs to the Memtable.
 	estimate scan.Estimate
@@ -87,7 +89,6 @@ func (s *Segment) AppendParts(parts []part.Part) []part.Part {
 			s.views = s.views[:n-1]
 		}
 		s.views, s.viewed = append(s.views, View(s.slice(start, end))), end
-		s.lent.Store(true)
 	}
 	for _, view := range s.views {
 		parts = append(parts, view)
@@ -103,7 +104,6 @@ func (s *Segment) Unsorted(after, through uint64) (rows part.Rows, ok bool) {
 	if s.frozen.Load() != nil {
 		return rows, false
 	}
-	s.lent.Store(true)
 	rows = s.slice(0, s.Len())
 	lo, _ := slices.BinarySearch(rows.Seqs(), int64(after)+1)
 	hi, _ := slices.BinarySearch(rows.Seqs(), int64(through)+1)
@@ -113,6 +113,12 @@ func (s *Segment) Unsorted(after, through uint64) (rows part.Rows, ok bool) {
 func (s *Segment) slice(lo, hi int) part.Rows {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.lend(lo, hi)
+}
+
+// lend needs s.mu.
+func (s *Segment) lend(lo, hi int) part.Rows {
+	s.lent = true
 	return s.rows.Slice(lo, hi)
 }
 
@@ -126,26 +132,34 @@ func (s *Segment) Freeze() *Chunk {
 	if frozen := s.frozen.Load(); frozen != nil {
 		return frozen
 	}
-	rows, lent := s.rows, s.lent.Load()
+	rows := s.rows
 	frozen, order := describe(rows)
-	// Rows that a reader may have are not moved under it.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lent := s.lent
+	// Rows that a reader may have are not moved under it, and lookups go on while they are copied.
 	if s.views = nil; lent && !slices.IsSorted(order) {
-		rows = newRows(rows.Shape, roomOf(rows))
-		for at, col := range rows.Cols {
-			col.AppendRows(s.rows.Cols[at], order)
-		}
-		order, lent = nil, false
+		rows, order, lent = s.copyUnlocked(order), nil, false
 	}
 	frozen.take(rows, order)
 	if !lent && !rows.Shape.Stores(part.SeriesAt) {
 		rows.Cols[part.SeriesAt].Recycle()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.rows, s.hashed = rows, nil
 	s.frozen.Store(frozen)
 	s.bytes.Store(frozen.Footprint())
 	return frozen
+}
+
+// copyUnlocked lets go of s.mu while it copies the rows of a closed segment in some order.
+func (s *Segment) copyUnlocked(order []uint32) part.Rows {
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	rows := newRows(s.rows.Shape, roomOf(s.rows))
+	for at, col := range rows.Cols {
+		col.AppendRows(s.rows.Cols[at], order)
+	}
+	return rows
 }
 
 // Retain keeps the rows readable until Release, even if the memtable drops them.

@@ -85,11 +85,9 @@ func (s *searcher) findAll(keys *vector.Vector, probes []part.Probe, sought []ui
 
 // findChained, like findSorted, returns a _seq of 0 if no row with the key counts.
 func (s *searcher) findChained(key []byte, probe part.Probe) (uint32, uint64, error) {
-	for row := range s.index.Chains.Rows(probe) {
-		if int(row) < s.info.Rows {
-			if _, seq, err := s.try(row, key); seq != 0 || err != nil {
-				return row, seq, err
-			}
+	for row := range s.index.Chains.Rows(key, probe) {
+		if _, seq, err := s.try(row, key); seq != 0 || err != nil {
+			return row, seq, err
 		}
 	}
 	return 0, 0, nil

@@ -38,7 +38,7 @@ func LookUp(ctx context.Context, tree Tree, keys *vector.Batch, columns []uint32
 		}
 	}
 	places, tasks := make([]place, keys.Len), (keys.Len+keysPerTask-1)/keysPerTask
-	if err := parallel.Do(ctx, tasks, tasks, func(task int) error {
+	if err := parallel.Do(ctx, parallel.Cores(tasks), tasks, func(task int) error {
 		lo, hi, sorted := task*keysPerTask, min((task+1)*keysPerTask, keys.Len), vector.New(types.Bytes)
 		sorted.AppendRows(encoded, order[lo:hi])
 		return tree.locate(ctx, tree.Parts, sorted, places[lo:hi])
@@ -51,7 +51,7 @@ func LookUp(ctx context.Context, tree Tree, keys *vector.Batch, columns []uint32
 		h.rows[i], h.seqs[i], numbers[i] = places[number].row, places[number].seq, order[number]
 	}
 	found := &Found{Batch: vector.Batch{Len: len(numbers), Cols: make([]*vector.Vector, len(columns))}, Keys: numbers, Firsts: firsts}
-	return found, parallel.Do(ctx, tasks, len(columns), func(i int) (err error) {
+	return found, parallel.Do(ctx, parallel.Cores(tasks), len(columns), func(i int) (err error) {
 		found.Cols[i], err = h.column(ctx, columns[i])
 		return err
 	})

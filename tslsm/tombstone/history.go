@@ -23,8 +23,9 @@ type History struct {
 // tree may be added to, since the result goes on in the same memory.
 func (h History) Add(tombstones []Tombstone, final bool) History {
 	if len(tombstones) > cap(h.Recent)-len(h.Recent) {
-		// Left to itself, append would copy a long history five times over.
-		h.Recent = slices.Grow(h.Recent, max(len(tombstones), len(h.Recent)))
+		// Left to itself, append would copy a long history five times over. Unlike slices.Grow,
+		// make leaves fresh pages untouched until they are needed.
+		h.Recent = append(make([]Tombstone, 0, len(h.Recent)+max(len(tombstones), len(h.Recent))), h.Recent...)
 	}
 	rows := rowsOf(tombstones)
 	if h.Rows, h.Recent = h.Rows.With(rows), append(h.Recent, tombstones...); final {
