@@ -54,9 +54,13 @@ func (s *service) intercept(server any, stream grpc.ServerStream, _ *grpc.Stream
 
 // growStack gives a new goroutine, in one step and while there is little to copy, the stack that a
 // statement needs. Writers wait for the disk, so there are often more of them than workers.
+// Given 0, it does not touch the frame, which would push a third of the nearest cache out.
 //
 //go:noinline
 func growStack(at int) byte {
+	if at == 0 {
+		return 0
+	}
 	var frame [16 << 10]byte
 	return frame[at]
 }

@@ -7,7 +7,6 @@ import (
 	"google.golang.org/grpc"
 
 	"freshet/internal/arrowconv"
-	"freshet/internal/sqlerr"
 	"freshet/internal/types"
 	"freshet/internal/vector"
 )
@@ -100,46 +99,5 @@ func (u *upload) readRows(each func(rows *vector.Batch, appMetadata []byte) erro
 // parameters copies all the rows of values into one batch, which is nil if there are no columns.
 func (u *upload) parameters() (*vector.Batch, error) {
 	defer u.message.release()
-	reader, err := arrowconv.NewReader(u.nextMessage)
-	if errors.Is(err, io.EOF) {
-		return nil, nil
-	} else if err != nil || reader.Schema().NumFields() == 0 {
-		return nil, err
-	}
-	all, size := new(vector.Batch), 0
-	for range reader.Schema().NumFields() {
-		all.Cols = append(all.Cols, vector.New(types.Null))
-	}
-	for {
-		record, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return all, nil
-		} else if err != nil {
-			return nil, err
-		}
-		rows, err := arrowconv.DecodeParameters(record)
-		if err != nil {
-			return nil, err
-		}
-		if size += arrowconv.PlainBytes(rows, 0, rows.Len); size > arrowconv.MaxBatchBytes {
-			return nil, sqlerr.New(sqlerr.LimitExceeded, "the bound values are over the limit of %d MiB", arrowconv.MaxBatchBytes>>20).
-				WithHint("use bulk ingest")
-		}
-		if err := appendParameters(all, rows); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func appendParameters(all, rows *vector.Batch) error {
-	for i, column := range all.Cols {
-		if all.Len == 0 {
-			column.Reset(rows.Cols[i].Type)
-		} else if column.Type != rows.Cols[i].Type {
-			return sqlerr.New(sqlerr.DatatypeMismatch, "parameter %d is bound as both %s and %s", i+1, column.Type, rows.Cols[i].Type)
-		}
-		column.AppendRange(rows.Cols[i], 0, rows.Len)
-	}
-	all.Len += rows.Len
-	return nil
+	return arrowconv.ReadParameters(u.nextMessage)
 }

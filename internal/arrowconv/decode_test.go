@@ -214,11 +214,46 @@ func TestUnionParameters(t *testing.T) {
 	union := arrow.DenseUnionOf([]arrow.Field{
 		{Name: "0", Type: arrow.PrimitiveTypes.Int64}, {Name: "1", Type: arrow.BinaryTypes.String},
 	}, []arrow.UnionTypeCode{0, 1})
-	rows, err := DecodeParameters(recordOf(arrayOf(t, union, `[[1, "x"]]`), arrayOf(t, union, `[[0, 7]]`)))
+	rows, err := ReadParameters(wireOf(t, []arrow.RecordBatch{recordOf(arrayOf(t, union, `[[1, "x"]]`), arrayOf(t, union, `[[0, 7]]`))}).source())
 	require.NoError(t, err)
 	require.Equal(t, []string{"x"}, spell(rows.Cols[0]))
 	require.Equal(t, []string{"7"}, spell(rows.Cols[1]))
 	require.Equal(t, types.Int64, rows.Cols[1].Type)
+}
+
+func TestParametersOweNothingToEarlierStreams(t *testing.T) {
+	streamOf := func(dataType arrow.DataType, batches ...string) wire {
+		var records []arrow.RecordBatch
+		for _, values := range batches {
+			records = append(records, recordOf(arrayOf(t, dataType, values)))
+		}
+		return wireOf(t, records)
+	}
+	numbers, tags := streamOf(arrow.PrimitiveTypes.Int32, `[1]`, `[null, 3]`), streamOf(dictionaryOf(arrow.PrimitiveTypes.Int32), `["a"]`)
+	// A stream that has no values here is to be refused.
+	streams := []struct {
+		wire
+		values []string
+	}{
+		{numbers, []string{"1", "NULL", "3"}},
+		{numbers[:2], []string{"1"}},
+		{streamOf(arrow.PrimitiveTypes.Float32, `[2.5]`), []string{"2.5"}},
+		{tags, []string{"a"}},
+		{wire{tags[0], tags[2]}, nil},
+		{numbers[1:], nil},
+		{slices.Concat(numbers, numbers), nil},
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		stream := streams[random.IntN(len(streams))]
+		rows, err := ReadParameters(stream.source())
+		if stream.values == nil {
+			require.Equal(t, sqlerr.ProtocolViolation, sqlerr.CodeOf(err))
+			continue
+		}
+		require.NoError(t, err)
+		require.Equal(t, stream.values, spell(rows.Cols[0]))
+	}
 }
 
 func BenchmarkDecodeTags(b *testing.B) {

@@ -66,10 +66,10 @@ func wireOf(t testing.TB, records []arrow.RecordBatch, options ...ipc.Option) (w
 	return w
 }
 
-// read spells every column of the stream. Like the door, it reuses one buffer for all bodies.
-func (w wire) read() (columns [][]string, err error) {
+// source reuses one buffer for all bodies, as the door does.
+func (w wire) source() MessageSource {
 	var buffer []uint64
-	reader, err := NewReader(func() ([]byte, []byte, error) {
+	return func() ([]byte, []byte, error) {
 		if len(w) == 0 {
 			return nil, nil, io.EOF
 		}
@@ -77,7 +77,12 @@ func (w wire) read() (columns [][]string, err error) {
 		w, buffer = w[1:], vector.Sized(buffer, len(message.body)/8+1)
 		body := vector.Cast[byte](buffer)
 		return message.header, body[:copy(body, message.body)], nil
-	})
+	}
+}
+
+// read spells every column of the stream.
+func (w wire) read() (columns [][]string, err error) {
+	reader, err := NewReader(w.source())
 	if err != nil {
 		return nil, err
 	}

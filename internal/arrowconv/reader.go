@@ -62,7 +62,9 @@ type checkedMessages struct {
 	source    MessageSource
 	guard     headerGuard
 	allocated int
-	err       error
+	// hadDictionary says that what a batch means may depend on the messages before it.
+	hadDictionary bool
+	err           error
 }
 
 func (m *checkedMessages) Message() (*ipc.Message, error) {
@@ -77,7 +79,7 @@ func (m *checkedMessages) Message() (*ipc.Message, error) {
 	if kind == ipc.MessageDictionaryBatch {
 		// A dictionary outlives its message.
 		kept := m.Allocate(len(body))
-		body = kept[:copy(kept, body)]
+		body, m.hadDictionary = kept[:copy(kept, body)], true
 	}
 	return ipc.NewMessage(memory.NewBufferBytes(slices.Clip(header)), memory.NewBufferBytes(slices.Clip(body))), nil
 }
