@@ -9,6 +9,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
+
+	"freshet/internal/simd"
 )
 
 // Padding lets a word be read at any place in the text.
@@ -51,20 +54,20 @@ func AppendBareCells(cells []Cell, padded []byte, lo int, mark, special byte) ([
 }
 
 // AppendGrid adds all the cells of a text that has no special byte, and reports whether each of its
-// rows has so many. It branches once for a block of 64 bytes, where going by rows does for each word.
-func AppendGrid(cells []Cell, padded []byte, mark byte, width int) (_ []Cell, ok bool) {
-	// gather moves the lowest bit of each byte into the highest byte.
-	const gather = 0x0102040810204080
-	text, first, lo := padded[:len(padded)-Padding], len(cells), uint32(0)
-	for block := 0; block < len(text); block += 64 {
-		size, ends := min(64, len(text)-block), uint64(0)
-		for at := 0; at < size; at += Padding {
-			word := binary.LittleEndian.Uint64(padded[block+at:])
-			ends |= (matches(word, mark) | matches(word, '\n')) >> 7 * gather >> 56 << (at & 63)
-		}
-		for ends &= ^uint64(0) >> (64 - size); ends != 0; ends &= ends - 1 {
-			hi := uint32(block + bits.TrailingZeros64(ends))
-			cells, lo = append(cells, Cell{lo, hi}), hi+1
+// rows has so many. It takes no branch for a cell, where going by rows does for each word.
+func AppendGrid(cells []Cell, text []byte, mark byte, width int) (_ []Cell, ok bool) {
+	const stretch = 2048
+	var mask [stretch / 64]uint64
+	var room [stretch]uint32
+	first, lo := len(cells), uint32(0)
+	for at := 0; at < len(text); at += stretch {
+		part := text[at:min(at+stretch, len(text))]
+		simd.Either(mask[:], part, mark, '\n')
+		ends, had := simd.Select(room[:], mask[:simd.MaskWords(len(part))]), len(cells)
+		cells = slices.Grow(cells, len(ends))[:had+len(ends)]
+		for i, end := range ends {
+			hi := uint32(at) + end
+			cells[had+i], lo = Cell{lo, hi}, hi+1
 		}
 	}
 	for last := first + width - 1; last < len(cells); last += width {

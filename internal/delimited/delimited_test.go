@@ -20,11 +20,11 @@ func TestAGridHasTheCellsThatSplittingFinds(t *testing.T) {
 				row = make([]string, 1+random.IntN(2*width))
 			}
 			for i := range row {
-				row[i] = strings.Repeat("é", random.IntN(3)*random.IntN(20))
+				row[i] = strings.Repeat("é", random.IntN(3)*random.IntN(1+random.IntN(200)))
 			}
 			want, isEven, text = slices.Concat(want, row), isEven && len(row) == width, text+strings.Join(row, ",")+"\n"
 		}
-		cells, ok := AppendGrid(nil, []byte(text+strings.Repeat(",", Padding)), ',', width)
+		cells, ok := AppendGrid(nil, []byte(text), ',', width)
 		for _, cell := range cells {
 			got = append(got, text[cell.Lo:cell.Hi])
 		}

@@ -94,6 +94,17 @@ func Differ(mask []uint64, a, b []int64, below, above bool) {
 	}
 }
 
+// Either sets bit i of mask, as Compare does, to whether text[i] is a or b.
+func Either(mask []uint64, text []byte, a, b byte) {
+	for done := eitherVector(mask, text, a, b); done < len(text); done += 64 {
+		var word uint64
+		for i, c := range text[done:min(done+64, len(text))] {
+			word |= (bit(c == a) | bit(c == b)) << (i & 63)
+		}
+		mask[done/64] = word
+	}
+}
+
 // Count returns the number of set bits.
 func Count(mask []uint64) (count int) {
 	for _, word := range mask {

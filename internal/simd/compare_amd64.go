@@ -106,3 +106,18 @@ func differVector(mask []uint64, a, b []int64, belowBits, aboveBits uint8) int {
 	archsimd.ClearAVXUpperBits()
 	return 8 * len(out)
 }
+
+func eitherVector(mask []uint64, text []byte, a, b byte) int {
+	if active == portable || len(text) < 64 {
+		return 0
+	}
+	out := viewAs[uint32](mask[:len(text)/64])
+	in := viewAs[[32]uint8](text)[:len(out)]
+	as, bs := archsimd.BroadcastUint8x32(a), archsimd.BroadcastUint8x32(b)
+	for i := range out {
+		bytes := archsimd.LoadUint8x32(&in[i])
+		out[i] = bytes.Equal(as).Or(bytes.Equal(bs)).ToBits()
+	}
+	archsimd.ClearAVXUpperBits()
+	return 32 * len(out)
+}

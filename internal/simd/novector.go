@@ -15,6 +15,7 @@ func supportedLevel() level { return portable }
 func compareVector[T types.Number]([]uint64, []T, Op, T) int               { return 0 }
 func outsideVector([]uint64, []int64, int64, uint64) int                   { return 0 }
 func differVector(_ []uint64, _, _ []int64, _, _ uint8) int                { return 0 }
+func eitherVector(_ []uint64, _ []byte, _, _ byte) int                     { return 0 }
 func orderFloatsVector(_, _ []int64, _, _ int64) int                       { return 0 }
 func prefetchVector(unsafe.Pointer, uintptr, []uint32) int                 { return 0 }
 func narrowVector[T any]([]T, []int64) int                                 { return 0 }

@@ -101,6 +101,19 @@ func TestOutside(t *testing.T) {
 	})
 }
 
+func TestEither(t *testing.T) {
+	atEachLevel(t, func(t *testing.T, random *rand.Rand) {
+		for _, n := range lengths {
+			text, have := make([]byte, n), dirtyMask(n)
+			for i := range text {
+				text[i] = byte(random.IntN(4) * 85)
+			}
+			Either(have, text, 0, 170)
+			require.Equal(t, maskOf(n, func(i int) bool { return text[i] == 0 || text[i] == 170 }), have)
+		}
+	})
+}
+
 func TestSelect(t *testing.T) {
 	atEachLevel(t, func(t *testing.T, random *rand.Rand) {
 		for _, n := range lengths {

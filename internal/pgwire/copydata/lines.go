@@ -103,7 +103,7 @@ func (l *lines) split(c *chunk) (err error) {
 		special = l.Quote
 	}
 	if !inHeader && returns == 0 && bytes.IndexByte(data, special) < 0 {
-		if cells, ok := delimited.AppendGrid(c.cells, padded, l.Delimiter, len(l.fields)); ok {
+		if cells, ok := delimited.AppendGrid(c.cells, data, l.Delimiter, len(l.fields)); ok {
 			c.cells = cells
 			return nil
 		}
@@ -295,32 +295,33 @@ func escaped(data []byte) (b byte, length int) {
 }
 
 // shortCell is the size of the one move that copies any short cell. The next overwrites its excess.
-const shortCell = 16
+const shortCell = 32
 
 func (l *lines) fill(to *vector.Vector, c *chunk, column int) error {
 	to.Reset(types.Text)
-	data, offsets := slices.Grow(to.Data, len(c.data)+shortCell), slices.Grow(to.Offsets, c.rows.Len)
 	to.Len = c.rows.Len
 	mayBeNull, evenLiteral := !l.neverNull[column], l.evenNull[column]
-	for row := range to.Len {
-		cell := c.cells[row*len(l.fields)+column]
-		if c.isSuspect {
-			if err := l.checkCell(c, cell); err != nil {
-				return kernel.Blame(row, err)
-			}
+	for row := 0; row < to.Len && c.isSuspect; row++ {
+		if err := l.checkCell(c, c.cells[row*len(l.fields)+column]); err != nil {
+			return kernel.Blame(row, err)
 		}
-		text, isLiteral := c.text(cell), cell.Hi&literal != 0
-		switch end := len(data); {
+	}
+	to.Offsets = vector.Sized(to.Offsets, to.Len+1)
+	to.Offsets[0] = 0
+	data, ends, end := vector.Sized(to.Data, len(c.data)+shortCell), to.Offsets[1:], 0
+	for row := range ends {
+		cell := c.cells[row*len(l.fields)+column]
+		switch text, isLiteral := c.text(cell), cell.Hi&literal != 0; {
 		case string(text) == l.Null && (isLiteral && evenLiteral || !isLiteral && mayBeNull):
 			to.NullFlags()[row] = true
 		case len(text) <= shortCell && cap(text) >= shortCell:
-			*(*[shortCell]byte)(data[end : end+shortCell]) = [shortCell]byte(text[:shortCell])
-			data = data[:end+len(text)]
+			*(*[shortCell]byte)(data[end:]) = [shortCell]byte(text[:shortCell])
+			end += len(text)
 		default:
-			data = append(data, text...)
+			end += copy(data[end:], text)
 		}
-		offsets = append(offsets, int32(len(data)))
+		ends[row] = int32(end)
 	}
-	to.Data, to.Offsets = data, offsets
+	to.Data = data[:end]
 	return nil
 }
