@@ -32,7 +32,8 @@ func scaleVector[T types.Float](scaled, corrections []int64, values []T, factor 
 			own = wide.AsInt64x8()
 		}
 		rounded := wide.Mul(factors).RoundToEvenScaled(0)
-		integer := rounded.ConvertToInt64().Masked(rounded.Less(above).And(rounded.Greater(below)))
+		// Masked would be a call here, around which every register is saved.
+		integer := rounded.ConvertToInt64().And(rounded.Less(above).And(rounded.Greater(below)).ToInt64x8())
 		quotient := integer.ConvertToFloat64().Div(factors)
 		correction := own.Sub(quotient.AsInt64x8())
 		if unsafe.Sizeof(values[0]) == 4 {

@@ -1,6 +1,9 @@
 package encoding
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // sampleSize is how many values stand for a block when its form is chosen. A sample decides only
 // how small the block gets, never whether it is right.
@@ -20,15 +23,31 @@ func sample[T any](room *[sampleSize]T, values []T) []T {
 	return room[:]
 }
 
-// sortedSample sorts by insertion without a branch on the values, which for so few is several
-// times quicker than slices.Sort.
+// sortingNetwork is Batcher's merge exchange: the pairs of places to put in order, one after another.
+var sortingNetwork = func() (pairs [][2]uint8) {
+	top := 1 << (bits.Len(sampleSize-1) - 1)
+	for p := top; p > 0; p /= 2 {
+		for q, r, d := top, 0, p; d > 0; q, r, d = q/2, p, q-p {
+			for i := range sampleSize - d {
+				if i&p == r {
+					pairs = append(pairs, [2]uint8{uint8(i), uint8(i + d)})
+				}
+			}
+		}
+	}
+	return pairs
+}()
+
+// sortedSample sorts without a branch on the values, which for so few is several times quicker
+// than slices.Sort.
 func sortedSample(room *[sampleSize]int64, values []int64) []int64 {
 	sorted := sample(room, values)
-	for i, v := range sorted {
-		for j, held := range sorted[:i] {
-			sorted[j], v = min(held, v), max(held, v)
-		}
-		sorted[i] = v
+	for i := len(sorted); i < sampleSize; i++ {
+		room[i] = math.MaxInt64
+	}
+	for _, pair := range sortingNetwork {
+		a, b := &room[pair[0]], &room[pair[1]]
+		*a, *b = min(*a, *b), max(*a, *b)
 	}
 	return sorted
 }

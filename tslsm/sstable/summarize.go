@@ -34,10 +34,10 @@ type summaryBuilder struct {
 	// fields has, for each column, the fields of each atom, and gapFields those of each gap.
 	fields, gapFields [][]*vector.Vector
 
-	// The stripe being cut: its times, its first row in the file, and its atoms.
-	times []int64
-	base  uint32
-	spans []scan.Span
+	// The stripe being cut: its times, its first row in the file, its atoms and their gaps.
+	times       []int64
+	base        uint32
+	spans, gaps []scan.Span
 }
 
 type atom struct {
@@ -63,7 +63,8 @@ func (b *summaryBuilder) newFields(at int) []*vector.Vector {
 	return vector.NewBatch(b.summarizer.Fields(b.shape.Columns[at])).Cols
 }
 
-func (b *summaryBuilder) add(stripe part.Rows, runs []scan.Run, base uint32) error {
+// begin cuts a stripe into atoms.
+func (b *summaryBuilder) begin(stripe part.Rows, runs []scan.Run, base uint32) {
 	b.times, b.base, b.spans = stripe.Times(), base, b.spans[:0]
 	lo := 0
 	for _, run := range runs {
@@ -73,17 +74,16 @@ func (b *summaryBuilder) add(stripe part.Rows, runs []scan.Run, base uint32) err
 		}
 		lo = hi
 	}
-	gaps := gapsBetween(b.spans, uint32(stripe.Len()))
-	for at, fields := range b.fields {
-		if len(fields) == 0 {
-			continue
-		}
-		column, values := b.shape.Columns[at], stripe.Cols[at]
-		if err := cmp.Or(b.summarizer.Summarize(column, fields, values, b.spans), b.summarizer.Summarize(column, b.gapFields[at], values, gaps)); err != nil {
-			return err
-		}
+	b.gaps = gapsBetween(b.spans, uint32(stripe.Len()))
+}
+
+// add summarizes one of that stripe's columns.
+func (b *summaryBuilder) add(at int, values *vector.Vector) error {
+	if len(b.fields[at]) == 0 {
+		return nil
 	}
-	return nil
+	column := b.shape.Columns[at]
+	return cmp.Or(b.summarizer.Summarize(column, b.fields[at], values, b.spans), b.summarizer.Summarize(column, b.gapFields[at], values, b.gaps))
 }
 
 func gapsBetween(spans []scan.Span, rows uint32) (gaps []scan.Span) {

@@ -140,18 +140,21 @@ func (w *Writer) writeStripe() error {
 	if w.stripe.Len() == 0 {
 		return nil
 	}
-	w.describeStripe()
+	if w.describeStripe(); w.summary != nil {
+		w.summary.begin(w.stripe, w.runs, w.footer.Rows)
+	}
 	for at, col := range w.stripe.Cols {
 		for i := 1; i < len(w.borders) && w.shape.Stores(at); i++ {
 			values := col.Slice(w.borders[i-1], w.borders[i])
 			w.writeBlock(at, &values)
 		}
-		if w.summary != nil && w.columns[at].longest > maxNodeText {
-			w.summary.fields[at] = nil
+		if w.summary == nil {
+			continue
 		}
-	}
-	if w.summary != nil {
-		if err := w.summary.add(w.stripe, w.runs, w.footer.Rows); err != nil {
+		// A column is summarized while encoding has left it in the cache.
+		if w.columns[at].longest > maxNodeText {
+			w.summary.fields[at] = nil
+		} else if err := w.summary.add(at, col); err != nil {
 			return err
 		}
 	}
