@@ -37,6 +37,7 @@ func View(rows part.Rows) *Chunk {
 			return sorted
 		})
 	}
+	c.noteTimes()
 	return c
 }
 
@@ -49,7 +50,6 @@ func Freeze(rows part.Rows) *Chunk {
 
 // take puts the rows that the chunk describes in order, in place.
 func (c *Chunk) take(rows part.Rows, order []uint32) {
-	c.bytes = c.index.Footprint()
 	inOrder := slices.IsSorted(order)
 	for at, col := range rows.Cols {
 		if !rows.Shape.Stores(at) {
@@ -59,6 +59,21 @@ func (c *Chunk) take(rows part.Rows, order []uint32) {
 			reorder(col, order)
 		}
 		c.columns[at], c.bytes = func() *vector.Vector { return col }, c.bytes+col.Footprint()
+	}
+	c.noteTimes()
+	c.bytes += c.index.Footprint()
+}
+
+// noteTimes completes the directory from the sorted times. Among the unsorted, each series would miss the cache.
+func (c *Chunk) noteTimes() {
+	d := c.index.Series
+	if d == nil {
+		return
+	}
+	times, start := vector.Values[int64](c.columns[part.TimeAt]()), uint32(0)
+	d.First, d.Last = vector.Sized(d.First, len(d.Ends)), vector.Sized(d.Last, len(d.Ends))
+	for entry, end := range d.Ends {
+		d.First[entry], d.Last[entry], start = times[start], times[end-1], end
 	}
 }
 

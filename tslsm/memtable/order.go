@@ -18,23 +18,19 @@ func orderByKey(keys *vector.Vector) []uint32 {
 	return order
 }
 
+// orderBySeries returns a directory without times.
 func orderBySeries(ids *vector.Vector, times []int64) ([]uint32, *part.Directory) {
 	order, directory := groupBySeries(ids)
-	directory.First, directory.Last = make([]int64, len(directory.IDs)), make([]int64, len(directory.IDs))
-	inOrder := slices.IsSorted(times)
-	var stragglers []uint32
-	for entry, end := range directory.Ends {
-		rows := order[directory.Start(entry):end]
-		if !inOrder {
-			stragglers = sortByTime(rows, times, stragglers[:0])
+	if !slices.IsSorted(times) {
+		var stragglers []uint32
+		for entry, end := range directory.Ends {
+			stragglers = sortByTime(order[directory.Start(entry):end], times, stragglers[:0])
 		}
-		directory.First[entry], directory.Last[entry] = times[rows[0]], times[rows[len(rows)-1]]
 	}
 	return order, directory
 }
 
-// groupBySeries returns a directory without times. It counts, unless the table of counts would
-// dwarf the rows.
+// groupBySeries counts, unless the table of counts would dwarf the rows.
 func groupBySeries(ids *vector.Vector) ([]uint32, *part.Directory) {
 	series, directory := vector.Values[int32](ids), new(part.Directory)
 	lowest, highest := simd.MinMax(series)
