@@ -49,9 +49,8 @@ func (a *activity) running() map[int64]activeStatement {
 }
 
 // listed does a statement's work, for as long as which system.queries shows it and cancel_query can end it.
-func (x *execution) listed(ctx context.Context, kind string, do func(context.Context) error) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+// cancel ends ctx.
+func (x *execution) listed(ctx context.Context, cancel context.CancelCauseFunc, kind string, do func(context.Context) error) (err error) {
 	if kind == "write" || readsOnlySystemTables(x.planned.Statement) {
 		x.memory = x.w.budget.NewPriorityAccount()
 	} else {
@@ -104,7 +103,9 @@ func (a *activity) tallies() [len(finiteKinds)]monitor.Tally {
 
 // listedWork is listed, for a call of its own.
 func (x *execution) listedWork(ctx context.Context, kind string, do func(context.Context) error) error {
-	return x.w.work(ctx, func(ctx context.Context) error { return x.listed(ctx, kind, do) })
+	return x.w.cancellableWork(ctx, func(ctx context.Context, cancel context.CancelCauseFunc) error {
+		return x.listed(ctx, cancel, kind, do)
+	})
 }
 
 // listedReturning gives the rows of a committed write. They take memory until its client has read

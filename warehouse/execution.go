@@ -104,7 +104,7 @@ func (x *execution) withTimeout(ctx context.Context) (context.Context, context.C
 
 // dispatch may go by the prepared plan, since a text always plans to the same one of these kinds.
 // The exception is a query whose view or function comes to move a sequence, or ceases to.
-func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
+func (x *execution) dispatch(ctx context.Context, cancel context.CancelCauseFunc) (result *Result, err error) {
 	if err := x.seeEarlierWrites(); err != nil {
 		return nil, err
 	}
@@ -139,11 +139,11 @@ func (x *execution) dispatch(ctx context.Context) (result *Result, err error) {
 	case statement.OnConnection:
 		return nil, sqlerr.Unsupported("%s outside the PostgreSQL protocol", x.planned.Command)
 	case *statement.Refresh:
-		return &Result{}, x.listed(ctx, "maintenance", x.refresh)
+		return &Result{}, x.listed(ctx, cancel, "maintenance", x.refresh)
 	case *statement.Checkpoint, *statement.Vacuum:
-		return &Result{}, x.listed(ctx, "maintenance", x.maintain)
+		return &Result{}, x.listed(ctx, cancel, "maintenance", x.maintain)
 	}
-	err = x.listed(ctx, "write", func(ctx context.Context) (err error) {
+	err = x.listed(ctx, cancel, "write", func(ctx context.Context) (err error) {
 		result, err = x.write(ctx)
 		return err
 	})

@@ -12,10 +12,10 @@ import (
 // maxKeptBytes is the most that a rowWriter is given, since it holds on to copies.
 const maxKeptBytes = 64 << 10
 
-// rowWriter is what a prepared INSERT of one row keeps from one execution to the next.
+// rowWriter is what the plan of an INSERT of one row keeps from one execution to the next.
 type rowWriter struct {
-	session *Session
-	planned *plannedStatement
+	// server is what the compiled expressions call. Each execution gives it its own session.
+	server server
 	// intakes is nil if the statement turned out to be more than that.
 	intakes map[*statement.Step]*intake
 	// values is nil if the row is the parameters, and update unless it can run a DO UPDATE.
@@ -43,19 +43,21 @@ func mayInsertOneRow(s *statement.Write) bool {
 
 // proposeRow computes the row of an INSERT of one row, with what its last execution has left and
 // before any lock is taken. It returns nil for any other statement, and for a first execution,
-// since most are the only. The caller hands the writer back to Prepared.spare if all goes well.
+// since most are the only. The caller hands the writer back to rowWriters if all goes well.
 func (x *execution) proposeRow(ctx context.Context, s *statement.Write, params *vector.Batch) (w *rowWriter, err error) {
-	if x.params.Len != 1 || !mayInsertOneRow(s) || footprint(x.params) > maxKeptBytes || !x.prepared.hasRun.Swap(true) {
+	if x.params.Len != 1 || !mayInsertOneRow(s) || footprint(x.params) > maxKeptBytes || !x.planned.hasRun.Swap(true) {
 		return nil, nil
 	}
-	if w = x.prepared.spare.Swap(nil); w == nil || w.session != x.session || w.planned != x.planned {
+	if w, _ = x.planned.rowWriters.Get().(*rowWriter); w == nil {
 		w = x.newRowWriter(ctx, s, params)
 	}
 	if w.intakes == nil {
-		x.prepared.spare.Store(w)
+		x.planned.rowWriters.Put(w)
 		return nil, nil
 	}
+	w.server.Session = x.session
 	for _, in := range w.intakes {
+		in.session = x.session
 		if err := in.compileRules(x.now); err != nil {
 			return nil, err
 		}
@@ -67,8 +69,8 @@ func (x *execution) proposeRow(ctx context.Context, s *statement.Write, params *
 }
 
 func (x *execution) newRowWriter(ctx context.Context, s *statement.Write, params *vector.Batch) *rowWriter {
-	w := &rowWriter{session: x.session, planned: x.planned}
-	env := exec.Env{Params: params.Cols, Now: x.now, Zone: x.settings.Zone, Server: server{x.session, true}}
+	w := &rowWriter{server: server{x.session, true}}
+	env := exec.Env{Params: params.Cols, Now: x.now, Zone: x.settings.Zone, Server: &w.server}
 	if !isDirect(s) {
 		if w.values = exec.NewRow(ctx, s.Steps[0].Plan, env); w.values == nil {
 			return w

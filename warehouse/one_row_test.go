@@ -99,3 +99,21 @@ func TestAPreparedRowIsComputedAnewEachTime(t *testing.T) {
 	h.expect("SELECT n, share, note FROM t ORDER BY n", "1 10.0 A", "2 5.0 B", "3 3.3 C", "5 2.5 E")
 	h.expect("SELECT count(DISTINCT at), bool_and(at = given) FROM t", "4 t")
 }
+
+func TestSessionsThatShareARowsPlanStayApart(t *testing.T) {
+	h := newHarness(t, Tuning{}, `
+		CREATE SEQUENCE s;
+		CREATE TABLE t (n BIGINT, asked INT, answered INT, by_default INT DEFAULT pg_backend_pid())`)
+	sessions := []*Session{h.w.NewSession(), h.w.NewSession()}
+	for turn := range 9 {
+		session := sessions[turn%2]
+		insert, err := session.Prepare(t.Context(), "INSERT INTO t VALUES (nextval('s'), $1, pg_backend_pid())")
+		require.NoError(t, err)
+		_, err = session.Execute(t.Context(), insert, batchOf(ints(int64(session.Number()))))
+		require.NoError(t, err)
+		drawn, err := server{Session: session}.LastValue()
+		require.NoError(t, err)
+		require.EqualValues(t, turn+1, drawn)
+	}
+	h.expect("SELECT count(*) FROM t WHERE asked = answered AND asked = by_default", "9")
+}

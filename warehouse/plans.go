@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"freshet/internal/access"
 	"freshet/internal/types"
@@ -26,7 +27,7 @@ type planKey struct {
 	inPlace string
 }
 
-// plannedStatement is a plan and the conditions under which it holds. It never changes.
+// plannedStatement is a plan and the conditions under which it holds, which never change.
 type plannedStatement struct {
 	*planner.Planned
 	key planKey
@@ -36,6 +37,11 @@ type plannedStatement struct {
 	needs          []access.Need
 	// estimates is the rows of each table whose size the planner asked for, by id.
 	estimates map[uint64]int64
+
+	// hasRun and rowWriters serve an INSERT of one row. Sessions share the writers, so that many
+	// clients in turn use a few that are in the processor's cache.
+	hasRun     atomic.Bool
+	rowWriters sync.Pool
 }
 
 func (p *plannedStatement) sql() string {

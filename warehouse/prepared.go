@@ -14,9 +14,6 @@ type Prepared struct {
 	planned *plannedStatement
 	// latest, unless nil, is the plan of the last execution, which most likely suits the next.
 	latest atomic.Pointer[plannedStatement]
-	// hasRun and spare serve an INSERT of one row. An execution takes spare for as long as it uses it.
-	hasRun atomic.Bool
-	spare  atomic.Pointer[rowWriter]
 }
 
 // Command names the statement as PostgreSQL's command tags do. It is empty if the text has none.

@@ -35,31 +35,34 @@ type namedSequence struct {
 	name, path string
 	catalog    uint64
 	object     *catalogpb.Object
+	// key is the object's.
+	key string
 }
 
 // sequence remembers the last name, which a writer of single rows asks for again and again.
-func (s server) sequence(name string) (*catalogpb.Object, error) {
+func (s server) sequence(name string) (*namedSequence, error) {
 	tables, current := s.w.store.Catalog(), s.current()
 	if last := s.lastSequence.Load(); last != nil && last.name == name && last.path == current.PathText && last.catalog == tables.Version() {
-		return last.object, nil
+		return last, nil
 	}
 	object, err := lookup.Resolver{Catalog: catalog{tables}, Path: current.Path}.Sequence(name, parse.NoLocation)
-	if err == nil {
-		s.lastSequence.Store(&namedSequence{strings.Clone(name), current.PathText, tables.Version(), object})
+	if err != nil {
+		return nil, err
 	}
-	return object, err
+	named := &namedSequence{strings.Clone(name), current.PathText, tables.Version(), object, object.Key()}
+	s.lastSequence.Store(named)
+	return named, nil
 }
 
 func (s server) move(name string, move func(*catalogpb.Object, *tslsm.Counter) error) (key string, err error) {
 	if !s.commits {
 		return "", sqlerr.Unsupported("moving a sequence in a statement that only reads")
 	}
-	object, err := s.sequence(name)
+	named, err := s.sequence(name)
 	if err != nil {
 		return "", err
 	}
-	key = object.Key()
-	return key, s.w.store.Count(key, func(c *tslsm.Counter) error { return move(object, c) })
+	return named.key, s.w.store.Count(named.key, func(c *tslsm.Counter) error { return move(named.object, c) })
 }
 
 func (s server) NextValues(name string, numbers []int64) error {
@@ -125,13 +128,13 @@ func (s server) noteDrawn(key string, value int64, isLast bool) {
 }
 
 func (s server) CurrentValue(name string) (int64, error) {
-	object, err := s.sequence(name)
+	named, err := s.sequence(name)
 	if err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.drawn.from(object.Key(), object.Label())
+	return s.drawn.from(named.key, named.object.Label())
 }
 
 func (s server) LastValue() (int64, error) {

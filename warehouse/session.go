@@ -100,8 +100,8 @@ func (s *Session) execute(ctx context.Context, p *Prepared, params *vector.Batch
 	}
 	ctx, cancel := run.withTimeout(ctx)
 	defer cancel()
-	err = s.w.work(ctx, func(ctx context.Context) (err error) {
-		if result, err = run.dispatch(ctx); err == nil {
+	err = s.w.cancellableWork(ctx, func(ctx context.Context, cancel context.CancelCauseFunc) (err error) {
+		if result, err = run.dispatch(ctx, cancel); err == nil {
 			result = run.settleAccess(result)
 		}
 		return run.withoutUnreadValues(err)

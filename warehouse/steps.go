@@ -60,7 +60,7 @@ func (x *execution) runSteps(ctx context.Context, tx *tslsm.Tx, s *statement.Wri
 	}
 	r.intakes = r.one.intakes
 	if err = r.run(ctx, s, params); err == nil {
-		x.prepared.spare.Store(r.one)
+		x.planned.rowWriters.Put(r.one)
 	}
 	return err
 }

@@ -193,7 +193,12 @@ func (w *Warehouse) shutDown() error {
 
 // work runs one call of a client: it ends early at shutdown, which waits for it, and a panic
 // fails it alone.
-func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (err error) {
+func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) error {
+	return w.cancellableWork(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error { return do(ctx) })
+}
+
+// cancellableWork is work for a call that has other reasons to end early too.
+func (w *Warehouse) cancellableWork(ctx context.Context, do func(context.Context, context.CancelCauseFunc) error) (err error) {
 	w.gate.Lock()
 	if w.life.Err() != nil {
 		w.gate.Unlock()
@@ -207,7 +212,7 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) (e
 	defer cancel(nil)
 	defer context.AfterFunc(w.life, func() { cancel(errShutdown) })()
 	defer sqlerr.Recover(&err)
-	return withCause(ctx, do(ctx))
+	return withCause(ctx, do(ctx, cancel))
 }
 
 // CatalogHandler serves the read-only Iceberg REST catalog under /v1.
