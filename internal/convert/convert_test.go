@@ -3,6 +3,7 @@ package convert
 import (
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -158,5 +159,19 @@ func BenchmarkParse(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*src.Len), "ns/row")
 		})
+	}
+}
+
+func TestAFloatRoundsAsItsDigitsDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		to := types.Decimal(types.MaxDecimalDigits, random.IntN(20))
+		// Most lie within a few steps of a half.
+		units := float64(random.Int64N(1<<random.IntN(56))) + [...]float64{0, 0.5, 0.5, random.Float64()}[random.IntN(4)]
+		value := math.Float64frombits(math.Float64bits(units/math.Pow10(int(to.Scale))) ^ random.Uint64N(4) ^ random.Uint64N(2)<<63)
+		want, _ := parseDecimal(strconv.FormatFloat(value, 'e', -1, 64), to)
+		if got, _ := floatToDecimal(value, 64, to); got != want {
+			require.Equal(t, want, got, "%v as %s", value, to)
+		}
 	}
 }

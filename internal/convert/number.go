@@ -133,9 +133,12 @@ func bitsOf[T types.Number]() int { return 8 * int(unsafe.Sizeof(T(0))) }
 // its binary value is a little less.
 func floatToDecimal(a float64, bits int, t types.Type) (int128.Int, fault) {
 	if bits == 64 && t.Scale <= 22 {
-		// No other number of at most 15 digits has the same nearest float.
+		// No other number of at most 15 digits has the same nearest float. Failing that, the digits and the
+		// product each err by at most 2⁻⁵³ of the value, which matters only so close to a half.
 		unit := math.Pow10(int(t.Scale))
-		if scaled := math.RoundToEven(a * unit); math.Abs(scaled) < 1e15 && scaled/unit == a {
+		product := float64(a * unit)
+		scaled, size := math.RoundToEven(product), math.Abs(product)
+		if math.Abs(product-scaled) < 0.5-size*0x1p-51 || size < 1e15 && scaled/unit == a {
 			return int128.FromInt64(int64(scaled)), none
 		}
 	}
