@@ -132,9 +132,10 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 	if len(changes) == 0 && !defines && moved == nil {
 		return Receipt{Seq: s.applied, store: s, end: s.log.End()}, nil
 	}
-	start, end, err := s.append(record, moved)
+	// The counters are a second message, which a reader merges.
+	start, end, err := s.log.Append(binary.LittleEndian.AppendUint64(nil, s.applied+1), record, moved)
 	if err != nil {
-		s.counters.giveBack(moved)
+		s.counters.giveBack()
 		s.upkeep.health.noteRefusal(err, s.log.End())
 		return Receipt{}, err
 	}
@@ -173,17 +174,6 @@ func (s *Store) commit(tx *Tx, record []byte) (Receipt, error) {
 		signal(s.upkeep.seal)
 	}
 	return Receipt{Seq: s.applied, store: s, end: end}, nil
-}
-
-// append logs a commit's record, with the counters as a second message, which a reader merges.
-func (s *Store) append(record []byte, moved map[string]*storepb.Counter) (start, end wal.Position, err error) {
-	var counters []byte
-	if moved != nil {
-		if counters, err = proto.Marshal(&storepb.Commit{Counters: moved}); err != nil {
-			return 0, 0, err
-		}
-	}
-	return s.log.Append(binary.LittleEndian.AppendUint64(nil, s.applied+1), record, counters)
 }
 
 func (s *Store) checkCatalog(tx *Tx) error {

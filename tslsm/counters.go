@@ -3,6 +3,8 @@ package tslsm
 import (
 	"sync"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"freshet/internal/sqlerr"
 	"freshet/proto/storepb"
 )
@@ -16,6 +18,18 @@ type Counter struct {
 
 func (c Counter) record() *storepb.Counter { return &storepb.Counter{Value: c.Value, Used: c.Used} }
 
+// appendEntry appends the counter as an entry of storepb.Commit's map. Marshalling a map goes by
+// reflection, which took as long as all the rest of a row's record.
+func (c Counter) appendEntry(commit []byte, key string) []byte {
+	const countersField, keyField, counterField, valueField, usedField = 3, 1, 2, 1, 2
+	counter, entry := make([]byte, 0, 16), make([]byte, 0, 128)
+	counter = protowire.AppendVarint(protowire.AppendTag(counter, valueField, protowire.VarintType), protowire.EncodeZigZag(c.Value))
+	counter = protowire.AppendVarint(protowire.AppendTag(counter, usedField, protowire.VarintType), protowire.EncodeBool(c.Used))
+	entry = protowire.AppendString(protowire.AppendTag(entry, keyField, protowire.BytesType), key)
+	entry = protowire.AppendBytes(protowire.AppendTag(entry, counterField, protowire.BytesType), counter)
+	return protowire.AppendBytes(protowire.AppendTag(commit, countersField, protowire.BytesType), entry)
+}
+
 // counters move in memory, outside any transaction, and each commit logs those that have moved
 // since the one before. So a number is durable no later than any row that holds it, at no cost
 // of a sync, and a restart skips none.
@@ -23,6 +37,9 @@ type counters struct {
 	mu     sync.Mutex
 	values map[string]Counter
 	moved  map[string]bool
+	// taken and message are the outcome of the last takeMoved, and last while Store.committing is held.
+	taken   []string
+	message []byte
 }
 
 // Count reads an object's counter, and lets move change it. The change is never undone, and is
@@ -44,26 +61,25 @@ func (s *Store) Count(key string, move func(*Counter) error) error {
 	return nil
 }
 
-// takeMoved returns the counters that the log is behind on, or nil.
-func (c *counters) takeMoved() map[string]*storepb.Counter {
+// takeMoved returns a storepb.Commit of the counters that the log is behind on, or nil.
+func (c *counters) takeMoved() []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.moved) == 0 {
+	if c.taken, c.message = c.taken[:0], c.message[:0]; len(c.moved) == 0 {
 		return nil
 	}
-	records := make(map[string]*storepb.Counter, len(c.moved))
 	for key := range c.moved {
-		records[key] = c.values[key].record()
+		c.taken, c.message = append(c.taken, key), c.values[key].appendEntry(c.message, key)
 	}
 	clear(c.moved)
-	return records
+	return c.message
 }
 
 // giveBack undoes takeMoved, for a commit that the log refused.
-func (c *counters) giveBack(records map[string]*storepb.Counter) {
+func (c *counters) giveBack() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for key := range records {
+	for _, key := range c.taken {
 		c.moved[key] = true
 	}
 }
