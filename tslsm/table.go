@@ -121,6 +121,12 @@ func (t *table) lockWriter(ctx context.Context) error {
 	select {
 	case t.writer <- struct{}{}:
 		return nil
+	default:
+		// Only one who waits asks for Done, which makes a channel.
+	}
+	select {
+	case t.writer <- struct{}{}:
+		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -75,9 +75,6 @@ func (p *permit) checkBodies(tables *tslsm.Catalog) error {
 // guard lets no batch of a result leave once the permit has ended.
 func (p *permit) guard(result *Result) {
 	rows := result.rows
-	if rows == nil {
-		return
-	}
 	result.rows = func(ctx context.Context, emit emitFunc) error {
 		if err := p.check(); err != nil {
 			return err
@@ -96,7 +93,9 @@ func (p *permit) guard(result *Result) {
 func (x *execution) settleAccess(result *Result) *Result {
 	defined, ok := x.planned.Statement.(*statement.Define)
 	if !ok {
-		x.permit().guard(result)
+		if result.rows != nil {
+			x.permit().guard(result)
+		}
 		return result
 	}
 	x.session.keepLogin(defined)

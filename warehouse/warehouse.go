@@ -12,6 +12,7 @@
 package warehouse
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"net/http"
@@ -116,8 +117,10 @@ type Warehouse struct {
 	// life ends, with errShutdown as its cause, when Close begins.
 	life context.Context
 	end  context.CancelCauseFunc
-	// gate orders additions to running against the end of life.
-	gate    sync.Mutex
+	// gate orders additions to running against the end of life, and guards calls.
+	gate sync.Mutex
+	// calls has the context.CancelCauseFunc of each call of work. That costs a fraction of what watching life would.
+	calls   list.List
 	running sync.WaitGroup
 	close   func() error
 }
@@ -182,6 +185,9 @@ func (w *Warehouse) Close() error { return w.close() }
 func (w *Warehouse) shutDown() error {
 	w.gate.Lock()
 	w.end(errShutdown)
+	for call := w.calls.Front(); call != nil; call = call.Next() {
+		call.Value.(context.CancelCauseFunc)(errShutdown)
+	}
 	w.gate.Unlock()
 	w.running.Wait()
 	if w.views != nil {
@@ -199,18 +205,22 @@ func (w *Warehouse) work(ctx context.Context, do func(context.Context) error) er
 
 // cancellableWork is work for a call that has other reasons to end early too.
 func (w *Warehouse) cancellableWork(ctx context.Context, do func(context.Context, context.CancelCauseFunc) error) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	w.gate.Lock()
 	if w.life.Err() != nil {
 		w.gate.Unlock()
 		return errShutdown
 	}
 	w.running.Add(1)
+	call := w.calls.PushBack(cancel)
 	w.gate.Unlock()
-	defer w.running.Done()
-
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(w.life, func() { cancel(errShutdown) })()
+	defer func() {
+		w.gate.Lock()
+		defer w.gate.Unlock()
+		w.calls.Remove(call)
+		w.running.Done()
+	}()
 	defer sqlerr.Recover(&err)
 	return withCause(ctx, do(ctx, cancel))
 }

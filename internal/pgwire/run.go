@@ -184,12 +184,12 @@ func (c *conn) completeUnless(err error, p *portal, count int64) error {
 
 // complete sends a command's tag, which for some has a number of rows.
 func (c *conn) complete(command string, count int64) {
-	tag := command
+	tag := append(make([]byte, 0, 48), command...)
 	switch command {
 	case "INSERT":
-		tag += " 0 " + strconv.FormatInt(count, 10)
+		tag = strconv.AppendInt(append(tag, " 0 "...), count, 10)
 	case "SELECT", "UPDATE", "DELETE", "COPY", "FETCH", "MOVE":
-		tag += " " + strconv.FormatInt(count, 10)
+		tag = strconv.AppendInt(append(tag, ' '), count, 10)
 	}
-	c.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
+	c.send(&pgproto3.CommandComplete{CommandTag: tag})
 }
