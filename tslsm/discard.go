@@ -144,7 +144,7 @@ func (d *discard) salvage(ctx context.Context, damage Damage) error {
 	defer f.Close()
 	shape := part.NewShape(stored.def, layoutOf(stored.def).shape(mainTree).Key, f.Has)
 	if err := d.disk.create(draft, func(out vfs.File) error {
-		writer := d.options.newWriter(out, shape, f.Info().Rows)
+		writer := d.options.newWriter(out, shape, f.Info().Rows, 0)
 		if err := writer.AddIntact(ctx, f, damage.lostBlocks); err != nil {
 			return err
 		}

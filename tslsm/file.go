@@ -141,13 +141,13 @@ func (s *Store) writeFiles(ctx context.Context, id uint32, rows read.Tree, parti
 var errNoRows = errors.New("no row is left to write")
 
 // newWriter keeps a block well below a memtable, however small that is set.
-func (o *Options) newWriter(out vfs.File, shape *part.Shape, maxRows int) *sstable.Writer {
+func (o *Options) newWriter(out vfs.File, shape *part.Shape, maxRows, series int) *sstable.Writer {
 	blockBytes := int(min(part.BlockBytes, o.MemtableBytes/2))
-	return sstable.NewWriter(out, shape, sstable.Options{Summarizer: o.Summarizer, MaxRows: maxRows, BlockBytes: blockBytes})
+	return sstable.NewWriter(out, shape, sstable.Options{Summarizer: o.Summarizer, MaxRows: maxRows, Series: series, BlockBytes: blockBytes})
 }
 
 func (s *Store) writeRows(ctx context.Context, out vfs.File, rows read.Tree, maxRows int, pause func()) error {
-	writer := s.options.newWriter(out, rows.Shape, maxRows)
+	writer := s.options.newWriter(out, rows.Shape, maxRows, min(maxRows, mostSeries(rows)))
 	rows.MergeBytes = s.mergeBytes()
 	err := read.Each(ctx, rows, scan.Request{Columns: rows.Shape.IDs(), Order: scan.SeriesOrder}, func(batch *scan.Batch) error {
 		if pause != nil {
@@ -163,6 +163,19 @@ func (s *Store) writeRows(ctx context.Context, out vfs.File, rows read.Tree, max
 		return errNoRows
 	}
 	return writer.Finish()
+}
+
+// mostSeries bounds the series that have rows. It leaves a part's failure to the scan.
+func mostSeries(rows read.Tree) (series int) {
+	if rows.Shape.Keyed() {
+		return 0
+	}
+	for _, p := range rows.Parts {
+		if index, err := p.Index(); err == nil {
+			series += len(index.Series.IDs)
+		}
+	}
+	return min(series, rows.Tags.Len)
 }
 
 // writeNew writes rows that are in no file yet, divided by time in the time layout.

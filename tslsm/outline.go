@@ -49,7 +49,7 @@ func (e *eviction) outline(ctx context.Context, exported scan.ExportedFile) (*fi
 		outlining.Sources = append(outlining.Sources, o.columns[id])
 	}
 	return e.store.disk.createFile(&storepb.File{Tree: mainTree}, func(out vfs.File) error {
-		writer := e.store.options.newWriter(out, outlining.Shape, 0)
+		writer := e.store.options.newWriter(out, outlining.Shape, 0, 0)
 		if err := writer.AddOutline(outlining, func(seqs []uint64) error {
 			e.arriving.add(seqs)
 			return context.Cause(ctx)

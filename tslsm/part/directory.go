@@ -19,6 +19,11 @@ type Directory struct {
 	ranks   []uint32
 }
 
+// NewDirectory returns an empty directory with room for some series.
+func NewDirectory(room int) *Directory {
+	return &Directory{IDs: make([]uint32, 0, room), Ends: make([]uint32, 0, room), First: make([]int64, 0, room), Last: make([]int64, 0, room)}
+}
+
 // Add appends rows of a series, which may go on from the last entry.
 func (d *Directory) Add(series, end uint32, first, last int64) {
 	if n := len(d.IDs) - 1; n >= 0 && d.IDs[n] == series {

@@ -23,8 +23,8 @@ const (
 type Options struct {
 	// Summarizer, unless nil, gives it summary nodes.
 	Summarizer scan.Summarizer
-	// MaxRows is about the most rows that it will have.
-	MaxRows int
+	// MaxRows is about the most rows that it will have, and Series the series to make room for.
+	MaxRows, Series int
 	// BlockBytes is part.BlockBytes or less.
 	BlockBytes int
 }
@@ -68,7 +68,7 @@ func NewWriter(file vfs.File, shape *part.Shape, options Options) *Writer {
 		w.index.Keys = part.NewBloom(options.MaxRows)
 		return w
 	}
-	w.index.Series, w.lasts = new(part.Directory), newLastsBuilder(shape)
+	w.index.Series, w.lasts = part.NewDirectory(options.Series), newLastsBuilder(shape)
 	return w
 }
 
