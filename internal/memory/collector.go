@@ -9,6 +9,7 @@ import (
 const (
 	// growthPercent is the garbage allowed on top of a large live heap. Go's default doubles the heap
 	// to save collections, but this one is mostly buffers without pointers, which cost nothing to mark.
+	// What has pointers may still double, or a large plan would be marked over and over as it is built.
 	growthPercent = 25
 	// A small heap may grow by an eighth of the budget, within these bounds, so that it is not
 	// collected every few queries.
@@ -38,19 +39,19 @@ func aimedLive(budget int64) int64 {
 // process nears that, with a margin for what the budget does not count: code, stacks, network
 // buffers and garbage.
 func PaceCollector(budget int64) {
-	pacer{budget, []metrics.Sample{{Name: "/gc/heap/live:bytes"}}}.pace()
+	pacer{budget, []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}}.pace()
 }
 
 type pacer struct {
 	budget int64
-	live   []metrics.Sample
+	heap   []metrics.Sample
 }
 
 // pace runs again after each collection, which frees the object that it leaves behind.
 func (p pacer) pace() {
-	metrics.Read(p.live)
-	live := max(int64(p.live[0].Value.Uint64()), smallestHeap)
-	growth := min(max(p.budget/8, leastGrowth), usualGrowth)
+	metrics.Read(p.heap)
+	live := max(int64(p.heap[0].Value.Uint64()), smallestHeap)
+	growth := max(min(max(p.budget/8, leastGrowth), usualGrowth), min(int64(p.heap[1].Value.Uint64()), live))
 	debug.SetGCPercent(max(growthPercent, int(100*growth/live)))
 	// A heap that is too large for the aim is given room all the same, or it would be collected without end.
 	debug.SetMemoryLimit(min(p.budget+p.budget/8+usualGrowth, max(aimedHeap(p.budget), live+live/8+leastGrowth)))
