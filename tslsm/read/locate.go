@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"math/bits"
+	"slices"
 
+	"freshet/internal/simd"
 	"freshet/internal/vector"
 	"freshet/tslsm/part"
 )
@@ -58,6 +60,8 @@ type searcher struct {
 	windows [part.KeyAt + 1]window
 	// block and row are the first of each that start after the last key.
 	block, row int
+	// end is past the rows of all the keys.
+	end int
 }
 
 func (s *searcher) findAll(keys *vector.Vector, probes []part.Probe, sought []uint32, number uint32, places []place) (err error) {
@@ -66,6 +70,11 @@ func (s *searcher) findAll(keys *vector.Vector, probes []part.Probe, sought []ui
 			s.windows[i].close()
 		}
 	}()
+	if s.end = s.info.Rows; s.index.Chains == nil && len(sought) > 1 {
+		if err := s.narrow(keys.Bytes(int(sought[0])), keys.Bytes(int(sought[len(sought)-1])), len(sought)); err != nil {
+			return err
+		}
+	}
 	for done, i := range sought {
 		found := place{part: number}
 		if s.index.Chains != nil {
@@ -83,6 +92,45 @@ func (s *searcher) findAll(keys *vector.Vector, probes []part.Probe, sought []ui
 	return nil
 }
 
+// A search that misses the cache costs about as much as streaming linesPerSearch lines into it, of
+// which it holds mostLines.
+const (
+	lineBytes      = 64
+	linesPerSearch = 32
+	mostLines      = 8 << 10
+)
+
+// narrow finds the rows among which so many keys lie, and fetches those in memory ahead if the keys lie close.
+func (s *searcher) narrow(first, last []byte, count int) error {
+	if firsts := s.index.Firsts; !s.info.Whole {
+		s.block = firstAbove(firsts, 0, firsts.Len, firsts.Len, first)
+		s.row, s.end = int(s.info.Start(max(0, s.block-1))), int(s.info.Start(firstAbove(firsts, s.block, firsts.Len, firsts.Len, last)))
+		return nil
+	}
+	keys, _, err := s.at(part.KeyAt, 0)
+	if err != nil {
+		return err
+	}
+	s.row = firstAbove(keys, 0, keys.Len, keys.Len, first)
+	s.end = firstAbove(keys, s.row, keys.Len, keys.Len, last)
+	offsets := keys.Offsets[s.row : s.end+1]
+	if data := keys.Data[offsets[0]:offsets[len(offsets)-1]]; len(data)/lineBytes <= min(linesPerSearch*count, mostLines) {
+		prefetchAll(vector.Cast[byte](offsets))
+		prefetchAll(data)
+	}
+	return nil
+}
+
+func prefetchAll(data []byte) {
+	var lines [64]uint32
+	for i := range lines {
+		lines[i] = uint32(i * lineBytes)
+	}
+	for some := range slices.Chunk(data, len(lines)*lineBytes) {
+		simd.Prefetch(some, lines[:(len(some)+lineBytes-1)/lineBytes])
+	}
+}
+
 // findChained, like findSorted, returns a _seq of 0 if no row with the key counts.
 func (s *searcher) findChained(key []byte, probe part.Probe) (uint32, uint64, error) {
 	for row := range s.index.Chains.Rows(key, probe) {
@@ -95,7 +143,7 @@ func (s *searcher) findChained(key []byte, probe part.Probe) (uint32, uint64, er
 
 // findSorted is told how many keys are left, so that it knows about how far on the next lies.
 func (s *searcher) findSorted(key []byte, left int) (uint32, uint64, error) {
-	lo, hi, stride := s.row, s.info.Rows, (s.info.Rows-s.row)/left
+	lo, hi, stride := s.row, s.end, (s.end-s.row)/left
 	if !s.info.Whole {
 		if s.block = firstAbove(s.index.Firsts, s.block, s.index.Firsts.Len, stride/part.BlockRows, key); s.block == 0 {
 			return 0, 0, nil
