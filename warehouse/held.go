@@ -54,7 +54,7 @@ func (h *heldRows) each(emit emitFunc) error {
 
 // appendRows copies the selected rows of some columns, or all count of them if sel is nil. A nil
 // column stays nil.
-func appendRows(into *vector.Batch, cols []*vector.Vector, count int, sel []uint32) *vector.Batch {
+func appendRows(into *vector.Batch, cols []*vector.Vector, count int, sel []uint32) {
 	if into.Cols == nil {
 		into.Cols = make([]*vector.Vector, len(cols))
 	}
@@ -75,7 +75,6 @@ func appendRows(into *vector.Batch, cols []*vector.Vector, count int, sel []uint
 			into.Cols[i].AppendRows(col, sel)
 		}
 	}
-	return into
 }
 
 // pick returns the selected rows of a batch, which is the batch itself if they are all of it.

@@ -95,7 +95,7 @@ func TestALargeUpsertFindsEveryHolder(t *testing.T) {
 
 // Each round's keys span the table, so its pass meets the holders of all the rounds before.
 func TestARoundGathersOnlyItsOwnRivals(t *testing.T) {
-	h := newHarness(t, Tuning{}, "CREATE TABLE t (k BIGINT PRIMARY KEY); INSERT INTO t SELECT * FROM generate_series(0, 299)")
+	h := newHarness(t, Tuning{}, "CREATE TABLE t (k BIGINT); CREATE UNIQUE INDEX ON t (k); INSERT INTO t SELECT * FROM generate_series(0, 299)")
 	snapshot := h.w.store.Snapshot()
 	defer snapshot.Release()
 	def := snapshot.Catalog().Find(DefaultSchema, "t")
