@@ -173,15 +173,16 @@ func TestPageIsAStretchOfTheSort(t *testing.T) {
 	})
 }
 
-func TestRowsBeforeAPageAreReadOnceForTheirKeyOrCount(t *testing.T) {
+func TestRowsBeforeAPageAreCountedAndNotHeld(t *testing.T) {
 	rng := exectest.Rand(t, 1)
 	table := exectest.NewTable("readings", []types.Field{{Name: "ts", Type: types.Timestamp}, {Name: "n", Type: types.Int64}}, 0)
 	for time := range int64(20_000) {
 		table.Append(exectest.Row{time, time})
 	}
-	for key, most := range []int{15_500, 20_005} {
-		top, ctx := NewTop(exectest.Read(table.Source(rng)), []op.SortKey{{Column: key}}, 15_005), exectest.Context(t, rng)
-		ctx.BatchRows = 8
+	for key, most := range []int{15_500, 44_000} {
+		top := NewTop(exectest.Read(table.Source(rng)), []op.SortKey{{Column: key}}, 15_005)
+		ctx := op.NewContext(t.Context(), memory.NewBudget(512<<10).NewAccount())
+		ctx.BatchRows, ctx.Cores = 64, 1
 		top.Skip(15_000, 15_005)
 		require.Equal(t, table.Rows()[15_000:15_005], exectest.Run(t, ctx, top))
 		_, returned := table.TakeWork()

@@ -39,6 +39,9 @@ func (t *Top) narrow(ctx *op.Context, need op.Need) error {
 	case role != op.Value && role != op.Time && role != op.Series:
 		return nil
 	}
+	if err := t.bracket(ctx); err != nil {
+		return err
+	}
 	if !t.paysToLocate(ctx, t.inputNeed(need).Columns) {
 		return nil
 	}
@@ -83,13 +86,8 @@ func (t *Top) approach(ctx *op.Context) error {
 func (t *Top) count(ctx *op.Context, filter scan.Filter) (int, error) {
 	need := op.NeedOnly(t.input)
 	need.Filters = append(slices.Clip(t.filters), filter)
-	stream, err := t.input.Open(ctx, need)
-	if err != nil {
-		return 0, err
-	}
-	defer stream.Close()
 	var rows atomic.Int64
-	err = op.Drain(ctx, stream, func(_, _ int, b *op.Batch) error {
+	err := drainAll(ctx, t.input, need, func(_ int, b *op.Batch) error {
 		rows.Add(int64(b.Count()))
 		return nil
 	})
@@ -147,8 +145,15 @@ func (t *Top) locate(ctx *op.Context) (filters []scan.Filter, dropped int, err e
 		return nil, 0, err
 	case first.IsNull(0):
 		return []scan.Filter{{Column: id, Predicate: compare.Predicate{Op: compare.IsNull}}}, dropped, nil
-	case key.Descending:
+	}
+	return t.between(first, last), dropped, nil
+}
+
+// between returns the filters for the rows from one value of the first key to another, neither NULL.
+func (t *Top) between(first, last *vector.Vector) []scan.Filter {
+	id := t.input.Stored().Columns[t.keys[0].Column].ID
+	if t.keys[0].Descending {
 		first, last = last, first
 	}
-	return []scan.Filter{scan.Where(id, compare.GreaterEqual, first), scan.Where(id, compare.LessEqual, last)}, dropped, nil
+	return []scan.Filter{scan.Where(id, compare.GreaterEqual, first), scan.Where(id, compare.LessEqual, last)}
 }
