@@ -117,8 +117,12 @@ func (e *Expr) settledBy() *compare.Predicate {
 // evalArgs leaves an operand arbitrary in the rows that an earlier one settled. The function's
 // result does not depend on it there.
 func (v *Evaluator) evalArgs(rows *vector.Batch, sel []uint32) (err error) {
-	settles := v.expr.settledBy()
-	if settles != nil {
+	// Sparing rows saves nothing on the columns and constants that end the list.
+	settles, last := v.expr.settledBy(), len(v.args)-1
+	for last > 0 && (v.expr.args[last].kind == fieldKind || v.expr.args[last].kind == constantKind) {
+		last--
+	}
+	if settles != nil && last > 0 {
 		v.open = kernel.Selection(v.open, sel, rows.Len)
 		sel = v.open
 	}
@@ -126,7 +130,7 @@ func (v *Evaluator) evalArgs(rows *vector.Batch, sel []uint32) (err error) {
 		if v.inputs[i], err = arg.Eval(rows, sel); err != nil {
 			return err
 		}
-		if settles != nil && i < len(v.args)-1 {
+		if settles != nil && i < last {
 			v.taken = settles.Select(v.inputs[i], sel, v.taken)
 			sel = kernel.Without(sel, v.taken)
 		}

@@ -30,6 +30,14 @@ func SplitNulls(v *vector.Vector, rows, null []uint32) (present, absent []uint32
 	}
 	kept, nulls := 0, len(null)
 	null = slices.Grow(null, len(rows))[:nulls+len(rows)]
+	if v.IsFlat() {
+		flags := vector.Cast[uint8](v.Nulls)
+		for i, row := range rows {
+			rows[kept], null[nulls+i-kept] = row, row
+			kept += int(flags[row] ^ 1)
+		}
+		return rows[:kept], null[:len(null)-kept]
+	}
 	for _, row := range rows {
 		rows[kept], null[nulls] = row, row
 		step := 0
