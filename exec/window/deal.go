@@ -200,7 +200,7 @@ func (d *dealer) find(b *op.Batch) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	d.found, d.missing = d.keys.Find(d.cols, b.Len, b.Sel, d.found), d.missing[:0]
-	if simd.Min(vector.Cast[int32](d.found)) >= 0 { // Read as signed, keymap.Missing is -1.
+	if keymap.AllFound(d.found) {
 		return
 	}
 	for i, id := range d.found {

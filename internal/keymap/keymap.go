@@ -24,6 +24,9 @@ import (
 // so that zeroed memory reads as Missing.
 const Missing = math.MaxUint32
 
+// AllFound reports whether none of one or more ids is Missing, which read as signed is the only one below 0.
+func AllFound(ids []uint32) bool { return simd.Min(vector.Cast[int32](ids)) >= 0 }
+
 // chunkRows is the number of keys that are hashed and looked up together, within the first
 // level of cache.
 const chunkRows = 256
@@ -176,7 +179,7 @@ func (m *Map) findByEntries(c *call, ids []uint32) bool {
 		codes = ids
 	}
 	vector.Gather(ids, c.entryIDs, codes[:len(ids)])
-	return !insert || simd.Min(vector.Cast[int32](ids)) >= 0 // Read as signed, Missing is -1.
+	return !insert || AllFound(ids)
 }
 
 // unpack moves the keys to a table that takes texts of any length. They keep their ids, as they
@@ -211,17 +214,18 @@ type call struct {
 	// settled says that the call's new keys have hardly widened the range of the old.
 	settled bool
 
-	words        []int64
-	pending      []uint32
-	entries      [1]*vector.Vector
-	entryIDs     []uint32
-	collator     compare.Collator
-	encoder      encoder
-	repeats      repeats
-	rows, hashes [chunkRows]uint32
-	places       [chunkRows]uint32
-	packed       [chunkRows]packedSlot
-	touched      uint64
+	words         []int64
+	pending       []uint32
+	entries       [1]*vector.Vector
+	entryIDs      []uint32
+	collator      compare.Collator
+	encoder       encoder
+	repeats       repeats
+	rows, hashes  [chunkRows]uint32
+	places        [chunkRows]uint32
+	packed        [chunkRows]packedSlot
+	packedEntries [chunkRows / 2]packedSlot
+	touched       uint64
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}

@@ -142,7 +142,7 @@ func TestUniqueKeysAreNumberedInParts(t *testing.T) {
 
 func TestTextsKeepTheirIDsAsTheyGrowLonger(t *testing.T) {
 	for seed := range uint64(30) {
-		rng, columns := rand.New(rand.NewPCG(seed, 0)), 1+int(seed%2)
+		rng, columns := rand.New(rand.NewPCG(seed, 0)), 1+int(seed%4)
 		m, known := New(slices.Repeat([]types.Type{types.Text}, columns)), model[string]{}
 		for longest := range 20 {
 			for _, insert := range []bool{false, true} {

@@ -56,13 +56,8 @@ func newPackedTable(keyTypes []types.Type) *packedTable {
 			used[word] += size
 		}
 	}
-	// The texts share the words that are left.
-	taken := int(bit(used[0] > 0) + bit(used[1] > 0))
-	if taken+len(t.texts) > len(used) {
+	if !placeTexts(t.texts, int(bit(used[0] > 0)+bit(used[1] > 0))) {
 		return nil
-	}
-	for i := range t.texts {
-		t.texts[i].word, t.texts[i].words = taken+i, (len(used)-taken)/len(t.texts)
 	}
 	t.grow(new(halt.Watch))
 	return t
@@ -115,7 +110,11 @@ func (t *packedTable) resolveChunk(c *call, rows, ids []uint32) {
 func (t *packedTable) pack(c *call, rows []uint32, keys []packedSlot) {
 	clear(keys)
 	for _, text := range t.texts {
-		text.pack(c.keys[text.column], rows, c.places[:len(rows)], keys)
+		if column := c.keys[text.column]; column.Dict != nil && 2*column.Dict.Len <= len(rows) {
+			text.packCoded(c, column, rows, keys)
+		} else {
+			text.pack(column, rows, c.places[:len(rows)], keys)
+		}
 	}
 	for _, part := range t.parts {
 		column := c.keys[part.column]

@@ -6,13 +6,27 @@ import (
 	"freshet/internal/vector"
 )
 
-// A short text is packed into one or two words: its bytes, then zeros, and its length in the top
+// A short text is packed into half a word, one or two: its bytes, then zeros, and its length in the top
 // byte. A longer one has a length there that no stored key has.
 
 // textPart says where a text column lies in a packed key.
-type textPart struct{ column, word, words int }
+type textPart struct{ column, word, shift, bytes int }
 
-func (p textPart) longest() int { return 8*p.words - 1 }
+func (p textPart) longest() int { return p.bytes - 1 }
+
+// placeTexts shares out evenly the words of a key that are not taken. It reports false if they are too few.
+func placeTexts(texts []textPart, taken int) bool {
+	for _, bytes := range [...]int{16, 8, 4} {
+		if 8*taken+bytes*len(texts) <= 16 {
+			for i := range texts {
+				at := 8*taken + bytes*i
+				texts[i].word, texts[i].shift, texts[i].bytes = at/8, at%8*8, bytes
+			}
+			return true
+		}
+	}
+	return false
+}
 
 // fits reports whether the selected rows, which are so many, are all short enough. It may judge by
 // other stored values too.
@@ -40,7 +54,20 @@ var keptBytes = func() (masks [16][2]uint64) {
 	return masks
 }()
 
-// pack takes scratch of the length of rows.
+// packCoded is pack for a small dictionary, whose entries it packs once.
+func (p textPart) packCoded(c *call, v *vector.Vector, rows []uint32, keys []packedSlot) {
+	entries := c.packedEntries[:v.Dict.Len]
+	clear(entries)
+	p.pack(v.Dict, vector.Iota(c.places[:], 0, len(entries)), nil, entries)
+	for i, row := range rows[:len(keys)] {
+		key, entry := &keys[i], &entries[v.Codes[row]]
+		key.words[0] |= entry.words[0]
+		key.words[1] |= entry.words[1]
+		key.nulls |= entry.nulls
+	}
+}
+
+// pack takes scratch of the length of rows, unless the vector is flat.
 func (p textPart) pack(v *vector.Vector, rows, scratch []uint32, keys []packedSlot) {
 	stored, _ := v.Locate(0)
 	switch {
@@ -61,7 +88,10 @@ func (p textPart) pack(v *vector.Vector, rows, scratch []uint32, keys []packedSl
 	}
 	for i := 0; i < len(rows) && len(stored.Nulls) > 0; i++ {
 		if stored.Nulls[rows[i]] {
-			clear(keys[i].words[p.word:][:p.words])
+			keys[i].words[p.word] &^= keptBytes[min(p.bytes, 8)][0] << p.shift
+			if p.bytes == 16 {
+				keys[i].words[1] = 0
+			}
 			keys[i].nulls |= 1 << p.column
 		}
 	}
@@ -70,16 +100,16 @@ func (p textPart) pack(v *vector.Vector, rows, scratch []uint32, keys []packedSl
 // packWithin packs and counts the leading values at which two words can be read. It makes no call, so
 // its state stays in registers.
 func (p textPart) packWithin(data []byte, offsets []int32, rows []uint32, keys []packedSlot) int {
-	keys = keys[:len(rows)]
+	keys, lengthShift := keys[:len(rows)], 8*p.longest()&63
 	for i, at := range rows {
 		start := int(uint32(offsets[at]))
 		if start+16 > len(data) {
 			return i
 		}
-		text, length := (*[16]byte)(data[start:start+16]), uint64(min(int(offsets[at+1])-start, 16))
+		text, length := (*[16]byte)(data[start:start+16]), uint64(min(int(offsets[at+1])-start, p.bytes))
 		low, masks := binary.LittleEndian.Uint64(text[:]), &keptBytes[length&15]
-		if p.words == 1 {
-			keys[i].words[p.word&1] = low&masks[0]<<8>>8 | length<<56
+		if p.bytes < 16 {
+			keys[i].words[p.word&1] |= (low&masks[0]&(1<<lengthShift-1) | length<<lengthShift) << (p.shift & 63)
 		} else {
 			keys[i].words[0], keys[i].words[1] = low&masks[0], binary.LittleEndian.Uint64(text[8:])&masks[1]|length<<56
 		}

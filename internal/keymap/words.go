@@ -78,7 +78,7 @@ func (t *wordTable) resolve(c *call, ids []uint32) {
 			}
 		}
 	}
-	if !c.insert {
+	if !c.insert || AllFound(ids) {
 		return
 	}
 	absent, span := c.absent(ids), t.span()
