@@ -85,11 +85,25 @@ type floatSum[T types.Float] struct {
 
 func (k *floatSum[T]) add(groups []uint32, in *input) {
 	states, values := k.states, vector.Values[T](in.args[0])[:len(groups)]
-	for i, g := range groups {
-		s := &states[g]
+	for i := addFinite(states, groups, values); i < len(groups); i++ {
+		s := &states[groups[i]]
 		s.n++
 		s.sum = addChecked(s.sum, float64(values[i]))
 	}
+}
+
+// addFinite adds and counts the leading values that leave their sums finite. It makes no call, so its
+// state stays in registers.
+func addFinite[T types.Float](states []floatTotal, groups []uint32, values []T) int {
+	for i, x := range values[:len(groups)] {
+		s := &states[groups[i]]
+		sum := s.sum + float64(x)
+		if sum*0 != 0 {
+			return i
+		}
+		s.n, s.sum = s.n+1, sum
+	}
+	return len(groups)
 }
 
 func (k *floatSum[T]) addRuns(groups, ends []uint32, in *input) {
