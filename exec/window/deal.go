@@ -81,7 +81,8 @@ func (w *Window) deal(ctx *op.Context, unordered op.Stream, need op.Need) (op.St
 	input, err := w.openInOrder(ctx, unordered, need)
 	if err != nil {
 		return nil, err
-	} else if input == nil {
+	}
+	if input == nil {
 		input = unordered
 	} else {
 		defer input.Close()
