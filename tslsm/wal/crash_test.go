@@ -245,3 +245,22 @@ func TestRandomFaults(t *testing.T) {
 }
 
 func isFault(err error) bool { return errors.Is(err, syscall.EIO) }
+
+func TestFaultWhileZerosAreWrittenAhead(t *testing.T) {
+	for _, fault := range faults {
+		sweep(t, fault.name, func(t *testing.T, n int) bool {
+			fs := faultfs.New(uint64(n))
+			l, _ := open(t, fs, 0)
+			// The next segment is as large as this record, and has room for zeros twice.
+			m := model{logged: commit(t, l, 3*len(zerosAhead))}
+			call := fs.Calls() + n
+			fault.inject(fs, call)
+			m.commitAll(l, 100, smallWriteBytes/2, len(zerosAhead)-smallWriteBytes, smallWriteBytes-100, 100)
+			struck := fs.Calls() >= call
+			if struck {
+				m.requireSound(t, fault.after(fs), uint64(n))
+			}
+			return struck
+		})
+	}
+}

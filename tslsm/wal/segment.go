@@ -15,6 +15,8 @@ type segment struct {
 	path string
 	// file is nil once the next segment has begun.
 	file vfs.File
+	// unwritten is the bytes at the file's end that have only been allocated.
+	unwritten int64
 }
 
 const segmentSuffix = ".log"
@@ -33,10 +35,25 @@ func (s *segment) offset(at Position) int64 { return segmentHeaderSize + int64(a
 // holds reports whether records up to end leave room for a trailer.
 func (s *segment) holds(end Position) bool { return s.offset(end)+recordHeaderSize <= s.size }
 
+// The first write to an allocated page changes metadata, which makes its sync half as long again. So
+// a small write that comes to such a page also writes zeros over those after it, if many are left.
+const smallWriteBytes = 32 << 10
+
+var zerosAhead [128 << 10]byte
+
 // write makes bytes durable.
 func (s *segment) write(b []byte, at Position) error {
 	if _, err := s.file.WriteAt(b, s.offset(at)); err != nil {
 		return err
+	}
+	end := s.offset(at) + int64(len(b))
+	if left := s.size - end; left < s.unwritten {
+		if s.unwritten = left; len(b) <= smallWriteBytes && left >= int64(len(zerosAhead)) {
+			if _, err := s.file.WriteAt(zerosAhead[:], end); err != nil {
+				return err
+			}
+			s.unwritten -= int64(len(zerosAhead))
+		}
 	}
 	return s.file.Sync()
 }

@@ -82,5 +82,5 @@ func (p *spares) newSegment(start Position, size int64) (*segment, error) {
 		return nil, errors.Join(err, file.Close(), p.fs.Remove(s.path))
 	}
 	header := segmentHeader{start: start, size: max(size, s.size), salt: newSalt()}
-	return &segment{segmentHeader: header, path: s.path, file: file}, nil
+	return &segment{segmentHeader: header, path: s.path, file: file, unwritten: header.size - s.size}, nil
 }
