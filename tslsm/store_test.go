@@ -143,7 +143,7 @@ func TestAPinnedRowIsKeptUntilItIsRemovedInAnyWay(t *testing.T) {
 	for name, change := range map[string]func(*Tx, *catalogpb.Table) error{
 		"kept":      func(tx *Tx, def *catalogpb.Table) error { return deleteWhere(tx, def, equals(keyColumn, 2)) },
 		"deleted":   func(tx *Tx, def *catalogpb.Table) error { return deleteWhere(tx, def, equals(keyColumn, 1)) },
-		"truncated": func(tx *Tx, def *catalogpb.Table) error { tx.Truncate(def.Id); return nil },
+		"truncated": func(tx *Tx, def *catalogpb.Table) error { tx.Truncate(def.Id); return tx.err },
 		"replaced": func(tx *Tx, def *catalogpb.Table) error {
 			return tx.Append(ctx, def, batchOf(def, []exectest.Row{row(0, "a", 1, 2)}))
 		},
