@@ -65,7 +65,8 @@ func (t *thinned) openNear(ctx *op.Context, need op.Need) (op.Stream, error) {
 		found: op.NewBuffer(ctx, t.Types(), need.Columns), allowance: allowance,
 	}
 	rows := float64(min(firstReachRows, ctx.BatchRows))
-	if err := s.run(rows * estimate.Times.Ticks() / float64(max(1, estimate.Rows))); err != nil {
+	latest := max(estimate.Times.Min^s.flip, estimate.Times.Max^s.flip)
+	if err := s.run(latest, rows*estimate.Times.Ticks()/float64(max(1, estimate.Rows))); err != nil {
 		if s.found.Release(); errors.Is(err, errFarAway) {
 			err = nil
 		}
@@ -75,8 +76,9 @@ func (t *thinned) openNear(ctx *op.Context, need op.Need) (op.Stream, error) {
 }
 
 // run reads each time at most once, from the latest left row down. It skips ahead only when no left
-// row is waiting, so all rows between one and its match have been read.
-func (s *search) run(firstReach float64) error {
+// row is waiting, so all rows between one and its match have been read. Time past the
+// latest right row counts towards no reach, which would otherwise grow long before it met a row.
+func (s *search) run(latest int64, firstReach float64) error {
 	var ahead, waiting []sought
 	for key := range uint32(s.left.keys.Len()) {
 		for _, time := range s.left.times[s.left.starts[key]:s.left.starts[key+1]] {
@@ -89,7 +91,8 @@ func (s *search) run(firstReach float64) error {
 		if len(waiting) == 0 {
 			hi, reach = ahead[0].time, max(1, firstReach)
 		}
-		if lo = hi - int64(min(reach, 1<<62)); lo > hi {
+		from := min(hi, latest)
+		if lo = from - int64(min(reach, 1<<62)); lo > from {
 			lo = math.MinInt64
 		}
 		for ; len(ahead) > 0 && ahead[0].time >= lo; ahead = ahead[1:] {
