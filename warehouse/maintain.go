@@ -56,7 +56,7 @@ func (x *execution) maintain(ctx context.Context) error {
 		return err
 	}
 	finish := func(id uint64) error { return x.finishCheckpoint(ctx, id, vacuum, begun.Seq()) }
-	if err := x.forEachTable(ctx, parallel.Syncers, small, finish); err != nil {
+	if err := x.forEachTable(ctx, smallExportsAtOnce(x.w.budget.Limit()), small, finish); err != nil {
 		return err
 	}
 	if err := x.forEachTable(ctx, 1, large, finish); err != nil {
@@ -68,8 +68,16 @@ func (x *execution) maintain(ctx context.Context) error {
 	return nil
 }
 
-// isSmall reports a table whose export is all syncs, and takes no memory to speak of.
+// isSmall reports a table whose export is all syncs.
 func isSmall(size scan.Estimate) bool { return size.Rows <= vector.BatchRows && size.Bytes <= 256<<10 }
+
+// smallExportBytes is what the export of even one row may take outside the budget: a buffer for each of many columns.
+const smallExportBytes = 8 << 20
+
+// smallExportsAtOnce keeps those buffers within a sixteenth of a budget.
+func smallExportsAtOnce(budget int64) int {
+	return int(min(max(budget/16/smallExportBytes, 1), parallel.Syncers))
+}
 
 func (x *execution) forEachTable(ctx context.Context, atOnce int, tables []*catalogpb.Table, do func(id uint64) error) error {
 	return parallel.Do(ctx, atOnce, len(tables), func(i int) error {
