@@ -3,6 +3,7 @@ package tslsm
 import (
 	"context"
 
+	"freshet/internal/memory"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
 	"freshet/tslsm/read"
@@ -25,8 +26,8 @@ func storedKey(def *catalogpb.Table) *catalogpb.Index {
 const fewKeys = 16
 
 // LookUp returns some columns of the rows that have some values, none of them NULL, of the key that
-// a table is StoredBy. A key that is given twice has its row twice.
-func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, columns []uint32) (*read.Found, error) {
+// a table is StoredBy. A key that is given twice has its row once. The account is charged for the rows.
+func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, columns []uint32, account *memory.Account) (*read.Found, error) {
 	t, seq := s.catalog.byID[id].table, s.SeqOf(id)
 	t.store.upkeep.activity.Add(1)
 	if err := t.settle(ctx, seq); err != nil {
@@ -43,5 +44,5 @@ func (s *Snapshot) LookUp(ctx context.Context, id uint64, keys *vector.Batch, co
 			tree.Parts[i] = f.ThroughCache()
 		}
 	}
-	return read.LookUp(ctx, tree, keys, columns)
+	return read.LookUp(ctx, tree, keys, columns, account)
 }

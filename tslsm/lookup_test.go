@@ -17,7 +17,9 @@ import (
 func valuesOfKey(s *Store, id uint64, key int64) ([]int64, error) {
 	snapshot := s.Snapshot()
 	defer snapshot.Release()
-	found, err := snapshot.LookUp(ctx, id, &vector.Batch{Len: 1, Cols: []*vector.Vector{vector.Of(types.Int64, key)}}, []uint32{valueColumn})
+	account := s.options.Budget.NewPriorityAccount()
+	defer account.Close()
+	found, err := snapshot.LookUp(ctx, id, &vector.Batch{Len: 1, Cols: []*vector.Vector{vector.Of(types.Int64, key)}}, []uint32{valueColumn}, account)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"freshet/exec/exectest"
 	"freshet/internal/calendar"
 	"freshet/internal/compare"
+	"freshet/internal/memory"
 	"freshet/internal/scan"
 	"freshet/internal/vector"
 	"freshet/proto/catalogpb"
@@ -76,12 +77,18 @@ func (h *history) verifyLookups(p pinned) {
 		keys.Cols = append(keys.Cols, all.Cols[p.def.Position(id)])
 		request.Filters = append(request.Filters, scan.Filter{Column: id, Predicate: compare.OneOf(new(keys.Cols[len(keys.Cols)-1].Slice(0, min(keys.Len, 10))))})
 	}
-	found, err := p.snapshot.LookUp(ctx, p.def.Id, keys, request.Columns)
+	account := memory.NewBudget(1 << 40).NewAccount()
+	found, err := p.snapshot.LookUp(ctx, p.def.Id, keys, request.Columns, account)
 	require.NoError(h.t, err)
 	got := make([]exectest.Row, len(asked))
 	for i, row := range exectest.Rows(&found.Batch) {
+		require.Equal(h.t, found.Firsts[found.Keys[i]], found.Keys[i])
 		got[found.Keys[i]] = row
 	}
+	for i, first := range found.Firsts {
+		got[i] = got[first]
+	}
+	require.GreaterOrEqual(h.t, account.Held(), int64(vector.FlatBytes(found.Cols, 0, found.Len)-8*found.Len), "all but _seq is charged")
 	h.sameRows(want, got)
 	h.sameRows(exectest.Sorted(p.where(request.Filters, true)), exectest.Sorted(h.read(p.snapshot.Source(p.def.Id), request)))
 }

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -72,6 +73,20 @@ func TestWritesGoOnWhileQueriesHoldAllTheMemory(t *testing.T) {
 	h.expect("SELECT kind, count(*) FROM system.queries GROUP BY 1", "query 1", "subscription 1")
 	queries.Close()
 	h.expect("SELECT sum(n) FROM v", "1000")
+}
+
+func TestAnUpsertCopiesNoMoreStoredRowsThanItsMemoryHolds(t *testing.T) {
+	h := &harness{TB: t, config: Config{Dir: t.TempDir(), Memory: 64 << 20}}
+	h.open()
+	defer h.w.Close()
+	h.exec("CREATE TABLE t (k INT PRIMARY KEY, u INT UNIQUE, s TEXT); INSERT INTO t VALUES (1, 1, repeat('x', 100000))")
+	for _, key := range []string{"k", "u"} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		h.refuses("INSERT INTO t SELECT 1, 1 FROM generate_series(1, 4000) ON CONFLICT ("+key+") DO UPDATE SET s = t.s WHERE t.u < 0", sqlerr.OutOfMemory)
+		runtime.ReadMemStats(&after)
+		require.Less(t, int64(after.TotalAlloc-before.TotalAlloc), h.config.Memory, key)
+	}
 }
 
 func TestWritesGoOnBesideManyEndlessQueries(t *testing.T) {

@@ -33,14 +33,12 @@ func (h *heldRows) add(rows *vector.Batch) error {
 	return h.account.Grow(footprint(into) - before)
 }
 
-// adopt keeps batches that nobody will change. No rows may be added to them afterwards.
-func (h *heldRows) adopt(batches []*vector.Batch) error {
-	var bytes int64
+// adopt keeps batches that the account has paid for, and that nobody will change. No rows may be added afterwards.
+func (h *heldRows) adopt(batches []*vector.Batch) {
 	for _, rows := range batches {
-		h.count, bytes = h.count+int64(rows.Len), bytes+footprint(rows)
+		h.count += int64(rows.Len)
 	}
 	h.batches = append(h.batches, batches...)
-	return h.account.Grow(bytes)
 }
 
 func (h *heldRows) each(emit emitFunc) error {

@@ -46,7 +46,7 @@ func (u *upsert) findHolders(ctx context.Context, key *conflictKey) error {
 		key.number(complete, key.remember(values))
 		return u.scanForHolders(ctx, key, values)
 	}
-	found, err := u.snapshot.LookUp(ctx, def.Id, values, u.wanted(nil))
+	found, err := u.snapshot.LookUp(ctx, def.Id, values, u.wanted(nil), u.rivalMemory)
 	if err != nil {
 		return err
 	}
@@ -109,8 +109,9 @@ func (u *upsert) scanForHolders(ctx context.Context, key *conflictKey, keys *vec
 		for i, id := range key.Columns {
 			columns[i] = stored.Cols[slices.Index(wanted, id)]
 		}
+		before := footprint(u.rivals)
 		u.noteHolders(key, key.values.Find(columns, stored.Len, nil, nil), stored, false)
-		return nil
+		return u.rivalMemory.Grow(footprint(u.rivals) - before)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"freshet/internal/keymap"
+	"freshet/internal/memory"
 	"freshet/internal/parallel"
 	"freshet/internal/types"
 	"freshet/internal/vector"
@@ -30,9 +31,11 @@ type upsert struct {
 	before   int64
 	// isOnlyRound says that this round has all of the statement's rows.
 	isOnlyRound bool
-	// rivals is the stored rows that have this round's keys, if DO UPDATE needs them.
-	rivals  *vector.Batch
-	charged int64
+	// rivals is the stored rows that have this round's keys, if DO UPDATE needs them. They may be far
+	// larger than the proposed ones, and are charged to rivalMemory until the round ends.
+	rivals      *vector.Batch
+	rivalMemory *memory.Account
+	charged     int64
 }
 
 // conflictKey knows who has each value of one key that the statement has proposed.
@@ -96,6 +99,8 @@ func (u *upsert) charge() error {
 
 // round stores the proposed rows whose keys are free, and holds the others for DO UPDATE.
 func (u *upsert) round(ctx context.Context) error {
+	u.rivalMemory = u.memory.NewPart()
+	defer u.rivalMemory.Close()
 	if err := u.findAllHolders(ctx); err != nil {
 		return err
 	}
@@ -130,25 +135,35 @@ func (u *upsert) round(ctx context.Context) error {
 	if err := u.holdPairs(ctx, conflicting, rivals); err != nil {
 		return err
 	}
-	u.before, u.proposed = u.before+int64(u.proposed.Len), new(vector.Batch)
+	u.before, u.proposed, u.rivals = u.before+int64(u.proposed.Len), new(vector.Batch), nil
 	return u.charge()
 }
 
 // holdPairs keeps, for DO UPDATE, some proposed rows beside their rivals.
 func (u *upsert) holdPairs(ctx context.Context, conflicting, rivals []uint32) error {
+	if len(conflicting) == 0 {
+		return nil
+	}
+	held := u.held[u.step.OnConflict.Pairs.Table.Name]
 	pairs := make([]*vector.Batch, (len(conflicting)+vector.BatchRows-1)/vector.BatchRows)
 	if err := parallel.Do(ctx, parallel.Cores(len(pairs)), len(pairs), func(i int) error {
 		lo, hi := i*vector.BatchRows, min((i+1)*vector.BatchRows, len(conflicting))
+		// Many rows may have one large rival, so its copies are paid for before they are made.
+		ahead := int64(vector.FlatBytesOf(u.rivals.Cols, rivals[lo:hi]))
+		if err := held.account.Grow(ahead); err != nil {
+			return err
+		}
 		rows := inHand{count: hi - lo, written: pick(u.proposed, conflicting[lo:hi]).Cols, ordinals: u.ordinals(conflicting[lo:hi])}
 		if rows.rival = u.rivals.Cols; u.rivals.Len > 1 || rows.count > 1 {
 			rows.rival = u.rivals.Picked(rivals[lo:hi]).Cols
 		}
 		pairs[i] = rows.heldAs(u.step.OnConflict.Pairs)
-		return nil
-	}); err != nil || len(pairs) == 0 {
+		return held.account.Grow(footprint(pairs[i]) - ahead)
+	}); err != nil {
 		return err
 	}
-	return u.held[u.step.OnConflict.Pairs.Table.Name].adopt(pairs)
+	held.adopt(pairs)
+	return nil
 }
 
 func (u *upsert) ordinals(rows []uint32) *vector.Vector {

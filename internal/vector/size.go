@@ -80,15 +80,18 @@ func Fit(cols []*Vector, lo, hi, room int) (end, bytes int) {
 
 // FitRows is Fit for listed rows, of which it returns the leading ones.
 func FitRows(cols []*Vector, rows []uint32, room int) []uint32 {
-	end, _ := FitBy(0, len(rows), room, func(lo, hi int) (bytes int) {
-		for _, col := range cols {
-			if col != nil {
-				bytes += (hi-lo)*col.rowBytes() + col.textBytesOf(rows[lo:hi])
-			}
-		}
-		return bytes
-	})
+	end, _ := FitBy(0, len(rows), room, func(lo, hi int) int { return FlatBytesOf(cols, rows[lo:hi]) })
 	return rows[:end]
+}
+
+// FlatBytesOf is FlatBytes for listed rows.
+func FlatBytesOf(cols []*Vector, rows []uint32) (bytes int) {
+	for _, col := range cols {
+		if col != nil {
+			bytes += len(rows)*col.rowBytes() + col.textBytesOf(rows)
+		}
+	}
+	return bytes
 }
 
 // FitBy is Fit by any measure of rows. It measures each row once if all fit, and else about twice.
