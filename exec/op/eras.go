@@ -38,7 +38,7 @@ func (e Eras) Open(ctx *Context, input Operator, need Need) (Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &eraStream{Stream: stream, starts: e}, nil
+	return &eraStream{Stream: stream, starts: e, progress: ctx.Progress}, nil
 }
 
 // sampleTimes returns an early time from each morsel of a table, or none if it has more than so many.
@@ -89,24 +89,37 @@ func eraStarts(samples []int64, bucket Origin) Eras {
 
 type eraStream struct {
 	Stream
-	starts Eras
+	starts   Eras
+	progress *Progress
+	tally    tally
 }
 
 func (e *eraStream) Morsels() int { return len(e.starts) }
 
 func (e *eraStream) NewCursor() Cursor {
-	return &eraCursor{StoredCursor: e.Stream.NewCursor().(StoredCursor), starts: e.starts}
+	return &eraCursor{StoredCursor: e.Stream.NewCursor().(StoredCursor), stream: e}
 }
 
 type eraCursor struct {
 	StoredCursor
-	starts Eras
+	stream *eraStream
+	visit  visit
 }
 
 func (c *eraCursor) Open(morsel int) {
-	times := scan.TimeRange{Min: c.starts[morsel], Max: scan.NullTime}
-	if morsel+1 < len(c.starts) {
-		times.Max = c.starts[morsel+1] - 1
+	starts := c.stream.starts
+	times := scan.TimeRange{Min: starts[morsel], Max: scan.NullTime}
+	if morsel+1 < len(starts) {
+		times.Max = starts[morsel+1] - 1
 	}
+	c.visit.begin(c.stream.progress, &c.stream.tally, len(starts))
 	c.OpenSeries(0, times, scan.AllRows)
+}
+
+func (c *eraCursor) Next() (*Batch, error) {
+	b, err := c.StoredCursor.Next()
+	if b == nil {
+		c.visit.end()
+	}
+	return b, err
 }

@@ -252,3 +252,25 @@ func TestABufferGrowsStraightToTheSizeForetold(t *testing.T) {
 	require.Equal(t, 1, growths)
 	require.Less(t, vector.Footprint(buffer.Cols), int64(10*rows))
 }
+
+func TestProgressCountsErasAndNoUnreadScan(t *testing.T) {
+	rng, table := exectest.Rand(t, 1), exectest.NewTable("t", []types.Field{{Type: types.Timestamp}}, 0)
+	for time := range int64(100) {
+		table.Append(row{time})
+	}
+	ctx, input := exectest.Context(t, rng), exectest.Read(table.Source(rng))
+	ctx.Progress = new(op.Progress)
+	unordered, err := input.Open(ctx, op.NeedAll(input))
+	require.NoError(t, err)
+	defer unordered.Close()
+	eras, err := op.Eras{scan.AllTime.Min, 25, 50, 75}.Open(ctx, input, op.NeedAll(input))
+	require.NoError(t, err)
+	defer eras.Close()
+	cursor, discard := eras.NewCursor(), func(*op.Batch) error { return nil }
+	for era, want := range []float64{0.25, 0.5, 0.75, 1} {
+		cursor.Open(era)
+		require.NoError(t, op.Each(ctx, cursor, discard))
+		done, _ := ctx.Progress.Fraction()
+		require.InDelta(t, want, done, 0)
+	}
+}

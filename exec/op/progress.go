@@ -1,6 +1,9 @@
 package op
 
-import "sync/atomic"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Progress is how far the scans of a statement have come. It is safe for concurrent use, and a nil
 // one counts nothing.
@@ -16,20 +19,28 @@ func (p *Progress) Fraction() (fraction float64, known bool) {
 	return float64(finished) / float64(max(1, morsels)), morsels > 0
 }
 
-func (p *Progress) beginScan(morsels int) {
-	if p != nil {
-		p.morsels.Add(int64(morsels))
-	}
-}
-
 func (p *Progress) addRows(rows int) {
 	if p != nil {
 		p.rows.Add(int64(rows))
 	}
 }
 
-func (p *Progress) finishMorsel() {
-	if p != nil {
-		p.finished.Add(1)
+// tally says whether a stream's morsels have been counted. That waits until the first is opened, since
+// some streams are only asked for their size, and others are read by series.
+type tally struct{ begun sync.Once }
+
+// visit is the morsel that a cursor has opened and not yet read to its end, if any.
+type visit struct{ progress *Progress }
+
+func (v *visit) begin(p *Progress, stream *tally, morsels int) {
+	if v.progress = p; p != nil {
+		stream.begun.Do(func() { p.morsels.Add(int64(morsels)) })
+	}
+}
+
+func (v *visit) end() {
+	if v.progress != nil {
+		v.progress.finished.Add(1)
+		v.progress = nil
 	}
 }

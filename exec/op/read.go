@@ -74,7 +74,6 @@ func (r *read) Open(ctx *Context, need Need) (Stream, error) {
 	if s.scan, err = r.stored.Source.Scan(ctx.Context, request); err != nil {
 		return nil, err
 	}
-	ctx.Progress.beginScan(s.scan.Morsels())
 	if len(r.sieves) > 0 {
 		return Transform(s, func() Step { return sift(r.sieves) }), nil
 	}
@@ -87,6 +86,7 @@ type readStream struct {
 	scan scan.Scan
 	// outputs is the place in the output of each scanned column.
 	outputs []int
+	tally   tally
 }
 
 func (s *readStream) Morsels() int { return s.scan.Morsels() }
@@ -118,12 +118,11 @@ type readCursor struct {
 	stream *readStream
 	nodes  [][]*vector.Vector
 	out    Batch
-	// isReading says that a morsel has been opened, and has not come to its end.
-	isReading bool
+	visit  visit
 }
 
 func (c *readCursor) Open(morsel int) {
-	c.isReading = true
+	c.visit.begin(c.stream.ctx.Progress, &c.stream.tally, c.stream.Morsels())
 	c.Reader.Open(morsel)
 }
 
@@ -134,10 +133,7 @@ func (c *readCursor) Next() (*Batch, error) {
 	}
 	b, err := c.Reader.Next()
 	if b == nil || err != nil {
-		if c.isReading {
-			c.isReading = false
-			c.stream.ctx.Progress.finishMorsel()
-		}
+		c.visit.end()
 		return nil, err
 	}
 	c.stream.ctx.Progress.addRows(b.Len)
