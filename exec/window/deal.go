@@ -54,6 +54,8 @@ type dealt struct {
 	partitions int
 	// morsels has the first pile of each morsel, and then the end.
 	morsels []int
+	// promised keeps, for each morsel, memory that its cursor will need.
+	promised []op.Reservation
 }
 
 // hand is some consecutive rows of one morsel. Those of pile i are [starts[i], starts[i+1]).
@@ -93,14 +95,16 @@ func (w *Window) deal(ctx *op.Context, unordered op.Stream, need op.Need) (op.St
 	for _, key := range d.window.spec.Order {
 		d.need.Add(key.Column)
 	}
-	if err := d.read(input); err != nil {
+	if err = d.read(input); err == nil {
+		err = d.promise(d.cutMorsels())
+	}
+	if err != nil {
 		d.OnClose.Run()
 		if errors.Is(err, errOutgrown) || sqlerr.CodeOf(err) == sqlerr.OutOfMemory {
 			err = nil
 		}
 		return nil, err
 	}
-	d.cutMorsels()
 	return d, nil
 }
 
@@ -147,7 +151,8 @@ func (d *dealt) newBuffer() *op.Buffer {
 	return op.NewStreamBuffer(d.ctx, d.Stream, d.window.input.Types(), d.need.Columns)
 }
 
-func (d *dealt) cutMorsels() {
+// cutMorsels returns the rows of each.
+func (d *dealt) cutMorsels() (sizes []int) {
 	var before [piles + 1]int
 	for _, h := range d.hands {
 		for pile, start := range h.starts {
@@ -158,9 +163,30 @@ func (d *dealt) cutMorsels() {
 	for pile := 1; pile <= piles; pile++ {
 		rows := before[pile] - before[d.morsels[len(d.morsels)-1]]
 		if rows >= batchesPerMorsel*d.ctx.BatchRows || pile == piles && rows > 0 {
-			d.morsels = append(d.morsels, pile)
+			d.morsels, sizes = append(d.morsels, pile), append(sizes, rows)
 		}
 	}
+	return sizes
+}
+
+// promise charges for copying and sorting the largest morsels, one for each core. A cursor cannot
+// spill, and by the time that it loads them other operators may have taken all that was spare.
+func (d *dealt) promise(sizes []int) error {
+	var rows, bytes int64
+	for _, h := range d.hands {
+		rows, bytes = rows+int64(h.rows.Len), bytes+h.rows.Size()
+	}
+	largest := vector.Iota(nil, 0, len(sizes))
+	slices.SortFunc(largest, func(a, b uint32) int { return cmp.Compare(sizes[b], sizes[a]) })
+	d.promised = make([]op.Reservation, len(sizes))
+	for _, morsel := range largest[:min(len(largest), d.ctx.Cores)] {
+		d.promised[morsel] = d.ctx.Reserve()
+		d.OnClose.Add(d.promised[morsel].Release)
+		if err := d.promised[morsel].Resize(int64(sizes[morsel]) * (bytes/rows + loadedBytesPerRow)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // dealer deals the rows of one goroutine.

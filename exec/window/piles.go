@@ -7,6 +7,9 @@ import (
 	"freshet/internal/vector"
 )
 
+// loadedBytesPerRow is what a cursor takes for each row, besides its copy.
+const loadedBytesPerRow = 4 + order.SortBytesPerRow
+
 func (d *dealt) Morsels() int { return len(d.morsels) - 1 }
 
 func (d *dealt) NewCursor() op.Cursor {
@@ -18,14 +21,15 @@ func (d *dealt) NewCursor() op.Cursor {
 // pileCursor gathers the dealt piles of one morsel at a time.
 type pileCursor struct {
 	*gatheredReader
-	dealt *dealt
+	dealt  *dealt
+	morsel int
 	// The piles [lo, hi) have yet to be loaded.
 	lo, hi int
 	ids    []uint32
 }
 
 func (c *pileCursor) Open(morsel int) {
-	c.lo, c.hi = c.dealt.morsels[morsel], c.dealt.morsels[morsel+1]
+	c.morsel, c.lo, c.hi = morsel, c.dealt.morsels[morsel], c.dealt.morsels[morsel+1]
 }
 
 func (c *pileCursor) Next() (*op.Batch, error) {
@@ -42,7 +46,8 @@ func (c *pileCursor) load() (err error) {
 	for _, h := range c.dealt.hands {
 		rows += int(h.starts[c.hi] - h.starts[c.lo])
 	}
-	if err := c.working.Resize(int64(rows) * (4 + order.SortBytesPerRow)); err != nil {
+	c.dealt.promised[c.morsel].Release()
+	if err := c.working.Resize(int64(rows) * loadedBytesPerRow); err != nil {
 		return err
 	}
 	c.rows.Reset()

@@ -161,6 +161,26 @@ func TestMorePartitionsThanPilesAgreeWithModel(t *testing.T) {
 	}
 }
 
+func TestDealtRowsNeedLittleMoreMemoryOnceOpen(t *testing.T) {
+	rng, table := exectest.Rand(t, 1), newTable()
+	for i := range int64(20_000) {
+		table.Append(row{i, "a", i % 2, int64(0), float64(i % 17), "text"})
+	}
+	ctx := exectest.Context(t, rng)
+	ctx.BatchRows, ctx.Cores = 16, 1
+	spec := window.Spec{Partition: []int{colInt}, Order: []op.SortKey{{Column: colFloat}}}
+	numbered := newWindow(exectest.Read(table.Source(rng)), spec, rowNumber)
+	stream, err := numbered.Open(ctx, op.NeedOnly(numbered, colSeq+1))
+	require.NoError(t, err)
+	defer stream.Close()
+	held := ctx.Memory.Held()
+	cursor := stream.NewCursor()
+	cursor.Open(0)
+	_, err = cursor.Next()
+	require.NoError(t, err)
+	require.Less(t, ctx.Memory.Held(), held+held/8)
+}
+
 func firstOnly(rows []row, k int64) []row {
 	return exectest.Sorted(slices.DeleteFunc(rows, func(r row) bool { return r[colSeq+1].(int64) > k }))
 }
