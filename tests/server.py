@@ -79,7 +79,14 @@ class Server:
 
     def peak_memory(self) -> int:
         """The most bytes that the process has had resident."""
-        return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
+        return self._status_bytes("VmHWM")
+
+    def require_within_budget(self, budget: int) -> None:
+        """The margin is that of docs/commands.md. How much of the program's code is resident is up to the kernel."""
+        assert self.peak_memory() - self._status_bytes("RssFile") < budget * 9 / 8 + (64 << 20)
+
+    def _status_bytes(self, name: str) -> int:
+        return 1024 * int(re.findall(rf"{name}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[0])
 
     def processor_time(self) -> float:
         """The milliseconds that the process has run for, on all cores."""

@@ -75,4 +75,4 @@ def test_abandoned_sort_gives_its_file_back(server):
 
 
 def test_process_stays_near_the_budget(server):
-    assert server.peak_memory() < 1.25 * BUDGET + 128 * MIB
+    server.require_within_budget(BUDGET)

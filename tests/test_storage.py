@@ -36,11 +36,6 @@ def load(server, rows):
         cursor.adbc_ingest("r", pa.RecordBatchReader.from_batches(readings(0, 1, 1).schema, rows), mode="append")
 
 
-def require_within_budget(server):
-    """The margin is the one that docs/commands.md gives, and the program's own code."""
-    assert server.peak_memory() / 2**20 < BUDGET_MIB * 9 / 8 + 64 + 60
-
-
 def blocks(server, sql):
     plan = "\n".join(line for (line,) in server.rows(f"EXPLAIN ANALYZE {sql}"))
     [counts] = re.findall(r"read=(\d+).*skipped=(\d+).*summar\w*=(\d+)", plan)
@@ -63,7 +58,7 @@ def test_a_load_larger_than_memory_is_atomic(small):
     assert small.rows("SELECT count(*) FROM r") == [(0,)]
     assert not list((small.data / "tables").glob("*.sst"))
     load(small, batches(rows, 100))
-    require_within_budget(small)
+    small.require_within_budget(BUDGET_MIB << 20)
     small.kill()
     small.start()
     assert small.rows("SELECT count(*), count(DISTINCT sid) FROM r") == [(rows, 100)]
@@ -83,7 +78,7 @@ def test_a_kill_during_heavy_ingest_recovers_in_the_same_memory(small):
     acknowledged = BUDGET_MIB * 50_000
     for _ in range(acknowledged // 50_000):
         replies.read()
-    require_within_budget(small)
+    small.require_within_budget(BUDGET_MIB << 20)
     small.kill()
     sender.join()
     small.start()
@@ -91,7 +86,7 @@ def test_a_kill_during_heavy_ingest_recovers_in_the_same_memory(small):
     assert rows >= acknowledged
     assert rows % 50_000 == 0
     assert small.rows("SELECT max(ts) FROM r") == [(readings(rows - 1, rows, 1000)["ts"][0].as_py(),)]
-    require_within_budget(small)
+    small.require_within_budget(BUDGET_MIB << 20)
 
 
 def test_series_of_one_row_each(small):
@@ -102,7 +97,7 @@ def test_series_of_one_row_each(small):
     small.table("CHECKPOINT")
     assert small.rows("SELECT count(*), max(sid) FROM r") == [(series, series - 1)]
     assert small.rows("SELECT v FROM r WHERE sid = 1") == [(79.19,)]
-    require_within_budget(small)
+    small.require_within_budget(BUDGET_MIB << 20)
 
 
 def test_one_row_inserts_from_many_clients(server):

@@ -101,6 +101,8 @@ func TestARoundGathersOnlyItsOwnRivals(t *testing.T) {
 	def := snapshot.Catalog().Find(DefaultSchema, "t")
 	step := &statement.Step{Table: def, OnConflict: &statement.OnConflict{Keys: def.Indexes, Pairs: new(statement.Held)}}
 	u := (&writing{snapshot: snapshot}).newUpsert(step)
+	u.rivalMemory = h.w.budget.NewAccount()
+	defer u.rivalMemory.Close()
 	for _, first := range []int64{0, 1, 2, 0} {
 		keys := ints()
 		for k := first; k < 300; k += 3 {

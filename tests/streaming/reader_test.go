@@ -111,7 +111,7 @@ func changeOf(result *warehouse.Result, cells []string) change {
 func (r *reader) stop() {
 	if r.cancel != nil {
 		r.cancel()
-		for range r.changes {
+		for range r.changes { //nolint:revive // The sender closes it when it has ended.
 		}
 	}
 }
