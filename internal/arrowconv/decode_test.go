@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -254,6 +255,31 @@ func TestParametersOweNothingToEarlierStreams(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, stream.values, spell(rows.Cols[0]))
 	}
+}
+
+func TestSmallParametersHoldNoMemoryOfLargeOnes(t *testing.T) {
+	const rows = 4 << 20
+	bind := func(count int) {
+		values := array.NewUint32Builder(memory.DefaultAllocator)
+		values.AppendValues(make([]uint32, count), nil)
+		bound, err := ReadParameters(wireOf(t, []arrow.RecordBatch{recordOf(values.NewArray())}).source())
+		require.NoError(t, err)
+		require.Equal(t, count, bound.Len)
+	}
+	liveAmidCalls := func() int64 {
+		for range 3 {
+			bind(1)
+			runtime.GC()
+		}
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	// On one core, each call is handed the reader of the call before.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	before := liveAmidCalls()
+	bind(rows)
+	require.Less(t, liveAmidCalls()-before, int64(rows))
 }
 
 func BenchmarkDecodeTags(b *testing.B) {

@@ -27,7 +27,12 @@ type parameterReader struct {
 	// While isAhead, header and body are a message that reader has still to take.
 	header, body []byte
 	isAhead      bool
+	// handled bounds the bytes of this stream that reader and decoder still hold.
+	handled int
 }
+
+// mostKeptBytes keeps a reader that has grown for many values from living on among small calls.
+const mostKeptBytes = 256 << 10
 
 var parameterReaders = sync.Pool{New: func() any { return new(parameterReader) }}
 
@@ -35,8 +40,8 @@ var parameterReaders = sync.Pool{New: func() any { return new(parameterReader) }
 // if there are no columns.
 func ReadParameters(source MessageSource) (all *vector.Batch, err error) {
 	p := parameterReaders.Get().(*parameterReader)
-	p.source = source
-	if all, err = p.read(); err == nil && p.reader != nil && !p.reader.checked.hadDictionary {
+	p.source, p.handled = source, 0
+	if all, err = p.read(); err == nil && p.reader != nil && !p.reader.checked.hadDictionary && p.handled <= mostKeptBytes {
 		p.source, p.header, p.body = nil, nil, nil
 		parameterReaders.Put(p)
 	}
@@ -53,6 +58,7 @@ func (p *parameterReader) read() (*vector.Batch, error) {
 	for {
 		rows, err := p.readRows()
 		if errors.Is(err, io.EOF) {
+			p.handled += size
 			return all, nil
 		} else if err != nil {
 			return nil, err
@@ -96,6 +102,7 @@ func (p *parameterReader) readRows() (*vector.Batch, error) {
 		return nil, err
 	}
 	record, err := p.reader.Next()
+	p.handled += len(p.body) + p.reader.checked.allocated
 	switch {
 	case err != nil:
 		return nil, err
