@@ -43,7 +43,10 @@ func piecesOf(p *pool, g *grouping, most int) (pieces []piece, err error) {
 	for _, partition := range partitions {
 		pieces = append(pieces, piece{pool: p, grouping: g, partition: partition})
 	}
-	if table != nil {
+	if table != nil && table.Len() == 0 {
+		// No piece will be read, at whose end the table would go.
+		p.release()
+	} else if table != nil {
 		whole := piece{pool: p, grouping: g, table: table, finishing: new(sync.Mutex), lone: table.Len() <= most}
 		for ; whole.lo < table.Len(); whole.lo = whole.hi {
 			whole.hi = whole.lo + min(most, table.Len()-whole.lo)

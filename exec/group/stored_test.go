@@ -251,3 +251,22 @@ func TestGroupsOfBucketAndOtherKeysAreReadByEras(t *testing.T) {
 		}
 	})
 }
+
+func TestErasKeepNoTableOnceRead(t *testing.T) {
+	var checked atomic.Int64
+	t.Cleanup(func() { require.Greater(t, checked.Load(), int64(5)) })
+	forSeeds(t, 200, func(t *testing.T, rng *rand.Rand) {
+		// Of so few rows, the filter leaves some eras none.
+		r := newReadingsBy(rng, types.Int64, 12)
+		r.filtered = true
+		ctx, grouped := exectest.Context(t, rng), group.New(r, []int{host, bucket}, nil)
+		result, err := grouped.Open(ctx, op.NeedAll(grouped))
+		require.NoError(t, err)
+		defer result.Close()
+		require.NoError(t, op.Drain(ctx, result, func(int, int, *op.Batch) error { return nil }))
+		if tables, byEras := group.TablesOfEras(result); byEras {
+			checked.Add(1)
+			require.Zero(t, tables)
+		}
+	})
+}
