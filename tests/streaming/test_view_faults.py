@@ -9,7 +9,7 @@ import pytest
 from tests.links import eventually, status
 from tests.server import Server, tuples
 from tests.streaming.sizes import size
-from tests.test_storage import BUDGET_MIB, require_within_budget
+from tests.test_storage import BUDGET_MIB
 
 TOTALS = "SELECT k, count(*) AS n, sum(v) AS total, max(v) AS highest FROM r GROUP BY k"
 STREAM = "CREATE STREAM r (ts TIMESTAMP DEFAULT now(), k INT, v INT)"
@@ -87,7 +87,7 @@ def test_a_view_larger_than_memory_is_built_beside_a_writer(tmp_path):
             written.append(1)
             total = rows + len(written)
             assert server.rows("SELECT count(*), sum(n), sum(total) FROM totals") == [(groups, total, total)]
-            require_within_budget(server)
+            server.require_within_budget(BUDGET_MIB << 20)
             crash(server)
     finally:
         server.stop()
