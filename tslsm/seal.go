@@ -41,12 +41,26 @@ func (t *table) seal(ctx context.Context) error { return t.store.sealAll(ctx, []
 
 const smallSealBytes = 256 << 10
 
+// hasLittleToSeal is false after a load that went straight to files, whose keys a seal may have to settle.
+func (t *table) hasLittleToSeal() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.charged.memtables <= smallSealBytes && !t.hasLooseFiles()
+}
+
+// hasLooseFiles says, with t.mu held, whether some files are named by the log alone.
+func (t *table) hasLooseFiles() bool {
+	return slices.ContainsFunc(t.trees, func(tr *tree) bool {
+		return slices.ContainsFunc(tr.files, func(f *file) bool { return !f.sealed })
+	})
+}
+
 // sealAll seals each of some tables that it can. They share one manifest, since that lists every table.
 // Small ones take no memory to speak of, and wait for their syncs together.
 func (s *Store) sealAll(ctx context.Context, tables []*table) (err error) {
 	var small []*table
 	for _, t := range tables {
-		if t.memtableBytes() <= smallSealBytes {
+		if t.hasLittleToSeal() {
 			small = append(small, t)
 		} else {
 			err = cmp.Or(err, t.writeSealed(ctx))

@@ -328,6 +328,18 @@ func TestAFailedLoadGivesBackItsSeries(t *testing.T) {
 	require.Equal(t, []exectest.Row{row(1_000_000, "s0", 1000, 1000)}, mustRows(t, s, def.Id, s0))
 }
 
+func TestALoadInFilesIsNoSmallSeal(t *testing.T) {
+	s, def, _ := newStore(t, newDef(), func(o *Options) { o.MemtableBytes = 64 << 10 })
+	loaded := s.table(def.Id)
+	loaded.sealing.Lock()
+	defer loaded.sealing.Unlock()
+	require.NoError(t, insert(s, def, row(0, "kept", 1, 1)))
+	require.True(t, loaded.hasLittleToSeal())
+	require.NoError(t, write(s, func(tx *Tx) error { return tx.Append(ctx, def, ticks(0, 50_000, 10)) }))
+	require.LessOrEqual(t, loaded.memtableBytes(), int64(smallSealBytes))
+	require.False(t, loaded.hasLittleToSeal())
+}
+
 func TestLateRowsRewriteNothing(t *testing.T) {
 	s, def, fs := newStore(t, newDef())
 	feed(t, s, def, 500_000, 1)

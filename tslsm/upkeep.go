@@ -161,9 +161,7 @@ func (s *Store) sealDue(ctx context.Context) error {
 	var tables []*table
 	for _, t := range s.Catalog().live() {
 		t.mu.Lock()
-		loose := len(t.abandoned) > 0 || slices.ContainsFunc(t.trees, func(tr *tree) bool {
-			return slices.ContainsFunc(tr.files, func(f *file) bool { return !f.sealed })
-		})
+		loose := len(t.abandoned) > 0 || t.hasLooseFiles()
 		// Until a seal, a deletion keeps its commit in memory, and compaction keeps its row.
 		buried := t.trees[0].dead.FootprintAfter(t.sealed.seq) > s.options.MemtableBytes/2
 		due := loose || buried || t.restsOnGarbage() || t.lastChange > t.sealed.seq && t.logStart+longest < end || t.hasExpired()
