@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"freshet/internal/halt"
+	"freshet/internal/kernel"
 	"freshet/internal/simd"
 	"freshet/internal/vector"
 	"freshet/tslsm/part"
@@ -218,20 +220,14 @@ func (s *searcher) at(column int, row uint32) (_ *vector.Vector, at int, err err
 
 // byPart sorts the places that were found. It returns their numbers, and where those of each part end.
 func byPart(places []place, parts int) (found []uint32, ends []uint32) {
-	next := make([]uint32, parts+2)
-	for _, p := range places {
-		next[p.part+1]++
-	}
-	next[1] = 0
-	for i := 2; i < len(next); i++ {
-		next[i] += next[i-1]
-	}
-	found = make([]uint32, next[parts+1])
+	ids := make([]uint32, len(places))
 	for i, p := range places {
-		if p.part != 0 {
-			found[next[p.part]] = uint32(i)
-			next[p.part]++
-		}
+		ids[i] = p.part
 	}
-	return found, next[1 : parts+1]
+	sorted, starts := kernel.SortByID(nil, nil, nil, ids, parts+1, halt.Watch{})
+	missing, ends := starts[1], starts[2:]
+	for i := range ends {
+		ends[i] -= missing
+	}
+	return sorted[missing:], ends
 }
