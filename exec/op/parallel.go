@@ -1,11 +1,9 @@
 package op
 
 import (
-	"sync/atomic"
-
 	"golang.org/x/sync/errgroup"
 
-	"freshet/internal/sqlerr"
+	"freshet/internal/parallel"
 )
 
 // Workers is the number of goroutines that Parallel uses for some tasks, and Drain for as many
@@ -16,20 +14,9 @@ func (c *Context) Workers(tasks int) int { return max(1, min(c.Cores, tasks)) }
 // which is below Workers(tasks), never overlap and have ascending tasks. A lone worker is the
 // caller's own goroutine. A failure, panic or cancellation keeps further tasks from starting.
 func Parallel(ctx *Context, tasks int, run func(worker, task int) error) error {
-	var next atomic.Int64
-	work := func(worker int) (err error) {
-		defer next.Store(int64(tasks))
-		defer sqlerr.Recover(&err)
-		for err == nil {
-			task := int(next.Add(1) - 1)
-			if task >= tasks {
-				break
-			}
-			if err = ctx.Interrupted(); err == nil {
-				err = run(worker, task)
-			}
-		}
-		return err
+	queue := parallel.Queue{Tasks: tasks}
+	work := func(worker int) error {
+		return queue.Work(ctx.Interrupted, func(task int) error { return run(worker, task) })
 	}
 	workers := ctx.Workers(tasks)
 	if workers == 1 {

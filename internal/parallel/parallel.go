@@ -1,4 +1,4 @@
-// Package parallel spreads numbered tasks over goroutines, for work that is no part of a plan.
+// Package parallel spreads numbered tasks over goroutines.
 package parallel
 
 import (
@@ -23,20 +23,34 @@ func Cores(tasks int) int {
 // Syncers is how many goroutines suit tasks that mostly wait for small files to be synced.
 const Syncers = 16
 
-// Do runs tasks [0, tasks) on at most so many goroutines, the caller's among them, and returns when none is
-// running. A failure, panic or cancellation keeps further tasks from starting.
-func Do(ctx context.Context, workers, tasks int, run func(task int) error) error {
-	var next atomic.Int64
-	work := func() (err error) {
-		defer next.Store(int64(tasks))
-		defer sqlerr.Recover(&err)
-		for task := next.Add(1) - 1; task < int64(tasks) && err == nil; task = next.Add(1) - 1 {
-			if err = context.Cause(ctx); err == nil {
-				err = run(int(task))
-			}
+// Queue hands out the tasks [0, Tasks) in order, to the goroutines that Work on it.
+type Queue struct {
+	Tasks int
+	next  atomic.Int64
+}
+
+// Work runs tasks until none is left. A failure, panic or interruption keeps further tasks from
+// starting, on every goroutine.
+func (q *Queue) Work(interrupted func() error, run func(task int) error) (err error) {
+	defer q.next.Store(int64(q.Tasks))
+	defer sqlerr.Recover(&err)
+	for err == nil {
+		task := int(q.next.Add(1) - 1)
+		if task >= q.Tasks {
+			break
 		}
-		return err
+		if err = interrupted(); err == nil {
+			err = run(task)
+		}
 	}
+	return err
+}
+
+// Do works off a Queue on at most so many goroutines, the caller's among them, and returns when no
+// task is running. It is for work that is no part of a plan.
+func Do(ctx context.Context, workers, tasks int, run func(task int) error) error {
+	queue := Queue{Tasks: tasks}
+	work := func() error { return queue.Work(func() error { return context.Cause(ctx) }, run) }
 	if workers = min(workers, tasks); workers <= 1 {
 		return work()
 	}
